@@ -1,0 +1,2 @@
+corescope_layer()
+target_link_libraries(corescope_analysis PUBLIC corescope_formats PRIVATE corescope_symbolizer)

@@ -1,0 +1,38 @@
+#include "analysis/query/query.h"
+
+#include <fmt/format.h>
+
+#include "formats/text/printable.h"
+#include "formats/text/quantities.h"
+
+namespace corescope {
+
+std::string describe_kinds(KindSet kinds) {
+  if (kinds == kBusyKinds) return "busy";
+  if (kinds.all()) return "busy+idle";
+  std::vector<std::string_view> names;
+  for (size_t kind = 0; kind < kSampleKinds; ++kind) {
+    if (kinds[kind]) names.push_back(kSampleKindNames[kind]);
+  }
+  return fmt::to_string(fmt::join(names, "+"));
+}
+
+std::string describe_cpus(const std::vector<CpuId>& cpus) {
+  return cpus.empty() ? "all CPUs" : fmt::format("CPU{} {}", cpus.size() == 1 ? "" : "s", format_cpu_list(cpus));
+}
+
+std::string describe_filters(const Query& query) {
+  std::vector<std::string> parts;
+  const auto add = [&parts](std::string_view name, const auto& values) {
+    if (!values.empty()) parts.push_back(fmt::format("{} {}", name, fmt::join(values, ",")));
+  };
+  add("pid", query.pids);
+  add("tid", query.tids);
+  add("comm", query.comms);
+  add("cgroup", query.cgroups);
+  if (!query.match.empty()) parts.push_back("match " + query.match);
+  if (!query.hide.empty()) parts.push_back("hide " + query.hide);
+  return printable(fmt::to_string(fmt::join(parts, ", ")));
+}
+
+}  // namespace corescope

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <algorithm>
+#include <bitset>
+#include <string>
+#include <vector>
+
+#include "formats/model/samples.h"
+
+namespace corescope {
+
+using KindSet = std::bitset<kSampleKinds>;
+
+constexpr KindSet only(SampleKind kind) { return {1ULL << index_of(kind)}; }
+inline constexpr KindSet kBusyKinds{(1ULL << index_of(SampleKind::idle)) - 1};
+
+/// Which samples a question is about. An empty list or text does not restrict.
+struct Query {
+  WallInterval span;
+  std::string event;        ///< Always one: the weights of different events must not be summed.
+  std::vector<CpuId> cpus;  ///< Ascending.
+  KindSet kinds = kBusyKinds;
+  std::vector<Pid> pids;
+  std::vector<Pid> tids;
+  std::vector<std::string> comms;    ///< Of the thread or of its process.
+  std::vector<std::string> cgroups;  ///< A path with all below it, one part of a path, or a container's or pod's id.
+  std::string match;                 ///< A valid RE2 that some function of the stack must match.
+  std::string hide;                  ///< One that none may match.
+
+  bool has_cpu(CpuId cpu) const { return cpus.empty() || std::ranges::binary_search(cpus, cpu); }
+  bool filters_threads() const { return !pids.empty() || !tids.empty() || !comms.empty() || !cgroups.empty(); }
+  bool filters_stacks() const { return !match.empty() || !hide.empty(); }
+  bool operator==(const Query&) const = default;
+};
+
+/// "busy", or the kinds with "+" between them.
+std::string describe_kinds(KindSet kinds);
+
+/// "CPU 3", "CPUs 3,8-11" or "all CPUs".
+std::string describe_cpus(const std::vector<CpuId>& cpus);
+
+/// "comm nginx, match ssl": the restrictions on threads and stacks. Printable; empty if there are none.
+std::string describe_filters(const Query& query);
+
+}  // namespace corescope

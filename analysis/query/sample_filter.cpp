@@ -1,0 +1,98 @@
+#include "analysis/query/sample_filter.h"
+
+#include <re2/re2.h>
+
+#include "analysis/recording/labels.h"
+#include "formats/text/printable.h"
+#include "formats/text/scanning.h"
+
+namespace corescope {
+namespace {
+
+template <class Item, class Test>
+bool is_empty_or_any(const std::vector<Item>& items, const Test& test) {
+  return items.empty() || std::ranges::any_of(items, test);
+}
+
+bool selects_comm(std::string_view wanted, const std::string& comm) {
+  // The kernel keeps 15 bytes of a name. People may also type a name as we print it.
+  constexpr size_t kCommBytes = 15;
+  return wanted == comm || wanted.substr(0, kCommBytes) == comm || wanted == printable(comm);
+}
+
+}  // namespace
+
+bool selects_cgroup(std::string_view wanted, std::string_view path) {
+  if (path.empty() || wanted.empty()) return false;
+  const std::string parts = std::string(path) + "/";
+  if (constexpr std::string_view kMount = "/sys/fs/cgroup/"; wanted.starts_with(kMount)) wanted.remove_prefix(kMount.size() - 1);
+  if (wanted.ends_with('/')) wanted.remove_suffix(1);
+  if (wanted.empty() || wanted.starts_with('/')) return parts.starts_with(fmt::format("{}/", wanted));
+  for (const std::string_view suffix : {"", ".service", ".scope", ".slice"}) {
+    if (parts.find(fmt::format("/{}{}/", wanted, suffix)) != std::string::npos) return true;
+  }
+  if (wanted == cgroup_label(path)) return true;
+  // The start of a container's or a pod's id. systemd writes a pod's dashes as underscores.
+  static const RE2 id_pattern("[0-9a-f]{8}[-_0-9a-f]*");
+  std::string id(wanted);
+  if (!RE2::FullMatch(id, id_pattern)) return false;
+  RE2::GlobalReplace(&id, "[-_]", "[-_]");
+  return RE2::PartialMatch(path, "(?:[-/:]|pod)" + id);
+}
+
+SampleFilter::SampleFilter(const Recording& recording, const Segment& segment, const Query& query)
+    : recording_(recording), segment_(segment), query_(query), span_(segment.clock.to_mono(query.span.clipped_to(segment.span))) {
+  const std::vector<EventInfo>& events = segment.header().events;
+  if (const auto found = std::ranges::find(events, query.event, &EventInfo::name); found != events.end()) {
+    event_ = id_at<EventId>(static_cast<size_t>(found - events.begin()));
+  }
+  if (!event_ || (!query.filters_threads() && !query.filters_stacks())) return;
+  const auto dictionary = recording.dictionary(segment, query.span.end);
+  if (query.filters_threads()) judge_threads(*dictionary);
+  if (query.filters_stacks()) judge_stacks(*dictionary);
+}
+
+void SampleFilter::judge_threads(const Dictionary& dictionary) {
+  std::vector<bool> cgroups;
+  cgroups.reserve(dictionary.cgroups.size());
+  for (const std::string& path : dictionary.cgroups) {
+    cgroups.push_back(is_empty_or_any(query_.cgroups, [&](const std::string& wanted) { return selects_cgroup(wanted, path); }));
+  }
+  threads_.otherwise = false;
+  for (const Thread& thread : dictionary.threads) {
+    threads_.by_id.push_back(cgroups[index_of(thread.cgroup)] &&
+                             is_empty_or_any(query_.pids, [&](Pid pid) { return pid == thread.pid; }) &&
+                             is_empty_or_any(query_.tids, [&](Pid tid) { return tid == thread.tid; }) &&
+                             is_empty_or_any(query_.comms, [&](const std::string& wanted) {
+                               return selects_comm(wanted, thread.comm) || selects_comm(wanted, thread.process);
+                             }));
+  }
+}
+
+void SampleFilter::judge_stacks(const Dictionary& dictionary) {
+  constexpr uint8_t kMatched = 1;
+  constexpr uint8_t kHidden = 2;
+  const RE2 match(query_.match);
+  const RE2 hide(query_.hide);
+  std::vector<uint8_t> of_function;
+  of_function.reserve(dictionary.functions.size());
+  for (const Function& function : dictionary.functions) {
+    const std::string name = function_label(dictionary, function).text;
+    of_function.push_back((RE2::PartialMatch(name, match) ? kMatched : 0) |
+                          (!query_.hide.empty() && RE2::PartialMatch(name, hide) ? kHidden : 0));
+  }
+  std::vector<uint8_t> of_node(dictionary.parent.size(), query_.match.empty() ? kMatched : 0);
+  for (size_t node = kRootNodes; node < of_node.size(); ++node) {
+    of_node[node] = of_node[index_of(dictionary.parent[node])] | of_function[index_of(dictionary.function_id_at(id_at<NodeId>(node)))];
+  }
+  stacks_.otherwise = query_.match.empty();
+  for (const NodeId leaf : dictionary.leaf) stacks_.by_id.push_back(of_node[index_of(leaf)] == kMatched);
+}
+
+void SampleFilter::read_tracks(const std::stop_token& stop, const TrackVisitor& visit) const {
+  if (!event_) return;
+  segment_.reader.read_samples(span_, [this](CpuId cpu, EventId event) { return wants_track(cpu, event); }, visit,
+                               recording_.damage_sink(segment_), stop);
+}
+
+}  // namespace corescope

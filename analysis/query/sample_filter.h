@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "analysis/query/query.h"
+#include "analysis/recording/recording.h"
+
+namespace corescope {
+
+/// A query, evaluated once for each thread and each stack of one segment.
+class SampleFilter {
+ public:
+  SampleFilter(const Recording& recording, const Segment& segment, const Query& query);
+
+  /// The query's event as this segment describes it; null if the segment does not have it.
+  const EventInfo* event() const { return event_ ? &segment_.header().events[index_of(*event_)] : nullptr; }
+
+  bool wants_track(CpuId cpu, EventId event) const { return event == event_ && query_.has_cpu(cpu); }
+  bool in_span(const Sample& sample) const { return span_.contains(sample.time); }
+
+  /// Everything but CPU, event and time.
+  bool matches(const Sample& sample) const {
+    return query_.kinds[index_of(sample.kind)] && threads_.allows(index_of(sample.thread)) &&
+           stacks_.allows(index_of(sample.stack));
+  }
+
+  /// Visits the wanted tracks of the blocks that overlap the query's span.
+  void read_tracks(const std::stop_token& stop, const TrackVisitor& visit) const;
+
+ private:
+  struct Verdicts {
+    std::vector<uint8_t> by_id;
+    bool otherwise = true;  ///< With no restriction, and for ids that damage has made unknown.
+
+    bool allows(size_t id) const { return id < by_id.size() ? by_id[id] != 0 : otherwise; }
+  };
+
+  void judge_threads(const Dictionary& dictionary);
+  void judge_stacks(const Dictionary& dictionary);
+
+  const Recording& recording_;
+  const Segment& segment_;
+  const Query& query_;
+  MonoInterval span_;
+  std::optional<EventId> event_;
+  Verdicts threads_;
+  Verdicts stacks_;
+};
+
+/// True if `wanted`, as given to --cgroup, selects the cgroup at `path`.
+bool selects_cgroup(std::string_view wanted, std::string_view path);
+
+}  // namespace corescope

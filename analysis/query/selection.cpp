@@ -1,0 +1,189 @@
+#include "analysis/query/selection.h"
+
+#include <absl/strings/str_replace.h>
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include "formats/text/printable.h"
+#include "formats/text/quantities.h"
+#include "formats/text/scanning.h"
+
+namespace corescope {
+namespace {
+
+using Values = SelectionText::Values;
+
+std::optional<std::string> single(const Values& values, std::string_view flag) {
+  if (values.size() > 1) throw UsageError("--{} is given more than once; keep one", flag);
+  return values.empty() ? std::nullopt : std::optional(values.front());
+}
+
+std::string shell_word(const std::string& text) {
+  if (RE2::FullMatch(text, R"([-\w@.,:/]+)")) return text;
+  return "'" + absl::StrReplaceAll(text, {{"'", R"('\'')"}}) + "'";
+}
+
+std::vector<std::string> split_lists(const Values& values) {
+  std::vector<std::string> items;
+  for (std::string_view rest : values) {
+    do {
+      items.emplace_back(trimmed(take_until(rest, ',')));
+    } while (!rest.empty());
+  }
+  return items;
+}
+
+std::vector<Pid> resolve_pids(const Values& values, std::string_view flag) {
+  std::vector<Pid> pids;
+  for (const std::string& item : split_lists(values)) {
+    const auto pid = parse_number<Pid>(item);
+    if (!pid) throw UsageError("--{} takes numbers, not '{}'; select by name with --comm", flag, printable(item));
+    pids.push_back(*pid);
+  }
+  return pids;
+}
+
+std::vector<CpuId> resolve_cpus(const Values& values, const Recording& recording) {
+  if (values.empty()) return {};
+  const std::string list = fmt::to_string(fmt::join(values, ","));
+  const auto cpus = parse_cpu_list(list);
+  if (!cpus || cpus->empty()) {
+    throw UsageError("cannot read the CPU list '{}'; write it like 3,8-11, with numbers below {}", printable(list), kMaxCpus);
+  }
+  std::vector<CpuId> absent;
+  std::ranges::set_difference(*cpus, recording.cpus(), std::back_inserter(absent));
+  if (!absent.empty()) {
+    throw Error("the recording has no {}; choose among {}", describe_cpus(absent), format_cpu_list(recording.cpus()));
+  }
+  return *cpus;
+}
+
+KindSet resolve_kinds(const Values& values) {
+  KindSet kinds;
+  for (const std::string& item : split_lists(values)) {
+    const auto* const name = std::ranges::find(kSampleKindNames, item);
+    if (name == kSampleKindNames.end() && item != "busy") {
+      throw UsageError("unknown kind '{}'; choose among {} and busy", printable(item), fmt::join(kSampleKindNames, ", "));
+    }
+    kinds |= item == "busy" ? kBusyKinds : only(id_at<SampleKind>(static_cast<size_t>(name - kSampleKindNames.begin())));
+  }
+  return kinds.any() ? kinds : kBusyKinds;
+}
+
+std::string resolve_pattern(const Values& values, std::string_view flag) {
+  const std::string pattern = single(values, flag).value_or("");
+  if (const RE2 compiled(pattern, RE2::Quiet); !compiled.ok()) {
+    throw UsageError("--{} is no regular expression: {}; put a backslash before a literal ( [ * or +", flag,
+                     printable(compiled.error()));
+  }
+  return pattern;
+}
+
+std::string resolve_event(const Values& values, const Recording& recording, WallInterval span) {
+  const auto wanted = single(values, "event");
+  std::vector<std::string> names;
+  for (const Segment& segment : recording.segments()) {
+    if (!segment.span.overlaps(span)) continue;
+    for (const EventInfo& event : segment.header().events) {
+      if (std::ranges::find(names, event.name) == names.end()) names.push_back(event.name);
+    }
+  }
+  const std::string listed = printable(fmt::to_string(fmt::join(names, ", ")));
+  if (wanted && std::ranges::find(names, *wanted) == names.end()) {
+    throw Error("the recording has no event '{}' in that time; choose among {}", printable(*wanted), listed);
+  }
+  if (!wanted && names.size() > 1) recording.warn(fmt::format("showing the first of the events {}; --event chooses", listed));
+  return wanted.value_or(names.front());
+}
+
+WallInterval resolve_span(const SelectionText& text, const Recording& recording, const TimeStyle& style) {
+  TimeContext context = time_context_for(recording, style);
+  const auto at = single(text.at, "at");
+  const auto from = single(text.from, "from");
+  const auto to = single(text.to, "to");
+  if (at && (from || to)) throw UsageError("--at selects a second, and cannot go with --from or --to; keep one way");
+  WallInterval span = recording.span();
+  if (at) {
+    span.start = floor_to(parse_time(*at, context), 1s);
+    span.end = span.start + 1s;
+  }
+  if (from) context.after = span.start = parse_time(*from, context);
+  if (to) span.end = parse_time(*to, context);
+  if (from && to && span.empty()) {
+    throw UsageError("--to ({}) is not after --from ({}); swap them, or widen the range", style.full(span.end), style.full(span.start));
+  }
+  if (std::ranges::any_of(recording.segments(), [&](const Segment& segment) { return segment.span.overlaps(span); })) {
+    return span.clipped_to(recording.span());
+  }
+  const std::string asked = from && to ? "from " + style.range(span) : (to ? "before " : from ? "after " : "at ") +
+                                                                           style.full(to ? span.end : span.start);
+  if (span.overlaps(recording.span())) {
+    throw Error("the recorder was not running {}; `corescope info` lists the times that were recorded", asked);
+  }
+  throw Error("the recording has nothing {}; choose a time from {}", asked, style.range(recording.span()));
+}
+
+}  // namespace
+
+TimeStyle time_style_for(const SelectionText& text, const Recording& recording) {
+  TimeStyle style;
+  style.wall_clock = recording.has_wall_clock();
+  auto name = single(text.tz, "tz");
+  if (name && text.utc) throw UsageError("--utc and --tz both name a zone; keep one");
+  if (name == "host") {
+    name = recording.latest_header().fact("time_zone");
+    if (name->empty()) throw Error("the recording does not name its host's zone; give --tz a name such as Europe/Paris");
+  }
+  if (text.utc) style.zone = absl::UTCTimeZone();
+  if (name && (name->find("..") != std::string::npos || name->starts_with('/') || !absl::LoadTimeZone(*name, &style.zone))) {
+    throw UsageError("unknown time zone '{}'; give a name from /usr/share/zoneinfo, such as Europe/Paris", printable(*name));
+  }
+  return style;
+}
+
+TimeContext time_context_for(const Recording& recording, const TimeStyle& style) {
+  TimeContext context{recording.span(), style, {}, {}};
+  for (const Segment& segment : recording.segments()) context.clocks.emplace_back(segment.clock, segment.reader.span());
+  return context;
+}
+
+Query resolve_selection(const SelectionText& text, const Recording& recording, const TimeStyle& style) {
+  Query query;
+  query.kinds = resolve_kinds(text.kind);
+  query.pids = resolve_pids(text.pid, "pid");
+  query.tids = resolve_pids(text.tid, "tid");
+  query.comms = split_lists(text.comm);
+  // A comm may itself hold commas or outer spaces.
+  for (const std::string& whole : text.comm) {
+    if (std::ranges::find(query.comms, whole) == query.comms.end()) query.comms.push_back(whole);
+  }
+  query.cgroups = text.cgroup;
+  query.match = resolve_pattern(text.match, "match");
+  query.hide = resolve_pattern(text.hide, "hide");
+  query.cpus = resolve_cpus(text.cpu, recording);
+  query.span = resolve_span(text, recording, style);
+  query.event = resolve_event(text.event, recording, query.span);
+  return query;
+}
+
+std::string selection_arguments(const Query& query, const Recording& recording) {
+  std::string arguments = " " + shell_word(recording.path());
+  const auto add = [&arguments](std::string_view flag, const std::string& value) {
+    arguments += fmt::format(" --{} {}", flag, shell_word(value));
+  };
+  const TimeStyle unix_time{absl::UTCTimeZone(), false};
+  if (!query.cpus.empty()) add("cpu", format_cpu_list(query.cpus));
+  if (query.span.start > recording.span().start) add("from", "@" + unix_time.time_of_day(query.span.start, 6));
+  if (query.span.end < recording.span().end) add("to", "@" + unix_time.time_of_day(query.span.end, 6));
+  if (query.kinds != kBusyKinds) add("kind", absl::StrReplaceAll(describe_kinds(query.kinds), {{"+", ","}}));
+  if (recording.events().size() > 1) add("event", query.event);
+  for (const Pid pid : query.pids) add("pid", std::to_string(pid));
+  for (const Pid tid : query.tids) add("tid", std::to_string(tid));
+  for (const std::string& comm : query.comms) add("comm", comm);
+  for (const std::string& cgroup : query.cgroups) add("cgroup", cgroup);
+  if (!query.match.empty()) add("match", query.match);
+  if (!query.hide.empty()) add("hide", query.hide);
+  return arguments;
+}
+
+}  // namespace corescope

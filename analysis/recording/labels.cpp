@@ -1,0 +1,50 @@
+#include "analysis/recording/labels.h"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include "formats/text/printable.h"
+#include "formats/text/scanning.h"
+#include "symbolizer/names/demangle.h"
+
+namespace corescope {
+
+FlameName function_label(const Dictionary& dictionary, const Function& function) {
+  const Module& module = dictionary.module_of(function);
+  std::string_view path = module.path;
+  if (constexpr std::string_view kDeleted = " (deleted)"; path.ends_with(kDeleted)) path.remove_suffix(kDeleted.size());
+  FlameName label{printable(demangle(function.name)), printable(path), FrameRole::user};
+  if (module.kind == ModuleKind::kernel) label.role = FrameRole::kernel;
+  if (module.kind == ModuleKind::jit) label.role = FrameRole::jit;
+  if (!label.text.empty()) return label;
+
+  std::string_view file = base_name(path);
+  if (file.starts_with('[') && file.ends_with(']')) file = file.substr(1, file.size() - 2);
+  if (file.empty()) file = "unknown";
+  label.text = function.start == 0 ? fmt::format("[{}]", printable(file))
+                                   : fmt::format("[{}+{:#x}]", printable(file), function.start);
+  return label;
+}
+
+std::string thread_label(const Thread& thread) {
+  if (!thread.comm.empty()) return printable(thread.comm);
+  if (thread.pid == 0) return "[outside the pid namespace]";
+  return thread.pid > 0 ? fmt::format("[pid {}]", thread.pid) : "[exited]";
+}
+
+std::string cgroup_label(std::string_view path) {
+  static const RE2 pod_pattern(R"([-/]pod([0-9a-f]{8})[-_0-9a-f]{24,28}(?:\.slice)?(?:/|$))");
+  static const RE2 container_pattern(R"([-/:]([0-9a-f]{12})[0-9a-f]{52}(?:\.scope)?(?:/|$))");
+  static const RE2 named_container_pattern(R"(/(?:lxc\.payload\.|lxc/)([^/]+))");
+  static const RE2 unit_pattern(R"(.*/([^/]+\.(?:service|scope))(?:/|$))");
+  std::string pod;
+  std::string name;
+  if (RE2::PartialMatch(path, pod_pattern, &pod)) pod = "pod " + pod;
+  if (RE2::PartialMatch(path, container_pattern, &name) || RE2::PartialMatch(path, named_container_pattern, &name)) {
+    return fmt::format("{}{}container {}", pod, pod.empty() ? "" : " ", printable(name));
+  }
+  if (!pod.empty()) return pod;
+  return printable(RE2::PartialMatch(path, unit_pattern, &name) ? name : path);
+}
+
+}  // namespace corescope

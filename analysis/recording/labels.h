@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "formats/model/flame_tree.h"
+#include "formats/model/dictionary.h"
+
+// What things are called wherever they are shown. Every result is printable.
+
+namespace corescope {
+
+/// A function with no name is "[libfoo.so+0x1a40]", or "[libfoo.so]" if not even its start is known.
+FlameName function_label(const Dictionary& dictionary, const Function& function);
+
+std::string thread_label(const Thread& thread);
+
+/// "pod 3f1c9a2e container 9b7d01c2a4e5", "container 9b7d01c2a4e5" or "nginx.service" where the path says
+/// so, and otherwise the path.
+std::string cgroup_label(std::string_view path);
+
+}  // namespace corescope

@@ -1,0 +1,212 @@
+#include "analysis/recording/recording.h"
+
+#include <atomic>
+#include <cerrno>
+#include <future>
+#include <set>
+#include <thread>
+
+#include "analysis/recording/recent_cache.h"
+#include "analysis/recording/timeline.h"
+#include "formats/segment/segment_name.h"
+#include "formats/text/printable.h"
+#include "formats/text/quantities.h"
+#include "formats/text/scanning.h"
+#include "formats/text/time_style.h"
+
+namespace corescope {
+namespace {
+
+constexpr std::string_view kWhatToGive = "give a folder that `corescope record` wrote, or one of its .cseg files";
+
+struct PartialDictionary {
+  Dictionary dictionary;
+  MonoTime until;
+};
+
+std::vector<std::string> segment_paths(const std::string& path) {
+  const std::vector<std::string> names = list_folder(path);
+  if (errno == ENOTDIR) return {path};
+  if (errno != 0) {
+    throw Error("cannot open {}: {}; {}", printable(path), errno_text(errno),
+                errno == EACCES ? "a recording is private to its owner, so use sudo or chown it" : kWhatToGive);
+  }
+  std::vector<std::string> paths;
+  for (const std::string& name : names) {
+    if (name.ends_with(kSegmentExtension) && !name.starts_with('.')) paths.push_back(path + "/" + name);
+  }
+  if (paths.empty()) throw Error("{} is not a recording: it holds no .cseg file; {}", printable(path), kWhatToGive);
+  std::ranges::sort(paths);
+  return paths;
+}
+
+}  // namespace
+
+struct Recording::Shared {
+  WarningSink warn;
+  std::mutex mutex;
+  std::set<std::string> warned;
+  std::vector<WallGap> gaps;
+  std::vector<std::pair<std::string, Damage>> found_while_opening;
+  RecentCache<const Segment*, PartialDictionary> dictionaries{size_t{192} << 20};
+  RecentCache<std::pair<const Segment*, Nanos>, Summary> summaries{size_t{96} << 20};
+
+  /// False if it has been said before.
+  bool say(const std::string& message) {
+    const std::scoped_lock lock(mutex);
+    const bool is_new = warned.insert(message).second;
+    if (is_new) warn(message);
+    return is_new;
+  }
+};
+
+Recording::Recording(const std::string& path, WarningSink warn) : path_(path), shared_(std::make_unique<Shared>()) {
+  shared_->warn = std::move(warn);
+  open_segments();
+  place_segments();
+  std::set<CpuId> cpus;
+  span_ = segments_.front().span;
+  for (const Segment& segment : segments_) {
+    span_ = span_.joined_with(segment.span);
+    cpus.insert(segment.header().cpus.begin(), segment.header().cpus.end());
+    for (const EventInfo& event : segment.header().events) {
+      if (std::ranges::find(events_, event.name, &EventInfo::name) == events_.end()) events_.push_back(event);
+    }
+    for (const Gap& gap : segment.reader.gaps()) {
+      shared_->gaps.push_back({gap.cpu, gap.reason, segment.clock.to_wall(gap.span), gap.samples});
+    }
+    for (const auto& [file, damage] : shared_->found_while_opening) {
+      if (file == segment.reader.path()) damage_sink(segment)(damage);
+    }
+  }
+  cpus_.assign(cpus.begin(), cpus.end());
+}
+
+Recording::~Recording() = default;
+
+void Recording::open_segments() {
+  std::vector<std::pair<std::string, std::string>> failures;
+  for (const std::string& file : segment_paths(path_)) {
+    try {
+      SegmentReader reader(file, [&](const Damage& damage) { shared_->found_while_opening.emplace_back(file, damage); });
+      if (reader.span().empty()) throw Error("it ends or is damaged before its first block");
+      segments_.push_back({std::move(reader), {}, {}});
+    } catch (const Error& error) {
+      failures.emplace_back(printable(file), error.what());
+    }
+  }
+  if (segments_.empty()) {
+    const auto& [file, cause] = failures.front();
+    throw Error("cannot read {}: {}; {}", file, cause,
+                cause == errno_text(EACCES) ? "a recording is private to its owner, so use sudo or chown it" : kWhatToGive);
+  }
+  for (const auto& [file, cause] : failures) warn(fmt::format("{} is left out: {}", file, cause));
+}
+
+void Recording::place_segments() {
+  std::ranges::stable_sort(segments_, {}, [](const Segment& segment) { return segment.header().sequence; });
+  std::vector<SegmentClock> clocks;
+  clocks.reserve(segments_.size());
+  for (const Segment& segment : segments_) {
+    clocks.push_back({segment.header().fact("boot_id"), segment.reader.span(), segment.header().clock});
+  }
+  reconcile_clocks(clocks);
+  Nanos furthest{};
+  for (size_t position = 0; position < segments_.size(); ++position) {
+    Segment& segment = segments_[position];
+    segment.clock = clocks[position].clock;
+    segment.span = segment.clock.to_wall(segment.reader.span());
+    furthest = std::max(furthest, std::chrono::abs(segment.clock.offset() - segment.header().clock.offset()));
+  }
+  if (furthest > 1ms) {
+    warn(fmt::format("the host's clock was stepped by {}; times before the step are given by the corrected clock",
+                     format_duration(furthest)));
+  }
+  std::ranges::stable_sort(segments_, {}, [](const Segment& segment) { return segment.span.start; });
+  const auto clash = std::ranges::adjacent_find(segments_, [](const Segment& earlier, const Segment& later) {
+    return earlier.span.end > later.span.start + 1ms;
+  });
+  if (clash != segments_.end()) {
+    warn(fmt::format("{} and {} cover the same time, and their samples are added up; open one of them alone",
+                     printable(clash->reader.path()), printable(base_name(clash[1].reader.path()))));
+  }
+}
+
+void Recording::warn(const std::string& message) const { shared_->say(message); }
+
+DamageSink Recording::damage_sink(const Segment& segment) const {
+  return [this, &segment](const Damage& damage) {
+    const TimeStyle style{absl::UTCTimeZone(), has_wall_clock()};
+    const WallInterval span = segment.clock.to_wall(damage.span);
+    const std::string when = damage.span == MonoInterval{} ? ""
+                             : span.empty()               ? " after " + style.full(span.start)
+                                                          : " from " + style.range(span);
+    if (!shared_->say(fmt::format("{}: {}; lost: {}{}", printable(segment.reader.path()), damage.cause, damage.lost, when)) ||
+        !damage.samples_lost) {
+      return;
+    }
+    const std::scoped_lock lock(shared_->mutex);
+    for (const CpuId cpu : segment.header().cpus) shared_->gaps.push_back({cpu, GapReason::damaged, span, 0});
+  };
+}
+
+std::vector<WallGap> Recording::gaps(WallInterval span) const {
+  const std::scoped_lock lock(shared_->mutex);
+  std::vector<WallGap> gaps;
+  std::ranges::copy_if(shared_->gaps, std::back_inserter(gaps), [&](const WallGap& gap) { return gap.span.overlaps(span); });
+  return gaps;
+}
+
+void Recording::for_each_segment(WallInterval span, const std::stop_token& stop,
+                                 const std::function<void(const Segment&)>& work) const {
+  std::vector<const Segment*> wanted;
+  for (const Segment& segment : segments_) {
+    if (segment.span.overlaps(span)) wanted.push_back(&segment);
+  }
+  std::atomic<size_t> next = 0;
+  const auto take_turns = [&] {
+    for (size_t position = next++; position < wanted.size() && !stop.stop_requested(); position = next++) {
+      const Segment& segment = *wanted[position];
+      try {
+        work(segment);
+      } catch (const Error& error) {
+        damage_sink(segment)({error.what(), "samples", segment.reader.span(), true});
+      }
+    }
+  };
+  // Each thread holds a segment's dictionary, so their number bounds the memory.
+  constexpr size_t kMostThreads = 8;
+  const size_t threads = std::min({wanted.size(), size_t{std::thread::hardware_concurrency()}, kMostThreads});
+  std::vector<std::future<void>> others;
+  for (size_t thread = 1; thread < threads; ++thread) others.push_back(std::async(std::launch::async, take_turns));
+  take_turns();
+  for (auto& other : others) other.get();
+}
+
+std::shared_ptr<const Dictionary> Recording::dictionary(const Segment& segment, WallTime until) const {
+  MonoTime needed = segment.clock.to_mono(std::min(until, segment.span.end));
+  auto cached = shared_->dictionaries.find(&segment);
+  if (!cached || cached->until < needed) {
+    // Whoever asks twice is browsing, and will ask again.
+    if (cached) needed = segment.reader.span().end;
+    cached = std::make_shared<PartialDictionary>(
+        PartialDictionary{segment.reader.read_dictionary(needed, damage_sink(segment)), needed});
+    const Dictionary& read = cached->dictionary;
+    shared_->dictionaries.put(&segment, cached,
+                              (read.parent.capacity() * 8) + (read.frames.capacity() * sizeof(Frame)) +
+                                  ((read.functions.size() + read.threads.size()) * 128));
+  }
+  return {cached, &cached->dictionary};
+}
+
+std::shared_ptr<const Summary> Recording::summary(const Segment& segment, Nanos step) const {
+  auto summary = shared_->summaries.find({&segment, step});
+  if (summary) return summary;
+  summary = std::make_shared<Summary>(segment.reader.read_summary(step, damage_sink(segment)));
+  size_t bytes = 0;
+  for (const SummaryRow& row : summary->rows) bytes += sizeof row + (row.buckets.size() * sizeof(SummaryBucket));
+  shared_->summaries.put({&segment, step}, summary, bytes);
+  return summary;
+}
+
+}  // namespace corescope

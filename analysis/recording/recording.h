@@ -1,0 +1,77 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "formats/error.h"
+#include "formats/segment/segment_reader.h"
+
+namespace corescope {
+
+/// A segment file in its place on the recording's timeline.
+struct Segment {
+  SegmentReader reader;
+  ClockPair clock;  ///< The header's, unless the wall clock was stepped.
+  WallInterval span;
+
+  const SegmentHeader& header() const { return reader.header(); }
+};
+
+struct WallGap {
+  CpuId cpu{};
+  GapReason reason = GapReason::ring_full;
+  WallInterval span;
+  uint64_t samples = 0;  ///< 0 if unknown.
+};
+
+/// The segments of a folder, or one segment, as they were when opened. Any thread may use it.
+class Recording {
+ public:
+  /// Throws if `path` holds nothing readable. Each warning, now or in a later read, is given once.
+  Recording(const std::string& path, WarningSink warn);
+  ~Recording();
+
+  const std::string& path() const { return path_; }
+  /// In time order; never empty.
+  const std::vector<Segment>& segments() const { return segments_; }
+  WallInterval span() const { return span_; }
+  const std::vector<CpuId>& cpus() const { return cpus_; }
+  /// In order of first appearance.
+  const std::vector<EventInfo>& events() const { return events_; }
+  const SegmentHeader& latest_header() const { return segments_.back().header(); }
+  bool has_wall_clock() const { return latest_header().has_wall_clock; }
+
+  /// The gaps that were recorded, and the damage that reads have found so far.
+  std::vector<WallGap> gaps(WallInterval span) const;
+
+  /// Calls `work` for each segment that overlaps `span`, on several threads. A segment that has been
+  /// deleted or cannot be read gives a warning, and counts as lost.
+  void for_each_segment(WallInterval span, const std::stop_token& stop,
+                        const std::function<void(const Segment&)>& work) const;
+
+  DamageSink damage_sink(const Segment& segment) const;
+
+  /// These two are cached. The dictionary holds at least what samples before `until` use.
+  std::shared_ptr<const Dictionary> dictionary(const Segment& segment, WallTime until) const;
+  std::shared_ptr<const Summary> summary(const Segment& segment, Nanos step) const;
+
+  void warn(const std::string& message) const;
+
+ private:
+  struct Shared;
+
+  void open_segments();
+  void place_segments();
+
+  std::string path_;
+  std::unique_ptr<Shared> shared_;
+  std::vector<Segment> segments_;
+  WallInterval span_;
+  std::vector<CpuId> cpus_;
+  std::vector<EventInfo> events_;
+};
+
+}  // namespace corescope

@@ -1,0 +1,105 @@
+#include "analysis/views/flame_merger.h"
+
+#include <numeric>
+
+#include "analysis/recording/labels.h"
+
+namespace corescope {
+
+uint32_t FlameMerger::name_id(FlameName name) {
+  const auto [entry, added] = name_ids_.try_emplace({name.text, name.role}, static_cast<uint32_t>(tree_.names.size()));
+  if (added) {
+    tree_.names.push_back(std::move(name));
+  } else if (tree_.names[entry->second].module != name.module) {
+    tree_.names[entry->second].module.clear();
+  }
+  return entry->second;
+}
+
+uint32_t FlameMerger::child(uint32_t parent, uint32_t name) {
+  const auto [entry, added] = children_.try_emplace({parent, name}, static_cast<uint32_t>(nodes_.size()));
+  if (added) nodes_.push_back({parent, name, {}});
+  return entry->second;
+}
+
+void FlameMerger::add(const Dictionary& dictionary, std::span<const StackTally> tallies) {
+  const auto note = [this](const char* text) { return name_id({text, "", FrameRole::note}); };
+  // Node 0 is the root and name 0 its name, so 0 means "not yet" in all three.
+  std::vector<uint32_t> thread_nodes(dictionary.threads.size());
+  std::vector<uint32_t> function_names(dictionary.functions.size());
+  struct Placed {
+    uint32_t under_thread = 0;
+    uint32_t node = 0;
+  };
+  std::vector<Placed> placed(dictionary.parent.size());
+
+  std::vector<std::pair<uint32_t, const StackTally*>> by_thread;
+  by_thread.reserve(tallies.size());
+  for (const StackTally& tally : tallies) {
+    const size_t thread = index_of(tally.thread);
+    if (thread < thread_nodes.size() && thread_nodes[thread] == 0) {
+      thread_nodes[thread] = child(0, name_id({thread_label(dictionary.threads[thread]), "", FrameRole::thread}));
+    }
+    by_thread.emplace_back(thread < thread_nodes.size() ? thread_nodes[thread] : child(0, note("[damaged]")), &tally);
+  }
+  // With one thread name after the other, each walk can stop at the first node that an earlier one placed.
+  std::ranges::sort(by_thread, {}, [](const auto& entry) { return std::pair(entry.first, entry.second->stack); });
+
+  std::vector<NodeId> unplaced;
+  for (const auto& [thread_node, tally] : by_thread) {
+    if (index_of(tally->stack) >= dictionary.leaf.size()) {
+      nodes_[child(thread_node, note("[damaged]"))].self += tally->value;
+      continue;
+    }
+    NodeId source = dictionary.leaf[index_of(tally->stack)];
+    for (; !is_root(source) && placed[index_of(source)].under_thread != thread_node; source = dictionary.parent[index_of(source)]) {
+      unplaced.push_back(source);
+    }
+    uint32_t node = is_root(source) ? thread_node : placed[index_of(source)].node;
+    if (is_root(source) && is_truncated(id_at<StackEnd>(index_of(source)))) node = child(node, note("[truncated]"));
+    for (; !unplaced.empty(); unplaced.pop_back()) {
+      uint32_t& name = function_names[index_of(dictionary.function_id_at(unplaced.back()))];
+      if (name == 0) name = name_id(function_label(dictionary, dictionary.function_at(unplaced.back())));
+      node = child(node, name);
+      placed[index_of(unplaced.back())] = {thread_node, node};
+    }
+    nodes_[node].self += tally->value;
+  }
+}
+
+FlameTree FlameMerger::finish() && {
+  children_ = {};
+  std::vector<uint32_t> by_name(tree_.names.size());
+  std::iota(by_name.begin(), by_name.end(), 0);
+  std::ranges::sort(by_name, {}, [this](uint32_t name) { return std::tie(tree_.names[name].text, tree_.names[name].role); });
+  std::vector<uint32_t> rank(by_name.size());
+  for (uint32_t position = 0; position < by_name.size(); ++position) rank[by_name[position]] = position;
+
+  // A child always has a higher number than its parent, so sums run backwards and places forwards.
+  std::vector<FlameValue> totals(nodes_.size());
+  std::vector<uint32_t> sizes(nodes_.size(), 1);
+  std::vector<std::array<uint32_t, 3>> order;
+  order.reserve(nodes_.size());
+  for (auto node = static_cast<uint32_t>(nodes_.size() - 1); node > 0; --node) {
+    totals[nodes_[node].parent] += totals[node] += nodes_[node].self;
+    sizes[nodes_[node].parent] += sizes[node];
+    order.push_back({nodes_[node].parent, rank[nodes_[node].name], node});
+  }
+  std::ranges::sort(order);
+
+  tree_.nodes.resize(nodes_.size());
+  tree_.nodes[0] = {.subtree_end = sizes[0], .total = totals[0]};
+  std::vector<uint32_t> places(nodes_.size());
+  const FlameNode* sibling = nullptr;
+  for (const auto& [parent, name_rank, node] : order) {
+    const FlameNode& above = tree_.nodes[places[parent]];
+    const bool follows = sibling != nullptr && sibling->parent == places[parent];
+    places[node] = follows ? sibling->subtree_end : places[parent] + 1;
+    tree_.nodes[places[node]] = {nodes_[node].name, places[parent], above.depth + 1, places[node] + sizes[node],
+                                 follows ? sibling->left + sibling->total.weight : above.left, totals[node], nodes_[node].self};
+    sibling = &tree_.nodes[places[node]];
+  }
+  return std::move(tree_);
+}
+
+}  // namespace corescope

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <stop_token>
+
+#include "analysis/query/query.h"
+#include "analysis/recording/recording.h"
+#include "formats/model/flame_tree.h"
+
+namespace corescope {
+
+struct ThreadShare {
+  Pid pid = -1;
+  Pid tid = -1;
+  std::string name;
+  std::string cgroup;  ///< The path; empty if unknown.
+  FlameValue value;
+};
+
+struct FunctionShare {
+  uint32_t name = 0;  ///< In the tree's names.
+  FlameValue self;
+  FlameValue total;  ///< A recursive function counts once for each sample.
+};
+
+/// What ran in a selection.
+struct Profile {
+  FlameTree tree;
+  std::vector<FunctionShare> functions;  ///< By self weight, heaviest first.
+  std::vector<ThreadShare> threads;      ///< Heaviest first.
+  /// Every sample of the selected CPUs, time and event, whether it matches or not.
+  std::array<uint64_t, kSampleKinds> all_by_kind{};
+  uint64_t truncated = 0;
+  bool weights_differ = false;
+  std::vector<WallGap> losses;
+};
+
+/// Once `stop` is requested, the result is incomplete.
+Profile build_profile(const Recording& recording, const Query& query, const std::stop_token& stop = {});
+
+/// "1,200 samples were lost (ring_full)", or empty if none were.
+std::string describe_losses(std::span<const WallGap> gaps);
+
+}  // namespace corescope

@@ -1,0 +1,8 @@
+corescope_layer()
+set_source_files_properties(command.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_link_libraries(corescope_cli
+  PUBLIC corescope_analysis corescope_recorder nlohmann_json::nlohmann_json PRIVATE CLI11::CLI11)
+
+add_executable(corescope main.cpp)
+corescope_configure(corescope)
+target_link_libraries(corescope PRIVATE corescope_cli)

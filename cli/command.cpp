@@ -1,0 +1,74 @@
+#include "cli/command.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "formats/error.h"
+#include "formats/text/printable.h"
+
+namespace corescope {
+namespace {
+
+void add_option(CLI::App& parser, const Option& option) {
+  CLI::Option* added = nullptr;
+  if (const auto* flag = std::get_if<bool*>(&option.target)) {
+    added = parser.add_flag_callback(option.names, [target = *flag] { *target = true; }, option.help);
+  } else if (const auto* value = std::get_if<std::optional<std::string>*>(&option.target)) {
+    added = parser.add_option_function<std::string>(
+        option.names, [target = *value](const std::string& text) { *target = text; }, option.help);
+  } else {
+    // Not CLI11's own lists: they would take the brackets off a value such as "[a-z]" and split it.
+    auto* const list = std::get<std::vector<std::string>*>(option.target);
+    const auto take = [list](const CLI::results_t& values) {
+      *list = values;
+      return true;
+    };
+    added = parser.add_option(option.names, take, option.help)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    if (option.is_positional()) added->expected(0, -1)->allow_extra_args();
+  }
+  added->option_text(option.value.empty() ? " " : option.value)->required(option.required)->group(option.group);
+}
+
+}  // namespace
+
+std::vector<Command> all_commands() {
+  return {record_command(), view_command(), info_command(), flame_command(), heatmap_command(), doctor_command()};
+}
+
+int run_command_line(std::span<const Command> commands, int argc, char** argv) {
+  CLI::App parser("corescope: samples every core all the time, and shows what one core did in one second.", "corescope");
+  parser.set_version_flag("--version", "corescope " CORESCOPE_VERSION);
+  parser.require_subcommand(0, 1);
+  parser.get_formatter()->column_width(28);
+  for (const Command& command : commands) {
+    CLI::App* subparser = parser.add_subcommand(command.name, command.summary);
+    for (const Option& option : command.options) add_option(*subparser, option);
+  }
+
+  // What follows "--" is another program's command line, and no parser may touch it.
+  const std::span<char*> arguments(argv, static_cast<size_t>(argc));
+  const auto dashes = std::ranges::find_if(arguments, [](std::string_view word) { return word == "--"; });
+  const auto command = std::ranges::find(commands, argc > 1 ? argv[1] : "", &Command::name);
+  auto* const* rest = command != commands.end() && command->options.back().is_positional()
+                          ? std::get_if<std::vector<std::string>*>(&command->options.back().target)
+                          : nullptr;
+  if (argc > 1 && command == commands.end() && argv[1][0] != '-') {
+    throw UsageError("unknown command '{}'; `corescope --help` lists the commands", printable(argv[1]));
+  }
+  try {
+    parser.parse(rest != nullptr ? static_cast<int>(dashes - arguments.begin()) : argc, argv);
+  } catch (const CLI::Success& request) {
+    return parser.exit(request);
+  } catch (const CLI::ParseError& error) {
+    throw UsageError("{}; see `corescope {}--help`", printable(error.what()), command != commands.end() ? command->name + " " : "");
+  }
+  if (command == commands.end()) {
+    std::fputs(parser.help().c_str(), stderr);
+    return 2;
+  }
+  if (rest != nullptr && dashes != arguments.end()) (*rest)->insert((*rest)->end(), dashes + 1, arguments.end());
+  return command->run();
+}
+
+}  // namespace corescope

@@ -1,0 +1,167 @@
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+#include <numeric>
+#include <ranges>
+#include <set>
+
+#include "analysis/views/overview.h"
+#include "analysis/views/profile.h"
+#include "cli/output/results.h"
+#include "cli/selection_options.h"
+#include "formats/text/console.h"
+#include "formats/text/printable.h"
+#include "formats/text/quantities.h"
+#include "formats/text/scanning.h"
+
+namespace corescope {
+namespace {
+
+constexpr size_t kListedRows = 12;
+
+struct InfoArguments : RecordingArguments {
+  bool json = false;
+};
+
+template <size_t kNames>
+Json counts_json(const std::array<std::string_view, kNames>& names, std::span<const uint64_t> counts) {
+  Json result = Json::object();
+  for (size_t position = 0; position < kNames; ++position) result[std::string(names[position])] = counts[position];
+  return result;
+}
+
+Json span_json(WallInterval span) { return {{"start", unix_seconds(span.start)}, {"end", unix_seconds(span.end)}}; }
+
+Json info_json(const Recording& recording, const Overview& overview, const std::vector<std::string>& warnings) {
+  Json result = {{"samples", overview.samples}, {"lost", overview.lost}, {"cpus", recording.cpus()}};
+  result.update(span_json(recording.span()));
+  result["wall_clock"] = recording.has_wall_clock();
+  result["lost_is_exact"] = std::ranges::none_of(overview.gaps, [](const WallGap& gap) { return is_loss(gap.reason) && gap.samples == 0; });
+  result["facts"] = recording.latest_header().facts;
+  result["kinds"] = counts_json(kSampleKindNames, overview.by_kind);
+  result["stacks"] = counts_json(kStackEndNames, overview.by_stack_end);
+  result["bytes"] = overview.bytes;
+  result["bytes_by_section"] = {{"dictionary", overview.dictionary_bytes}, {"samples", overview.sample_bytes}, {"footer", overview.footer_bytes}};
+  for (const char* list : {"events", "recorded", "gaps", "segments"}) result[list] = Json::array();
+  const auto period = [](const EventInfo& event) { return event.period == 0ns ? Json() : Json(to_seconds(event.period)); };
+  for (size_t position = 0; position < recording.events().size(); ++position) {
+    const EventInfo& event = recording.events()[position];
+    result["events"].push_back({{"name", event.name}, {"samples", overview.by_event[position]}, {"period", period(event)}});
+  }
+  for (const WallInterval span : overview.recorded) result["recorded"].push_back(span_json(span));
+  for (const WallGap& gap : overview.gaps) {
+    Json entry = span_json(gap.span);
+    entry.update({{"cpu", gap.cpu}, {"reason", kGapReasonNames[index_of(gap.reason)]},
+                  {"samples", gap.samples == 0 ? Json() : Json(gap.samples)}});
+    result["gaps"].push_back(std::move(entry));
+  }
+  for (const Segment& segment : recording.segments()) {
+    Json entry = span_json(segment.span);
+    entry.update({{"file", base_name(segment.reader.path())}, {"bytes", segment.reader.size()}, {"sealed", segment.reader.sealed()},
+                  {"period", period(segment.header().events.front())}, {"unwind", segment.header().fact("unwind")}});
+    result["segments"].push_back(std::move(entry));
+  }
+  result["warnings"] = warnings;
+  return result;
+}
+
+template <size_t kNames>
+std::string shares_text(const std::array<std::string_view, kNames>& names, std::span<const uint64_t> counts) {
+  const uint64_t total = std::accumulate(counts.begin(), counts.end(), uint64_t{0});
+  std::vector<std::string> parts;
+  for (size_t position = 0; position < kNames; ++position) {
+    const double percent = percent_of(counts[position], total);
+    if (counts[position] != 0) parts.push_back(fmt::format("{} {:.{}f}%", names[position], percent, percent < 0.1 ? 3 : 1));
+  }
+  return parts.empty() ? "none" : fmt::to_string(fmt::join(parts, ", "));
+}
+
+/// Gaps of one reason and time on several CPUs make one row.
+std::vector<std::string> gap_rows(const Overview& overview, const TimeStyle& style) {
+  std::vector<std::string> rows;
+  for (auto first = overview.gaps.begin(), next = first; first != overview.gaps.end(); first = next) {
+    std::set<CpuId> cpus;
+    uint64_t samples = 0;
+    for (; next != overview.gaps.end() && next->reason == first->reason && next->span == first->span; ++next) {
+      cpus.insert(next->cpu);
+      samples += next->samples;
+    }
+    rows.push_back(fmt::format("{}, {}: {}{}", style.range(first->span), describe_cpus({cpus.begin(), cpus.end()}),
+                               kGapReasonNames[index_of(first->reason)], samples == 0 ? "" : ", " + counted(samples, "sample")));
+  }
+  return rows;
+}
+
+std::vector<std::string> reduced_rows(const Recording& recording, const TimeStyle& style) {
+  std::vector<std::string> rows;
+  for (const Segment& segment : recording.segments()) {
+    const SegmentHeader& header = segment.header();
+    if (header.fact("reduced").empty()) continue;
+    rows.push_back(fmt::format("{}: unwind {}, every {}, to keep --{}", style.range(segment.span), header.fact("unwind"),
+                               format_duration(header.events.front().period), header.fact("reduced")));
+  }
+  return rows;
+}
+
+std::string info_text(const Recording& recording, const Overview& overview, const TimeStyle& style) {
+  std::string text;
+  const auto row = [&text](std::string_view label, const std::string& value) {
+    if (!value.empty()) text += fmt::format("{:10} {}\n", label, printable(value));
+  };
+  const auto rows = [&row](std::string_view label, const std::vector<std::string>& values) {
+    for (const std::string& value : values | std::views::take(kListedRows)) row(std::exchange(label, ""), value);
+    if (values.size() > kListedRows) row("", fmt::format("and {} more; --json lists them all", values.size() - kListedRows));
+  };
+  const SegmentHeader& header = recording.latest_header();
+  row("Host", header.fact("hostname"));
+  row("Kernel", std::string(trimmed(header.fact("kernel") + " " + header.fact("architecture"))));
+  row("Processor", header.fact("cpu_model"));
+  row("CPUs", fmt::format("{} ({})", format_cpu_list(recording.cpus()), recording.cpus().size()));
+  row("Scope", header.fact("scope"));
+  row("Missing", header.fact("missing"));
+  std::vector<std::string> values;
+  for (const WallInterval span : overview.recorded) values.push_back(fmt::format("{} ({})", style.range(span), format_duration(span.length())));
+  rows("Recorded", std::exchange(values, {}));
+  for (size_t position = 0; position < recording.events().size(); ++position) {
+    const EventInfo& event = recording.events()[position];
+    values.push_back(fmt::format("{}{}: {}", event.name, event.period == 0ns ? "" : fmt::format(" at {:.4g} Hz", ratio(1s, event.period)),
+                                 counted(overview.by_event[position], "sample")));
+  }
+  rows("Events", values);
+  row("Kinds", shares_text(kSampleKindNames, overview.by_kind));
+  row("Stacks", shares_text(kStackEndNames, overview.by_stack_end));
+  const std::string losses = describe_losses(overview.gaps);
+  row("Lost", losses.empty() ? "none" : losses);
+  rows("Gaps", gap_rows(overview, style));
+  rows("Reduced", reduced_rows(recording, style));
+  row("Segments", fmt::format("{}{}", recording.segments().size(),
+                              overview.unsealed == 0 ? "" : fmt::format(" ({} still being written, or never sealed)", overview.unsealed)));
+  row("Size", fmt::format("{}: names and stacks {}, samples {}, footers {}", format_size(overview.bytes),
+                          format_size(overview.dictionary_bytes), format_size(overview.sample_bytes), format_size(overview.footer_bytes)));
+  if (overview.samples != 0) row("", fmt::format("{:.2f} bytes a sample", percent_of(overview.bytes, overview.samples) / 100));
+  return text;
+}
+
+int run_info(const InfoArguments& arguments) {
+  std::vector<std::string> warnings;
+  const Recording recording(arguments.path.value_or(""), [&warnings](const std::string& message) {
+    warnings.push_back(message);
+    print_warning(message);
+  });
+  const TimeStyle style = time_style_for(arguments.selection, recording);
+  const Overview overview = build_overview(recording);
+  write_result(arguments.json ? json_text(info_json(recording, overview, warnings)) : info_text(recording, overview, style));
+  return 0;
+}
+
+}  // namespace
+
+Command info_command() {
+  const auto given = std::make_shared<InfoArguments>();
+  std::vector<Option> options = given->path_and_zone_options();
+  options.push_back({"--json", "", "Print JSON", &given->json});
+  return {"info", "Say what a recording holds and what it lost, and check its checksums", std::move(options),
+          [given] { return run_info(*given); }};
+}
+
+}  // namespace corescope

@@ -1,0 +1,120 @@
+#include "cli/output/profile_report.h"
+
+#include <nlohmann/json.hpp>
+#include <ranges>
+
+#include "analysis/recording/labels.h"
+#include "formats/text/printable.h"
+#include "formats/text/quantities.h"
+#include "formats/text/scanning.h"
+
+namespace corescope {
+namespace {
+
+constexpr size_t kListedThreads = 5;
+constexpr size_t kListedFunctions = 10;
+constexpr size_t kLongestLabel = 200;
+
+std::string frame_text(const FlameName& name) {
+  return shortened(name.text, kLongestLabel) + (name.role == FrameRole::kernel ? " [k]" : "");
+}
+
+/// Only a branch indents, so that a deep stack stays at the margin.
+std::string call_tree_text(const FlameTree& tree, double min_percent) {
+  struct Pending {
+    uint32_t node;
+    std::string first_prefix;
+    std::string prefix;
+  };
+  std::string text;
+  std::vector<Pending> pending{{0, "", ""}};
+  while (!pending.empty()) {
+    const Pending next = std::move(pending.back());
+    pending.pop_back();
+    const FlameNode& node = tree.nodes[next.node];
+    const auto percent = [&](const FlameValue& value) { return percent_of(value.weight, tree.total().weight); };
+    text += fmt::format("{:6.1f}% {:>7} {:>9}  {}{}\n", percent(node.total),
+                        node.self.samples == 0 ? "" : fmt::format("{:.1f}%", percent(node.self)),
+                        format_count(node.total.samples), next.first_prefix, frame_text(tree.name_of(next.node)));
+    std::vector<uint32_t> children = tree.children_of(next.node);
+    std::erase_if(children, [&](uint32_t child) { return percent(tree.nodes[child].total) < min_percent; });
+    for (const uint32_t child : children | std::views::reverse) {
+      const bool last = child == children.back();
+      if (children.size() == 1) {
+        pending.push_back({child, next.prefix, next.prefix});
+      } else {
+        pending.push_back({child, next.prefix + (last ? "└─ " : "├─ "), next.prefix + (last ? "   " : "│  ")});
+      }
+    }
+  }
+  return text;
+}
+
+Json value_json(const FlameValue& value) { return {{"samples", value.samples}, {"weight", value.weight}}; }
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+}  // namespace
+
+std::string profile_text(const Profile& profile, const std::string& title, double min_percent) {
+  const FlameTree& tree = profile.tree;
+  const auto percent = [&](const FlameValue& value) { return percent_of(value.weight, tree.total().weight); };
+  std::string text = fmt::format("{}\n{}\n", title, tree.describe(tree.total()));
+  if (tree.total().samples == 0) return text;
+
+  text += "\n  share       pid       tid  thread\n";
+  for (const ThreadShare& thread : profile.threads | std::views::take(kListedThreads)) {
+    text += fmt::format("{:6.1f}% {:9} {:9}  {}", percent(thread.value), thread.pid, thread.tid, thread.name);
+    text += thread.cgroup.size() > 1 ? fmt::format("  ({})\n", cgroup_label(thread.cgroup)) : "\n";
+  }
+  if (profile.threads.size() > kListedThreads) text += fmt::format("{:29}and {} more\n", "", profile.threads.size() - kListedThreads);
+
+  text += "\n   self   total   samples  function\n";
+  for (const FunctionShare& function : profile.functions | std::views::take(kListedFunctions)) {
+    if (function.self.samples == 0) break;
+    const FlameName& name = tree.names[function.name];
+    text += fmt::format("{:6.1f}% {:6.1f}% {:>9}  {}", percent(function.self), percent(function.total),
+                        format_count(function.self.samples), frame_text(name));
+    text += name.module.starts_with('/') ? fmt::format("  ({})\n", base_name(name.module)) : "\n";
+  }
+  return text + fmt::format("\n  total    self   samples  callers above callees, down to {}%\n", min_percent) +
+         call_tree_text(tree, min_percent);
+}
+
+Json profile_json(const Profile& profile, const Query& query, const Recording& recording) {
+  const FlameTree& tree = profile.tree;
+  Json result = value_json(tree.total());
+  result["start"] = unix_seconds(query.span.start);
+  result["end"] = unix_seconds(query.span.end);
+  result["wall_clock"] = recording.has_wall_clock();
+  result["event"] = query.event;
+  result["weight_unit"] = tree.weight_is_time ? "nanoseconds" : "events";
+  result["truncated"] = profile.truncated;
+  result["has_loss"] = !profile.losses.empty();
+  Json threads = Json::array();
+  for (const ThreadShare& thread : profile.threads) {
+    threads.push_back({{"pid", thread.pid}, {"tid", thread.tid}, {"comm", thread.name}, {"cgroup", text_or_null(thread.cgroup)},
+                       {"cgroup_label", text_or_null(cgroup_label(thread.cgroup))}});
+    threads.back().update(value_json(thread.value));
+  }
+  result["threads"] = std::move(threads);
+  Json functions = Json::array();
+  for (const FunctionShare& function : profile.functions) {
+    const FlameName& name = tree.names[function.name];
+    functions.push_back({{"name", name.text}, {"module", text_or_null(name.module)}, {"kernel", name.role == FrameRole::kernel},
+                         {"self", value_json(function.self)}, {"total", value_json(function.total)}});
+  }
+  result["functions"] = std::move(functions);
+  Json stacks = Json::array();
+  for (uint32_t node = 0; node < tree.nodes.size(); ++node) {
+    if (tree.nodes[node].self.samples == 0) continue;
+    Json frames = Json::array();
+    for (const uint32_t step : tree.path_to(node)) frames.push_back(tree.name_of(step).text);
+    stacks.push_back(value_json(tree.nodes[node].self));
+    stacks.back()["frames"] = std::move(frames);
+  }
+  result["stacks"] = std::move(stacks);
+  return result;
+}
+
+}  // namespace corescope

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "formats/model/time.h"
+
+namespace corescope {
+
+using Json = nlohmann::ordered_json;
+
+/// To the file, or to standard output if there is none or it is "-". Throws if not all of it arrives.
+void write_result(std::string_view bytes, const std::optional<std::string>& path = {});
+
+/// ASCII only, so that no terminal acts on it. Bytes that are not UTF-8 become U+FFFD.
+std::string json_text(const Json& value);
+
+/// To the microsecond, which a double still holds.
+double unix_seconds(WallTime time);
+
+}  // namespace corescope

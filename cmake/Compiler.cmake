@@ -1,0 +1,41 @@
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# Most of the build's time goes into library headers, which a unity build reads once for many files.
+option(CMAKE_UNITY_BUILD "Compile several source files at a time" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
+
+function(corescope_configure target)
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wpedantic -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
+    -fstack-protector-strong -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=
+    $<$<BOOL:${CORESCOPE_WERROR}>:-Werror>
+    # GCC 12 reports overlaps that cannot happen in std::string's own code.
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+  if(CORESCOPE_SANITIZE)
+    target_compile_options(${target} PRIVATE -O1 -g1 -fsanitize=${CORESCOPE_SANITIZE} -fno-sanitize-recover=all)
+    target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
+    target_link_options(${target} PRIVATE -fsanitize=${CORESCOPE_SANITIZE})
+  endif()
+endfunction()
+
+# Makes the library corescope_<folder> of every source file below the current folder but main.cpp.
+# Only that folder goes on its include path, so a file cannot include a layer that its target does not link.
+function(corescope_layer)
+  get_filename_component(layer ${CMAKE_CURRENT_SOURCE_DIR} NAME)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(corescope_${layer} STATIC ${sources})
+  set(include_root ${PROJECT_BINARY_DIR}/include/${layer})
+  file(MAKE_DIRECTORY ${include_root})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${include_root}/${layer} SYMBOLIC)
+  target_include_directories(corescope_${layer} PUBLIC ${include_root})
+  corescope_configure(corescope_${layer})
+endfunction()

@@ -1,0 +1,20 @@
+# Everything comes from Debian's packages: packaging/install-dependencies installs them.
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(absl REQUIRED)
+find_package(Boost 1.81 REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+foreach(module libdw libelf libpng libxxhash libzstd re2 stb zlib)
+  pkg_check_modules(${module} REQUIRED IMPORTED_TARGET ${module})
+endforeach()
+find_library(IBERTY_LIBRARY iberty REQUIRED)
+find_library(PFM_LIBRARY pfm REQUIRED)
+find_path(PROTOZERO_INCLUDE_DIR protozero/varint.hpp REQUIRED)
+find_file(CORESCOPE_FONT Roboto-Regular.ttf PATHS /usr/share/fonts/truetype/roboto/unhinted/RobotoTTF REQUIRED
+          DOC "The TrueType font that is built into the programs")
+
+if(CORESCOPE_VIEWER)
+  pkg_check_modules(gui REQUIRED IMPORTED_TARGET imgui glfw3 gl)
+endif()

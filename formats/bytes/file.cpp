@@ -1,0 +1,107 @@
+#include "formats/bytes/file.h"
+
+#include <absl/strings/ascii.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+
+#include "formats/error.h"
+
+namespace corescope {
+
+File::~File() {
+  if (descriptor_ < 0) return;
+  const int cause = errno;
+  ::close(descriptor_);
+  errno = cause;
+}
+
+File File::open(const std::string& path, int flags, mode_t mode) {
+  return File(::open(path.c_str(), flags | O_CLOEXEC, mode));
+}
+
+File File::open_regular(const std::string& path, int flags) { return open(path, O_PATH | flags).reopen_regular(); }
+
+File File::reopen_regular() const {
+  if (!*this) return {};
+  if (!S_ISREG(status().st_mode)) {
+    errno = EINVAL;
+    return {};
+  }
+  // O_NONBLOCK: do not wait for the holder of a lease to give it up.
+  return open(fmt::format("/proc/self/fd/{}", descriptor_), O_RDONLY | O_NONBLOCK);
+}
+
+struct stat File::status() const {
+  struct stat result{};
+  ::fstat(descriptor_, &result);
+  return result;
+}
+
+std::string File::read_at(uint64_t offset, size_t count) const {
+  std::string bytes(count, '\0');
+  size_t done = 0;
+  while (done < count) {
+    const ssize_t got =
+        TEMP_FAILURE_RETRY(::pread(descriptor_, &bytes[done], count - done, static_cast<off_t>(offset + done)));
+    if (got <= 0) break;
+    done += static_cast<size_t>(got);
+  }
+  bytes.resize(done);
+  return bytes;
+}
+
+std::optional<std::string> File::read_rest() const {
+  std::string bytes(4096, '\0');
+  for (size_t done = 0;;) {
+    if (done == bytes.size()) bytes.resize(2 * done);
+    const ssize_t got = TEMP_FAILURE_RETRY(::read(descriptor_, &bytes[done], bytes.size() - done));
+    if (got < 0) return std::nullopt;
+    if (got == 0) {
+      bytes.resize(done);
+      return bytes;
+    }
+    done += static_cast<size_t>(got);
+  }
+}
+
+bool File::write_all(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t written = TEMP_FAILURE_RETRY(::write(descriptor_, bytes.data(), bytes.size()));
+    if (written < 0) return false;
+    bytes.remove_prefix(static_cast<size_t>(written));
+  }
+  return true;
+}
+
+std::optional<std::string> read_file(const std::string& path) {
+  const File file = File::open(path, O_RDONLY);
+  return file ? file.read_rest() : std::nullopt;
+}
+
+std::string read_value(const std::string& path) {
+  std::string text = read_file(path).value_or("");
+  absl::StripAsciiWhitespace(&text);
+  return text;
+}
+
+std::vector<std::string> list_folder(const std::string& path) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(path, error), end; !error && entry != end; entry.increment(error)) {
+    names.push_back(entry->path().filename());
+  }
+  errno = error.value();
+  return names;
+}
+
+void write_file(const std::string& path, std::string_view bytes) {
+  const File file = File::open(path, O_WRONLY | O_CREAT | O_TRUNC, 0666);
+  if (!file || !file.write_all(bytes)) {
+    throw Error("cannot write {}: {}; choose another path with room and permission", path, errno_text(errno));
+  }
+}
+
+}  // namespace corescope

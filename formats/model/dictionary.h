@@ -1,0 +1,91 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/model/ids.h"
+
+namespace corescope {
+
+/// Says what the addresses of a module's frames are. The values are stored.
+enum class ModuleKind : uint8_t {
+  elf,     ///< ELF virtual addresses.
+  kernel,  ///< Run-time addresses in the kernel, one of its modules or a BPF program.
+  jit,     ///< Run-time addresses in anonymous memory.
+  unread,  ///< Offsets in a file that could not be read or identified.
+  other,   ///< Whatever the source gave, such as an address that lies in no mapping.
+};
+
+struct Module {
+  ModuleKind kind = ModuleKind::other;
+  std::string path;
+  std::string build_id;  ///< Raw bytes; empty if unknown.
+  bool operator==(const Module&) const = default;
+};
+
+struct Function {
+  ModuleId module{};
+  uint64_t start = 0;  ///< 0 if unknown.
+  std::string name;    ///< As in the symbol table, so still mangled; empty if unknown.
+  bool operator==(const Function&) const = default;
+};
+
+struct Frame {
+  FunctionId function{};
+  uint64_t address = 0;  ///< For a caller, the return address minus one: inside the call instruction.
+  bool operator==(const Frame&) const = default;
+};
+
+struct Thread {
+  Pid pid = -1;
+  Pid tid = -1;
+  std::string comm;     ///< Arbitrary bytes; empty if unknown.
+  std::string process;  ///< The main thread's comm.
+  CgroupId cgroup{};
+  bool operator==(const Thread&) const = default;
+};
+
+/// Why the walk towards a stack's root stopped. Each value is also the number of a root node.
+enum class StackEnd : uint8_t {
+  complete,       ///< Reached the outermost frame.
+  unverified,     ///< Someone else's walk, such as the kernel's along frame pointers. It may be cut.
+  no_user_stack,  ///< The task was in exit or exec, and its user stack no longer existed.
+  copy_ended,     ///< The stack goes on beyond the bytes that the kernel copied.
+  no_rule,        ///< Code with neither unwind information nor a frame pointer.
+  bad_frame,      ///< A rule led outside all code, or did not move up the stack.
+  too_deep,       ///< More frames than the limit.
+  shed,           ///< The recorder gave up the user stack under overload.
+};
+inline constexpr std::array<std::string_view, 8> kStackEndNames = {
+    "complete", "unverified", "no_user_stack", "copy_ended", "no_rule", "bad_frame", "too_deep", "shed"};
+
+/// Nodes below this number are roots and have no frame. Those past the last `StackEnd` are reserved.
+inline constexpr size_t kRootNodes = 16;
+
+constexpr bool is_truncated(StackEnd end) { return end >= StackEnd::copy_ended; }
+constexpr bool is_root(NodeId node) { return index_of(node) < kRootNodes; }
+
+/// Everything that one segment's samples refer to. Tables only grow, and entries refer only backwards.
+struct Dictionary {
+  std::vector<Module> modules;
+  std::vector<Function> functions;
+  std::vector<Frame> frames;
+  /// The prefix tree of stacks, indexed by `NodeId`.
+  std::vector<NodeId> parent = std::vector<NodeId>(kRootNodes);
+  std::vector<FrameId> frame = std::vector<FrameId>(kRootNodes);
+  /// Each stack's innermost node, indexed by `StackId`.
+  std::vector<NodeId> leaf;
+  /// Paths from the root of the hierarchy. Entry 0 is empty and means unknown.
+  std::vector<std::string> cgroups = std::vector<std::string>(1);
+  std::vector<Thread> threads;
+
+  const Function& function_at(NodeId node) const { return functions[index_of(function_id_at(node))]; }
+  FunctionId function_id_at(NodeId node) const { return frames[index_of(frame[index_of(node)])].function; }
+  const Module& module_of(const Function& function) const { return modules[index_of(function.module)]; }
+  bool operator==(const Dictionary&) const = default;
+};
+
+}  // namespace corescope

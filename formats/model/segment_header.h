@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "formats/model/ids.h"
+#include "formats/model/time.h"
+
+namespace corescope {
+
+struct EventInfo {
+  std::string name;
+  /// The time that the event aims to leave between two samples on a busy CPU; 0 if there is no such aim.
+  Nanos period{};
+  /// Weights are nanoseconds.
+  bool is_clock = false;
+  /// Idle CPUs are sampled too, so a missing tick is a fact about the CPU.
+  bool samples_idle = false;
+  bool operator==(const EventInfo&) const = default;
+};
+
+/// What holds for a whole segment. When any of it changes, the writer starts another segment.
+struct SegmentHeader {
+  /// Counts up through a folder, across restarts, whatever the clocks do.
+  uint64_t sequence = 0;
+  /// If false, `clock.wall` equals `clock.mono`.
+  bool has_wall_clock = true;
+  ClockPair clock;
+  /// Stored sample times are within half of this of the true ones.
+  Nanos time_unit = 100us;
+  std::vector<CpuId> cpus;  ///< Ascending.
+  std::vector<EventInfo> events;
+  /// Facts about the host and the run, such as "hostname" and "boot_id". docs/format.md lists the keys.
+  std::map<std::string, std::string> facts;
+
+  std::string fact(const std::string& key) const {
+    const auto found = facts.find(key);
+    return found == facts.end() ? std::string() : found->second;
+  }
+  bool operator==(const SegmentHeader&) const = default;
+};
+
+}  // namespace corescope

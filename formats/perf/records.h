@@ -1,0 +1,105 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "formats/model/ids.h"
+#include "formats/model/time.h"
+
+// The records of perf_event_open(2) that we act on, the same from a ring and from a file.
+
+namespace corescope {
+
+enum class CpuMode : uint8_t { unknown, kernel, user, guest };
+
+/// Its views point into the bytes that it was decoded from.
+struct SampleRecord {
+  Pid pid = -1;
+  Pid tid = -1;
+  EventId event{};
+  CpuMode mode = CpuMode::unknown;
+  uint64_t ip = 0;
+  uint64_t period = 0;
+  uint64_t cgroup = 0;         ///< The inode of the cgroup's folder; 0 if it was not sampled.
+  uint64_t register_abi = 0;   ///< PERF_SAMPLE_REGS_ABI_*: none for a task with no user context.
+  uint64_t register_mask = 0;  ///< Which registers `registers` holds, in the kernel's numbering.
+  std::string_view callchain;  ///< 64-bit words, innermost first, with the kernel's context markers.
+  std::string_view registers;  ///< 64-bit words.
+  std::string_view stack;      ///< A copy of user memory, from the stack pointer upwards. Holds secrets.
+  bool stack_shed = false;     ///< There was a copy, and the recorder gave it up.
+};
+
+/// What the kernel says about a mapped file. Either the build id or the other fields are set.
+struct FileIdentity {
+  uint32_t device_major = 0;
+  uint32_t device_minor = 0;
+  uint64_t inode = 0;
+  uint64_t generation = 0;
+  std::string build_id;
+  bool operator==(const FileIdentity&) const = default;
+};
+
+/// New executable memory. Unmapping is never reported: a later mapping replaces what it overlaps.
+struct MmapRecord {
+  Pid pid = -1;
+  uint64_t start = 0;
+  uint64_t length = 0;
+  uint64_t file_offset = 0;
+  FileIdentity identity;
+  std::string path;
+};
+
+struct CommRecord {
+  Pid pid = -1;
+  Pid tid = -1;
+  bool is_exec = false;
+  std::string comm;
+};
+
+struct ForkRecord {
+  Pid pid = -1;
+  Pid tid = -1;
+  Pid parent_pid = -1;
+  Pid parent_tid = -1;
+};
+
+struct ExitRecord {
+  Pid pid = -1;
+  Pid tid = -1;
+};
+
+/// The ring was full. Records of every type may be among the lost.
+struct LostRecord {
+  uint64_t count = 0;
+};
+
+struct ThrottleRecord {
+  bool begins = true;
+};
+
+/// Kernel code outside kallsyms' fixed part, such as a BPF program, came or went.
+struct KernelSymbolRecord {
+  uint64_t start = 0;
+  uint64_t length = 0;
+  bool removed = false;
+  std::string name;
+};
+
+struct CgroupRecord {
+  uint64_t id = 0;
+  std::string path;
+};
+
+struct PerfRecord {
+  MonoTime time;
+  CpuId cpu{};
+  /// `monostate` for the types that we have no use for.
+  std::variant<std::monostate, SampleRecord, MmapRecord, CommRecord, ForkRecord, ExitRecord, LostRecord,
+               ThrottleRecord, KernelSymbolRecord, CgroupRecord>
+      body;
+};
+
+}  // namespace corescope

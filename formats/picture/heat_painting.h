@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <string_view>
+
+#include "formats/model/heat_grid.h"
+#include "formats/picture/heat_layout.h"
+
+namespace corescope {
+
+struct LegendEntry {
+  std::string_view label;
+  HeatCell cell;
+};
+
+inline constexpr std::array<LegendEntry, 4> kHeatLegend = {{
+    {"idle", {.state = CellState::measured}},
+    {"no ticks", {.state = CellState::no_ticks}},
+    {"lost", {.state = CellState::lost, .has_loss = true}},
+    {"not recorded", {.state = CellState::not_recorded}},
+}};
+
+/// `full_share` is the share that gets the hottest colour.
+Colour cell_colour(const HeatCell& cell, float full_share = 1);
+void paint_cell(Image& image, PixelBox box, const HeatCell& cell, float full_share = 1);
+
+/// One row of `grid` across `box`, which shows the times of `view`.
+void paint_lane(Image& image, PixelBox box, WallInterval view, const HeatGrid& grid, size_t row);
+
+/// The combined row of `grid`, whose step divides a second, with the scale's corner at `left` and `top`.
+void paint_folded(Image& image, int left, int top, const FoldedScale& scale, const HeatGrid& grid, float full_share);
+
+/// A round share at or above the highest. One hot core in 96 is 1% of them all, and would be invisible on
+/// the full scale.
+float fitted_full_share(std::span<const HeatCell> cells);
+
+}  // namespace corescope

@@ -1,0 +1,151 @@
+#include "formats/segment/samples_section.h"
+
+#include "formats/segment/fields.h"
+
+namespace corescope {
+namespace {
+
+constexpr unsigned kKindBits = 3;
+constexpr uint64_t kIdLimit = uint64_t{1} << 32;
+
+/// Predicts each time from the last and the period. Both sides run it, so rounding errors never add up.
+class TickGrid {
+ public:
+  TickGrid(MonoInterval span, Nanos period, Nanos unit)
+      : last_(span.start), latest_(span.end - 1ns), period_(period), unit_(unit) {}
+
+  int64_t residue_of(MonoTime time) const {
+    const Nanos error = time - (last_ + step_);
+    return (error + (error < 0ns ? -unit_ / 2 : unit_ / 2)) / unit_;
+  }
+
+  MonoTime advance(int64_t residue) {
+    int64_t correction = 0;
+    if (__builtin_mul_overflow(residue, unit_.count(), &correction) || correction > kMaxTime.count() ||
+        correction < -kMaxTime.count()) {
+      ByteReader::fail("a sample's time is out of range");
+    }
+    last_ = std::clamp(last_ + step_ + Nanos(correction), last_, latest_);
+    step_ = period_;
+    return last_;
+  }
+
+ private:
+  MonoTime last_;
+  MonoTime latest_;
+  Nanos step_{};
+  Nanos period_;
+  Nanos unit_;
+};
+
+void write_columns(Track& track, TickGrid grid, size_t known_stacks, bool own_weights, ByteWriter& out) {
+  for (Sample& sample : track.samples) {
+    const int64_t residue = grid.residue_of(sample.time);
+    out.signed_varint(residue);
+    sample.time = grid.advance(residue);
+  }
+  for (const Sample& sample : track.samples) out.varint((index_of(sample.thread) << kKindBits) | index_of(sample.kind));
+  for (const Sample& sample : track.samples) {
+    out.varint(index_of(sample.stack) < known_stacks ? index_of(sample.stack) + 1 : 0);
+  }
+  size_t expected = known_stacks;
+  for (const Sample& sample : track.samples) {
+    if (index_of(sample.stack) < known_stacks) continue;
+    out.signed_varint(static_cast<int64_t>(index_of(sample.stack) - expected));
+    expected = index_of(sample.stack) + 1;
+  }
+  if (!own_weights) return;
+  for (const Sample& sample : track.samples) out.varint(sample.weight);
+}
+
+void read_columns(ByteReader in, TickGrid grid, uint64_t known_stacks, uint64_t weight, Track& track) {
+  track.samples.resize(in.count());
+  for (Sample& sample : track.samples) sample.time = grid.advance(in.signed_varint());
+  for (Sample& sample : track.samples) {
+    const uint64_t code = in.varint_below(kIdLimit << kKindBits);
+    const uint64_t kind = code & ((1U << kKindBits) - 1);
+    if (kind >= kSampleKinds) ByteReader::fail("a sample is of no known kind");
+    sample.kind = id_at<SampleKind>(kind);
+    sample.thread = id_at<ThreadId>(code >> kKindBits);
+    sample.weight = weight;
+  }
+  constexpr StackId kNewStack{~0U};
+  for (Sample& sample : track.samples) sample.stack = id_at<StackId>(in.varint_below(kIdLimit) - 1);
+  uint64_t expected = known_stacks;
+  for (Sample& sample : track.samples) {
+    if (sample.stack != kNewStack) continue;
+    expected += static_cast<uint64_t>(in.signed_varint());
+    sample.stack = id_at<StackId>(expected++);
+  }
+  if (weight != 0) return;
+  for (Sample& sample : track.samples) sample.weight = in.varint();
+}
+
+}  // namespace
+
+std::string encode_samples(Block& block, const SegmentHeader& header, size_t known_stacks) {
+  ByteWriter out;
+  ByteWriter columns;
+  out.varint(known_stacks);
+  out.varint(block.tracks.size());
+  for (Track& track : block.tracks) {
+    uint64_t weight = track.samples.empty() ? 0 : track.samples.front().weight;
+    if (std::ranges::any_of(track.samples, [&](const Sample& s) { return s.weight != weight; })) weight = 0;
+    const TickGrid grid(block.span, header.events[index_of(track.event)].period, header.time_unit);
+    columns.clear();
+    columns.varint(track.samples.size());
+    write_columns(track, grid, known_stacks, weight == 0, columns);
+    write_id(out, track.cpu);
+    write_id(out, track.event);
+    out.varint(weight);
+    out.string(columns.view());
+  }
+  return out.take();
+}
+
+void decode_samples(std::string_view bytes, MonoInterval span, const SegmentHeader& header,
+                    const TrackFilter& wanted, const TrackVisitor& visit) {
+  if (span.empty()) ByteReader::fail("a block of no length holds samples");
+  ByteReader in(bytes);
+  const uint64_t known_stacks = in.varint();
+  Track track;
+  for (size_t left = in.count(); left > 0; --left) {
+    track.cpu = read_id<CpuId>(in, kMaxCpus);
+    track.event = read_id<EventId>(in, header.events.size());
+    const uint64_t weight = in.varint();
+    const ByteReader columns(in.string());
+    if (!wanted(track.cpu, track.event)) continue;
+    const TickGrid grid(span, header.events[index_of(track.event)].period, header.time_unit);
+    read_columns(columns, grid, known_stacks, weight, track);
+    visit(track);
+  }
+}
+
+std::string encode_gaps(std::span<const Gap> gaps) {
+  ByteWriter out;
+  out.varint(gaps.size());
+  for (const Gap& gap : gaps) {
+    write_id(out, gap.cpu);
+    write_id(out, gap.reason);
+    write_nanos(out, gap.span.start.time_since_epoch());
+    write_nanos(out, gap.span.length());
+    out.varint(gap.samples);
+  }
+  return out.take();
+}
+
+std::vector<Gap> decode_gaps(std::string_view bytes) {
+  ByteReader in(bytes);
+  std::vector<Gap> gaps;
+  for (size_t left = in.count(); left > 0; --left) {
+    Gap& gap = gaps.emplace_back();
+    gap.cpu = read_id<CpuId>(in, kMaxCpus);
+    gap.reason = read_id<GapReason>(in, kGapReasonNames.size());
+    gap.span.start = MonoTime(read_nanos(in));
+    gap.span.end = gap.span.start + read_nanos(in, kMaxTime - gap.span.start.time_since_epoch());
+    gap.samples = in.varint();
+  }
+  return gaps;
+}
+
+}  // namespace corescope

@@ -1,0 +1,68 @@
+#include "formats/segment/segment_encoder.h"
+
+#include "formats/segment/header_section.h"
+#include "formats/segment/samples_section.h"
+
+namespace corescope {
+
+SegmentEncoder::SegmentEncoder(SegmentHeader header)
+    : header_(std::move(header)), compressor_(/*level=*/3, /*window_log=*/20), summary_(header_.clock) {
+  totals_.by_event.resize(header_.events.size());
+}
+
+MonoInterval SegmentEncoder::span() const {
+  return index_.empty() ? MonoInterval{} : MonoInterval{index_.front().span.start, index_.back().span.end};
+}
+
+Section SegmentEncoder::compressed(SectionType type, std::string_view bytes) {
+  return {type, compressor_.frame(bytes)};
+}
+
+std::string SegmentEncoder::encode(Block block, const DictionaryBuilder& names) {
+  std::string bytes;
+  std::vector<Section> sections;
+  if (index_.empty()) {
+    // Nothing can be read without the header, so it stands in two blocks.
+    sections.push_back(compressed(SectionType::header, encode_header(header_)));
+    bytes = encode_preamble() + encode_block({block.span.start, block.span.start}, sections);
+  }
+  if (std::string added = dictionary_.encode_additions(names.dictionary()); !added.empty()) {
+    sections.push_back({SectionType::dictionary, std::move(added)});
+  }
+  std::erase_if(block.tracks, [](const Track& track) { return track.samples.empty(); });
+  if (!block.tracks.empty()) {
+    sections.push_back(compressed(SectionType::samples, encode_samples(block, header_, known_stacks_)));
+  }
+  if (!block.gaps.empty()) sections.push_back(compressed(SectionType::gaps, encode_gaps(block.gaps)));
+  known_stacks_ = names.dictionary().leaf.size();
+
+  for (const Gap& gap : block.gaps) add_gap(gaps_, gap);
+  for (const Track& track : block.tracks) {
+    summary_.add(track);
+    totals_.by_event[index_of(track.event)] += track.samples.size();
+    for (const Sample& sample : track.samples) {
+      ++totals_.by_kind[index_of(sample.kind)];
+      if (sample.kind != SampleKind::idle) ++totals_.by_stack_end[index_of(names.end_of(sample.stack))];
+    }
+  }
+
+  index_.push_back({size_ + bytes.size(), block.span});
+  bytes += encode_block(block.span, sections);
+  size_ += bytes.size();
+  return bytes;
+}
+
+std::string SegmentEncoder::seal() {
+  std::vector<Section> sections;
+  sections.push_back(compressed(SectionType::index, encode_index(index_)));
+  sections.push_back(compressed(SectionType::totals, encode_totals(totals_)));
+  if (!gaps_.empty()) sections.push_back(compressed(SectionType::gaps, encode_gaps(gaps_)));
+  for (const Nanos step : kSummarySteps) {
+    sections.push_back(compressed(SectionType::summary, encode_summary(summary_.summary(step))));
+  }
+  std::string bytes = encode_block(span(), sections) + encode_trailer(size_);
+  size_ += bytes.size();
+  return bytes;
+}
+
+}  // namespace corescope

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "formats/bytes/compression.h"
+#include "formats/model/dictionary_builder.h"
+#include "formats/model/segment_header.h"
+#include "formats/segment/dictionary_section.h"
+#include "formats/segment/footer_sections.h"
+#include "formats/segment/framing.h"
+
+namespace corescope {
+
+/// Turns blocks into the bytes of one segment file. Does no I/O: the caller appends what each call returns.
+class SegmentEncoder {
+ public:
+  explicit SegmentEncoder(SegmentHeader header);
+
+  /// Blocks must be in time order and must not overlap. Their ids are those of `names`, which must be
+  /// the same builder in every call. The first call also returns the start of the file.
+  std::string encode(Block block, const DictionaryBuilder& names);
+
+  /// The footer, after at least one block. Nothing may follow it.
+  std::string seal();
+
+  const SegmentHeader& header() const { return header_; }
+  uint64_t size() const { return size_; }
+  MonoInterval span() const;
+
+ private:
+  Section compressed(SectionType type, std::string_view bytes);
+
+  SegmentHeader header_;
+  Compressor compressor_;
+  DictionaryEncoder dictionary_;
+  size_t known_stacks_ = 0;
+  uint64_t size_ = 0;
+  std::vector<BlockPlace> index_;
+  std::vector<Gap> gaps_;
+  Totals totals_;
+  SummaryBuilder summary_;
+};
+
+}  // namespace corescope

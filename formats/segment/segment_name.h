@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "formats/model/time.h"
+
+namespace corescope {
+
+inline constexpr std::string_view kSegmentExtension = ".cseg";
+
+/// The name of a recorder's segment, such as "20261225T140307Z-000042.cseg".
+std::string segment_name(WallTime start, uint64_t sequence);
+
+/// The sequence number, if `name` is exactly what `segment_name` makes.
+std::optional<uint64_t> sequence_in_name(std::string_view name);
+
+}  // namespace corescope

@@ -1,0 +1,260 @@
+#include "formats/segment/segment_reader.h"
+
+#include <cerrno>
+
+#include "formats/error.h"
+#include "formats/segment/dictionary_section.h"
+#include "formats/segment/header_section.h"
+
+namespace corescope {
+namespace {
+
+/// The header and its copy lie within this many bytes. It bounds the search through a foreign file.
+constexpr uint64_t kHeaderSearchBytes = uint64_t{1} << 20;
+
+std::string read_compressed(const File& file, const SectionEntry& entry) {
+  thread_local Decompressor decompressor;
+  return decompressor.frame(read_section(file, entry), kMaxSectionBytes);
+}
+
+bool holds(const BlockDirectory& directory, SectionType type) {
+  return std::ranges::any_of(directory.sections, [&](const SectionEntry& entry) { return entry.is(type); });
+}
+
+bool every_track(CpuId /*cpu*/, EventId /*event*/) { return true; }
+
+/// Calls `use` on each section of one type. A bad one is reported as `damage`, with its cause filled in.
+template <class Use>
+bool use_sections(const BlockDirectory& block, SectionType type, const Damage& damage, const DamageSink& report,
+                  const Use& use) {
+  try {
+    for (const SectionEntry& entry : block.sections) {
+      if (entry.is(type)) use(entry);
+    }
+    return true;
+  } catch (const MalformedData& error) {
+    report({error.what(), damage.lost, damage.span, damage.samples_lost});
+    return false;
+  }
+}
+
+Damage lost_samples(MonoInterval span, std::string cause = {}) { return {std::move(cause), "samples", span, true}; }
+Damage lost_names(MonoInterval span) { return {{}, "the stacks and threads first seen", span, false}; }
+Damage lost_gaps(MonoInterval span) { return {{}, "the record of losses", span, false}; }
+
+}  // namespace
+
+SegmentReader::SegmentReader(std::string path, const DamageSink& report) : path_(std::move(path)) {
+  const File file = reopen();
+  size_ = file.size();
+  if (const auto version = read_preamble(file); version > kFormatVersion) {
+    throw MalformedData("it has format version {}, which needs a later corescope", *version);
+  }
+  read_header(file);
+  if (read_footer(file)) return;
+  scanned_ = scan(file, gaps_, report);
+  if (!scanned_.empty()) span_.end = scanned_.back().span.end;
+}
+
+File SegmentReader::reopen() const {
+  File file = File::open_regular(path_);
+  if (!file) throw Error("{}", errno == EINVAL ? "it is not a regular file" : errno_text(errno));
+  return file;
+}
+
+void SegmentReader::read_header(const File& file) {
+  const uint64_t end = std::min(size_, kHeaderSearchBytes);
+  for (std::optional<uint64_t> offset = kPreambleBytes; offset; offset = find_next_block(file, *offset, end)) {
+    const auto block = read_directory(file, *offset);
+    if (!block) continue;
+    use_sections(*block, SectionType::header, {}, [](const Damage&) {}, [&](const SectionEntry& entry) {
+      header_ = decode_header(read_compressed(file, entry));
+      span_ = {block->span.start, block->span.start};
+    });
+    if (!header_.events.empty()) return;
+  }
+  throw MalformedData("{}", kSegmentMagic.starts_with(file.read_at(0, kSegmentMagic.size()))
+                                ? "it ends or is damaged before its header"
+                                : "it is not a corescope segment");
+}
+
+bool SegmentReader::read_footer(const File& file) {
+  const auto offset = read_trailer(file, size_);
+  auto footer = offset ? read_directory(file, *offset) : std::nullopt;
+  if (!footer || !holds(*footer, SectionType::index)) return false;
+  std::vector<Gap> gaps;
+  const auto read_gaps = [&](const SectionEntry& entry) { gaps = decode_gaps(read_compressed(file, entry)); };
+  if (!use_sections(*footer, SectionType::gaps, {}, [](const Damage&) {}, read_gaps)) return false;
+  gaps_ = std::move(gaps);
+  span_ = footer->span;
+  footer_ = std::move(footer);
+  return true;
+}
+
+std::vector<BlockPlace> SegmentReader::scan(const File& file, std::vector<Gap>& gaps,
+                                            const DamageSink& report) const {
+  std::vector<BlockPlace> blocks;
+  MonoTime reached = span_.start;
+  std::optional<uint64_t> unreadable;
+  uint64_t offset = kPreambleBytes;
+  const auto report_hole = [&](MonoTime end) {
+    if (unreadable && end > reached) {
+      report(lost_samples({reached, end}, fmt::format("no block at byte {}", *unreadable)));
+    }
+    unreadable.reset();
+  };
+  while (offset < size_) {
+    const auto block = read_directory(file, offset);
+    if (block && holds(*block, SectionType::index)) {
+      report_hole(block->span.end);
+      return blocks;
+    }
+    if (block && block->end_offset > size_) {
+      report_hole(block->span.start);
+      report(lost_samples(block->span, "the file ends inside a block"));
+      return blocks;
+    }
+    if (!block || block->span.start < reached) {
+      unreadable = unreadable.value_or(offset);
+      offset = find_next_block(file, offset, size_).value_or(size_);
+      continue;
+    }
+    report_hole(block->span.start);
+    use_sections(*block, SectionType::gaps, lost_gaps(block->span), report, [&](const SectionEntry& entry) {
+      for (const Gap& gap : decode_gaps(read_compressed(file, entry))) add_gap(gaps, gap);
+    });
+    blocks.push_back({offset, block->span});
+    reached = block->span.end;
+    offset = block->end_offset;
+  }
+  if (unreadable) {
+    report({fmt::format("the last {} bytes are no block", size_ - *unreadable), "whatever was recorded",
+            {reached, reached}, false});
+  }
+  return blocks;
+}
+
+std::optional<std::string> SegmentReader::footer_section(const File& file, SectionType type, size_t nth) const {
+  if (!footer_) return std::nullopt;
+  for (const SectionEntry& entry : footer_->sections) {
+    if (!entry.is(type) || nth-- != 0) continue;
+    try {
+      return read_compressed(file, entry);
+    } catch (const MalformedData&) {
+      break;
+    }
+  }
+  return std::nullopt;
+}
+
+void SegmentReader::visit_blocks(const File& file, MonoInterval span, const DamageSink& report,
+                                 const BlockVisitor& visit) const {
+  std::vector<BlockPlace> indexed;
+  if (footer_) {
+    std::vector<Gap> known_gaps;
+    const auto index = footer_section(file, SectionType::index);
+    indexed = index ? decode_index(*index) : scan(file, known_gaps, report);
+  }
+  for (const BlockPlace& place : footer_ ? indexed : scanned_) {
+    if (!place.span.overlaps(span)) continue;
+    const auto block = read_directory(file, place.offset);
+    if (!block) {
+      report(lost_samples(place.span, fmt::format("no block at byte {}", place.offset)));
+    } else if (!visit(*block)) {
+      return;
+    }
+  }
+}
+
+void SegmentReader::read_samples(MonoInterval span, const TrackFilter& wanted, const TrackVisitor& visit,
+                                 const DamageSink& report, const std::stop_token& stop) const {
+  const File file = reopen();
+  visit_blocks(file, span, report, [&](const BlockDirectory& block) {
+    use_sections(block, SectionType::samples, lost_samples(block.span), report, [&](const SectionEntry& entry) {
+      decode_samples(read_compressed(file, entry), block.span, header_, wanted, visit);
+    });
+    return !stop.stop_requested();
+  });
+}
+
+Dictionary SegmentReader::read_dictionary(MonoTime until, const DamageSink& report) const {
+  const File file = reopen();
+  Dictionary dictionary;
+  DictionaryDecoder decoder;
+  MonoTime intact_until = span_.start;
+  visit_blocks(file, {span_.start, until}, report, [&](const BlockDirectory& block) {
+    return use_sections(block, SectionType::dictionary, lost_names({intact_until, span_.end}), report,
+                        [&](const SectionEntry& entry) {
+                          decoder.decode_additions(read_section(file, entry), dictionary);
+                          intact_until = block.span.end;
+                        });
+  });
+  return dictionary;
+}
+
+Totals SegmentReader::read_totals(const DamageSink& report) const {
+  if (const auto bytes = footer_section(reopen(), SectionType::totals)) {
+    Totals totals = decode_totals(*bytes);
+    totals.by_event.resize(header_.events.size());
+    return totals;
+  }
+  return count_totals(report);
+}
+
+Totals SegmentReader::count_totals(const DamageSink& report) const {
+  const Dictionary dictionary = read_dictionary(span_.end, report);
+  const std::vector<uint8_t> roots = root_of_each_node(dictionary);
+  Totals totals;
+  totals.by_event.resize(header_.events.size());
+  const auto count = [&](const Track& track) {
+    totals.by_event[index_of(track.event)] += track.samples.size();
+    for (const Sample& sample : track.samples) {
+      ++totals.by_kind[index_of(sample.kind)];
+      if (sample.kind == SampleKind::idle || index_of(sample.stack) >= dictionary.leaf.size()) continue;
+      ++totals.by_stack_end[roots[index_of(dictionary.leaf[index_of(sample.stack)])]];
+    }
+  };
+  read_samples(span_, every_track, count, report);
+  return totals;
+}
+
+Summary SegmentReader::read_summary(Nanos step, const DamageSink& report) const {
+  const auto level = static_cast<size_t>(std::ranges::find(kSummarySteps, step) - kSummarySteps.begin());
+  if (const auto bytes = footer_section(reopen(), SectionType::summary, level)) {
+    if (Summary summary = decode_summary(*bytes); summary.step == step) return summary;
+  }
+  SummaryBuilder builder(header_.clock);
+  read_samples(span_, every_track, [&](const Track& track) { builder.add(track); }, report);
+  return builder.summary(step);
+}
+
+std::vector<uint64_t> SegmentReader::verify(const DamageSink& report) const {
+  const File file = reopen();
+  std::vector<uint64_t> bytes(index_of(SectionType::summary) + 1);
+  const auto check = [&](const BlockDirectory& block, SectionType type, const Damage& damage) {
+    use_sections(block, type, damage, report, [&](const SectionEntry& entry) {
+      bytes[index_of(type)] += entry.size;
+      read_section(file, entry);
+    });
+  };
+  visit_blocks(file, span_, report, [&](const BlockDirectory& block) {
+    check(block, SectionType::dictionary, lost_names({block.span.start, span_.end}));
+    check(block, SectionType::samples, lost_samples(block.span));
+    return true;
+  });
+  if (!footer_) return bytes;
+  for (const SectionType type : {SectionType::index, SectionType::totals, SectionType::summary}) {
+    check(*footer_, type, {{}, "only the footer, which the blocks replace", {}, false});
+  }
+  return bytes;
+}
+
+std::vector<uint8_t> root_of_each_node(const Dictionary& dictionary) {
+  std::vector<uint8_t> roots(dictionary.parent.size());
+  for (size_t node = 0; node < roots.size(); ++node) {
+    roots[node] = node < kRootNodes ? static_cast<uint8_t>(node) : roots[index_of(dictionary.parent[node])];
+  }
+  return roots;
+}
+
+}  // namespace corescope

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "formats/bytes/compression.h"
+#include "formats/model/segment_header.h"
+#include "formats/segment/footer_sections.h"
+#include "formats/segment/framing.h"
+#include "formats/segment/samples_section.h"
+
+namespace corescope {
+
+/// A part of a segment that cannot be trusted.
+struct Damage {
+  std::string cause;
+  std::string lost;   ///< What is gone, in words.
+  MonoInterval span;  ///< From when to when; may be empty.
+  bool samples_lost = false;
+};
+using DamageSink = std::function<void(const Damage&)>;
+
+/// Reads one segment file as far as it was written when it was opened. Holds no descriptor between calls,
+/// so thousands can be open, and any thread may call it. Reads throw `Error` if the file has gone.
+class SegmentReader {
+ public:
+  /// Throws `MalformedData` if the file is no segment. Damage goes to `report`, now and in later reads.
+  SegmentReader(std::string path, const DamageSink& report);
+
+  const std::string& path() const { return path_; }
+  const SegmentHeader& header() const { return header_; }
+  MonoInterval span() const { return span_; }
+  const std::vector<Gap>& gaps() const { return gaps_; }
+  uint64_t size() const { return size_; }
+  bool sealed() const { return footer_.has_value(); }
+
+  /// Visits the tracks of every block that overlaps `span`, whole, in time order.
+  void read_samples(MonoInterval span, const TrackFilter& wanted, const TrackVisitor& visit,
+                    const DamageSink& report, const std::stop_token& stop = {}) const;
+
+  /// At least the entries that samples before `until` use. After damage, ids past its end are unknown.
+  Dictionary read_dictionary(MonoTime until, const DamageSink& report) const;
+
+  /// These come from the footer, or from the samples where there is none to trust.
+  Totals read_totals(const DamageSink& report) const;
+  Summary read_summary(Nanos step, const DamageSink& report) const;
+
+  /// Always from the samples.
+  Totals count_totals(const DamageSink& report) const;
+
+  /// Checks every checksum and returns the stored bytes of each section type, indexed by the type.
+  std::vector<uint64_t> verify(const DamageSink& report) const;
+
+ private:
+  using BlockVisitor = std::function<bool(const BlockDirectory&)>;
+
+  File reopen() const;
+  void read_header(const File& file);
+  bool read_footer(const File& file);
+  std::vector<BlockPlace> scan(const File& file, std::vector<Gap>& gaps, const DamageSink& report) const;
+  void visit_blocks(const File& file, MonoInterval span, const DamageSink& report, const BlockVisitor& visit) const;
+  std::optional<std::string> footer_section(const File& file, SectionType type, size_t nth = 0) const;
+
+  std::string path_;
+  uint64_t size_ = 0;
+  SegmentHeader header_;
+  MonoInterval span_;
+  std::vector<Gap> gaps_;
+  std::optional<BlockDirectory> footer_;
+  std::vector<BlockPlace> scanned_;  ///< Stands in for the index where there is no footer.
+};
+
+/// Each root's number, for every node: why the stacks through it ended.
+std::vector<uint8_t> root_of_each_node(const Dictionary& dictionary);
+
+}  // namespace corescope

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "recorder/control/overhead_governor.h"
+#include "recorder/events/sampler.h"
+#include "recorder/pipeline/drainer.h"
+#include "recorder/record.h"
+
+namespace corescope {
+
+/// The work of the draining thread: empties the rings, and keeps the events in step with the machine's
+/// CPUs and with the stop conditions. Whoever owns the event loop says when.
+class LiveCapture {
+ public:
+  using RingListener = std::function<void(CpuId)>;
+
+  /// Starts sampling. `facts` go into every segment. `on_new_ring` is called for each ring that is opened later.
+  LiveCapture(Sampler& sampler, BatchQueue& queue, const RecordOptions& options, std::map<std::string, std::string> facts,
+              WarningSink warn, RingListener on_new_ring);
+
+  void drain();
+
+  /// Call about twice a second, just after `drain`.
+  void supervise();
+
+  /// Stops sampling and hands over the rest.
+  void stop();
+
+  MonoTime start_time() const { return start_; }
+
+ private:
+  void describe_setup();
+  void watch_cpus(MonoTime now);
+  void watch_overhead(MonoTime now);
+  void watch_stop_conditions(MonoTime now);
+  void note_open_gaps(MonoTime now);
+
+  Sampler& sampler_;
+  const RecordOptions& options_;
+  std::map<std::string, std::string> facts_;
+  WarningSink warn_;
+  RingListener on_new_ring_;
+  HostPaths paths_;
+  MonoTime start_;
+  Drainer drainer_;
+  std::shared_ptr<const SegmentHeader> setup_;
+  std::optional<OverheadGovernor> governor_;
+  MonoTime supervised_at_;
+  /// Each is the start of the part of the gap that has not been noted yet.
+  std::optional<MonoTime> paused_since_;
+  std::map<CpuId, MonoTime> dead_since_;
+  std::string last_open_failure_;
+};
+
+}  // namespace corescope

@@ -1,0 +1,49 @@
+#include "recorder/control/overhead_governor.h"
+
+#include <utility>
+
+namespace corescope {
+namespace {
+
+constexpr Nanos kWindow = 1s;
+/// Reading a large program's tables takes one costly moment, which is no reason to give up its stacks.
+constexpr int kWindowsToAct = 3;
+/// A step back may double the cost, or more.
+constexpr double kCalmShare = 0.3;
+
+}  // namespace
+
+OverheadGovernor::OverheadGovernor(const SamplingPlan& wanted, double limit) : steps_{wanted}, limit_(limit) {
+  SamplingPlan plan = wanted;
+  plan.stack_bytes = 0;
+  if (plan != wanted) steps_.push_back(plan);
+  // Below ten samples a second there would be no spike left to see.
+  constexpr double kLowestFrequency = 10;
+  while (plan.frequency / 2 >= kLowestFrequency) {
+    plan.frequency /= 2;
+    plan.count *= 2;
+    steps_.push_back(plan);
+  }
+}
+
+std::optional<SamplingPlan> OverheadGovernor::update(MonoTime now, Nanos cpu_time) {
+  if (window_start_ && now - *window_start_ < kWindow) return std::nullopt;
+  const auto start = std::exchange(window_start_, now);
+  const Nanos used = cpu_time - std::exchange(window_cpu_time_, cpu_time);
+  if (!start) return std::nullopt;
+
+  const double load = ratio(used, now - *start);
+  windows_over_ = load > limit_ ? windows_over_ + 1 : 0;
+  if (load > limit_ * kCalmShare) calm_since_ = now;
+  if (windows_over_ >= kWindowsToAct && step_ + 1 < steps_.size()) {
+    windows_over_ = 0;
+    const auto restored_at = std::exchange(restored_at_, std::nullopt);
+    if (restored_at) calm_needed_ = now - *restored_at < calm_needed_ ? std::min<Nanos>(2 * calm_needed_, 30min) : 30s;
+    return steps_[++step_];
+  }
+  if (step_ == 0 || now - calm_since_ < calm_needed_) return std::nullopt;
+  restored_at_ = calm_since_ = now;
+  return steps_[--step_];
+}
+
+}  // namespace corescope

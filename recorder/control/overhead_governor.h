@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "recorder/events/event_attributes.h"
+
+namespace corescope {
+
+/// Keeps the recorder's own CPU time under a share of the machine: first by giving up stack copies for
+/// frame pointers, then by halving the rate. It goes back a step after a calm spell, which doubles each
+/// time that going back was a mistake.
+class OverheadGovernor {
+ public:
+  /// `limit` is in CPUs: 0.5 is half of one.
+  OverheadGovernor(const SamplingPlan& wanted, double limit);
+
+  /// Takes the process's total CPU time, a few times a second. Returns a plan if it should change.
+  std::optional<SamplingPlan> update(MonoTime now, Nanos cpu_time);
+
+  bool is_reduced() const { return step_ != 0; }
+
+ private:
+  std::vector<SamplingPlan> steps_;
+  double limit_;
+  size_t step_ = 0;
+  std::optional<MonoTime> window_start_;
+  Nanos window_cpu_time_{};
+  int windows_over_ = 0;
+  MonoTime calm_since_;
+  std::optional<MonoTime> restored_at_;
+  Nanos calm_needed_ = 30s;
+};
+
+}  // namespace corescope

@@ -1,0 +1,39 @@
+#include "recorder/control/own_process.h"
+
+#include <sched.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+#include "formats/error.h"
+#include "formats/text/quantities.h"
+
+namespace corescope {
+
+void prepare_own_process(std::span<const CpuId> run_on) {
+  for (const auto resource : {RLIMIT_NOFILE, RLIMIT_MEMLOCK}) {
+    rlimit limit{};
+    ::getrlimit(resource, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    ::setrlimit(resource, &limit);
+  }
+  // A limit of 1 is the kernel's sign to write no core even to a pipe, for which it ignores other limits.
+  const rlimit no_core{1, 1};
+  ::setrlimit(RLIMIT_CORE, &no_core);
+  // A closed log and a file size limit are errors to handle, and no reason to die.
+  for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
+
+  if (run_on.empty()) return;
+  std::array<cpu_set_t, kMaxCpus / CPU_SETSIZE> allowed{};
+  for (const CpuId cpu : run_on) CPU_SET_S(index_of(cpu), sizeof allowed, allowed.data());
+  if (::sched_setaffinity(0, sizeof allowed, allowed.data()) != 0) {
+    throw Error("cannot run on CPUs {}: none of them is online and in our cpuset; give --run-on others",
+                format_cpu_list(run_on));
+  }
+}
+
+void favour_this_thread() { ::setpriority(PRIO_PROCESS, static_cast<id_t>(::gettid()), -10); }
+
+}  // namespace corescope

@@ -1,0 +1,120 @@
+#include "recorder/events/event_attributes.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <bit>
+#include <cmath>
+#include <ctime>
+
+#include "symbolizer/unwind/architecture.h"
+
+namespace corescope {
+namespace {
+
+perf_event_attr base_attributes() {
+  perf_event_attr attr{};
+  attr.size = sizeof attr;
+  attr.type = PERF_TYPE_SOFTWARE;
+  attr.config = PERF_COUNT_SW_DUMMY;
+  attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+  attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
+  attr.sample_id_all = 1;
+  attr.use_clockid = 1;
+  attr.clockid = CLOCK_MONOTONIC;
+  attr.exclude_kernel = 1;
+  attr.disabled = 1;
+  return attr;
+}
+
+double bytes_per_second(const SamplingPlan& plan, size_t events) {
+  constexpr double kBytesBesideStack = 512;
+  return plan.frequency * static_cast<double>(events) * (plan.stack_bytes + kBytesBesideStack);
+}
+
+}  // namespace
+
+Nanos sampling_period(double frequency) {
+  Nanos period(std::llround(1e9 / frequency));
+  // How far the ticks move against the second, each second.
+  const Nanos drift = std::min(Nanos(1s) % period, period - Nanos(1s) % period);
+  if (drift < period / 50) period = scaled(period, 1 + (0.09 / frequency));
+  return period;
+}
+
+Nanos nominal_period(const EventEncoding& event, const SamplingPlan& plan) {
+  if (plan.count != 0) return event.is_clock ? Nanos(plan.count) : 0ns;
+  return event.is_clock ? sampling_period(plan.frequency) : scaled(1s, 1 / plan.frequency);
+}
+
+perf_event_attr side_band_attributes(const KernelSupport& support) {
+  perf_event_attr attr = base_attributes();
+  attr.mmap = 1;
+  attr.mmap2 = 1;
+  attr.comm = 1;
+  attr.comm_exec = 1;
+  attr.task = 1;
+  if (support.cgroups_and_symbols) {
+    attr.ksymbol = 1;
+    attr.cgroup = 1;
+  }
+  return attr;
+}
+
+perf_event_attr ring_owner_attributes(size_t ring_bytes) {
+  perf_event_attr attr = base_attributes();
+  attr.watermark = 1;
+  attr.wakeup_watermark = static_cast<uint32_t>(ring_bytes / 2);
+  return attr;
+}
+
+perf_event_attr sampling_attributes(const EventEncoding& event, const SamplingPlan& plan, const KernelSupport& support) {
+  perf_event_attr attr = base_attributes();
+  attr.type = event.type;
+  attr.config = event.config;
+  attr.config1 = event.config1;
+  attr.config2 = event.config2;
+  attr.precise_ip = event.precision & 3U;
+  attr.exclude_user = event.exclude_user;
+  attr.exclude_kernel = event.exclude_kernel || !support.kernel_samples;
+  attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+  if (support.cgroups_and_symbols) attr.sample_type |= PERF_SAMPLE_CGROUP;
+  if (event.is_clock || plan.count != 0) {
+    // No PERF_SAMPLE_PERIOD: with it, a software event ignores its period and samples every time.
+    attr.sample_period = plan.count != 0 ? plan.count : static_cast<uint64_t>(nominal_period(event, plan).count());
+  } else {
+    attr.freq = 1;
+    attr.sample_freq = static_cast<uint64_t>(std::ceil(plan.frequency));
+    attr.sample_type |= PERF_SAMPLE_PERIOD;
+  }
+  if (plan.stack_bytes != 0) {
+    attr.exclude_callchain_user = 1;
+    attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attr.sample_regs_user = kSampledRegisters;
+    attr.sample_stack_user = plan.stack_bytes;
+  }
+  return attr;
+}
+
+File open_perf_event(perf_event_attr& attr, Pid thread, CpuId cpu) {
+  return File(static_cast<int>(
+      ::syscall(SYS_perf_event_open, &attr, thread, static_cast<int>(cpu), -1, PERF_FLAG_FD_CLOEXEC)));
+}
+
+size_t ring_bytes_for(const SamplingPlan& plan, size_t events, size_t cpus) {
+  constexpr size_t kSmallest = size_t{512} << 10;
+  constexpr size_t kLargest = size_t{32} << 20;
+  // Rings hold a second where that is cheap, a third of one where it is not, and share a budget.
+  constexpr size_t kCheap = size_t{4} << 20;
+  constexpr size_t kBudget = size_t{128} << 20;
+  const auto second = static_cast<size_t>(bytes_per_second(plan, events));
+  const size_t wanted = std::bit_ceil(std::max(std::min(second, kCheap), second / 3));
+  return std::clamp(std::min(wanted, std::bit_floor(kBudget / std::max<size_t>(cpus, 1))), kSmallest, kLargest);
+}
+
+Nanos drain_interval_for(const SamplingPlan& plan, size_t events, size_t ring_bytes) {
+  const double seconds = static_cast<double>(ring_bytes) / 4 / bytes_per_second(plan, events);
+  return std::clamp<Nanos>(scaled(1s, std::min(seconds, 1.0)), 1ms, 250ms);
+}
+
+}  // namespace corescope

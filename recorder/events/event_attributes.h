@@ -1,0 +1,55 @@
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "formats/bytes/file.h"
+#include "formats/model/ids.h"
+#include "formats/model/time.h"
+#include "recorder/events/event_encoding.h"
+
+namespace corescope {
+
+inline constexpr unsigned kDefaultFrequency = 99;
+inline constexpr uint32_t kDefaultStackBytes = 32 << 10;
+
+/// How often to sample and how much to take. The recorder may change it while it runs.
+struct SamplingPlan {
+  double frequency = kDefaultFrequency;
+  /// If not 0, sample every so many events, and ignore the frequency.
+  uint64_t count = 0;
+  /// 0 leaves user stacks to the kernel, which follows frame pointers.
+  uint32_t stack_bytes = kDefaultStackBytes;
+  bool operator==(const SamplingPlan&) const = default;
+};
+
+/// What this kernel and our rights allow.
+struct KernelSupport {
+  bool kernel_samples = true;
+  bool cgroups_and_symbols = true;  ///< Linux 5.7.
+};
+
+/// About 1/`frequency`, but never a divisor of a second: a job that runs once a second would then be seen
+/// always or never.
+Nanos sampling_period(double frequency);
+
+/// The time that `event` aims to leave between samples; 0 if it has no such aim.
+Nanos nominal_period(const EventEncoding& event, const SamplingPlan& plan);
+
+/// An event that counts nothing and reports tasks and their mappings.
+perf_event_attr side_band_attributes(const KernelSupport& support);
+
+/// An event that reports nothing, and only owns a ring.
+perf_event_attr ring_owner_attributes(size_t ring_bytes);
+
+perf_event_attr sampling_attributes(const EventEncoding& event, const SamplingPlan& plan, const KernelSupport& support);
+
+/// As perf_event_open(2): on failure the result is false and errno says why.
+File open_perf_event(perf_event_attr& attr, Pid thread, CpuId cpu);
+
+/// The size of each sampled CPU's ring. Every user sample takes its whole stack size there.
+size_t ring_bytes_for(const SamplingPlan& plan, size_t events, size_t cpus);
+
+/// How often to drain rings of that size so that they get a quarter full.
+Nanos drain_interval_for(const SamplingPlan& plan, size_t events, size_t ring_bytes);
+
+}  // namespace corescope

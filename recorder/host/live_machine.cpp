@@ -1,0 +1,186 @@
+#include "recorder/host/live_machine.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <linux/fs.h>
+#include <linux/magic.h>
+#include <linux/openat2.h>
+#include <sys/ioctl.h>
+#include <sys/statfs.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+
+#include "formats/text/scanning.h"
+#include "recorder/host/host_facts.h"
+#include "recorder/host/proc_files.h"
+#include "symbolizer/elf/elf_file.h"
+
+namespace corescope {
+namespace {
+
+WallTime wall_time_of(const timespec& time) {
+  return WallTime(std::clamp<int64_t>(time.tv_sec, 0, kMaxTime / 1s) * 1s + Nanos(time.tv_nsec));
+}
+
+/// A time in the future comes from another clock than ours, and says nothing.
+bool changed_since(const timespec& stamp, MonoTime mapped_at) {
+  const ClockPair clocks = read_clocks();
+  return WallInterval{clocks.to_wall(mapped_at), clocks.wall}.contains(wall_time_of(stamp));
+}
+
+bool has_identity(const File& file, const FileIdentity& identity) {
+  const struct stat status = file.status();
+  if (status.st_ino != identity.inode) return false;
+  struct statfs file_system{};
+  ::fstatfs(file.descriptor(), &file_system);
+  const auto type = static_cast<uint32_t>(file_system.f_type);
+  // These two show stat another device than the one that the kernel reports for a mapping.
+  if (status.st_dev != makedev(identity.device_major, identity.device_minor) && type != OVERLAYFS_SUPER_MAGIC &&
+      type != BTRFS_SUPER_MAGIC) {
+    return false;
+  }
+  // ext4 and XFS give a new file the inode number of the one just deleted.
+  long generation = 0;
+  if (identity.generation == 0 || (type != EXT4_SUPER_MAGIC && type != XFS_SUPER_MAGIC) ||
+      ::ioctl(file.descriptor(), FS_IOC_GETVERSION, &generation) != 0) {
+    return true;
+  }
+  return static_cast<uint32_t>(generation) == static_cast<uint32_t>(identity.generation);
+}
+
+WallTime start_time_in(std::string_view stat) {
+  timespec uptime{};
+  ::clock_gettime(CLOCK_BOOTTIME, &uptime);
+  const Nanos tick = Nanos(1s) / ::sysconf(_SC_CLK_TCK);
+  const Nanos age = wall_time_of(uptime).time_since_epoch() - parse_number<int64_t>(stat_field(stat, 22)).value_or(0) * tick;
+  return std::chrono::system_clock::now() - age;
+}
+
+}  // namespace
+
+MonoTime LiveMachine::now() { return sample_clock_now(); }
+
+std::optional<ProcessSnapshot> LiveMachine::read_process(Pid pid) { return corescope::read_process(paths_, pid); }
+
+File LiveMachine::locate_in_root(Pid pid, const std::string& path, uint64_t flags) const {
+  if (pid == kOwnRoot) return File::open(path, static_cast<int>(O_PATH | flags));
+  const File root = File::open(fmt::format("{}/{}/root", paths_.proc, pid), O_PATH | O_DIRECTORY);
+  if (!root) return {};
+  open_how how{.flags = O_PATH | O_CLOEXEC | flags, .mode = 0, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
+  File file(static_cast<int>(::syscall(SYS_openat2, root.descriptor(), path.c_str(), &how, sizeof how)));
+  if (file || errno != ENOSYS) return file;
+  // Before Linux 5.6, the only way to stay inside the root is to follow no link at all.
+  file = File(::dup(root.descriptor()));
+  for (std::string_view rest = path; file && !rest.empty();) {
+    const std::string part(take_until(rest, '/'));
+    if (part == "..") return {};
+    if (!part.empty()) file = File(::openat(file.descriptor(), part.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+  }
+  return file;
+}
+
+File LiveMachine::open_in_root(Pid pid, const std::string& path) { return locate_in_root(pid, path, 0).reopen_regular(); }
+
+File LiveMachine::open_mapped(const MmapRecord& mapping, MonoTime mapped_at, std::span<const Pid> lineage) {
+  const auto by_path = [&](Pid root) {
+    const File place = locate_in_root(root, mapping.path, 0);
+    if (place.status().st_ino != mapping.identity.inode) return File();
+    File file = place.reopen_regular();
+    const bool same = file && has_identity(file, mapping.identity) && !changed_since(file.status().st_ctim, mapped_at);
+    return same ? std::move(file) : File();
+  };
+  // This is the mapped file whatever has become of its name, but it needs a live process and privilege.
+  File file = File::open_regular(fmt::format("{}/{}/map_files/{:x}-{:x}", paths_.proc, lineage.front(), mapping.start,
+                                             mapping.start + mapping.length));
+  if (!file) file = File::open_regular(fmt::format("{}/{}/exe", paths_.proc, lineage.front()));
+  if (file && has_identity(file, mapping.identity)) {
+    return changed_since(file.status().st_mtim, mapped_at) ? File() : std::move(file);
+  }
+  for (const Pid pid : lineage) {
+    if ((file = by_path(pid))) return file;
+  }
+  return by_path(kOwnRoot);
+}
+
+File LiveMachine::open_jit_map(Pid pid) {
+  const std::string status = read_value(fmt::format("{}/{}/status", paths_.proc, pid));
+  std::string_view users = field_of(status, "Uid");
+  const auto user = parse_number<uid_t>(users.substr(users.rfind('\t') + 1));
+  if (!user) return {};
+  // The runtime names the file after the pid that it sees, the last of the list.
+  const std::string_view pids = field_of(status, "NSpid");
+  const Pid inner = parse_number<Pid>(pids.substr(pids.rfind('\t') + 1)).value_or(pid);
+  const File place = locate_in_root(pid, fmt::format("/tmp/perf-{}.map", inner), O_NOFOLLOW);
+  const struct stat file = place.status();
+  if (!place || file.st_nlink != 1 || (file.st_uid != *user && file.st_uid != 0)) return {};
+  // One that is older than the process was left by another with the same pid.
+  const WallTime started = start_time_in(read_value(fmt::format("{}/{}/stat", paths_.proc, pid)));
+  return wall_time_of(file.st_mtim) + 20ms < started ? File() : place.reopen_regular();
+}
+
+std::string LiveMachine::vdso_image() {
+  for (const MmapRecord& mapping : parse_code_mappings(read_value("/proc/self/maps"), 0)) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives the address as a number.
+    if (mapping.path == "[vdso]") return {reinterpret_cast<const char*>(mapping.start), mapping.length};
+  }
+  return {};
+}
+
+std::string LiveMachine::kernel_symbols() { return read_file(paths_.proc + "/kallsyms").value_or(""); }
+
+std::string LiveMachine::kernel_build_id() {
+  return build_id_in_notes(read_file(paths_.sys + "/kernel/notes").value_or(""));
+}
+
+std::string LiveMachine::kernel_module_state() {
+  const std::string modules = read_value(paths_.proc + "/modules");
+  std::string state;
+  // Name, size and address. The use count changes all the time.
+  for (std::string_view rest = modules; !rest.empty();) {
+    std::string_view line = take_until(rest, '\n');
+    for (int field = 0; !line.empty(); ++field) {
+      const std::string_view value = take_until(line, ' ');
+      if (field != 2 && field != 3) state += value;
+    }
+  }
+  return state;
+}
+
+void LiveMachine::walk_cgroups() {
+  cgroups_.clear();
+  const std::string root = mount_point_of(read_value(paths_.proc + "/self/mountinfo"), "cgroup2");
+  if (root.empty()) return;
+  for (std::vector<std::string> pending{""}; !pending.empty();) {
+    const std::string path = std::move(pending.back());
+    pending.pop_back();
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(root + path, error), end; !error && entry != end; entry.increment(error)) {
+      struct stat status{};
+      if (std::error_code ignored; !entry->is_directory(ignored) || ::stat(entry->path().c_str(), &status) != 0) continue;
+      pending.push_back(path + "/" + entry->path().filename().string());
+      cgroups_[status.st_ino] = pending.back();
+    }
+  }
+}
+
+std::string LiveMachine::cgroup_with_id(uint64_t id) {
+  // Every task has the root's id where no v2 controller is enabled. Under v1, ids are of another tree.
+  if (id <= 1) return {};
+  if (!cgroups_.contains(id) && (!cgroups_walked_at_ || now() - *cgroups_walked_at_ > 30s)) {
+    const bool on_v1 = read_value(paths_.proc + "/self/cgroup").find("perf_event") != std::string::npos;
+    cgroups_walked_at_ = now();
+    if (!on_v1) walk_cgroups();
+  }
+  const auto found = cgroups_.find(id);
+  return found == cgroups_.end() ? std::string() : found->second;
+}
+
+std::string LiveMachine::cgroup_of_process(Pid pid) {
+  return parse_cgroup(read_value(fmt::format("{}/{}/cgroup", paths_.proc, pid)));
+}
+
+}  // namespace corescope

@@ -1,0 +1,135 @@
+#include "recorder/host/proc_files.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "formats/text/scanning.h"
+
+namespace corescope {
+namespace {
+
+std::vector<Pid> numbers_in(const std::string& folder) {
+  std::vector<Pid> numbers;
+  for (const std::string& name : list_folder(folder)) {
+    if (const auto number = parse_number<Pid>(name)) numbers.push_back(*number);
+  }
+  return numbers;
+}
+
+Pid parent_in(std::string_view stat) { return parse_number<Pid>(stat_field(stat, 4)).value_or(-1); }
+
+}  // namespace
+
+std::string_view field_of(std::string_view text, std::string_view name) {
+  while (!text.empty()) {
+    std::string_view line = take_until(text, '\n');
+    if (trimmed(take_until(line, ':')) == name) return trimmed(line);
+  }
+  return {};
+}
+
+std::string_view stat_field(std::string_view stat, int number) {
+  // The comm may hold anything, so the fields are counted from its closing bracket, the last in the file.
+  stat.remove_prefix(stat.rfind(')') + 1);
+  for (int field = 2; field < number; ++field) take_until(stat, ' ');
+  return trimmed(take_until(stat, ' '));
+}
+
+std::vector<MmapRecord> parse_code_mappings(std::string_view maps, Pid pid) {
+  std::vector<MmapRecord> mappings;
+  while (!maps.empty()) {
+    std::string_view line = take_until(maps, '\n');
+    const auto number = [&line](char separator, int base) {
+      return parse_number<uint64_t>(take_until(line, separator), base).value_or(0);
+    };
+    MmapRecord mapping;
+    mapping.pid = pid;
+    mapping.start = number('-', 16);
+    mapping.length = number(' ', 16) - mapping.start;
+    if (take_until(line, ' ').find('x') == std::string_view::npos) continue;
+    mapping.file_offset = number(' ', 16);
+    mapping.identity.device_major = static_cast<uint32_t>(number(':', 16));
+    mapping.identity.device_minor = static_cast<uint32_t>(number(' ', 16));
+    mapping.identity.inode = number(' ', 10);
+    mapping.path = line.substr(std::min(line.find_first_not_of(' '), line.size()));
+    mappings.push_back(std::move(mapping));
+  }
+  return mappings;
+}
+
+std::string parse_cgroup(std::string_view text) {
+  std::string_view best;
+  int best_rank = -1;
+  while (!text.empty()) {
+    std::string_view path = take_until(text, '\n');
+    take_until(path, ':');
+    const std::string controllers = fmt::format(",{},", take_until(path, ':'));
+    int rank = 1;
+    if (path == "/") {
+      rank = 0;
+    } else if (controllers == ",,") {
+      rank = 4;
+    } else if (controllers == ",name=systemd,") {
+      rank = 3;
+    } else if (controllers.find(",cpu,") != std::string::npos) {
+      rank = 2;
+    }
+    if (rank <= best_rank) continue;
+    best = path;
+    best_rank = rank;
+  }
+  return std::string(best);
+}
+
+std::string mount_point_of(std::string_view mountinfo, std::string_view type) {
+  const std::string marker = fmt::format(" - {} ", type);
+  while (!mountinfo.empty()) {
+    std::string_view line = take_until(mountinfo, '\n');
+    if (line.find(marker) == std::string_view::npos) continue;
+    for (int field = 1; field < 5; ++field) take_until(line, ' ');
+    return std::string(take_until(line, ' '));
+  }
+  return {};
+}
+
+std::vector<Pid> list_processes(const HostPaths& paths) { return numbers_in(paths.proc); }
+
+std::vector<Pid> list_threads(const HostPaths& paths, Pid pid) {
+  return numbers_in(fmt::format("{}/{}/task", paths.proc, pid));
+}
+
+std::optional<ProcessSnapshot> read_process(const HostPaths& paths, Pid pid) {
+  const std::string stat = read_value(fmt::format("{}/{}/stat", paths.proc, pid));
+  if (stat.empty()) return std::nullopt;
+  ProcessSnapshot process{pid, parent_in(stat), {}, {}};
+  // A main thread that has exited has no maps, and the next thread then has them.
+  int attempts = 2;
+  for (const Pid tid : list_threads(paths, pid)) {
+    const std::string folder = fmt::format("{}/{}/task/{}/", paths.proc, pid, tid);
+    auto comm = read_file(folder + "comm");
+    if (!comm || comm->empty()) continue;
+    comm->pop_back();
+    process.threads.push_back({pid, tid, false, std::move(*comm)});
+    if (process.mappings.empty() && attempts-- > 0) {
+      process.mappings = parse_code_mappings(read_file(folder + "maps").value_or(""), pid);
+    }
+  }
+  return process;
+}
+
+std::vector<Pid> process_tree(const HostPaths& paths, std::span<const Pid> roots) {
+  std::multimap<Pid, Pid> children;
+  for (const Pid pid : list_processes(paths)) {
+    if (std::ranges::find(roots, pid) != roots.end()) continue;
+    children.emplace(parent_in(read_value(fmt::format("{}/{}/stat", paths.proc, pid))), pid);
+  }
+  std::vector<Pid> tree(roots.begin(), roots.end());
+  for (size_t next = 0; next < tree.size(); ++next) {
+    while (const auto child = children.extract(tree[next])) tree.push_back(child.mapped());
+  }
+  return tree;
+}
+
+}  // namespace corescope

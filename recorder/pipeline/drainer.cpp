@@ -1,0 +1,113 @@
+#include "recorder/pipeline/drainer.h"
+
+#include <algorithm>
+
+#include "formats/error.h"
+
+namespace corescope {
+
+void Drainer::set_ring(CpuId cpu, std::shared_ptr<Ring> ring) { sources_[cpu] = {std::move(ring), reached_, {}}; }
+
+void Drainer::end_loan() {
+  if (on_loan_) {
+    const size_t queued = queue_.bytes();
+    queue_.charge_newest(on_loan_->recall_stacks(limits_.stacks - std::min(queued, limits_.stacks)));
+    on_loan_.reset();
+  }
+  for (auto& [cpu, source] : sources_) source.ring->release();
+}
+
+void Drainer::end_throttle(CpuId cpu, Source& source, MonoTime time) {
+  if (const auto since = std::exchange(source.throttled_since, std::nullopt); since && *since < time) {
+    note_gap({cpu, GapReason::throttled, {*since, time}, 0});
+  }
+}
+
+void Drainer::take(PerfRecord record, bool in_ring, Source& source, bool shed_samples, Batch& batch) {
+  const MonoTime before = std::exchange(source.last_record, std::max(record.time, source.last_record));
+  const MonoInterval since_last{before, source.last_record + 1ns};
+  if (auto* sample = std::get_if<SampleRecord>(&record.body)) {
+    // The sample that tripped the throttle is written just after the record that says so.
+    if (source.throttled_since && record.time > *source.throttled_since + 1ms) end_throttle(record.cpu, source, record.time);
+    if (shed_samples) {
+      note_gap({record.cpu, GapReason::shed, since_last, 1});
+      return;
+    }
+    sample->callchain = batch.keep(sample->callchain);
+    sample->registers = batch.keep(sample->registers);
+    if (!in_ring) sample->stack = batch.keep(sample->stack);
+  } else if (const auto* lost = std::get_if<LostRecord>(&record.body)) {
+    note_gap({record.cpu, GapReason::ring_full, since_last, lost->count});
+  } else if (const auto* throttle = std::get_if<ThrottleRecord>(&record.body)) {
+    end_throttle(record.cpu, source, record.time);
+    if (throttle->begins) source.throttled_since = record.time;
+    return;
+  }
+  unordered_.push_back(std::move(record));
+}
+
+void Drainer::read_ring(CpuId cpu, Source& source, bool shed_samples, Batch& batch) {
+  for (;;) {
+    Ring::Record raw;
+    try {
+      raw = source.ring->peek();
+      if (raw.bytes.empty()) break;
+      PerfRecord record = decoder_.decode(raw.bytes);
+      if (record.time >= batch.span.end) break;
+      record.cpu = cpu;
+      take(std::move(record), raw.in_ring, source, shed_samples, batch);
+    } catch (const MalformedData&) {
+      note_gap({cpu, GapReason::ring_full, batch.span, 0});
+      missed_records_ = true;
+    }
+    source.ring->skip(raw);
+  }
+  if (source.throttled_since) {
+    end_throttle(cpu, source, batch.span.end);
+    source.throttled_since = batch.span.end;
+  }
+  if (source.ring->unreleased() != 0) batch.lenders.push_back(source.ring);
+}
+
+std::shared_ptr<const Batch> Drainer::drain(ClockPair clocks, std::shared_ptr<const SegmentHeader> setup) {
+  end_loan();
+  const size_t queued = queue_.bytes();
+  if (queued >= limits_.everything || clocks.mono <= reached_) return nullptr;
+
+  const auto batch = std::make_shared<Batch>();
+  batch->span = {std::exchange(reached_, clocks.mono), clocks.mono};
+  batch->clocks = clocks;
+  batch->setup = std::move(setup);
+  unordered_.clear();
+  bool crowded = false;
+  for (auto& [cpu, source] : sources_) {
+    read_ring(cpu, source, queued >= limits_.samples, *batch);
+    crowded = crowded || source.ring->unreleased() > source.ring->capacity() * 3 / 8;
+  }
+  if (std::exchange(missed_records_, false)) unordered_.push_back({batch->span.start, {}, LostRecord{}});
+
+  // Ties keep the order of their ring.
+  std::vector<std::pair<MonoTime, size_t>> order(unordered_.size());
+  for (size_t position = 0; position < order.size(); ++position) order[position] = {unordered_[position].time, position};
+  std::ranges::sort(order);
+  batch->records.reserve(order.size());
+  for (const auto& [time, position] : order) batch->records.push_back(std::move(unordered_[position]));
+  batch->gaps = std::exchange(gaps_, {});
+
+  on_loan_ = batch;
+  queue_.push(batch);
+  if (crowded) end_loan();
+  return batch;
+}
+
+void Drainer::note_unreported_losses(MonoTime now) {
+  constexpr size_t kLargestRecord = size_t{64} << 10;
+  for (const auto& [cpu, source] : sources_) {
+    const Ring& ring = *source.ring;
+    if (ring.capacity() - ring.unread() - ring.unreleased() < std::min(kLargestRecord, ring.capacity() / 8)) {
+      note_gap({cpu, GapReason::ring_full, {source.last_record, now}, 0});
+    }
+  }
+}
+
+}  // namespace corescope

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "formats/perf/record_decoder.h"
+#include "recorder/events/ring.h"
+#include "recorder/pipeline/batch_queue.h"
+
+namespace corescope {
+
+/// What is given up as the queue grows, each from so many bytes on.
+struct ShedLimits {
+  size_t stacks = size_t{40} << 20;
+  size_t samples = size_t{48} << 20;
+  /// Mapping records are never shed. From here on the rings are left to fill, so the kernel counts the loss
+  /// and the processes are read again.
+  size_t everything = size_t{64} << 20;
+};
+
+/// Empties the rings into batches. It only moves memory: it never waits for a file or for another thread.
+class Drainer {
+ public:
+  Drainer(const RecordDecoder& decoder, BatchQueue& queue, MonoTime start, ShedLimits limits = {})
+      : decoder_(decoder), queue_(queue), limits_(limits), reached_(start) {}
+
+  /// Replaces any earlier ring of the CPU.
+  void set_ring(CpuId cpu, std::shared_ptr<Ring> ring);
+
+  /// Adds to the next batch.
+  void note_gap(const Gap& gap) { add_gap(gaps_, gap); }
+  void note_missed_records() { missed_records_ = true; }
+
+  /// Hands over every record from before `clocks.mono`, which must have been read before this call.
+  /// That orders the CPUs: what caused such a record was in its own ring by then, and every ring is read
+  /// after then. Later records wait in their rings. Returns the batch, or null if none was made.
+  std::shared_ptr<const Batch> drain(ClockPair clocks, std::shared_ptr<const SegmentHeader> setup);
+
+  /// The kernel reports a loss with the next record, and after the last drain there is none.
+  void note_unreported_losses(MonoTime now);
+
+  MonoTime last_record_on(CpuId cpu) const { return sources_.at(cpu).last_record; }
+
+ private:
+  struct Source {
+    std::shared_ptr<Ring> ring;
+    MonoTime last_record;
+    std::optional<MonoTime> throttled_since;
+  };
+
+  void end_loan();
+  void read_ring(CpuId cpu, Source& source, bool shed_samples, Batch& batch);
+  void take(PerfRecord record, bool in_ring, Source& source, bool shed_samples, Batch& batch);
+  void end_throttle(CpuId cpu, Source& source, MonoTime time);
+
+  const RecordDecoder& decoder_;
+  BatchQueue& queue_;
+  ShedLimits limits_;
+  MonoTime reached_;
+  std::map<CpuId, Source> sources_;
+  std::vector<PerfRecord> unordered_;
+  std::vector<Gap> gaps_;
+  bool missed_records_ = false;
+  std::shared_ptr<Batch> on_loan_;
+};
+
+}  // namespace corescope

@@ -1,0 +1,190 @@
+#include "recorder/record.h"
+
+#include <fmt/format.h>
+#include <malloc.h>
+
+#include "formats/text/quantities.h"
+#include "formats/text/scanning.h"
+#include "recorder/control/command_process.h"
+#include "recorder/control/event_loop.h"
+#include "recorder/control/live_capture.h"
+#include "recorder/control/own_process.h"
+#include "recorder/host/host_facts.h"
+#include "recorder/host/live_machine.h"
+#include "recorder/host/proc_files.h"
+#include "recorder/pipeline/naming_thread.h"
+
+namespace corescope {
+namespace {
+
+constexpr Nanos kSupervisionInterval = 490ms;
+
+void check_cpus(std::span<const CpuId> cpus, const HostPaths& paths) {
+  const std::vector<CpuId> present = present_cpus(paths);
+  const std::vector<CpuId> online = online_cpus(paths);
+  for (const CpuId cpu : cpus) {
+    if (!std::ranges::binary_search(present, cpu)) {
+      throw Error("this machine has no CPU {}; give -C some of {}", index_of(cpu), format_cpu_list(online));
+    }
+  }
+  if (!cpus.empty() && std::ranges::find_first_of(cpus, online) == cpus.end()) {
+    throw Error("CPU {} is offline; give -C some of {}", format_cpu_list(cpus), format_cpu_list(online));
+  }
+}
+
+bool is_running(Pid pid, const HostPaths& paths) {
+  const std::string stat = read_value(fmt::format("{}/{}/stat", paths.proc, pid));
+  // A main thread that has exited before the others is a zombie too.
+  return !stat.empty() && (stat_field(stat, 3) != "Z" || stat_field(stat, 20) != "1");
+}
+
+void check_pids(std::span<const Pid> pids, const HostPaths& paths) {
+  for (const Pid pid : pids) {
+    const std::string status = read_value(fmt::format("{}/{}/status", paths.proc, pid));
+    if (!is_running(pid, paths)) throw Error("there is no process {}; give -p the number of a running one", pid);
+    if (const auto group = parse_number<Pid>(field_of(status, "Tgid")); group && *group != pid) {
+      throw Error("{} is a thread of process {}; give -p that, and select the thread later with --tid", pid, *group);
+    }
+  }
+}
+
+SamplerOptions sampler_options(const RecordOptions& options, const std::optional<CommandProcess>& command,
+                               const HostPaths& paths) {
+  SamplerOptions result{{}, options.plan, options.cpus, {}, false};
+  for (const std::string& name : options.events) result.events.push_back(encode_event(name));
+  if (options.whole_machine) return result;
+  if (!options.pids.empty()) {
+    for (const Pid pid : process_tree(paths, options.pids)) {
+      std::ranges::copy(list_threads(paths, pid), std::back_inserter(result.threads));
+    }
+    if (result.threads.empty()) throw Error("process {} has exited; give -p a running one", options.pids.front());
+  } else if (command) {
+    result.threads = {command->pid()};
+    result.start_on_exec = true;
+  }
+  return result;
+}
+
+/// Call once mappings are being reported, so that none falls between the snapshot and the reports.
+void add_running_processes(const RecordOptions& options, const Sampler& sampler, Symbolizer& symbolizer,
+                           const HostPaths& paths, const WarningSink& warn) {
+  if (!sampler.whole_machine() && options.pids.empty()) return;
+  size_t unreadable = 0;
+  for (const Pid pid : sampler.whole_machine() ? list_processes(paths) : process_tree(paths, options.pids)) {
+    const auto process = read_process(paths, pid);
+    if (!process) continue;
+    symbolizer.add_running(*process);
+    constexpr Pid kKernelThreadParent = 2;
+    if (process->mappings.empty() && pid != kKernelThreadParent && process->parent != kKernelThreadParent &&
+        !read_file(fmt::format("{}/{}/maps", paths.proc, pid)) && errno == EACCES) {
+      ++unreadable;
+    }
+  }
+  if (unreadable != 0) {
+    warn(fmt::format("{} running processes of other users will have no user stacks; run with sudo, or grant "
+                     "CAP_SYS_PTRACE", unreadable));
+  }
+}
+
+std::map<std::string, std::string> facts_of(const RecordOptions& options, const Sampler& sampler,
+                                            const Symbolizer& symbolizer, const HostPaths& paths) {
+  auto facts = read_host_facts(paths);
+  facts["writer"] = "corescope " CORESCOPE_VERSION;
+  // Only the command's name: its arguments may hold secrets.
+  facts["scope"] = sampler.whole_machine() ? "machine"
+                   : options.pids.empty()  ? "command " + options.command.front()
+                                           : fmt::format("pid {}", fmt::join(options.pids, ","));
+  if (!sampler.samples_kernel()) {
+    facts["missing"] = "kernel samples";
+  } else if (!symbolizer.has_kernel_names()) {
+    facts["missing"] = "kernel names";
+  }
+  return facts;
+}
+
+/// Samples into `queue` until it is time to stop, and returns for how long.
+Nanos capture(const RecordOptions& options, Sampler& sampler, std::optional<CommandProcess>& command, EventLoop& loop,
+              BatchQueue& queue, std::map<std::string, std::string> facts, const RecordListener& listener) {
+  std::optional<LiveCapture> live;
+  const auto watch = [&](CpuId cpu) {
+    // The timer keeps up with the expected rate. This is for bursts.
+    loop.watch_ring(cpu, sampler.ring_descriptor(cpu), [&, cpu] {
+      if (sampler.ring(cpu)->unread() > sampler.ring(cpu)->capacity() * 3 / 8) live->drain();
+    });
+  };
+  favour_this_thread();
+  live.emplace(sampler, queue, options, std::move(facts), listener.warn, watch);
+  std::vector<CpuId> cpus = sampler.open_cpus();
+  std::ranges::for_each(cpus, watch);
+  if (command) command->start();
+  std::erase_if(cpus, [&](CpuId cpu) { return !sampler.samples(cpu); });
+  listener.started(format_cpu_list(cpus));
+
+  const MonoTime deadline = live->start_time() + options.duration.value_or(kMaxTime);
+  const auto interval = [&] {
+    return std::min({sampler.drain_interval(), options.rotation.length, deadline - sample_clock_now()});
+  };
+  MonoTime supervised_at = live->start_time();
+  loop.run(interval(), [&] {
+    const MonoTime now = sample_clock_now();
+    const auto running = [](Pid pid) { return is_running(pid, {}); };
+    const bool supervising = now - supervised_at >= kSupervisionInterval;
+    if (now >= deadline || (command && command->has_exited()) ||
+        (supervising && !options.pids.empty() && std::ranges::none_of(options.pids, running))) {
+      loop.stop();
+      return Nanos(1s);
+    }
+    live->drain();
+    if (supervising) {
+      supervised_at = now;
+      live->supervise();
+    }
+    return interval();
+  });
+  live->stop();
+  return sample_clock_now() - live->start_time();
+}
+
+RecordResult record_into_folder(const RecordOptions& options, std::optional<CommandProcess>& command,
+                                const RecordListener& listener) {
+  const HostPaths paths;
+  EventLoop loop;
+  Sampler sampler(sampler_options(options, command, paths), paths, listener.warn);
+  FolderWriter writer(options.folder, options.retention, listener.warn);
+  LiveMachine machine(paths);
+  Symbolizer symbolizer(machine);
+  if (sampler.samples_kernel() && !symbolizer.has_kernel_names()) {
+    listener.warn("kernel frames will have no names, and softirqs will count as idle or kernel time: /proc/kallsyms "
+                  "hides its addresses; `corescope doctor` says how to mend that");
+  }
+  add_running_processes(options, sampler, symbolizer, paths, listener.warn);
+  auto facts = facts_of(options, sampler, symbolizer, paths);
+  // Hands back the megabytes that reading kallsyms took.
+  ::malloc_trim(0);
+
+  BatchQueue queue;
+  SegmentStream stream(symbolizer, writer, options.rotation);
+  NamingThread naming(queue, stream, [&loop] { loop.stop(); });
+  RecordResult result;
+  result.length = capture(options, sampler, command, loop, queue, std::move(facts), listener);
+  naming.finish();
+  result.counts = stream.counts();
+  result.unwritten_bytes = writer.finish();
+  return result;
+}
+
+}  // namespace
+
+RecordResult record(const RecordOptions& options, const RecordListener& listener) {
+  check_cpus(options.cpus, {});
+  check_pids(options.pids, {});
+  check_stop_conditions(options.stop_conditions, {});
+  std::optional<CommandProcess> command;
+  if (!options.command.empty()) command.emplace(options.command);
+  prepare_own_process(options.run_on);
+  RecordResult result = record_into_folder(options, command, listener);
+  if (command) result.command_status = command->finish();
+  return result;
+}
+
+}  // namespace corescope

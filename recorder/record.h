@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/error.h"
+#include "recorder/control/stop_conditions.h"
+#include "recorder/events/event_attributes.h"
+#include "recorder/pipeline/segment_stream.h"
+#include "recorder/storage/retention.h"
+
+namespace corescope {
+
+struct RecordOptions {
+  std::string folder;
+  std::vector<std::string> events = {"cpu-clock"};
+  SamplingPlan plan;
+  std::vector<CpuId> cpus;  ///< Ascending; all if empty.
+  std::vector<Pid> pids;
+  std::vector<std::string> command;
+  bool whole_machine = false;  ///< Even with `pids` or a command, which then only say when to stop.
+  std::optional<Nanos> duration;
+  RotationPolicy rotation;
+  RetentionPolicy retention;
+  double max_overhead_percent = 2;  ///< 0 for no limit.
+  StopConditions stop_conditions;
+  std::vector<CpuId> run_on;  ///< Any if empty.
+};
+
+struct RecordResult {
+  StreamCounts counts;
+  Nanos length{};
+  uint64_t unwritten_bytes = 0;
+  int command_status = 0;
+};
+
+/// What the recorder has to say while it runs. Both may be called on any thread.
+struct RecordListener {
+  WarningSink warn;
+  WarningSink started;
+};
+
+/// Records until the duration, the command or the processes end, or SIGINT, SIGTERM or SIGHUP arrives.
+/// Changes this process's limits, affinity and priority.
+RecordResult record(const RecordOptions& options, const RecordListener& listener);
+
+}  // namespace corescope

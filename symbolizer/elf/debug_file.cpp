@@ -1,0 +1,50 @@
+#include "symbolizer/elf/debug_file.h"
+
+#include <absl/strings/escaping.h>
+#include <zlib.h>
+
+#include "formats/bytes/byte_reader.h"
+
+namespace corescope {
+namespace {
+
+bool has_checksum(const File& file, uint32_t expected) {
+  constexpr size_t kPiece = size_t{1} << 20;
+  const uint64_t size = file.size();
+  if (size > kMaxElfSectionBytes) return false;
+  uLong checksum = 0;
+  for (uint64_t offset = 0; offset < size; offset += kPiece) {
+    const std::string bytes = file.read_at(offset, kPiece);
+    checksum = crc32_z(checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+  }
+  return checksum == expected;
+}
+
+}  // namespace
+
+std::unique_ptr<ElfFile> find_debug_file(const ElfFile& elf, const std::string& path, const PathOpener& open) {
+  const std::string debug_root = "/usr/lib/debug";
+  std::vector<std::string> candidates;
+  if (elf.build_id().size() >= 2) {
+    const std::string hex = absl::BytesToHexString(elf.build_id());
+    candidates.push_back(fmt::format("{}/.build-id/{}/{}.debug", debug_root, hex.substr(0, 2), hex.substr(2)));
+  }
+  uint32_t checksum = 0;
+  const ElfSection* section = elf.section(".gnu_debuglink");
+  if (const std::string_view link = section != nullptr ? elf.contents(*section) : ""; link.size() > sizeof checksum) {
+    checksum = ByteReader(link.substr(link.size() - sizeof checksum)).fixed<uint32_t>();
+    const std::string_view name = ByteReader(link).c_string();
+    const std::string folder = path.substr(0, path.rfind('/'));
+    for (const std::string& place : {folder, folder + "/.debug", debug_root + folder}) {
+      if (name.find('/') == std::string_view::npos) candidates.push_back(fmt::format("{}/{}", place, name));
+    }
+  }
+  for (const std::string& candidate : candidates) {
+    auto debug = ElfFile::open(open(candidate));
+    if (!debug || debug->build_id() != elf.build_id() || debug->section(".symtab") == nullptr) continue;
+    if (!elf.build_id().empty() || has_checksum(debug->file(), checksum)) return debug;
+  }
+  return nullptr;
+}
+
+}  // namespace corescope

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "formats/bytes/file.h"
+#include "formats/perf/records.h"
+
+namespace corescope {
+
+/// A process as it is now, for one whose beginning we did not see.
+struct ProcessSnapshot {
+  Pid pid = -1;
+  Pid parent = -1;
+  std::vector<CommRecord> threads;
+  std::vector<MmapRecord> mappings;
+};
+
+/// Stands for the recorder's own root folder where a process is expected.
+inline constexpr Pid kOwnRoot = 0;
+
+/// What the symbolizer asks of the machine that ran the code. Any answer may be empty.
+class Machine {
+ public:
+  virtual ~Machine() = default;
+
+  virtual MonoTime now() = 0;
+  virtual std::optional<ProcessSnapshot> read_process(Pid pid) = 0;
+
+  /// The very file that was mapped at `mapped_at`, with the contents that it had then. `lineage` is the
+  /// process and then its ancestors, whose root folders may outlive it.
+  virtual File open_mapped(const MmapRecord& mapping, MonoTime mapped_at, std::span<const Pid> lineage) = 0;
+
+  /// A regular file, by its path as process `pid` sees it.
+  virtual File open_in_root(Pid pid, const std::string& path) = 0;
+
+  /// The perf map file that this process wrote.
+  virtual File open_jit_map(Pid pid) = 0;
+
+  virtual std::string vdso_image() = 0;
+  virtual std::string kernel_symbols() = 0;
+  virtual std::string kernel_build_id() = 0;
+
+  /// Any text that changes when a kernel module is loaded or removed.
+  virtual std::string kernel_module_state() = 0;
+
+  /// The path of the cgroup that samples carry as `id`; empty if ids tell nothing on this machine.
+  virtual std::string cgroup_with_id(uint64_t id) = 0;
+  virtual std::string cgroup_of_process(Pid pid) = 0;
+};
+
+}  // namespace corescope

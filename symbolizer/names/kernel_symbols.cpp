@@ -1,0 +1,58 @@
+#include "symbolizer/names/kernel_symbols.h"
+
+#include "formats/text/scanning.h"
+
+namespace corescope {
+
+void KernelSymbols::load(std::string_view kallsyms) {
+  // kallsyms gives no sizes. This bound keeps the last function of a region from naming all that follows.
+  constexpr uint64_t kLargestFunction = uint64_t{128} << 10;
+  table_ = {};
+  modules_.assign(1, std::string(kKernelModule));
+  while (!kallsyms.empty()) {
+    std::string_view line = take_until(kallsyms, '\n');
+    const uint64_t address = parse_number<uint64_t>(take_until(line, ' '), 16).value_or(0);
+    const std::string_view type = take_until(line, ' ');
+    const std::string_view name = take_until(line, '\t');
+    // Padding, and per-CPU variables, whose addresses are small offsets.
+    if (address <= UINT32_MAX / 2 || name.starts_with("__pfx_") || name.starts_with("__cfi_")) continue;
+    if (!line.empty() && line != modules_.back() && modules_.size() < UINT16_MAX) modules_.emplace_back(line);
+    const auto module = static_cast<uint16_t>(line.empty() ? 0 : modules_.size() - 1);
+    const bool is_code = (type == "t" || type == "T" || type == "w" || type == "W") && name != "_etext" &&
+                         name != "_einittext";
+    const bool is_section_mark = name.starts_with('_') && (name.ends_with("text") || name.ends_with("text_start") ||
+                                                           name.ends_with("text_end"));
+    table_.add(address, is_code ? kLargestFunction : 0, is_code ? name : "",
+               {.local = is_section_mark, .until_next = true, .tag = module});
+  }
+  table_.finish();
+}
+
+void KernelSymbols::apply(const KernelSymbolRecord& record) {
+  auto overlapped = announced_.lower_bound(record.start);
+  if (overlapped != announced_.begin()) {
+    const auto& [start, before] = *std::prev(overlapped);
+    if (record.start - start < before.length) --overlapped;
+  }
+  while (overlapped != announced_.end() && overlapped->first < record.start + record.length) {
+    overlapped = announced_.erase(overlapped);
+  }
+  // A removal needs remembering only where the table would go on giving a name.
+  if (record.removed && !table_.find(record.start)) return;
+  announced_[record.start] = {record.length, record.removed ? std::string() : record.name};
+}
+
+std::optional<KernelSymbol> KernelSymbols::find(uint64_t address) const {
+  if (const auto after = announced_.upper_bound(address); after != announced_.begin()) {
+    const auto& [start, code] = *std::prev(after);
+    if (address - start < code.length) {
+      if (code.name.empty()) return std::nullopt;
+      return KernelSymbol{start, code.name, code.name.starts_with("bpf_") ? "[bpf]" : "[trampoline]"};
+    }
+  }
+  const auto symbol = table_.find(address);
+  if (!symbol) return std::nullopt;
+  return KernelSymbol{symbol->start, symbol->name, modules_[symbol->tag]};
+}
+
+}  // namespace corescope

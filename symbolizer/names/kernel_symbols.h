@@ -1,0 +1,44 @@
+#pragma once
+
+#include <absl/container/btree_map.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/perf/records.h"
+#include "symbolizer/names/symbol_table.h"
+
+namespace corescope {
+
+inline constexpr std::string_view kKernelModule = "[kernel]";
+
+struct KernelSymbol {
+  uint64_t start = 0;
+  std::string_view name;
+  std::string_view module;  ///< `kKernelModule`, "[ext4]" or "[bpf]".
+};
+
+class KernelSymbols {
+ public:
+  /// Takes the text of /proc/kallsyms. If its addresses are hidden, there are no symbols.
+  void load(std::string_view kallsyms);
+  void apply(const KernelSymbolRecord& record);
+
+  std::optional<KernelSymbol> find(uint64_t address) const;
+  bool empty() const { return table_.empty(); }
+
+ private:
+  struct Announced {
+    uint64_t length = 0;
+    std::string name;  ///< Empty once the code has been removed.
+  };
+
+  SymbolTable table_;
+  std::vector<std::string> modules_;
+  /// Announced code has exact sizes and times, so it takes precedence over the table.
+  absl::btree_map<uint64_t, Announced> announced_;
+};
+
+}  // namespace corescope

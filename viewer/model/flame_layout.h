@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "formats/model/flame_tree.h"
+
+namespace corescope {
+
+struct FlameBox {
+  uint32_t node = 0;
+  uint32_t depth = 0;
+  float left = 0;
+  float right = 0;
+};
+
+/// The boxes of `zoom` and what it called, across `width` pixels, with its callers at full width below.
+/// Those narrower than half a pixel are left out, so the count follows the screen and not the tree.
+std::vector<FlameBox> lay_out_flame(const FlameTree& tree, uint32_t zoom, float width);
+
+/// Following the heaviest callee from `zoom`, the depth at which it stops being a large part.
+uint32_t hot_path_depth(const FlameTree& tree, uint32_t zoom);
+
+struct FlameSearch {
+  std::vector<bool> names;  ///< Which of the tree's names match; empty if there is no search.
+  FlameValue matched;       ///< A stack counts once, however many of its frames match.
+  std::string error;
+
+  bool matches(uint32_t name) const { return name < names.size() && names[name]; }
+};
+
+/// Ignores case unless the pattern has a capital.
+FlameSearch search_flame(const FlameTree& tree, const std::string& pattern);
+
+}  // namespace corescope

@@ -1,0 +1,107 @@
+#include "viewer/panels/drawing.h"
+
+#include <fmt/core.h>
+
+#include "formats/text/printable.h"
+
+namespace corescope {
+namespace {
+
+/// The start of `text` that fits in `room`, and its width. It looks no further, however long the text.
+std::pair<std::string_view, float> fitting_start(std::string_view text, float room) {
+  const char* end = text.data();
+  if (text.empty()) return {};
+  const float width = ImGui::GetFont()->CalcTextSizeA(ImGui::GetFontSize(), room, 0, text.data(), text.data() + text.size(), &end).x;
+  return {{text.data(), end}, width};
+}
+
+void coloured_text(const std::string& text, Colour colour) {
+  ImGui::PushStyleColor(ImGuiCol_Text, packed(colour));
+  ImGui::TextUnformatted(text.c_str());
+  ImGui::PopStyleColor();
+}
+
+}  // namespace
+
+float width_of(std::string_view text) { return std::ceil(fitting_start(text, FLT_MAX).second) + 1; }
+
+void fill(Rect rect, Colour colour, float rounding) {
+  ImGui::GetWindowDrawList()->AddRectFilled(rect.min(), rect.max(), packed(colour), rounding);
+}
+
+float draw_text(Rect rect, std::string_view text, Colour colour, Align align) {
+  auto [shown, width] = fitting_start(text, rect.width());
+  std::string cut;
+  if (shown.size() < text.size()) {
+    constexpr std::string_view kEllipsis = "…";
+    std::tie(shown, width) = fitting_start(text, rect.width() - width_of(kEllipsis));
+    if (!shown.empty()) shown = cut.append(shown).append(kEllipsis);
+    width += width_of(kEllipsis);
+  }
+  if (shown.empty()) return 0;
+  const float left = rect.left + ((rect.width() - width) * static_cast<float>(align) / 2);
+  ImGui::GetWindowDrawList()->AddText({std::round(left), std::floor(rect.middle() - (ImGui::GetFontSize() / 2))}, packed(colour),
+                                      shown.data(), shown.data() + shown.size());
+  return width;
+}
+
+Rect draw_card(Rect rect) {
+  fill(rect, kPanel, em(0.4F));
+  return rect.grown(-em(0.7F), -em(0.35F));
+}
+
+void outline_selection(Rect rect) {
+  ImDrawList* const list = ImGui::GetWindowDrawList();
+  const float thickness = std::max(1.0F, em(0.1F));
+  list->AddRect(rect.grown(2, 2).min(), rect.grown(2, 2).max(), packed(kBackground), 0, 0, thickness + 2);
+  list->AddRect(rect.grown(2, 2).min(), rect.grown(2, 2).max(), packed(rgb(0xffffff)), 0, 0, thickness);
+}
+
+void draw_time_axis(Rect rect, WallInterval span, Nanos shortest_step, const TimeStyle& style) {
+  const TimeScale scale{span, rect.width()};
+  for (const AxisTick& tick : axis_ticks(span, std::max(shortest_step, scale.length_of(em(7))), style)) {
+    const float x = rect.left + static_cast<float>(std::round(scale.x_of(tick.time)));
+    const float half = width_of(tick.label) / 2;
+    fill({x, rect.top, x + 1, rect.top + em(0.3F)}, kDimText);
+    if (x - half < rect.left - em(2) || x + half > rect.right + em(0.6F)) continue;
+    draw_text({x - half, rect.top + em(0.3F), x + half, rect.bottom}, tick.label, kDimText);
+  }
+}
+
+void draw_heat_ramp(Rect& rect, float full_share, const std::string& layer) {
+  const std::string top_label = fmt::format("{:.3g}% {}", full_share * 100, layer);
+  draw_text(rect.take_right(width_of(top_label)), top_label, kDimText);
+  rect.take_right(em(0.35F));
+  const Rect ramp = rect.take_right(em(6));
+  for (int x = 0; x < static_cast<int>(ramp.width()); ++x) {
+    const float left = ramp.left + static_cast<float>(x);
+    fill({left, ramp.middle() - em(0.35F), left + 1, ramp.middle() + em(0.35F)}, heat_colour(static_cast<float>(x + 1) / ramp.width()));
+  }
+  draw_text(rect.take_right(em(0.9F)), "0", kDimText);
+}
+
+void mouse_area(const char* id, Rect rect) {
+  ImGui::SetCursorScreenPos(rect.min());
+  ImGui::InvisibleButton(id, {std::max(1.0F, rect.width()), std::max(1.0F, rect.height())},
+                         ImGuiButtonFlags_MouseButtonLeft | ImGuiButtonFlags_MouseButtonRight | ImGuiButtonFlags_MouseButtonMiddle);
+}
+
+bool draw_button(const char* label, Rect rect, bool lit) {
+  ImGui::SetCursorScreenPos(rect.min());
+  const bool clicked = ImGui::InvisibleButton(label, {std::max(1.0F, rect.width()), std::max(1.0F, rect.height())});
+  fill(rect, lit ? kAccent : mix(kPanel, kLine, ImGui::IsItemHovered() ? 1 : 0.5F), em(0.25F));
+  draw_text(rect, label, lit ? kBackground : kText, Align::centre);
+  return clicked;
+}
+
+void show_tooltip(const std::string& heading, const std::string& details) {
+  constexpr size_t kLongestTooltip = 1500;
+  ImGui::BeginTooltip();
+  ImGui::PushTextWrapPos(em(40));
+  coloured_text(shortened(heading, kLongestTooltip), kText);
+  if (!details.empty()) coloured_text(shortened(details, kLongestTooltip), kDimText);
+  ImGui::PopTextWrapPos();
+  ImGui::EndTooltip();
+}
+
+}  // namespace corescope

@@ -1,0 +1,19 @@
+#pragma once
+
+// Dear ImGui's calls for fonts and keys change between 1.87 and 1.92. They stand only here and in
+// viewer/platform/window.cpp.
+
+namespace corescope {
+
+/// Creates Dear ImGui's context, with our font and colours, and destroys it.
+class ImGuiSetup {
+ public:
+  /// `scale` is 1 on a screen of 96 dpi.
+  explicit ImGuiSetup(float scale);
+  ImGuiSetup(const ImGuiSetup&) = delete;
+  ~ImGuiSetup();
+};
+
+bool is_enter_down();
+
+}  // namespace corescope

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <set>
+
+#include "viewer/panels/desktop.h"
+#include "viewer/panels/imgui_setup.h"
+
+struct GLFWwindow;
+
+namespace corescope {
+
+struct WindowSize {
+  int width = 0;
+  int height = 0;
+};
+
+/// The GLFW window, its OpenGL context and its input.
+class Window final : public Desktop {
+ public:
+  /// Throws if there is no display, or no OpenGL 3.2.
+  explicit Window(std::optional<WindowSize> size);
+  ~Window() override;
+
+  /// Any thread may call it, with or without a window.
+  static void wake();
+
+  /// Returns when there is a reason to draw, and false if the window was closed.
+  bool wait_for_frame();
+
+  /// `draw` makes ImGui's calls. With `picture`, the frame is also read back into it.
+  void render(const std::function<void()>& draw, std::optional<Image>* picture = nullptr);
+
+  void* upload(void* texture, const Image& image) override;
+  bool pressed(Shortcut shortcut) const override { return shortcuts_.contains(shortcut); }
+  void set_title(const std::string& title) override;
+
+ private:
+  /// Applies one event. True if it must be the last of its frame.
+  using Input = std::function<bool()>;
+
+  void listen();
+  void feed_input();
+  void note_key(int key, int modifiers);
+  void note_character(unsigned character);
+
+  std::shared_ptr<void> library_;
+  GLFWwindow* window_ = nullptr;
+  std::optional<ImGuiSetup> imgui_;
+  /// ImGui 1.86 looks at the input once a frame, and would miss a press that is released before the next.
+  std::deque<Input> inputs_;
+  std::array<float, 2> pointer_;
+  std::array<bool, 3> buttons_{};
+  std::set<Shortcut> shortcuts_;
+  int frames_owed_ = 3;
+};
+
+}  // namespace corescope
