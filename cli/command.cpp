@@ -24,20 +24,25 @@ void add_option(CLI::App& parser, const Option& option) {
       *list = values;
       return true;
     };
-    added = parser.add_option(option.names, take, option.help)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    added = parser.add_option(option.names, take, option.help)
+                ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
     if (option.is_positional()) added->expected(0, -1)->allow_extra_args();
   }
-  added->option_text(option.value.empty() ? " " : option.value)->required(option.required)->group(option.group);
+  added->option_text(option.value.empty() ? " " : option.value)
+      ->required(option.required)
+      ->group(option.group);
 }
 
 }  // namespace
 
 std::vector<Command> all_commands() {
-  return {record_command(), view_command(), info_command(), flame_command(), heatmap_command(), doctor_command()};
+  return {record_command(), view_command(),    info_command(),
+          flame_command(),  heatmap_command(), doctor_command()};
 }
 
 int run_command_line(std::span<const Command> commands, int argc, char** argv) {
-  CLI::App parser("corescope: samples every core all the time, and shows what one core did in one second.", "corescope");
+  CLI::App parser("corescope: samples every core all the time, and shows what one core did in one second.",
+                  "corescope");
   parser.set_version_flag("--version", "corescope " CORESCOPE_VERSION);
   parser.require_subcommand(0, 1);
   parser.get_formatter()->column_width(28);
@@ -61,13 +66,15 @@ int run_command_line(std::span<const Command> commands, int argc, char** argv) {
   } catch (const CLI::Success& request) {
     return parser.exit(request);
   } catch (const CLI::ParseError& error) {
-    throw UsageError("{}; see `corescope {}--help`", printable(error.what()), command != commands.end() ? command->name + " " : "");
+    throw UsageError("{}; see `corescope {}--help`", printable(error.what()),
+                     command != commands.end() ? command->name + " " : "");
   }
   if (command == commands.end()) {
     std::fputs(parser.help().c_str(), stderr);
     return 2;
   }
-  if (rest != nullptr && dashes != arguments.end()) (*rest)->insert((*rest)->end(), dashes + 1, arguments.end());
+  if (rest != nullptr && dashes != arguments.end())
+    (*rest)->insert((*rest)->end(), dashes + 1, arguments.end());
   return command->run();
 }
 

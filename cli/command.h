@@ -9,7 +9,8 @@
 
 namespace corescope {
 
-/// One flag or positional argument. The parser, the help, the manual page and the completion all come from these.
+/// One flag or positional argument. The parser, the help, the manual page and the completion all come from
+/// these.
 struct Option {
   std::string names;  ///< "-o,--output", or "REC" for a positional argument.
   std::string value;  ///< What the help calls its value; empty for a switch.

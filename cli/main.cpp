@@ -2,5 +2,6 @@
 #include "formats/text/console.h"
 
 int main(int argc, char** argv) {
-  return corescope::run_reporting_errors([&] { return corescope::run_command_line(corescope::all_commands(), argc, argv); });
+  return corescope::run_reporting_errors(
+      [&] { return corescope::run_command_line(corescope::all_commands(), argc, argv); });
 }

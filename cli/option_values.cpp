@@ -8,7 +8,8 @@
 
 namespace corescope {
 
-std::optional<double> number_option(std::string_view flag, const OptionText& text, double lowest, double highest) {
+std::optional<double> number_option(std::string_view flag, const OptionText& text, double lowest,
+                                    double highest) {
   if (!text) return std::nullopt;
   std::string_view digits = trimmed(*text);
   if (digits.ends_with('%')) digits.remove_suffix(1);
@@ -21,21 +22,24 @@ std::optional<Nanos> duration_option(std::string_view flag, const OptionText& te
   if (!text) return std::nullopt;
   const auto length = parse_duration(*text);
   if (length && *length >= shortest) return length;
-  throw UsageError("{} cannot be '{}'; give a time of at least {}, such as 90s, 5m or 7d", flag, *text, format_duration(shortest));
+  throw UsageError("{} cannot be '{}'; give a time of at least {}, such as 90s, 5m or 7d", flag, *text,
+                   format_duration(shortest));
 }
 
 std::optional<uint64_t> size_option(std::string_view flag, const OptionText& text, uint64_t smallest) {
   if (!text) return std::nullopt;
   const auto size = parse_size(*text);
   if (size && *size >= smallest) return size;
-  throw UsageError("{} cannot be '{}'; give a size of at least {}, with a unit such as K, M or G", flag, *text, format_size(smallest));
+  throw UsageError("{} cannot be '{}'; give a size of at least {}, with a unit such as K, M or G", flag,
+                   *text, format_size(smallest));
 }
 
 std::vector<CpuId> cpu_list_option(std::string_view flag, const OptionText& text) {
   if (!text) return {};
   const auto cpus = parse_cpu_list(*text);
   if (cpus && !cpus->empty()) return *cpus;
-  throw UsageError("{} cannot be '{}'; give CPUs such as 3,8-11, with numbers below {}", flag, *text, kMaxCpus);
+  throw UsageError("{} cannot be '{}'; give CPUs such as 3,8-11, with numbers below {}", flag, *text,
+                   kMaxCpus);
 }
 
 std::optional<std::string> choice_option(std::string_view flag, const OptionText& text,

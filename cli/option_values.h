@@ -13,7 +13,8 @@ namespace corescope {
 
 using OptionText = std::optional<std::string>;
 
-std::optional<double> number_option(std::string_view flag, const OptionText& text, double lowest, double highest);
+std::optional<double> number_option(std::string_view flag, const OptionText& text, double lowest,
+                                    double highest);
 std::optional<Nanos> duration_option(std::string_view flag, const OptionText& text, Nanos shortest);
 std::optional<uint64_t> size_option(std::string_view flag, const OptionText& text, uint64_t smallest);
 std::vector<CpuId> cpu_list_option(std::string_view flag, const OptionText& text);

@@ -8,10 +8,12 @@ namespace corescope {
 std::vector<Option> RecordingArguments::options() {
   std::vector<Option> result{{"REC", "", "A recording's folder, or one segment file", &path, true}};
   for (const SelectionFlag& flag : kSelectionFlags) {
-    result.push_back({fmt::format("{}--{}", flag.name == "cpu" ? "-C," : "", flag.name), std::string(flag.value),
-                      std::string(flag.help), &(selection.*flag.field), false, "Selection"});
+    result.push_back({fmt::format("{}--{}", flag.name == "cpu" ? "-C," : "", flag.name),
+                      std::string(flag.value), std::string(flag.help), &(selection.*flag.field), false,
+                      "Selection"});
   }
-  result.push_back({"--utc", "", "Read and show times in UTC, and not in the local zone", &selection.utc, false, "Selection"});
+  result.push_back({"--utc", "", "Read and show times in UTC, and not in the local zone", &selection.utc,
+                    false, "Selection"});
   return result;
 }
 
@@ -31,7 +33,8 @@ OpenSelection::OpenSelection(const RecordingArguments& arguments)
 
 std::string OpenSelection::title() const {
   const std::string host = recording.latest_header().fact("hostname");
-  std::string text = fmt::format("{}{}{}, {}", host, host.empty() ? "" : ", ", describe_cpus(query.cpus), style.range(query.span));
+  std::string text = fmt::format("{}{}{}, {}", host, host.empty() ? "" : ", ", describe_cpus(query.cpus),
+                                 style.range(query.span));
   if (query.event != "cpu-clock") text += ", " + query.event;
   if (query.kinds != kBusyKinds) text += ", " + describe_kinds(query.kinds);
   if (const std::string filters = describe_filters(query); !filters.empty()) text += ", " + filters;

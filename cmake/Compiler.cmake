@@ -39,3 +39,9 @@ function(corescope_layer)
   target_include_directories(corescope_${layer} PUBLIC ${include_root})
   corescope_configure(corescope_${layer})
 endfunction()
+
+# For programs that are there to be recorded: as distributions build them, whatever the build type.
+function(corescope_staged_program target)
+  target_compile_options(${target} PRIVATE -O2 -fomit-frame-pointer -Wall -Wextra $<$<BOOL:${CORESCOPE_WERROR}>:-Werror>)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
+endfunction()

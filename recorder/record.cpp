@@ -1,6 +1,7 @@
 #include "recorder/record.h"
 
 #include <fmt/format.h>
+#include <linux/capability.h>
 #include <malloc.h>
 
 #include "formats/text/quantities.h"
@@ -11,6 +12,7 @@
 #include "recorder/control/own_process.h"
 #include "recorder/host/host_facts.h"
 #include "recorder/host/live_machine.h"
+#include "recorder/host/permissions.h"
 #include "recorder/host/proc_files.h"
 #include "recorder/pipeline/naming_thread.h"
 
@@ -41,9 +43,11 @@ bool is_running(Pid pid, const HostPaths& paths) {
 void check_pids(std::span<const Pid> pids, const HostPaths& paths) {
   for (const Pid pid : pids) {
     const std::string status = read_value(fmt::format("{}/{}/status", paths.proc, pid));
-    if (!is_running(pid, paths)) throw Error("there is no process {}; give -p the number of a running one", pid);
+    if (!is_running(pid, paths))
+      throw Error("there is no process {}; give -p the number of a running one", pid);
     if (const auto group = parse_number<Pid>(field_of(status, "Tgid")); group && *group != pid) {
-      throw Error("{} is a thread of process {}; give -p that, and select the thread later with --tid", pid, *group);
+      throw Error("{} is a thread of process {}; give -p that, and select the thread later with --tid", pid,
+                  *group);
     }
   }
 }
@@ -57,7 +61,8 @@ SamplerOptions sampler_options(const RecordOptions& options, const std::optional
     for (const Pid pid : process_tree(paths, options.pids)) {
       std::ranges::copy(list_threads(paths, pid), std::back_inserter(result.threads));
     }
-    if (result.threads.empty()) throw Error("process {} has exited; give -p a running one", options.pids.front());
+    if (result.threads.empty())
+      throw Error("process {} has exited; give -p a running one", options.pids.front());
   } else if (command) {
     result.threads = {command->pid()};
     result.start_on_exec = true;
@@ -81,8 +86,10 @@ void add_running_processes(const RecordOptions& options, const Sampler& sampler,
     }
   }
   if (unreadable != 0) {
-    warn(fmt::format("{} running processes of other users will have no user stacks; run with sudo, or grant "
-                     "CAP_SYS_PTRACE", unreadable));
+    warn(fmt::format("no user stacks for {} of the running processes, whose memory maps we may not read; {}",
+                     unreadable,
+                     read_permissions(paths).has(CAP_SYS_PTRACE) ? "a sandbox or security module forbids it"
+                                                                 : "run with sudo, or grant CAP_SYS_PTRACE"));
   }
 }
 
@@ -103,8 +110,9 @@ std::map<std::string, std::string> facts_of(const RecordOptions& options, const 
 }
 
 /// Samples into `queue` until it is time to stop, and returns for how long.
-Nanos capture(const RecordOptions& options, Sampler& sampler, std::optional<CommandProcess>& command, EventLoop& loop,
-              BatchQueue& queue, std::map<std::string, std::string> facts, const RecordListener& listener) {
+Nanos capture(const RecordOptions& options, Sampler& sampler, std::optional<CommandProcess>& command,
+              EventLoop& loop, BatchQueue& queue, std::map<std::string, std::string> facts,
+              const RecordListener& listener) {
   std::optional<LiveCapture> live;
   const auto watch = [&](CpuId cpu) {
     // The timer keeps up with the expected rate. This is for bursts.
@@ -154,8 +162,9 @@ RecordResult record_into_folder(const RecordOptions& options, std::optional<Comm
   LiveMachine machine(paths);
   Symbolizer symbolizer(machine);
   if (sampler.samples_kernel() && !symbolizer.has_kernel_names()) {
-    listener.warn("kernel frames will have no names, and softirqs will count as idle or kernel time: /proc/kallsyms "
-                  "hides its addresses; `corescope doctor` says how to mend that");
+    listener.warn(
+        "kernel frames will have no names, and softirqs will count as idle or kernel time: /proc/kallsyms "
+        "hides its addresses; `corescope doctor` says how to mend that");
   }
   add_running_processes(options, sampler, symbolizer, paths, listener.warn);
   auto facts = facts_of(options, sampler, symbolizer, paths);

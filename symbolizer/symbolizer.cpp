@@ -30,7 +30,8 @@ std::string_view chain_part(std::string_view callchain, uint64_t context) {
 
 class Symbolizer::State {
  public:
-  explicit State(Machine& machine) : machine(machine), processes(machine), modules(machine), kernel(machine) {}
+  explicit State(Machine& machine)
+      : machine(machine), processes(machine), modules(machine), kernel(machine) {}
 
   Sample name(const SampleRecord& sample, CpuId cpu, MonoTime time) {
     frames_.clear();
@@ -76,7 +77,8 @@ class Symbolizer::State {
   };
 
   static SampleKind kind_of(const SampleRecord& sample, KernelPart kernel_part, bool idle_task) {
-    if (sample.mode == CpuMode::guest || (kernel_part.leaf_clues & kEntersGuest) != 0) return SampleKind::guest;
+    if (sample.mode == CpuMode::guest || (kernel_part.leaf_clues & kEntersGuest) != 0)
+      return SampleKind::guest;
     if (sample.mode == CpuMode::user) return SampleKind::user;
     if ((kernel_part.clues & kRunsSoftirqs) != 0) return SampleKind::softirq;
     return idle_task ? SampleKind::idle : SampleKind::kernel;
@@ -110,7 +112,8 @@ class Symbolizer::State {
     if (!chain.empty()) return follow_chain(chain, code);
     // A 32-bit process keeps only its innermost frame.
     const bool walkable = sample.register_abi == PERF_SAMPLE_REGS_ABI_64;
-    const StackEnd end = unwind(registers, {registers.values[kSp], walkable ? sample.stack : ""}, code, frames_);
+    const StackEnd end =
+        unwind(registers, {registers.values[kSp], walkable ? sample.stack : ""}, code, frames_);
     if (!is_truncated(end)) return end;
     if (sample.stack_shed) return StackEnd::shed;
     return walkable ? end : StackEnd::no_rule;
@@ -128,14 +131,17 @@ class Symbolizer::State {
   }
 
   ThreadId thread_id(Task& task, uint64_t cgroup_id, MonoTime time) {
-    if (task.dictionary_number == names.number && task.cgroup_id == cgroup_id && time < task.id_expires) return task.id;
+    if (task.dictionary_number == names.number && task.cgroup_id == cgroup_id && time < task.id_expires)
+      return task.id;
     Process& process = *task.process;
     const auto announced = new_cgroups.find(cgroup_id);
-    std::string cgroup = announced != new_cgroups.end() ? announced->second : machine.cgroup_with_id(cgroup_id);
+    std::string cgroup =
+        announced != new_cgroups.end() ? announced->second : machine.cgroup_with_id(cgroup_id);
     if (cgroup.empty() && process.pid > 0) {
       if (time >= process.cgroup_read_at + kCgroupTrust) {
         // One that has gone stays in the group that it was last seen in, or inherited.
-        if (std::string read = machine.cgroup_of_process(process.pid); !read.empty()) process.cgroup = std::move(read);
+        if (std::string read = machine.cgroup_of_process(process.pid); !read.empty())
+          process.cgroup = std::move(read);
         process.cgroup_read_at = time;
       }
       cgroup = process.cgroup;
@@ -179,7 +185,9 @@ void Symbolizer::observe(const PerfRecord& record) {
   }
 }
 
-Sample Symbolizer::name(const SampleRecord& sample, CpuId cpu, MonoTime time) { return state_->name(sample, cpu, time); }
+Sample Symbolizer::name(const SampleRecord& sample, CpuId cpu, MonoTime time) {
+  return state_->name(sample, cpu, time);
+}
 
 const DictionaryBuilder& Symbolizer::names() const { return state_->names.builder; }
 

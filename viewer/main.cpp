@@ -17,7 +17,8 @@ struct ViewerArguments {
 
 WindowSize parse_window_size(const std::string& text) {
   WindowSize size;
-  if (!RE2::FullMatch(text, R"((\d{3,4})x(\d{3,4}))", &size.width, &size.height) || size.width < 640 || size.height < 480) {
+  if (!RE2::FullMatch(text, R"((\d{3,4})x(\d{3,4}))", &size.width, &size.height) || size.width < 640 ||
+      size.height < 480) {
     throw UsageError("--size cannot be '{}'; give a width and height from 640x480 to 9999x9999", text);
   }
   return size;
@@ -28,14 +29,19 @@ ViewerArguments parse_viewer_arguments(int argc, char** argv) {
   std::vector<option> options;
   options.reserve(kSelectionFlags.size() + 4);
   // The names are string literals, so they end in a NUL.
-  for (const SelectionFlag& flag : kSelectionFlags) options.push_back({std::to_address(flag.name.begin()), required_argument, nullptr, 0});
-  options.insert(options.end(), {{"utc", no_argument, nullptr, 'u'}, {"screenshot", required_argument, nullptr, 'p'},
-                                 {"size", required_argument, nullptr, 's'}, {}});
+  for (const SelectionFlag& flag : kSelectionFlags)
+    options.push_back({std::to_address(flag.name.begin()), required_argument, nullptr, 0});
+  options.insert(options.end(), {{"utc", no_argument, nullptr, 'u'},
+                                 {"screenshot", required_argument, nullptr, 'p'},
+                                 {"size", required_argument, nullptr, 's'},
+                                 {}});
   ViewerArguments arguments;
   opterr = 0;
   for (int position = 0, code = 0; (code = getopt_long(argc, argv, "", options.data(), &position)) != -1;) {
     switch (code) {
-      case 0: (arguments.selection.*kSelectionFlags[static_cast<size_t>(position)].field).emplace_back(optarg); break;
+      case 0:
+        (arguments.selection.*kSelectionFlags[static_cast<size_t>(position)].field).emplace_back(optarg);
+        break;
       case 'u': arguments.selection.utc = true; break;
       case 'p': arguments.screenshot = optarg; break;
       case 's': arguments.size = parse_window_size(optarg); break;
@@ -75,5 +81,6 @@ int run_viewer(const ViewerArguments& arguments) {
 }  // namespace corescope
 
 int main(int argc, char** argv) {
-  return corescope::run_reporting_errors([&] { return corescope::run_viewer(corescope::parse_viewer_arguments(argc, argv)); });
+  return corescope::run_reporting_errors(
+      [&] { return corescope::run_viewer(corescope::parse_viewer_arguments(argc, argv)); });
 }

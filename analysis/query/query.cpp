@@ -18,7 +18,8 @@ std::string describe_kinds(KindSet kinds) {
 }
 
 std::string describe_cpus(const std::vector<CpuId>& cpus) {
-  return cpus.empty() ? "all CPUs" : fmt::format("CPU{} {}", cpus.size() == 1 ? "" : "s", format_cpu_list(cpus));
+  return cpus.empty() ? "all CPUs"
+                      : fmt::format("CPU{} {}", cpus.size() == 1 ? "" : "s", format_cpu_list(cpus));
 }
 
 std::string describe_filters(const Query& query) {

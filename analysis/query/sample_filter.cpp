@@ -25,7 +25,8 @@ bool selects_comm(std::string_view wanted, const std::string& comm) {
 bool selects_cgroup(std::string_view wanted, std::string_view path) {
   if (path.empty() || wanted.empty()) return false;
   const std::string parts = std::string(path) + "/";
-  if (constexpr std::string_view kMount = "/sys/fs/cgroup/"; wanted.starts_with(kMount)) wanted.remove_prefix(kMount.size() - 1);
+  if (constexpr std::string_view kMount = "/sys/fs/cgroup/"; wanted.starts_with(kMount))
+    wanted.remove_prefix(kMount.size() - 1);
   if (wanted.ends_with('/')) wanted.remove_suffix(1);
   if (wanted.empty() || wanted.starts_with('/')) return parts.starts_with(fmt::format("{}/", wanted));
   for (const std::string_view suffix : {"", ".service", ".scope", ".slice"}) {
@@ -41,7 +42,10 @@ bool selects_cgroup(std::string_view wanted, std::string_view path) {
 }
 
 SampleFilter::SampleFilter(const Recording& recording, const Segment& segment, const Query& query)
-    : recording_(recording), segment_(segment), query_(query), span_(segment.clock.to_mono(query.span.clipped_to(segment.span))) {
+    : recording_(recording),
+      segment_(segment),
+      query_(query),
+      span_(segment.clock.to_mono(query.span.clipped_to(segment.span))) {
   const std::vector<EventInfo>& events = segment.header().events;
   if (const auto found = std::ranges::find(events, query.event, &EventInfo::name); found != events.end()) {
     event_ = id_at<EventId>(static_cast<size_t>(found - events.begin()));
@@ -56,7 +60,8 @@ void SampleFilter::judge_threads(const Dictionary& dictionary) {
   std::vector<bool> cgroups;
   cgroups.reserve(dictionary.cgroups.size());
   for (const std::string& path : dictionary.cgroups) {
-    cgroups.push_back(is_empty_or_any(query_.cgroups, [&](const std::string& wanted) { return selects_cgroup(wanted, path); }));
+    cgroups.push_back(is_empty_or_any(
+        query_.cgroups, [&](const std::string& wanted) { return selects_cgroup(wanted, path); }));
   }
   threads_.otherwise = false;
   for (const Thread& thread : dictionary.threads) {
@@ -64,7 +69,8 @@ void SampleFilter::judge_threads(const Dictionary& dictionary) {
                              is_empty_or_any(query_.pids, [&](Pid pid) { return pid == thread.pid; }) &&
                              is_empty_or_any(query_.tids, [&](Pid tid) { return tid == thread.tid; }) &&
                              is_empty_or_any(query_.comms, [&](const std::string& wanted) {
-                               return selects_comm(wanted, thread.comm) || selects_comm(wanted, thread.process);
+                               return selects_comm(wanted, thread.comm) ||
+                                      selects_comm(wanted, thread.process);
                              }));
   }
 }
@@ -83,7 +89,8 @@ void SampleFilter::judge_stacks(const Dictionary& dictionary) {
   }
   std::vector<uint8_t> of_node(dictionary.parent.size(), query_.match.empty() ? kMatched : 0);
   for (size_t node = kRootNodes; node < of_node.size(); ++node) {
-    of_node[node] = of_node[index_of(dictionary.parent[node])] | of_function[index_of(dictionary.function_id_at(id_at<NodeId>(node)))];
+    of_node[node] = of_node[index_of(dictionary.parent[node])] |
+                    of_function[index_of(dictionary.function_id_at(id_at<NodeId>(node)))];
   }
   stacks_.otherwise = query_.match.empty();
   for (const NodeId leaf : dictionary.leaf) stacks_.by_id.push_back(of_node[index_of(leaf)] == kMatched);
@@ -91,8 +98,9 @@ void SampleFilter::judge_stacks(const Dictionary& dictionary) {
 
 void SampleFilter::read_tracks(const std::stop_token& stop, const TrackVisitor& visit) const {
   if (!event_) return;
-  segment_.reader.read_samples(span_, [this](CpuId cpu, EventId event) { return wants_track(cpu, event); }, visit,
-                               recording_.damage_sink(segment_), stop);
+  segment_.reader.read_samples(
+      span_, [this](CpuId cpu, EventId event) { return wants_track(cpu, event); }, visit,
+      recording_.damage_sink(segment_), stop);
 }
 
 }  // namespace corescope

@@ -37,7 +37,8 @@ std::vector<Pid> resolve_pids(const Values& values, std::string_view flag) {
   std::vector<Pid> pids;
   for (const std::string& item : split_lists(values)) {
     const auto pid = parse_number<Pid>(item);
-    if (!pid) throw UsageError("--{} takes numbers, not '{}'; select by name with --comm", flag, printable(item));
+    if (!pid)
+      throw UsageError("--{} takes numbers, not '{}'; select by name with --comm", flag, printable(item));
     pids.push_back(*pid);
   }
   return pids;
@@ -48,12 +49,14 @@ std::vector<CpuId> resolve_cpus(const Values& values, const Recording& recording
   const std::string list = fmt::to_string(fmt::join(values, ","));
   const auto cpus = parse_cpu_list(list);
   if (!cpus || cpus->empty()) {
-    throw UsageError("cannot read the CPU list '{}'; write it like 3,8-11, with numbers below {}", printable(list), kMaxCpus);
+    throw UsageError("cannot read the CPU list '{}'; write it like 3,8-11, with numbers below {}",
+                     printable(list), kMaxCpus);
   }
   std::vector<CpuId> absent;
   std::ranges::set_difference(*cpus, recording.cpus(), std::back_inserter(absent));
   if (!absent.empty()) {
-    throw Error("the recording has no {}; choose among {}", describe_cpus(absent), format_cpu_list(recording.cpus()));
+    throw Error("the recording has no {}; choose among {}", describe_cpus(absent),
+                format_cpu_list(recording.cpus()));
   }
   return *cpus;
 }
@@ -63,9 +66,11 @@ KindSet resolve_kinds(const Values& values) {
   for (const std::string& item : split_lists(values)) {
     const auto* const name = std::ranges::find(kSampleKindNames, item);
     if (name == kSampleKindNames.end() && item != "busy") {
-      throw UsageError("unknown kind '{}'; choose among {} and busy", printable(item), fmt::join(kSampleKindNames, ", "));
+      throw UsageError("unknown kind '{}'; choose among {} and busy", printable(item),
+                       fmt::join(kSampleKindNames, ", "));
     }
-    kinds |= item == "busy" ? kBusyKinds : only(id_at<SampleKind>(static_cast<size_t>(name - kSampleKindNames.begin())));
+    kinds |= item == "busy" ? kBusyKinds
+                            : only(id_at<SampleKind>(static_cast<size_t>(name - kSampleKindNames.begin())));
   }
   return kinds.any() ? kinds : kBusyKinds;
 }
@@ -92,7 +97,8 @@ std::string resolve_event(const Values& values, const Recording& recording, Wall
   if (wanted && std::ranges::find(names, *wanted) == names.end()) {
     throw Error("the recording has no event '{}' in that time; choose among {}", printable(*wanted), listed);
   }
-  if (!wanted && names.size() > 1) recording.warn(fmt::format("showing the first of the events {}; --event chooses", listed));
+  if (!wanted && names.size() > 1)
+    recording.warn(fmt::format("showing the first of the events {}; --event chooses", listed));
   return wanted.value_or(names.front());
 }
 
@@ -101,7 +107,8 @@ WallInterval resolve_span(const SelectionText& text, const Recording& recording,
   const auto at = single(text.at, "at");
   const auto from = single(text.from, "from");
   const auto to = single(text.to, "to");
-  if (at && (from || to)) throw UsageError("--at selects a second, and cannot go with --from or --to; keep one way");
+  if (at && (from || to))
+    throw UsageError("--at selects a second, and cannot go with --from or --to; keep one way");
   WallInterval span = recording.span();
   if (at) {
     span.start = floor_to(parse_time(*at, context), 1s);
@@ -110,15 +117,21 @@ WallInterval resolve_span(const SelectionText& text, const Recording& recording,
   if (from) context.after = span.start = parse_time(*from, context);
   if (to) span.end = parse_time(*to, context);
   if (from && to && span.empty()) {
-    throw UsageError("--to ({}) is not after --from ({}); swap them, or widen the range", style.full(span.end), style.full(span.start));
+    throw UsageError("--to ({}) is not after --from ({}); swap them, or widen the range",
+                     style.full(span.end), style.full(span.start));
   }
-  if (std::ranges::any_of(recording.segments(), [&](const Segment& segment) { return segment.span.overlaps(span); })) {
+  if (std::ranges::any_of(recording.segments(),
+                          [&](const Segment& segment) { return segment.span.overlaps(span); })) {
     return span.clipped_to(recording.span());
   }
-  const std::string asked = from && to ? "from " + style.range(span) : (to ? "before " : from ? "after " : "at ") +
-                                                                           style.full(to ? span.end : span.start);
+  const std::string asked = from && to ? "from " + style.range(span)
+                                       : (to     ? "before "
+                                          : from ? "after "
+                                                 : "at ") +
+                                             style.full(to ? span.end : span.start);
   if (span.overlaps(recording.span())) {
-    throw Error("the recorder was not running {}; `corescope info` lists the times that were recorded", asked);
+    throw Error("the recorder was not running {}; `corescope info` lists the times that were recorded",
+                asked);
   }
   throw Error("the recording has nothing {}; choose a time from {}", asked, style.range(recording.span()));
 }
@@ -132,18 +145,22 @@ TimeStyle time_style_for(const SelectionText& text, const Recording& recording) 
   if (name && text.utc) throw UsageError("--utc and --tz both name a zone; keep one");
   if (name == "host") {
     name = recording.latest_header().fact("time_zone");
-    if (name->empty()) throw Error("the recording does not name its host's zone; give --tz a name such as Europe/Paris");
+    if (name->empty())
+      throw Error("the recording does not name its host's zone; give --tz a name such as Europe/Paris");
   }
   if (text.utc) style.zone = absl::UTCTimeZone();
-  if (name && (name->find("..") != std::string::npos || name->starts_with('/') || !absl::LoadTimeZone(*name, &style.zone))) {
-    throw UsageError("unknown time zone '{}'; give a name from /usr/share/zoneinfo, such as Europe/Paris", printable(*name));
+  if (name && (name->find("..") != std::string::npos || name->starts_with('/') ||
+               !absl::LoadTimeZone(*name, &style.zone))) {
+    throw UsageError("unknown time zone '{}'; give a name from /usr/share/zoneinfo, such as Europe/Paris",
+                     printable(*name));
   }
   return style;
 }
 
 TimeContext time_context_for(const Recording& recording, const TimeStyle& style) {
   TimeContext context{recording.span(), style, {}, {}};
-  for (const Segment& segment : recording.segments()) context.clocks.emplace_back(segment.clock, segment.reader.span());
+  for (const Segment& segment : recording.segments())
+    context.clocks.emplace_back(segment.clock, segment.reader.span());
   return context;
 }
 
@@ -173,7 +190,8 @@ std::string selection_arguments(const Query& query, const Recording& recording) 
   };
   const TimeStyle unix_time{absl::UTCTimeZone(), false};
   if (!query.cpus.empty()) add("cpu", format_cpu_list(query.cpus));
-  if (query.span.start > recording.span().start) add("from", "@" + unix_time.time_of_day(query.span.start, 6));
+  if (query.span.start > recording.span().start)
+    add("from", "@" + unix_time.time_of_day(query.span.start, 6));
   if (query.span.end < recording.span().end) add("to", "@" + unix_time.time_of_day(query.span.end, 6));
   if (query.kinds != kBusyKinds) add("kind", absl::StrReplaceAll(describe_kinds(query.kinds), {{"+", ","}}));
   if (recording.events().size() > 1) add("event", query.event);

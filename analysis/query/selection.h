@@ -30,14 +30,16 @@ struct SelectionFlag {
 /// All but --utc, which takes no value.
 inline constexpr std::array<SelectionFlag, 13> kSelectionFlags = {{
     {"cpu", "LIST", "Only these CPUs, such as 3,8-11", &SelectionText::cpu},
-    {"from", "TIME", "From this time: 14:03:07.2, '2026-12-25 14:03:07', ISO 8601, @UNIX, mono:90.155, +12.5s or -5m",
+    {"from", "TIME",
+     "From this time: 14:03:07.2, '2026-12-25 14:03:07', ISO 8601, @UNIX, mono:90.155, +12.5s or -5m",
      &SelectionText::from},
     {"to", "TIME", "Up to this time, and without it", &SelectionText::to},
     {"at", "TIME", "The second that holds this time", &SelectionText::at},
     {"pid", "LIST", "Only these processes", &SelectionText::pid},
     {"tid", "LIST", "Only these threads", &SelectionText::tid},
     {"comm", "LIST", "Only threads or processes of these names", &SelectionText::comm},
-    {"cgroup", "NAME", "Only this cgroup: a path, a unit, or the id of a container or pod", &SelectionText::cgroup},
+    {"cgroup", "NAME", "Only this cgroup: a path, a unit, or the id of a container or pod",
+     &SelectionText::cgroup},
     {"kind", "LIST", "Only these kinds: user, kernel, softirq, guest, idle or busy", &SelectionText::kind},
     {"event", "NAME", "This event, and not the recording's first", &SelectionText::event},
     {"match", "RE", "Only stacks with a function that matches", &SelectionText::match},
@@ -52,7 +54,8 @@ TimeContext time_context_for(const Recording& recording, const TimeStyle& style)
 /// recording does not have.
 Query resolve_selection(const SelectionText& text, const Recording& recording, const TimeStyle& style);
 
-/// " REC --cpu 3 ...": the arguments that select the same again, quoted for a shell. The span is exact to the microsecond.
+/// " REC --cpu 3 ...": the arguments that select the same again, quoted for a shell. The span is exact to the
+/// microsecond.
 std::string selection_arguments(const Query& query, const Recording& recording);
 
 }  // namespace corescope

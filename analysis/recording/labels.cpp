@@ -12,7 +12,8 @@ namespace corescope {
 FlameName function_label(const Dictionary& dictionary, const Function& function) {
   const Module& module = dictionary.module_of(function);
   std::string_view path = module.path;
-  if (constexpr std::string_view kDeleted = " (deleted)"; path.ends_with(kDeleted)) path.remove_suffix(kDeleted.size());
+  if (constexpr std::string_view kDeleted = " (deleted)"; path.ends_with(kDeleted))
+    path.remove_suffix(kDeleted.size());
   FlameName label{printable(demangle(function.name)), printable(path), FrameRole::user};
   if (module.kind == ModuleKind::kernel) label.role = FrameRole::kernel;
   if (module.kind == ModuleKind::jit) label.role = FrameRole::jit;
@@ -40,7 +41,8 @@ std::string cgroup_label(std::string_view path) {
   std::string pod;
   std::string name;
   if (RE2::PartialMatch(path, pod_pattern, &pod)) pod = "pod " + pod;
-  if (RE2::PartialMatch(path, container_pattern, &name) || RE2::PartialMatch(path, named_container_pattern, &name)) {
+  if (RE2::PartialMatch(path, container_pattern, &name) ||
+      RE2::PartialMatch(path, named_container_pattern, &name)) {
     return fmt::format("{}{}container {}", pod, pod.empty() ? "" : " ", printable(name));
   }
   if (!pod.empty()) return pod;

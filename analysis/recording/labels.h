@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "formats/model/flame_tree.h"
 #include "formats/model/dictionary.h"
+#include "formats/model/flame_tree.h"
 
 // What things are called wherever they are shown. Every result is printable.
 

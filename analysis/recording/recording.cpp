@@ -17,30 +17,33 @@
 namespace corescope {
 namespace {
 
-constexpr std::string_view kWhatToGive = "give a folder that `corescope record` wrote, or one of its .cseg files";
-
-struct PartialDictionary {
-  Dictionary dictionary;
-  MonoTime until;
-};
+constexpr std::string_view kWhatToGive =
+    "give a folder that `corescope record` wrote, or one of its .cseg files";
 
 std::vector<std::string> segment_paths(const std::string& path) {
   const std::vector<std::string> names = list_folder(path);
   if (errno == ENOTDIR) return {path};
   if (errno != 0) {
-    throw Error("cannot open {}: {}; {}", printable(path), errno_text(errno),
-                errno == EACCES ? "a recording is private to its owner, so use sudo or chown it" : kWhatToGive);
+    throw Error(
+        "cannot open {}: {}; {}", printable(path), errno_text(errno),
+        errno == EACCES ? "a recording is private to its owner, so use sudo or chown it" : kWhatToGive);
   }
   std::vector<std::string> paths;
   for (const std::string& name : names) {
     if (name.ends_with(kSegmentExtension) && !name.starts_with('.')) paths.push_back(path + "/" + name);
   }
-  if (paths.empty()) throw Error("{} is not a recording: it holds no .cseg file; {}", printable(path), kWhatToGive);
+  if (paths.empty())
+    throw Error("{} is not a recording: it holds no .cseg file; {}", printable(path), kWhatToGive);
   std::ranges::sort(paths);
   return paths;
 }
 
 }  // namespace
+
+struct PartialDictionary {
+  Dictionary dictionary;
+  MonoTime until;
+};
 
 struct Recording::Shared {
   WarningSink warn;
@@ -60,7 +63,8 @@ struct Recording::Shared {
   }
 };
 
-Recording::Recording(const std::string& path, WarningSink warn) : path_(path), shared_(std::make_unique<Shared>()) {
+Recording::Recording(const std::string& path, WarningSink warn)
+    : path_(path), shared_(std::make_unique<Shared>()) {
   shared_->warn = std::move(warn);
   open_segments();
   place_segments();
@@ -88,7 +92,8 @@ void Recording::open_segments() {
   std::vector<std::pair<std::string, std::string>> failures;
   for (const std::string& file : segment_paths(path_)) {
     try {
-      SegmentReader reader(file, [&](const Damage& damage) { shared_->found_while_opening.emplace_back(file, damage); });
+      SegmentReader reader(
+          file, [&](const Damage& damage) { shared_->found_while_opening.emplace_back(file, damage); });
       if (reader.span().empty()) throw Error("it ends or is damaged before its first block");
       segments_.push_back({std::move(reader), {}, {}});
     } catch (const Error& error) {
@@ -98,7 +103,8 @@ void Recording::open_segments() {
   if (segments_.empty()) {
     const auto& [file, cause] = failures.front();
     throw Error("cannot read {}: {}; {}", file, cause,
-                cause == errno_text(EACCES) ? "a recording is private to its owner, so use sudo or chown it" : kWhatToGive);
+                cause == errno_text(EACCES) ? "a recording is private to its owner, so use sudo or chown it"
+                                            : kWhatToGive);
   }
   for (const auto& [file, cause] : failures) warn(fmt::format("{} is left out: {}", file, cause));
 }
@@ -119,8 +125,9 @@ void Recording::place_segments() {
     furthest = std::max(furthest, std::chrono::abs(segment.clock.offset() - segment.header().clock.offset()));
   }
   if (furthest > 1ms) {
-    warn(fmt::format("the host's clock was stepped by {}; times before the step are given by the corrected clock",
-                     format_duration(furthest)));
+    warn(fmt::format(
+        "the host's clock was stepped by {}; times before the step are given by the corrected clock",
+        format_duration(furthest)));
   }
   std::ranges::stable_sort(segments_, {}, [](const Segment& segment) { return segment.span.start; });
   const auto clash = std::ranges::adjacent_find(segments_, [](const Segment& earlier, const Segment& later) {
@@ -139,9 +146,10 @@ DamageSink Recording::damage_sink(const Segment& segment) const {
     const TimeStyle style{absl::UTCTimeZone(), has_wall_clock()};
     const WallInterval span = segment.clock.to_wall(damage.span);
     const std::string when = damage.span == MonoInterval{} ? ""
-                             : span.empty()               ? " after " + style.full(span.start)
-                                                          : " from " + style.range(span);
-    if (!shared_->say(fmt::format("{}: {}; lost: {}{}", printable(segment.reader.path()), damage.cause, damage.lost, when)) ||
+                             : span.empty()                ? " after " + style.full(span.start)
+                                                           : " from " + style.range(span);
+    if (!shared_->say(fmt::format("{}: {}; lost: {}{}", printable(segment.reader.path()), damage.cause,
+                                  damage.lost, when)) ||
         !damage.samples_lost) {
       return;
     }
@@ -153,7 +161,8 @@ DamageSink Recording::damage_sink(const Segment& segment) const {
 std::vector<WallGap> Recording::gaps(WallInterval span) const {
   const std::scoped_lock lock(shared_->mutex);
   std::vector<WallGap> gaps;
-  std::ranges::copy_if(shared_->gaps, std::back_inserter(gaps), [&](const WallGap& gap) { return gap.span.overlaps(span); });
+  std::ranges::copy_if(shared_->gaps, std::back_inserter(gaps),
+                       [&](const WallGap& gap) { return gap.span.overlaps(span); });
   return gaps;
 }
 
@@ -178,7 +187,8 @@ void Recording::for_each_segment(WallInterval span, const std::stop_token& stop,
   constexpr size_t kMostThreads = 8;
   const size_t threads = std::min({wanted.size(), size_t{std::thread::hardware_concurrency()}, kMostThreads});
   std::vector<std::future<void>> others;
-  for (size_t thread = 1; thread < threads; ++thread) others.push_back(std::async(std::launch::async, take_turns));
+  for (size_t thread = 1; thread < threads; ++thread)
+    others.push_back(std::async(std::launch::async, take_turns));
   take_turns();
   for (auto& other : others) other.get();
 }
@@ -204,7 +214,8 @@ std::shared_ptr<const Summary> Recording::summary(const Segment& segment, Nanos 
   if (summary) return summary;
   summary = std::make_shared<Summary>(segment.reader.read_summary(step, damage_sink(segment)));
   size_t bytes = 0;
-  for (const SummaryRow& row : summary->rows) bytes += sizeof row + (row.buckets.size() * sizeof(SummaryBucket));
+  for (const SummaryRow& row : summary->rows)
+    bytes += sizeof row + (row.buckets.size() * sizeof(SummaryBucket));
   shared_->summaries.put({&segment, step}, summary, bytes);
   return summary;
 }

@@ -23,7 +23,8 @@ void reconcile_clocks(std::span<SegmentClock> segments) {
   for (size_t first = 1; first < segments.size(); ++first) {
     const WallTime reached = on_wall(segments[first - 1]).end;
     if (on_wall(segments[first]).start >= reached) continue;
-    for (size_t fixed = first + 1; fixed < segments.size() && continues(segments[fixed - 1], segments[fixed]); ++fixed) {
+    for (size_t fixed = first + 1; fixed < segments.size() && continues(segments[fixed - 1], segments[fixed]);
+         ++fixed) {
       if (segments[fixed].clock.to_wall(segments[first].span.start) < reached) continue;
       for (size_t early = first; early < fixed; ++early) segments[early].clock = segments[fixed].clock;
       break;

@@ -7,7 +7,8 @@
 namespace corescope {
 
 uint32_t FlameMerger::name_id(FlameName name) {
-  const auto [entry, added] = name_ids_.try_emplace({name.text, name.role}, static_cast<uint32_t>(tree_.names.size()));
+  const auto [entry, added] =
+      name_ids_.try_emplace({name.text, name.role}, static_cast<uint32_t>(tree_.names.size()));
   if (added) {
     tree_.names.push_back(std::move(name));
   } else if (tree_.names[entry->second].module != name.module) {
@@ -38,12 +39,15 @@ void FlameMerger::add(const Dictionary& dictionary, std::span<const StackTally> 
   for (const StackTally& tally : tallies) {
     const size_t thread = index_of(tally.thread);
     if (thread < thread_nodes.size() && thread_nodes[thread] == 0) {
-      thread_nodes[thread] = child(0, name_id({thread_label(dictionary.threads[thread]), "", FrameRole::thread}));
+      thread_nodes[thread] =
+          child(0, name_id({thread_label(dictionary.threads[thread]), "", FrameRole::thread}));
     }
-    by_thread.emplace_back(thread < thread_nodes.size() ? thread_nodes[thread] : child(0, note("[damaged]")), &tally);
+    by_thread.emplace_back(thread < thread_nodes.size() ? thread_nodes[thread] : child(0, note("[damaged]")),
+                           &tally);
   }
   // With one thread name after the other, each walk can stop at the first node that an earlier one placed.
-  std::ranges::sort(by_thread, {}, [](const auto& entry) { return std::pair(entry.first, entry.second->stack); });
+  std::ranges::sort(by_thread, {},
+                    [](const auto& entry) { return std::pair(entry.first, entry.second->stack); });
 
   std::vector<NodeId> unplaced;
   for (const auto& [thread_node, tally] : by_thread) {
@@ -52,11 +56,13 @@ void FlameMerger::add(const Dictionary& dictionary, std::span<const StackTally> 
       continue;
     }
     NodeId source = dictionary.leaf[index_of(tally->stack)];
-    for (; !is_root(source) && placed[index_of(source)].under_thread != thread_node; source = dictionary.parent[index_of(source)]) {
+    for (; !is_root(source) && placed[index_of(source)].under_thread != thread_node;
+         source = dictionary.parent[index_of(source)]) {
       unplaced.push_back(source);
     }
     uint32_t node = is_root(source) ? thread_node : placed[index_of(source)].node;
-    if (is_root(source) && is_truncated(id_at<StackEnd>(index_of(source)))) node = child(node, note("[truncated]"));
+    if (is_root(source) && is_truncated(id_at<StackEnd>(index_of(source))))
+      node = child(node, note("[truncated]"));
     for (; !unplaced.empty(); unplaced.pop_back()) {
       uint32_t& name = function_names[index_of(dictionary.function_id_at(unplaced.back()))];
       if (name == 0) name = name_id(function_label(dictionary, dictionary.function_at(unplaced.back())));
@@ -71,7 +77,9 @@ FlameTree FlameMerger::finish() && {
   children_ = {};
   std::vector<uint32_t> by_name(tree_.names.size());
   std::iota(by_name.begin(), by_name.end(), 0);
-  std::ranges::sort(by_name, {}, [this](uint32_t name) { return std::tie(tree_.names[name].text, tree_.names[name].role); });
+  std::ranges::sort(by_name, {}, [this](uint32_t name) {
+    return std::tie(tree_.names[name].text, tree_.names[name].role);
+  });
   std::vector<uint32_t> rank(by_name.size());
   for (uint32_t position = 0; position < by_name.size(); ++position) rank[by_name[position]] = position;
 
@@ -95,8 +103,13 @@ FlameTree FlameMerger::finish() && {
     const FlameNode& above = tree_.nodes[places[parent]];
     const bool follows = sibling != nullptr && sibling->parent == places[parent];
     places[node] = follows ? sibling->subtree_end : places[parent] + 1;
-    tree_.nodes[places[node]] = {nodes_[node].name, places[parent], above.depth + 1, places[node] + sizes[node],
-                                 follows ? sibling->left + sibling->total.weight : above.left, totals[node], nodes_[node].self};
+    tree_.nodes[places[node]] = {nodes_[node].name,
+                                 places[parent],
+                                 above.depth + 1,
+                                 places[node] + sizes[node],
+                                 follows ? sibling->left + sibling->total.weight : above.left,
+                                 totals[node],
+                                 nodes_[node].self};
     sibling = &tree_.nodes[places[node]];
   }
   return std::move(tree_);

@@ -47,7 +47,9 @@ class SumGrid {
   }
 
   CellSums& at(size_t row, size_t column) { return sums_[(row * columns_) + column - first_]; }
-  CellSums& at(size_t row, WallTime time) { return at(row, grid_.column_at(std::clamp(time, span_.start, span_.end - 1ns))); }
+  CellSums& at(size_t row, WallTime time) {
+    return at(row, grid_.column_at(std::clamp(time, span_.start, span_.end - 1ns)));
+  }
 
   /// Calls `change` with each cell of the CPU that `span` touches, and how long it touches it.
   template <class Change>
@@ -61,7 +63,8 @@ class SumGrid {
   }
 
   void add_to(SumGrid& whole) const {
-    for (size_t cell = 0; cell < sums_.size(); ++cell) whole.at(cell / columns_, first_ + (cell % columns_)) += sums_[cell];
+    for (size_t cell = 0; cell < sums_.size(); ++cell)
+      whole.at(cell / columns_, first_ + (cell % columns_)) += sums_[cell];
   }
 
  private:
@@ -79,16 +82,19 @@ std::optional<Nanos> usable_summary(const Segment& segment, const Query& query, 
   // Buckets are aligned on the clock that the segment was written with.
   const Nanos shift = std::chrono::abs(segment.clock.offset() - segment.header().clock.offset());
   for (auto level = kSummarySteps.rbegin(); level != kSummarySteps.rend(); ++level) {
-    const auto is_edge = [&](WallTime time, WallTime end) { return time == end || time == floor_to(time, *level); };
-    if (step % *level == 0ns && (shift < 10us || step >= 10 * *level) && is_edge(asked.start, segment.span.start) &&
-        is_edge(asked.end, segment.span.end)) {
+    const auto is_edge = [&](WallTime time, WallTime end) {
+      return time == end || time == floor_to(time, *level);
+    };
+    if (step % *level == 0ns && (shift < 10us || step >= 10 * *level) &&
+        is_edge(asked.start, segment.span.start) && is_edge(asked.end, segment.span.end)) {
       return *level;
     }
   }
   return std::nullopt;
 }
 
-void add_summary(const Summary& summary, const Segment& segment, const Query& query, const SampleFilter& filter, SumGrid& sums) {
+void add_summary(const Summary& summary, const Segment& segment, const Query& query,
+                 const SampleFilter& filter, SumGrid& sums) {
   const Nanos shift = segment.clock.offset() - segment.header().clock.offset();
   for (const SummaryRow& source : summary.rows) {
     const auto row = sums.row_of(source.cpu);
@@ -96,7 +102,8 @@ void add_summary(const Summary& summary, const Segment& segment, const Query& qu
     WallTime middle = source.start + shift - summary.step / 2;
     for (const SummaryBucket& bucket : source.buckets) {
       middle += summary.step;
-      if (!query.span.overlaps({middle - summary.step / 2 + 10us, middle + summary.step / 2 - 10us})) continue;
+      if (!query.span.overlaps({middle - summary.step / 2 + 10us, middle + summary.step / 2 - 10us}))
+        continue;
       CellSums& cell = sums.at(*row, middle);
       for (size_t kind = 0; kind < kSampleKinds; ++kind) {
         cell.ticks += bucket.samples[kind];
@@ -106,7 +113,8 @@ void add_summary(const Summary& summary, const Segment& segment, const Query& qu
   }
 }
 
-void add_samples(const Segment& segment, const SampleFilter& filter, const std::stop_token& stop, SumGrid& sums) {
+void add_samples(const Segment& segment, const SampleFilter& filter, const std::stop_token& stop,
+                 SumGrid& sums) {
   filter.read_tracks(stop, [&](const Track& track) {
     const auto row = sums.row_of(track.cpu);
     if (!row) return;
@@ -119,7 +127,8 @@ void add_samples(const Segment& segment, const SampleFilter& filter, const std::
   });
 }
 
-void add_recorded_time(const Segment& segment, const Query& query, const EventInfo& event, Nanos step, SumGrid& sums) {
+void add_recorded_time(const Segment& segment, const Query& query, const EventInfo& event, Nanos step,
+                       SumGrid& sums) {
   for (const CpuId cpu : segment.header().cpus) {
     if (!query.has_cpu(cpu)) continue;
     sums.cover(cpu, segment.span, [&](CellSums& cell, Nanos length) {
@@ -149,7 +158,8 @@ HeatCell judge(const CellSums& sums, uint64_t busiest) {
   if (sums.ticks != 0) {
     // Rounded down, since a cell that is due 1.98 ticks sometimes has one even on a busy CPU.
     const float expected = sums.due > 0 ? std::floor(sums.due / cpus) * cpus : static_cast<float>(busiest);
-    cell.share = static_cast<float>(sums.matching) / std::max(static_cast<float>(sums.ticks), sums.idle_sampled ? 0 : expected);
+    cell.share = static_cast<float>(sums.matching) /
+                 std::max(static_cast<float>(sums.ticks), sums.idle_sampled ? 0 : expected);
   } else if (sums.has_loss) {
     cell.state = CellState::lost;
   } else if (sums.recorded < 0.01F || (sums.idle_sampled && sums.due / cpus < 1.2F)) {
@@ -190,14 +200,15 @@ Nanos longest_period(const Recording& recording, const Query& query) {
 
 }  // namespace
 
-HeatGrid build_heat_grid(const Recording& recording, const Query& query, WallInterval span, Nanos step, HeatRows rows,
-                         const std::stop_token& stop) {
+HeatGrid build_heat_grid(const Recording& recording, const Query& query, WallInterval span, Nanos step,
+                         HeatRows rows, const std::stop_token& stop) {
   HeatGrid grid{floor_to(span.start, step), step, 0, {}, {}};
   grid.columns = static_cast<size_t>(std::max<int64_t>(1, (ceil_to(span.end, step) - grid.start) / step));
   if (rows == HeatRows::each_cpu) grid.cpus = query.cpus.empty() ? recording.cpus() : query.cpus;
   if (grid.columns > kMaxHeatCells / (grid.cpus.size() + 1)) {
-    throw Error("a heatmap of {} in cells of {} would have more than {} cells; choose a shorter time or longer cells",
-                format_duration(span.length()), format_duration(step), format_count(kMaxHeatCells));
+    throw Error(
+        "a heatmap of {} in cells of {} would have more than {} cells; choose a shorter time or longer cells",
+        format_duration(span.length()), format_duration(step), format_count(kMaxHeatCells));
   }
   grid.cells.resize((grid.cpus.size() + 1) * grid.columns);
   Query clipped = query;

@@ -16,8 +16,8 @@ enum class HeatRows : uint8_t { each_cpu, combined_only };
 /// The cells from multiples of `step` that cover `span`. Times outside the query's span are not recorded.
 /// A cell's share is that of its ticks which match; where idle time is not sampled, that of the ticks which
 /// a busy CPU would have had.
-HeatGrid build_heat_grid(const Recording& recording, const Query& query, WallInterval span, Nanos step, HeatRows rows,
-                         const std::stop_token& stop = {});
+HeatGrid build_heat_grid(const Recording& recording, const Query& query, WallInterval span, Nanos step,
+                         HeatRows rows, const std::stop_token& stop = {});
 
 /// The shortest round cell that always has a tick: a shorter one would show false gaps.
 Nanos finest_step(const Recording& recording, const Query& query);

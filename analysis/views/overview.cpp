@@ -18,12 +18,14 @@ Overview build_overview(const Recording& recording) {
     const Totals totals = damaged ? segment.reader.count_totals(report) : segment.reader.read_totals(report);
     const std::scoped_lock lock(mutex);
     for (size_t event = 0; event < totals.by_event.size(); ++event) {
-      const auto known = std::ranges::find(recording.events(), segment.header().events[event].name, &EventInfo::name);
+      const auto known =
+          std::ranges::find(recording.events(), segment.header().events[event].name, &EventInfo::name);
       overview.by_event[static_cast<size_t>(known - recording.events().begin())] += totals.by_event[event];
       overview.samples += totals.by_event[event];
     }
     std::ranges::transform(overview.by_kind, totals.by_kind, overview.by_kind.begin(), std::plus());
-    std::ranges::transform(overview.by_stack_end, totals.by_stack_end, overview.by_stack_end.begin(), std::plus());
+    std::ranges::transform(overview.by_stack_end, totals.by_stack_end, overview.by_stack_end.begin(),
+                           std::plus());
     overview.bytes += segment.reader.size();
     overview.dictionary_bytes += bytes[index_of(SectionType::dictionary)];
     overview.sample_bytes += bytes[index_of(SectionType::samples)];
@@ -34,10 +36,12 @@ Overview build_overview(const Recording& recording) {
   });
 
   overview.gaps = recording.gaps({WallTime(-kMaxTime), WallTime(kMaxTime)});
-  std::ranges::stable_sort(overview.gaps, {}, [](const WallGap& gap) { return std::pair(gap.span.start, gap.cpu); });
+  std::ranges::stable_sort(overview.gaps, {},
+                           [](const WallGap& gap) { return std::pair(gap.span.start, gap.cpu); });
   for (const WallGap& gap : overview.gaps) overview.lost += gap.samples;
   for (const Segment& segment : recording.segments()) {
-    if (overview.recorded.empty() || segment.span.start > overview.recorded.back().end + 1ms) overview.recorded.push_back(segment.span);
+    if (overview.recorded.empty() || segment.span.start > overview.recorded.back().end + 1ms)
+      overview.recorded.push_back(segment.span);
     overview.recorded.back() = overview.recorded.back().joined_with(segment.span);
   }
   return overview;

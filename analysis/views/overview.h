@@ -8,12 +8,12 @@ namespace corescope {
 
 /// What a whole recording holds.
 struct Overview {
-  uint64_t samples = 0;  ///< Of every event, idle too.
+  uint64_t samples = 0;            ///< Of every event, idle too.
   std::vector<uint64_t> by_event;  ///< In the order of the recording's events.
   std::array<uint64_t, kSampleKinds> by_kind{};
   std::array<uint64_t, kRootNodes> by_stack_end{};
   std::vector<WallGap> gaps;
-  uint64_t lost = 0;  ///< Those whose number is known.
+  uint64_t lost = 0;                   ///< Those whose number is known.
   std::vector<WallInterval> recorded;  ///< Stretches without a break.
   uint64_t bytes = 0;
   uint64_t dictionary_bytes = 0;

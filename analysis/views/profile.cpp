@@ -50,7 +50,8 @@ std::vector<FunctionShare> function_shares(const FlameTree& tree) {
     shares[node.name].total += node.total;
     counted_until[node.name] = node.subtree_end;
   }
-  std::erase_if(shares, [&](const FunctionShare& share) { return tree.names[share.name].role <= FrameRole::thread; });
+  std::erase_if(shares,
+                [&](const FunctionShare& share) { return tree.names[share.name].role <= FrameRole::thread; });
   std::ranges::sort(shares, [&](const FunctionShare& a, const FunctionShare& b) {
     return std::tie(b.self.weight, b.total.weight, tree.names[a.name].text) <
            std::tie(a.self.weight, a.total.weight, tree.names[b.name].text);
@@ -84,11 +85,13 @@ Profile build_profile(const Recording& recording, const Query& query, const std:
     merger.add(*dictionary, tally.stacks);
     weights.insert({tally.lightest, tally.heaviest});
     std::vector<FlameValue> by_thread(dictionary->threads.size() + 1);
-    for (const StackTally& entry : tally.stacks) by_thread[std::min(index_of(entry.thread), by_thread.size() - 1)] += entry.value;
+    for (const StackTally& entry : tally.stacks)
+      by_thread[std::min(index_of(entry.thread), by_thread.size() - 1)] += entry.value;
     for (size_t id = 0; id < dictionary->threads.size(); ++id) {
       const Thread& thread = dictionary->threads[id];
       if (by_thread[id].samples == 0) continue;
-      threads[{thread.pid, thread.tid, thread_label(thread), dictionary->cgroups[index_of(thread.cgroup)]}] += by_thread[id];
+      threads[{thread.pid, thread.tid, thread_label(thread), dictionary->cgroups[index_of(thread.cgroup)]}] +=
+          by_thread[id];
     }
   });
   if (stop.stop_requested()) return profile;
@@ -103,9 +106,11 @@ Profile build_profile(const Recording& recording, const Query& query, const std:
     const auto& [pid, tid, name, cgroup] = key;
     profile.threads.push_back({pid, tid, name, cgroup, value});
   }
-  std::ranges::stable_sort(profile.threads, std::greater(), [](const ThreadShare& thread) { return thread.value.weight; });
+  std::ranges::stable_sort(profile.threads, std::greater(),
+                           [](const ThreadShare& thread) { return thread.value.weight; });
   profile.losses = recording.gaps(query.span);
-  std::erase_if(profile.losses, [&](const WallGap& gap) { return !is_loss(gap.reason) || !query.has_cpu(gap.cpu); });
+  std::erase_if(profile.losses,
+                [&](const WallGap& gap) { return !is_loss(gap.reason) || !query.has_cpu(gap.cpu); });
   return profile;
 }
 
@@ -120,7 +125,8 @@ std::string describe_losses(std::span<const WallGap> gaps) {
     reasons.insert(kGapReasonNames[index_of(gap.reason)]);
   }
   if (reasons.empty()) return {};
-  const std::string amount = samples == 0 ? "an unknown number of samples" : (uncounted ? "at least " : "") + counted(samples, "sample");
+  const std::string amount = samples == 0 ? "an unknown number of samples"
+                                          : (uncounted ? "at least " : "") + counted(samples, "sample");
   return fmt::format("{} lost ({})", amount, fmt::join(reasons, ", "));
 }
 

@@ -59,7 +59,8 @@ std::optional<std::pair<size_t, size_t>> hot_run(std::span<const HeatCell> cells
     size_t last = column;
     size_t dip = 0;
     size_t blind = 0;
-    for (size_t next = column + direction; next < cells.size() && dip <= kLongestDip && blind <= kLongestBlindSpell; next += direction) {
+    for (size_t next = column + direction;
+         next < cells.size() && dip <= kLongestDip && blind <= kLongestBlindSpell; next += direction) {
       if (cells[next].share >= threshold) {
         last = next;
         dip = blind = 0;
@@ -74,7 +75,8 @@ std::optional<std::pair<size_t, size_t>> hot_run(std::span<const HeatCell> cells
   return std::pair(last_hot(-1), last_hot(1) + 1);
 }
 
-WallInterval spike_around(const Recording& recording, const Query& query, WallInterval cell, const std::stop_token& stop) {
+WallInterval spike_around(const Recording& recording, const Query& query, WallInterval cell,
+                          const std::stop_token& stop) {
   WallInterval focus = cell;
   // A long cell is narrowed to its hottest second first, which summaries can answer.
   if (cell.length() > 2s) {
@@ -85,14 +87,16 @@ WallInterval spike_around(const Recording& recording, const Query& query, WallIn
     focus = seconds.cell_span(hottest->column);
   }
   const Nanos step = subsecond_step(recording, query);
-  const HeatGrid grid = build_heat_grid(recording, query, {focus.start - kSpikeReach, focus.end + kSpikeReach}, step,
-                                        HeatRows::combined_only, stop);
+  const HeatGrid grid =
+      build_heat_grid(recording, query, {focus.start - kSpikeReach, focus.end + kSpikeReach}, step,
+                      HeatRows::combined_only, stop);
   size_t hottest = grid.column_at(focus.start);
   const auto heat = [&](size_t column) { return local_heat(grid.combined(), column, neighbourhood(step)); };
   for (size_t column = hottest; grid.time_of(column) < focus.end; ++column) {
     if (heat(column) > heat(hottest)) hottest = column;
   }
-  if (const auto run = hot_run(grid.combined(), hottest)) return {grid.time_of(run->first), grid.time_of(run->second)};
+  if (const auto run = hot_run(grid.combined(), hottest))
+    return {grid.time_of(run->first), grid.time_of(run->second)};
   return {floor_to(cell.start, 1s), ceil_to(cell.end, 1s)};
 }
 

@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-
 #include <nlohmann/json.hpp>
 
 #include "cli/command.h"
@@ -33,8 +32,11 @@ std::string host_report(bool as_json) {
   for (const HostCheck& check : diagnose_host({}, probes)) {
     text += fmt::format("{:8}{:14}{}\n", check.ok ? "ok" : "missing", check.name, printable(check.found));
     if (!check.ok) text += fmt::format("{0:22}costs: {1}\n{0:22}mend:  {2}\n", "", check.cost, check.remedy);
-    checks.push_back({{"check", check.name}, {"ok", check.ok}, {"found", check.found},
-                      {"cost", check.ok ? Json() : Json(check.cost)}, {"remedy", check.ok ? Json() : Json(check.remedy)}});
+    checks.push_back({{"check", check.name},
+                      {"ok", check.ok},
+                      {"found", check.found},
+                      {"cost", check.ok ? Json() : Json(check.cost)},
+                      {"remedy", check.ok ? Json() : Json(check.remedy)}});
   }
   const char* reach = probes.whole_machine == 0 ? "machine" : probes.own_user_code == 0 ? "own" : "nothing";
   return as_json ? json_text({{"can_record", reach}, {"checks", std::move(checks)}}) : text;
@@ -44,7 +46,8 @@ std::string host_report(bool as_json) {
 
 Command doctor_command() {
   const auto given = std::make_shared<DoctorArguments>();
-  return {"doctor", "Say what this host offers, what each gap costs and how to mend it",
+  return {"doctor",
+          "Say what this host offers, what each gap costs and how to mend it",
           {{"--events", "", "List the events that libpfm4 has for this machine", &given->events},
            {"--json", "", "Print JSON", &given->json}},
           [given] {

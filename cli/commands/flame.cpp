@@ -1,4 +1,5 @@
 #include <nlohmann/json.hpp>
+
 #include <numeric>
 
 #include "cli/option_values.h"
@@ -20,7 +21,8 @@ struct FlameArguments : RecordingArguments {
 
 std::string flame_format(const FlameArguments& arguments) {
   const auto format = choice_option("--format", arguments.format, {"text", "folded", "svg", "json"});
-  if (arguments.json && format.value_or("json") != "json") throw UsageError("--json and --format {} differ; keep one", *format);
+  if (arguments.json && format.value_or("json") != "json")
+    throw UsageError("--json and --format {} differ; keep one", *format);
   if (arguments.json) return "json";
   for (const std::string extension : {"svg", "folded", "json"}) {
     if (!format && arguments.output.value_or("").ends_with("." + extension)) return extension;
@@ -34,8 +36,10 @@ void warn_of_limits(const Profile& profile) {
   }
   if (profile.tree.total().samples != 0) return;
   const uint64_t idle = profile.all_by_kind[index_of(SampleKind::idle)];
-  const bool all_idle = idle != 0 && std::accumulate(profile.all_by_kind.begin(), profile.all_by_kind.end(), uint64_t{0}) == idle;
-  print_warning(all_idle ? "the selection is all idle; --idle shows idle stacks" : "no sample matches the selection");
+  const bool all_idle = idle != 0 && std::accumulate(profile.all_by_kind.begin(), profile.all_by_kind.end(),
+                                                     uint64_t{0}) == idle;
+  print_warning(all_idle ? "the selection is all idle; --idle shows idle stacks"
+                         : "no sample matches the selection");
 }
 
 int run_flame(const FlameArguments& arguments) {
@@ -47,9 +51,11 @@ int run_flame(const FlameArguments& arguments) {
   warn_of_limits(profile);
   if (format == "folded") {
     if (profile.weights_differ && !arguments.weights) {
-      print_warning("these samples differ in weight, so their counts are not proportional; --weights prints weights");
+      print_warning(
+          "these samples differ in weight, so their counts are not proportional; --weights prints weights");
     }
-    write_result(folded_text(profile.tree, arguments.weights ? &FlameValue::weight : &FlameValue::samples), arguments.output);
+    write_result(folded_text(profile.tree, arguments.weights ? &FlameValue::weight : &FlameValue::samples),
+                 arguments.output);
   } else if (format == "svg") {
     write_result(flame_svg(profile.tree, selection.title()), arguments.output);
   } else if (format == "json") {
@@ -65,16 +71,21 @@ int run_flame(const FlameArguments& arguments) {
 Command flame_command() {
   const auto given = std::make_shared<FlameArguments>();
   std::vector<Option> options = given->options();
-  options.insert(options.begin() + 1, {
-      {"--format", "text|folded|svg", "The default follows the extension of -o, and is otherwise text", &given->format},
-      {"-o,--output", "FILE", "Write to this file", &given->output},
-      {"--idle", "", "Include idle stacks", &given->idle},
-      {"--min-percent", "PCT", "In text, leave out branches below this share (default 1)", &given->min_percent},
-      {"--weights", "", "In folded stacks, print weights (nanoseconds, for a clock) and not samples", &given->weights},
-      {"--json", "", "Print threads, functions and stacks as JSON", &given->json},
-  });
-  return {"flame", "Show the stacks of a selection: as text, folded or an interactive SVG", std::move(options),
-          [given] { return run_flame(*given); }};
+  options.insert(
+      options.begin() + 1,
+      {
+          {"--format", "text|folded|svg", "The default follows the extension of -o, and is otherwise text",
+           &given->format},
+          {"-o,--output", "FILE", "Write to this file", &given->output},
+          {"--idle", "", "Include idle stacks", &given->idle},
+          {"--min-percent", "PCT", "In text, leave out branches below this share (default 1)",
+           &given->min_percent},
+          {"--weights", "", "In folded stacks, print weights (nanoseconds, for a clock) and not samples",
+           &given->weights},
+          {"--json", "", "Print threads, functions and stacks as JSON", &given->json},
+      });
+  return {"flame", "Show the stacks of a selection: as text, folded or an interactive SVG",
+          std::move(options), [given] { return run_flame(*given); }};
 }
 
 }  // namespace corescope

@@ -23,19 +23,22 @@ struct HeatmapArguments : RecordingArguments {
 HeatGrid lanes_of(const OpenSelection& selection, std::optional<Nanos> step, size_t columns) {
   const Query& query = selection.query;
   return build_heat_grid(selection.recording, query, query.span,
-                         step.value_or(step_for(selection.recording, query, query.span, columns)), HeatRows::each_cpu);
+                         step.value_or(step_for(selection.recording, query, query.span, columns)),
+                         HeatRows::each_cpu);
 }
 
 /// The whole selection if it has at most `seconds`, and otherwise that many around its hottest moment.
-SubsecondPlot subsecond_of(const OpenSelection& selection, const std::vector<CpuId>& cpus, const HeatGrid& lanes,
-                           size_t seconds, Nanos shortest_step) {
+SubsecondPlot subsecond_of(const OpenSelection& selection, const std::vector<CpuId>& cpus,
+                           const HeatGrid& lanes, size_t seconds, Nanos shortest_step) {
   Query query = selection.query;
   query.cpus = cpus;
   SubsecondPlot plot{describe_cpus(cpus), {}, 1};
   WallInterval span{floor_to(query.span.start, 1s), ceil_to(query.span.end, 1s)};
   if (const Nanos room = static_cast<int64_t>(seconds) * 1s; span.length() > room) {
     const auto hottest = hottest_place(lanes);
-    const WallTime moment = hottest ? spike_around(selection.recording, query, lanes.cell_span(hottest->column)).start : span.start;
+    const WallTime moment =
+        hottest ? spike_around(selection.recording, query, lanes.cell_span(hottest->column)).start
+                : span.start;
     span.start = std::clamp(floor_to(moment - room / 3, 1s), span.start, span.end - room);
     span.end = span.start + room;
     plot.title += fmt::format(", {} around the hottest moment", format_duration(room));
@@ -47,11 +50,15 @@ SubsecondPlot subsecond_of(const OpenSelection& selection, const std::vector<Cpu
 }
 
 std::string heatmap_png(const OpenSelection& selection, std::optional<Nanos> step) {
-  HeatPicture picture{selection.title(), describe_kinds(selection.query.kinds), selection.style,
-                      lanes_of(selection, step, kHeatPlotWidth), {}};
+  HeatPicture picture{selection.title(),
+                      describe_kinds(selection.query.kinds),
+                      selection.style,
+                      lanes_of(selection, step, kHeatPlotWidth),
+                      {}};
   constexpr size_t kSeconds = kHeatPlotWidth / 2;
   const HeatGrid& lanes = picture.lanes;
-  if (lanes.columns > kHeatPlotWidth) throw Error("--step gives more cells than the picture has pixels; give a longer one, or none");
+  if (lanes.columns > kHeatPlotWidth)
+    throw Error("--step gives more cells than the picture has pixels; give a longer one, or none");
   if (const auto hottest = hottest_place(lanes); hottest && lanes.cpus.size() > 1) {
     picture.plots.push_back(subsecond_of(selection, {lanes.cpus[hottest->row]}, lanes, kSeconds, 0ns));
   }
@@ -68,8 +75,9 @@ std::string heatmap_text(const OpenSelection& selection, std::optional<Nanos> st
   if (!subsecond && selection.query.cpus.size() != 1) return text;
   // Twenty rows fit a terminal.
   const SubsecondPlot plot = subsecond_of(selection, selection.query.cpus, lanes, look.plot_columns(), 50ms);
-  text += fmt::format("\n{}: a column a second, in cells of {}\n{}", plot.title, format_duration(plot.grid.step),
-                      subsecond_text(plot.grid, plot.full_share, selection.style, look));
+  text +=
+      fmt::format("\n{}: a column a second, in cells of {}\n{}", plot.title, format_duration(plot.grid.step),
+                  subsecond_text(plot.grid, plot.full_share, selection.style, look));
   return plot.full_share == 1 ? text : text + legend_text(layer, plot.full_share, look);
 }
 
@@ -94,8 +102,9 @@ Json heatmap_json(const OpenSelection& selection, std::optional<Nanos> step) {
     rows.push_back({{"cpu", index_of(grid.cpus[row])}});
     rows.back().update(row_json(grid.row(row)));
   }
-  return {{"start", unix_seconds(grid.start)}, {"end", unix_seconds(grid.span().end)}, {"step", to_seconds(grid.step)},
-          {"wall_clock", selection.recording.has_wall_clock()}, {"all", row_json(grid.combined())}, {"rows", std::move(rows)}};
+  return {{"start", unix_seconds(grid.start)}, {"end", unix_seconds(grid.span().end)},
+          {"step", to_seconds(grid.step)},     {"wall_clock", selection.recording.has_wall_clock()},
+          {"all", row_json(grid.combined())},  {"rows", std::move(rows)}};
 }
 
 int run_heatmap(const HeatmapArguments& arguments) {
@@ -116,12 +125,14 @@ int run_heatmap(const HeatmapArguments& arguments) {
 Command heatmap_command() {
   const auto given = std::make_shared<HeatmapArguments>();
   std::vector<Option> options = given->options();
-  options.insert(options.begin() + 1, {
-      {"-o,--output", "FILE.png", "Write a picture", &given->output},
-      {"--subsecond", "", "In the terminal, add the subsecond heatmap, as with a single --cpu", &given->subsecond},
-      {"--step", "TIME", "The length of a lane's cells (default: what fits)", &given->step},
-      {"--json", "", "Print the lanes' cells as JSON", &given->json},
-  });
+  options.insert(options.begin() + 1,
+                 {
+                     {"-o,--output", "FILE.png", "Write a picture", &given->output},
+                     {"--subsecond", "", "In the terminal, add the subsecond heatmap, as with a single --cpu",
+                      &given->subsecond},
+                     {"--step", "TIME", "The length of a lane's cells (default: what fits)", &given->step},
+                     {"--json", "", "Print the lanes' cells as JSON", &given->json},
+                 });
   return {"heatmap", "Show when each CPU was busy: in the terminal, or as a picture", std::move(options),
           [given] { return run_heatmap(*given); }};
 }

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
-
 #include <nlohmann/json.hpp>
+
 #include <numeric>
 #include <ranges>
 #include <set>
@@ -26,39 +26,53 @@ struct InfoArguments : RecordingArguments {
 template <size_t kNames>
 Json counts_json(const std::array<std::string_view, kNames>& names, std::span<const uint64_t> counts) {
   Json result = Json::object();
-  for (size_t position = 0; position < kNames; ++position) result[std::string(names[position])] = counts[position];
+  for (size_t position = 0; position < kNames; ++position)
+    result[std::string(names[position])] = counts[position];
   return result;
 }
 
-Json span_json(WallInterval span) { return {{"start", unix_seconds(span.start)}, {"end", unix_seconds(span.end)}}; }
+Json span_json(WallInterval span) {
+  return {{"start", unix_seconds(span.start)}, {"end", unix_seconds(span.end)}};
+}
 
-Json info_json(const Recording& recording, const Overview& overview, const std::vector<std::string>& warnings) {
+Json info_json(const Recording& recording, const Overview& overview,
+               const std::vector<std::string>& warnings) {
   Json result = {{"samples", overview.samples}, {"lost", overview.lost}, {"cpus", recording.cpus()}};
   result.update(span_json(recording.span()));
   result["wall_clock"] = recording.has_wall_clock();
-  result["lost_is_exact"] = std::ranges::none_of(overview.gaps, [](const WallGap& gap) { return is_loss(gap.reason) && gap.samples == 0; });
+  result["lost_is_exact"] = std::ranges::none_of(
+      overview.gaps, [](const WallGap& gap) { return is_loss(gap.reason) && gap.samples == 0; });
   result["facts"] = recording.latest_header().facts;
   result["kinds"] = counts_json(kSampleKindNames, overview.by_kind);
   result["stacks"] = counts_json(kStackEndNames, overview.by_stack_end);
   result["bytes"] = overview.bytes;
-  result["bytes_by_section"] = {{"dictionary", overview.dictionary_bytes}, {"samples", overview.sample_bytes}, {"footer", overview.footer_bytes}};
+  result["bytes_by_section"] = {{"dictionary", overview.dictionary_bytes},
+                                {"samples", overview.sample_bytes},
+                                {"footer", overview.footer_bytes}};
   for (const char* list : {"events", "recorded", "gaps", "segments"}) result[list] = Json::array();
-  const auto period = [](const EventInfo& event) { return event.period == 0ns ? Json() : Json(to_seconds(event.period)); };
+  const auto period = [](const EventInfo& event) {
+    return event.period == 0ns ? Json() : Json(to_seconds(event.period));
+  };
   for (size_t position = 0; position < recording.events().size(); ++position) {
     const EventInfo& event = recording.events()[position];
-    result["events"].push_back({{"name", event.name}, {"samples", overview.by_event[position]}, {"period", period(event)}});
+    result["events"].push_back(
+        {{"name", event.name}, {"samples", overview.by_event[position]}, {"period", period(event)}});
   }
   for (const WallInterval span : overview.recorded) result["recorded"].push_back(span_json(span));
   for (const WallGap& gap : overview.gaps) {
     Json entry = span_json(gap.span);
-    entry.update({{"cpu", gap.cpu}, {"reason", kGapReasonNames[index_of(gap.reason)]},
+    entry.update({{"cpu", gap.cpu},
+                  {"reason", kGapReasonNames[index_of(gap.reason)]},
                   {"samples", gap.samples == 0 ? Json() : Json(gap.samples)}});
     result["gaps"].push_back(std::move(entry));
   }
   for (const Segment& segment : recording.segments()) {
     Json entry = span_json(segment.span);
-    entry.update({{"file", base_name(segment.reader.path())}, {"bytes", segment.reader.size()}, {"sealed", segment.reader.sealed()},
-                  {"period", period(segment.header().events.front())}, {"unwind", segment.header().fact("unwind")}});
+    entry.update({{"file", base_name(segment.reader.path())},
+                  {"bytes", segment.reader.size()},
+                  {"sealed", segment.reader.sealed()},
+                  {"period", period(segment.header().events.front())},
+                  {"unwind", segment.header().fact("unwind")}});
     result["segments"].push_back(std::move(entry));
   }
   result["warnings"] = warnings;
@@ -71,7 +85,8 @@ std::string shares_text(const std::array<std::string_view, kNames>& names, std::
   std::vector<std::string> parts;
   for (size_t position = 0; position < kNames; ++position) {
     const double percent = percent_of(counts[position], total);
-    if (counts[position] != 0) parts.push_back(fmt::format("{} {:.{}f}%", names[position], percent, percent < 0.1 ? 3 : 1));
+    if (counts[position] != 0)
+      parts.push_back(fmt::format("{} {:.{}f}%", names[position], percent, percent < 0.1 ? 3 : 1));
   }
   return parts.empty() ? "none" : fmt::to_string(fmt::join(parts, ", "));
 }
@@ -82,12 +97,14 @@ std::vector<std::string> gap_rows(const Overview& overview, const TimeStyle& sty
   for (auto first = overview.gaps.begin(), next = first; first != overview.gaps.end(); first = next) {
     std::set<CpuId> cpus;
     uint64_t samples = 0;
-    for (; next != overview.gaps.end() && next->reason == first->reason && next->span == first->span; ++next) {
+    for (; next != overview.gaps.end() && next->reason == first->reason && next->span == first->span;
+         ++next) {
       cpus.insert(next->cpu);
       samples += next->samples;
     }
-    rows.push_back(fmt::format("{}, {}: {}{}", style.range(first->span), describe_cpus({cpus.begin(), cpus.end()}),
-                               kGapReasonNames[index_of(first->reason)], samples == 0 ? "" : ", " + counted(samples, "sample")));
+    rows.push_back(fmt::format(
+        "{}, {}: {}{}", style.range(first->span), describe_cpus({cpus.begin(), cpus.end()}),
+        kGapReasonNames[index_of(first->reason)], samples == 0 ? "" : ", " + counted(samples, "sample")));
   }
   return rows;
 }
@@ -97,8 +114,9 @@ std::vector<std::string> reduced_rows(const Recording& recording, const TimeStyl
   for (const Segment& segment : recording.segments()) {
     const SegmentHeader& header = segment.header();
     if (header.fact("reduced").empty()) continue;
-    rows.push_back(fmt::format("{}: unwind {}, every {}, to keep --{}", style.range(segment.span), header.fact("unwind"),
-                               format_duration(header.events.front().period), header.fact("reduced")));
+    rows.push_back(fmt::format("{}: unwind {}, every {}, to keep --{}", style.range(segment.span),
+                               header.fact("unwind"), format_duration(header.events.front().period),
+                               header.fact("reduced")));
   }
   return rows;
 }
@@ -109,8 +127,10 @@ std::string info_text(const Recording& recording, const Overview& overview, cons
     if (!value.empty()) text += fmt::format("{:10} {}\n", label, printable(value));
   };
   const auto rows = [&row](std::string_view label, const std::vector<std::string>& values) {
-    for (const std::string& value : values | std::views::take(kListedRows)) row(std::exchange(label, ""), value);
-    if (values.size() > kListedRows) row("", fmt::format("and {} more; --json lists them all", values.size() - kListedRows));
+    for (const std::string& value : values | std::views::take(kListedRows))
+      row(std::exchange(label, ""), value);
+    if (values.size() > kListedRows)
+      row("", fmt::format("and {} more; --json lists them all", values.size() - kListedRows));
   };
   const SegmentHeader& header = recording.latest_header();
   row("Host", header.fact("hostname"));
@@ -120,12 +140,15 @@ std::string info_text(const Recording& recording, const Overview& overview, cons
   row("Scope", header.fact("scope"));
   row("Missing", header.fact("missing"));
   std::vector<std::string> values;
-  for (const WallInterval span : overview.recorded) values.push_back(fmt::format("{} ({})", style.range(span), format_duration(span.length())));
+  for (const WallInterval span : overview.recorded)
+    values.push_back(fmt::format("{} ({})", style.range(span), format_duration(span.length())));
   rows("Recorded", std::exchange(values, {}));
   for (size_t position = 0; position < recording.events().size(); ++position) {
     const EventInfo& event = recording.events()[position];
-    values.push_back(fmt::format("{}{}: {}", event.name, event.period == 0ns ? "" : fmt::format(" at {:.4g} Hz", ratio(1s, event.period)),
-                                 counted(overview.by_event[position], "sample")));
+    values.push_back(
+        fmt::format("{}{}: {}", event.name,
+                    event.period == 0ns ? "" : fmt::format(" at {:.4g} Hz", ratio(1s, event.period)),
+                    counted(overview.by_event[position], "sample")));
   }
   rows("Events", values);
   row("Kinds", shares_text(kSampleKindNames, overview.by_kind));
@@ -134,11 +157,16 @@ std::string info_text(const Recording& recording, const Overview& overview, cons
   row("Lost", losses.empty() ? "none" : losses);
   rows("Gaps", gap_rows(overview, style));
   rows("Reduced", reduced_rows(recording, style));
-  row("Segments", fmt::format("{}{}", recording.segments().size(),
-                              overview.unsealed == 0 ? "" : fmt::format(" ({} still being written, or never sealed)", overview.unsealed)));
+  row("Segments",
+      fmt::format("{}{}", recording.segments().size(),
+                  overview.unsealed == 0
+                      ? ""
+                      : fmt::format(" ({} still being written, or never sealed)", overview.unsealed)));
   row("Size", fmt::format("{}: names and stacks {}, samples {}, footers {}", format_size(overview.bytes),
-                          format_size(overview.dictionary_bytes), format_size(overview.sample_bytes), format_size(overview.footer_bytes)));
-  if (overview.samples != 0) row("", fmt::format("{:.2f} bytes a sample", percent_of(overview.bytes, overview.samples) / 100));
+                          format_size(overview.dictionary_bytes), format_size(overview.sample_bytes),
+                          format_size(overview.footer_bytes)));
+  if (overview.samples != 0)
+    row("", fmt::format("{:.2f} bytes a sample", percent_of(overview.bytes, overview.samples) / 100));
   return text;
 }
 
@@ -150,7 +178,8 @@ int run_info(const InfoArguments& arguments) {
   });
   const TimeStyle style = time_style_for(arguments.selection, recording);
   const Overview overview = build_overview(recording);
-  write_result(arguments.json ? json_text(info_json(recording, overview, warnings)) : info_text(recording, overview, style));
+  write_result(arguments.json ? json_text(info_json(recording, overview, warnings))
+                              : info_text(recording, overview, style));
   return 0;
 }
 

@@ -1,6 +1,5 @@
 #include "recorder/record.h"
 
-
 #include "cli/command.h"
 #include "cli/option_values.h"
 #include "formats/text/console.h"
@@ -12,8 +11,8 @@ namespace corescope {
 namespace {
 
 struct RecordArguments {
-  OptionText folder, frequency, count, cpus, duration, unwind, stack_size, segment, max_size, max_age, min_free,
-      max_overhead, max_load, max_pressure, run_on;
+  OptionText folder, frequency, count, cpus, duration, unwind, stack_size, segment, max_size, max_age,
+      min_free, max_overhead, max_load, max_pressure, run_on;
   std::vector<std::string> events, pids, command;
   bool all = false;
   bool quiet = false;
@@ -42,8 +41,10 @@ SamplingPlan sampling_plan(const RecordArguments& arguments) {
   plan.count = static_cast<uint64_t>(number_option("-c", arguments.count, 1, 1e12).value_or(0));
   // The rate is then unknown, and this only sizes the rings.
   if (plan.count != 0) plan.frequency = 1000;
-  const uint64_t stack_bytes = size_option("--stack-size", arguments.stack_size, 1 << 10).value_or(kDefaultStackBytes);
-  if (stack_bytes > kLargestStackBytes) throw UsageError("--stack-size is more than a perf record can hold; give at most 63K");
+  const uint64_t stack_bytes =
+      size_option("--stack-size", arguments.stack_size, 1 << 10).value_or(kDefaultStackBytes);
+  if (stack_bytes > kLargestStackBytes)
+    throw UsageError("--stack-size is more than a perf record can hold; give at most 63K");
   const bool copies = choice_option("--unwind", arguments.unwind, {"auto", "fp"}) != "fp" && kCanUnwindCopies;
   plan.stack_bytes = copies ? static_cast<uint32_t>(stack_bytes / 8 * 8) : 0;
   return plan;
@@ -57,21 +58,26 @@ RecordOptions record_options(const RecordArguments& arguments) {
   options.cpus = cpu_list_option("-C", arguments.cpus);
   for (const std::string& pid : listed_items(arguments.pids)) {
     const auto number = parse_number<Pid>(pid);
-    if (!number || *number <= 0) throw UsageError("-p cannot be '{}'; give process numbers, such as 1234,1240", pid);
+    if (!number || *number <= 0)
+      throw UsageError("-p cannot be '{}'; give process numbers, such as 1234,1240", pid);
     options.pids.push_back(*number);
   }
   options.command = arguments.command;
   options.whole_machine = arguments.all;
   options.duration = duration_option("-d", arguments.duration, 10ms);
-  options.retention.max_size = size_option("--max-size", arguments.max_size, 4 << 10).value_or(options.retention.max_size);
+  options.retention.max_size =
+      size_option("--max-size", arguments.max_size, 4 << 10).value_or(options.retention.max_size);
   options.retention.max_age = duration_option("--max-age", arguments.max_age, 1s);
   options.retention.min_free = size_option("--min-free", arguments.min_free, 0);
   // Only whole segments are deleted, so each must be a small part of what is kept.
-  options.rotation.length = duration_option("--segment", arguments.segment, 10ms)
-                                .value_or(std::clamp<Nanos>(options.retention.max_age.value_or(kDefaultMaxAge) / 4, 1s, 5min));
+  options.rotation.length =
+      duration_option("--segment", arguments.segment, 10ms)
+          .value_or(std::clamp<Nanos>(options.retention.max_age.value_or(kDefaultMaxAge) / 4, 1s, 5min));
   options.rotation.bytes = std::min(options.rotation.bytes, options.retention.max_size / 8);
-  options.max_overhead_percent = arguments.max_overhead == "off" ? 0
-      : number_option("--max-overhead", arguments.max_overhead, 0, 100).value_or(options.max_overhead_percent);
+  options.max_overhead_percent = arguments.max_overhead == "off"
+                                     ? 0
+                                     : number_option("--max-overhead", arguments.max_overhead, 0, 100)
+                                           .value_or(options.max_overhead_percent);
   options.stop_conditions = {number_option("--max-load", arguments.max_load, 0, 1e6),
                              number_option("--max-pressure", arguments.max_pressure, 0, 100)};
   options.run_on = cpu_list_option("--run-on", arguments.run_on);
@@ -81,17 +87,20 @@ RecordOptions record_options(const RecordArguments& arguments) {
 void report_result(const RecordResult& result, const RecordOptions& options, bool quiet) {
   const StreamCounts& counts = result.counts;
   if (counts.lost != 0 || counts.uncounted_losses) {
-    print_warning(fmt::format("{} lost; `corescope info` says when and why",
-                              counts.lost == 0 ? "some samples were" : (counts.uncounted_losses ? "at least " : "") + counted(counts.lost, "sample")));
+    print_warning(fmt::format(
+        "{} lost; `corescope info` says when and why",
+        counts.lost == 0 ? "some samples were"
+                         : (counts.uncounted_losses ? "at least " : "") + counted(counts.lost, "sample")));
   }
-  if (counts.stacks_shed != 0) print_warning(counted(counts.stacks_shed, "user stack") + " given up under overload");
+  if (counts.stacks_shed != 0)
+    print_warning(counted(counts.stacks_shed, "user stack") + " given up under overload");
   if (result.unwritten_bytes != 0) {
     throw Error("the last {} of the recording could not be written to {}; make room on its disk",
                 format_size(result.unwritten_bytes), options.folder);
   }
   if (quiet) return;
-  print_notice(fmt::format("recorded {} in {}: {} in {}", counted(counts.samples, "sample"), format_duration(result.length),
-                           format_size(counts.bytes), options.folder));
+  print_notice(fmt::format("recorded {} in {}: {} in {}", counted(counts.samples, "sample"),
+                           format_duration(result.length), format_size(counts.bytes), options.folder));
 }
 
 int run_record(const RecordArguments& arguments) {
@@ -99,7 +108,8 @@ int run_record(const RecordArguments& arguments) {
   const bool ends_by_itself = options.duration || !options.command.empty();
   const auto announce = [&](const std::string& cpus) {
     if (arguments.quiet) return;
-    print_notice(fmt::format("recording on CPUs {} into {}{}", cpus, options.folder, ends_by_itself ? "" : "; Ctrl-C stops"));
+    print_notice(fmt::format("recording on CPUs {} into {}{}", cpus, options.folder,
+                             ends_by_itself ? "" : "; Ctrl-C stops"));
   };
   const RecordResult result = record(options, {print_warning, announce});
   report_result(result, options, arguments.quiet);
@@ -112,9 +122,12 @@ Command record_command() {
   const auto given = std::make_shared<RecordArguments>();
   const std::string storage = "Storage";
   const std::string limits = "Limits";
-  return {"record", "Sample the whole machine, some processes or a command into a folder",
+  return {
+      "record",
+      "Sample the whole machine, some processes or a command into a folder",
       {
-          {"-o,--output", "DIR", "The recording's folder; an existing recording is added to", &given->folder, true},
+          {"-o,--output", "DIR", "The recording's folder; an existing recording is added to", &given->folder,
+           true},
           {"-F,--freq", "HZ", "Samples a second on each CPU (default 99)", &given->frequency},
           {"-c,--count", "N", "Sample every N events instead", &given->count},
           {"-e,--event", "EVENT", "A libpfm4 event (default cpu-clock); may be repeated", &given->events},
@@ -122,19 +135,30 @@ Command record_command() {
           {"-p,--pid", "LIST", "Only these processes and their descendants, until they exit", &given->pids},
           {"-a,--all-cpus", "", "The whole machine, even with -p or a command", &given->all},
           {"-d,--duration", "TIME", "Stop after this long, such as 90s", &given->duration},
-          {"--unwind", "auto|fp", "auto (default) unwinds copies of user stacks; fp only follows frame pointers", &given->unwind},
-          {"--stack-size", "SIZE", "How much of each user stack to copy (default 32K, at most 63K)", &given->stack_size},
+          {"--unwind", "auto|fp",
+           "auto (default) unwinds copies of user stacks; fp only follows frame pointers", &given->unwind},
+          {"--stack-size", "SIZE", "How much of each user stack to copy (default 32K, at most 63K)",
+           &given->stack_size},
           {"-g", "", "Accepted as perf's; stacks are always recorded", &given->call_graph},
           {"-q,--quiet", "", "Print only warnings and errors", &given->quiet},
-          {"--segment", "TIME", "Start a new segment file this often (default 5m)", &given->segment, false, storage},
-          {"--max-size", "SIZE", "Delete the oldest segments beyond this (default 10G)", &given->max_size, false, storage},
-          {"--max-age", "TIME", "Delete older segments (default 7d, and then only this run's)", &given->max_age, false, storage},
-          {"--min-free", "SIZE", "Keep this much of the disk free (default 256M, or 5% if less)", &given->min_free, false, storage},
-          {"--max-overhead", "PCT", "Cheapen sampling past this share of the machine (default 2; 0 is off)", &given->max_overhead, false, limits},
-          {"--max-load", "LOAD", "Pause while the load average is above this", &given->max_load, false, limits},
-          {"--max-pressure", "PCT", "Pause while CPU, memory or I/O pressure is above this", &given->max_pressure, false, limits},
-          {"--run-on", "LIST", "Keep the recorder's own threads on these CPUs", &given->run_on, false, limits},
-          {"COMMAND", "", "After --: run this, record it and its descendants, and return its exit status", &given->command},
+          {"--segment", "TIME", "Start a new segment file this often (default 5m)", &given->segment, false,
+           storage},
+          {"--max-size", "SIZE", "Delete the oldest segments beyond this (default 10G)", &given->max_size,
+           false, storage},
+          {"--max-age", "TIME", "Delete older segments (default 7d, and then only this run's)",
+           &given->max_age, false, storage},
+          {"--min-free", "SIZE", "Keep this much of the disk free (default 256M, or 5% if less)",
+           &given->min_free, false, storage},
+          {"--max-overhead", "PCT", "Cheapen sampling past this share of the machine (default 2; 0 is off)",
+           &given->max_overhead, false, limits},
+          {"--max-load", "LOAD", "Pause while the load average is above this", &given->max_load, false,
+           limits},
+          {"--max-pressure", "PCT", "Pause while CPU, memory or I/O pressure is above this",
+           &given->max_pressure, false, limits},
+          {"--run-on", "LIST", "Keep the recorder's own threads on these CPUs", &given->run_on, false,
+           limits},
+          {"COMMAND", "", "After --: run this, record it and its descendants, and return its exit status",
+           &given->command},
       },
       [given] { return run_record(*given); }};
 }

@@ -1,6 +1,7 @@
 #include "cli/output/profile_report.h"
 
 #include <nlohmann/json.hpp>
+
 #include <ranges>
 
 #include "analysis/recording/labels.h"
@@ -32,10 +33,13 @@ std::string call_tree_text(const FlameTree& tree, double min_percent) {
     const Pending next = std::move(pending.back());
     pending.pop_back();
     const FlameNode& node = tree.nodes[next.node];
-    const auto percent = [&](const FlameValue& value) { return percent_of(value.weight, tree.total().weight); };
-    text += fmt::format("{:6.1f}% {:>7} {:>9}  {}{}\n", percent(node.total),
-                        node.self.samples == 0 ? "" : fmt::format("{:.1f}%", percent(node.self)),
-                        format_count(node.total.samples), next.first_prefix, frame_text(tree.name_of(next.node)));
+    const auto percent = [&](const FlameValue& value) {
+      return percent_of(value.weight, tree.total().weight);
+    };
+    text +=
+        fmt::format("{:6.1f}% {:>7} {:>9}  {}{}\n", percent(node.total),
+                    node.self.samples == 0 ? "" : fmt::format("{:.1f}%", percent(node.self)),
+                    format_count(node.total.samples), next.first_prefix, frame_text(tree.name_of(next.node)));
     std::vector<uint32_t> children = tree.children_of(next.node);
     std::erase_if(children, [&](uint32_t child) { return percent(tree.nodes[child].total) < min_percent; });
     for (const uint32_t child : children | std::views::reverse) {
@@ -43,7 +47,8 @@ std::string call_tree_text(const FlameTree& tree, double min_percent) {
       if (children.size() == 1) {
         pending.push_back({child, next.prefix, next.prefix});
       } else {
-        pending.push_back({child, next.prefix + (last ? "└─ " : "├─ "), next.prefix + (last ? "   " : "│  ")});
+        pending.push_back(
+            {child, next.prefix + (last ? "└─ " : "├─ "), next.prefix + (last ? "   " : "│  ")});
       }
     }
   }
@@ -67,7 +72,8 @@ std::string profile_text(const Profile& profile, const std::string& title, doubl
     text += fmt::format("{:6.1f}% {:9} {:9}  {}", percent(thread.value), thread.pid, thread.tid, thread.name);
     text += thread.cgroup.size() > 1 ? fmt::format("  ({})\n", cgroup_label(thread.cgroup)) : "\n";
   }
-  if (profile.threads.size() > kListedThreads) text += fmt::format("{:29}and {} more\n", "", profile.threads.size() - kListedThreads);
+  if (profile.threads.size() > kListedThreads)
+    text += fmt::format("{:29}and {} more\n", "", profile.threads.size() - kListedThreads);
 
   text += "\n   self   total   samples  function\n";
   for (const FunctionShare& function : profile.functions | std::views::take(kListedFunctions)) {
@@ -77,7 +83,8 @@ std::string profile_text(const Profile& profile, const std::string& title, doubl
                         format_count(function.self.samples), frame_text(name));
     text += name.module.starts_with('/') ? fmt::format("  ({})\n", base_name(name.module)) : "\n";
   }
-  return text + fmt::format("\n  total    self   samples  callers above callees, down to {}%\n", min_percent) +
+  return text +
+         fmt::format("\n  total    self   samples  callers above callees, down to {}%\n", min_percent) +
          call_tree_text(tree, min_percent);
 }
 
@@ -93,7 +100,10 @@ Json profile_json(const Profile& profile, const Query& query, const Recording& r
   result["has_loss"] = !profile.losses.empty();
   Json threads = Json::array();
   for (const ThreadShare& thread : profile.threads) {
-    threads.push_back({{"pid", thread.pid}, {"tid", thread.tid}, {"comm", thread.name}, {"cgroup", text_or_null(thread.cgroup)},
+    threads.push_back({{"pid", thread.pid},
+                       {"tid", thread.tid},
+                       {"comm", thread.name},
+                       {"cgroup", text_or_null(thread.cgroup)},
                        {"cgroup_label", text_or_null(cgroup_label(thread.cgroup))}});
     threads.back().update(value_json(thread.value));
   }
@@ -101,8 +111,11 @@ Json profile_json(const Profile& profile, const Query& query, const Recording& r
   Json functions = Json::array();
   for (const FunctionShare& function : profile.functions) {
     const FlameName& name = tree.names[function.name];
-    functions.push_back({{"name", name.text}, {"module", text_or_null(name.module)}, {"kernel", name.role == FrameRole::kernel},
-                         {"self", value_json(function.self)}, {"total", value_json(function.total)}});
+    functions.push_back({{"name", name.text},
+                         {"module", text_or_null(name.module)},
+                         {"kernel", name.role == FrameRole::kernel},
+                         {"self", value_json(function.self)},
+                         {"total", value_json(function.total)}});
   }
   result["functions"] = std::move(functions);
   Json stacks = Json::array();

@@ -1,8 +1,9 @@
 #include "cli/output/results.h"
 
+#include <nlohmann/json.hpp>
+
 #include <cerrno>
 #include <cstdio>
-#include <nlohmann/json.hpp>
 
 #include "formats/bytes/file.h"
 #include "formats/error.h"
@@ -17,8 +18,12 @@ void write_result(std::string_view bytes, const std::optional<std::string>& path
   }
 }
 
-std::string json_text(const Json& value) { return value.dump(2, ' ', true, Json::error_handler_t::replace) + "\n"; }
+std::string json_text(const Json& value) {
+  return value.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+}
 
-double unix_seconds(WallTime time) { return static_cast<double>(floor_to(time, 1us).time_since_epoch() / 1us) / 1e6; }
+double unix_seconds(WallTime time) {
+  return static_cast<double>(floor_to(time, 1us).time_since_epoch() / 1us) / 1e6;
+}
 
 }  // namespace corescope

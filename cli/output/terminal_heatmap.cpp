@@ -33,8 +33,10 @@ std::string cell_text(const HeatCell& cell, float full_share, size_t repeat, con
   std::string characters(repeat, cell_character(cell, full_share));
   if (!look.colour || cell.state == CellState::not_recorded) return characters;
   const Colour back = cell_colour(cell, full_share);
-  const Colour front = cell.has_loss ? kLostColour : mix(back, cell.share / full_share > 0.5F ? kBackground : kText, 0.3F);
-  return fmt::format(fmt::bg(fmt::rgb(back.red, back.green, back.blue)) | fmt::fg(fmt::rgb(front.red, front.green, front.blue)),
+  const Colour front =
+      cell.has_loss ? kLostColour : mix(back, cell.share / full_share > 0.5F ? kBackground : kText, 0.3F);
+  return fmt::format(fmt::bg(fmt::rgb(back.red, back.green, back.blue)) |
+                         fmt::fg(fmt::rgb(front.red, front.green, front.blue)),
                      "{}", characters);
 }
 
@@ -54,9 +56,12 @@ std::string axis_text(WallInterval span, size_t columns, Nanos shortest, const T
 
 TerminalLook TerminalLook::of_standard_output() {
   TerminalLook look;
-  if (winsize size{}; ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col != 0) look.width = size.ws_col;
-  look.width = std::clamp<size_t>(parse_number<size_t>(environment("COLUMNS")).value_or(look.width), 30, 2000);
-  look.colour = ::isatty(STDOUT_FILENO) != 0 && environment("NO_COLOR").empty() && environment("TERM") != "dumb";
+  if (winsize size{}; ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col != 0)
+    look.width = size.ws_col;
+  look.width =
+      std::clamp<size_t>(parse_number<size_t>(environment("COLUMNS")).value_or(look.width), 30, 2000);
+  look.colour =
+      ::isatty(STDOUT_FILENO) != 0 && environment("NO_COLOR").empty() && environment("TERM") != "dumb";
   return look;
 }
 
@@ -71,19 +76,23 @@ std::string lanes_text(const HeatGrid& grid, const TimeStyle& style, const Termi
     text += '\n';
   };
   if (grid.cpus.size() != 1) lane("all", grid.combined());
-  for (size_t row = 0; row < grid.cpus.size(); ++row) lane(fmt::format("CPU {}", index_of(grid.cpus[row])), grid.row(row));
+  for (size_t row = 0; row < grid.cpus.size(); ++row)
+    lane(fmt::format("CPU {}", index_of(grid.cpus[row])), grid.row(row));
   return text + axis_text(grid.span(), grid.columns * repeat, 0ns, style);
 }
 
-std::string subsecond_text(const HeatGrid& grid, float full_share, const TimeStyle& style, const TerminalLook& look) {
+std::string subsecond_text(const HeatGrid& grid, float full_share, const TimeStyle& style,
+                           const TerminalLook& look) {
   const auto rows = static_cast<size_t>(1s / grid.step);
   const size_t seconds = grid.columns / rows;
   const size_t repeat = std::clamp<size_t>(look.plot_columns() / seconds, 1, 10);
   std::string text;
   for (size_t row = rows; row-- > 0;) {
     const int64_t milliseconds = static_cast<int64_t>(row) * grid.step / 1ms;
-    text += fmt::format("{:>{}} ", milliseconds % 100 == 0 ? fmt::format("{} ms", milliseconds) : "", kLabelColumns - 1);
-    for (size_t second = 0; second < seconds; ++second) text += cell_text(grid.combined()[(second * rows) + row], full_share, repeat, look);
+    text += fmt::format("{:>{}} ", milliseconds % 100 == 0 ? fmt::format("{} ms", milliseconds) : "",
+                        kLabelColumns - 1);
+    for (size_t second = 0; second < seconds; ++second)
+      text += cell_text(grid.combined()[(second * rows) + row], full_share, repeat, look);
     text += '\n';
   }
   return text + axis_text(grid.span(), seconds * repeat, 1s, style);
@@ -95,7 +104,8 @@ std::string legend_text(const std::string& layer, float full_share, const Termin
     text += cell_text({1, (static_cast<float>(level) + 0.5F) / 8, CellState::measured, false}, 1, 1, look);
   }
   text += fmt::format(" {:.3g}% {}", full_share * 100, layer);
-  for (const LegendEntry& entry : kHeatLegend) text += fmt::format("  [{}] {}", cell_text(entry.cell, 1, 1, look), entry.label);
+  for (const LegendEntry& entry : kHeatLegend)
+    text += fmt::format("  [{}] {}", cell_text(entry.cell, 1, 1, look), entry.label);
   return text + "\n";
 }
 

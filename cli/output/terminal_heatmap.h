@@ -22,7 +22,8 @@ struct TerminalLook {
 std::string lanes_text(const HeatGrid& grid, const TimeStyle& style, const TerminalLook& look);
 
 /// The combined row, folded at each second.
-std::string subsecond_text(const HeatGrid& grid, float full_share, const TimeStyle& style, const TerminalLook& look);
+std::string subsecond_text(const HeatGrid& grid, float full_share, const TimeStyle& style,
+                           const TerminalLook& look);
 
 std::string legend_text(const std::string& layer, float full_share, const TerminalLook& look);
 

@@ -65,7 +65,9 @@ class ByteReader {
     return text;
   }
 
-  [[noreturn, gnu::cold, gnu::noinline]] static void fail(const char* cause) { throw MalformedData("{}", cause); }
+  [[noreturn, gnu::cold, gnu::noinline]] static void fail(const char* cause) {
+    throw MalformedData("{}", cause);
+  }
 
  private:
   const char* next_;

@@ -24,8 +24,8 @@ Compressor::Compressor(int level, int window_log) : context_(ZSTD_createCCtx(), 
 
 std::string Compressor::frame(std::string_view bytes) {
   std::string out(ZSTD_compressBound(bytes.size()), '\0');
-  out.resize(
-      checked_zstd<Error>(ZSTD_compress2(context_.get(), out.data(), out.size(), bytes.data(), bytes.size())));
+  out.resize(checked_zstd<Error>(
+      ZSTD_compress2(context_.get(), out.data(), out.size(), bytes.data(), bytes.size())));
   return out;
 }
 

@@ -22,7 +22,9 @@ File File::open(const std::string& path, int flags, mode_t mode) {
   return File(::open(path.c_str(), flags | O_CLOEXEC, mode));
 }
 
-File File::open_regular(const std::string& path, int flags) { return open(path, O_PATH | flags).reopen_regular(); }
+File File::open_regular(const std::string& path, int flags) {
+  return open(path, O_PATH | flags).reopen_regular();
+}
 
 File File::reopen_regular() const {
   if (!*this) return {};
@@ -44,8 +46,8 @@ std::string File::read_at(uint64_t offset, size_t count) const {
   std::string bytes(count, '\0');
   size_t done = 0;
   while (done < count) {
-    const ssize_t got =
-        TEMP_FAILURE_RETRY(::pread(descriptor_, &bytes[done], count - done, static_cast<off_t>(offset + done)));
+    const ssize_t got = TEMP_FAILURE_RETRY(
+        ::pread(descriptor_, &bytes[done], count - done, static_cast<off_t>(offset + done)));
     if (got <= 0) break;
     done += static_cast<size_t>(got);
   }
@@ -90,7 +92,8 @@ std::string read_value(const std::string& path) {
 std::vector<std::string> list_folder(const std::string& path) {
   std::vector<std::string> names;
   std::error_code error;
-  for (std::filesystem::directory_iterator entry(path, error), end; !error && entry != end; entry.increment(error)) {
+  for (std::filesystem::directory_iterator entry(path, error), end; !error && entry != end;
+       entry.increment(error)) {
     names.push_back(entry->path().filename());
   }
   errno = error.value();

@@ -54,7 +54,8 @@ NodeId DictionaryBuilder::child(NodeId parent, FrameId frame) {
   const size_t count = dictionary_.parent.size();
   const size_t following = index_of(parent) + 1;
   if (is_root(parent) || following < count) {
-    if (!is_root(parent) && dictionary_.frame[following] == frame && dictionary_.parent[following] == parent) {
+    if (!is_root(parent) && dictionary_.frame[following] == frame &&
+        dictionary_.parent[following] == parent) {
       return id_at<NodeId>(following);
     }
     const auto [entry, added] = branches_.try_emplace({parent, frame}, id_at<NodeId>(count));

@@ -17,7 +17,8 @@ std::vector<uint32_t> FlameTree::children_of(uint32_t node) const {
   for (uint32_t child = node + 1; child < nodes[node].subtree_end; child = nodes[child].subtree_end) {
     children.push_back(child);
   }
-  std::ranges::stable_sort(children, std::greater(), [this](uint32_t child) { return nodes[child].total.weight; });
+  std::ranges::stable_sort(children, std::greater(),
+                           [this](uint32_t child) { return nodes[child].total.weight; });
   return children;
 }
 

@@ -30,7 +30,9 @@ struct HeatGrid {
   std::vector<CpuId> cpus;
   std::vector<HeatCell> cells;
 
-  std::span<const HeatCell> row(size_t position) const { return std::span(cells).subspan(position * columns, columns); }
+  std::span<const HeatCell> row(size_t position) const {
+    return std::span(cells).subspan(position * columns, columns);
+  }
   std::span<const HeatCell> combined() const { return row(cpus.size()); }
   WallTime time_of(size_t column) const { return start + static_cast<int64_t>(column) * step; }
   WallInterval cell_span(size_t column) const { return {time_of(column), time_of(column + 1)}; }

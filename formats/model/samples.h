@@ -43,8 +43,8 @@ enum class GapReason : uint8_t {
   paused,     ///< A stop condition held.
   offline,    ///< The CPU was offline, or not yet sampled again.
 };
-inline constexpr std::array<std::string_view, 7> kGapReasonNames = {"ring_full", "throttled", "shed",   "disk",
-                                                                    "damaged",   "paused",    "offline"};
+inline constexpr std::array<std::string_view, 7> kGapReasonNames = {
+    "ring_full", "throttled", "shed", "disk", "damaged", "paused", "offline"};
 
 /// True if samples were due and are gone; false if none were meant to be taken.
 constexpr bool is_loss(GapReason reason) { return reason < GapReason::paused; }

@@ -39,7 +39,8 @@ Summary SummaryBuilder::summary(Nanos step) const {
   Summary result{step, {}};
   for (const auto& [key, open] : rows_) {
     for (const SummaryRow& fine : open.runs) {
-      SummaryRow& row = result.rows.emplace_back(SummaryRow{fine.cpu, fine.event, floor_to(fine.start, step), {}});
+      SummaryRow& row =
+          result.rows.emplace_back(SummaryRow{fine.cpu, fine.event, floor_to(fine.start, step), {}});
       WallTime time = fine.start;
       for (const SummaryBucket& part : fine.buckets) {
         SummaryBucket& whole = bucket_at(row, time, step);

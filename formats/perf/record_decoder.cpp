@@ -17,7 +17,9 @@ class OptionalFields {
   OptionalFields(ByteReader& in, uint64_t sample_type) : in_(in), sample_type_(sample_type) {}
 
   bool has(uint64_t field) const { return (sample_type_ & field) != 0; }
-  uint64_t word(uint64_t field, uint64_t otherwise = 0) { return has(field) ? in_.fixed<uint64_t>() : otherwise; }
+  uint64_t word(uint64_t field, uint64_t otherwise = 0) {
+    return has(field) ? in_.fixed<uint64_t>() : otherwise;
+  }
   MonoTime time() { return MonoTime(Nanos(std::min<uint64_t>(word(PERF_SAMPLE_TIME), kMaxTime.count()))); }
   CpuId cpu() { return CpuId{static_cast<uint32_t>(word(PERF_SAMPLE_CPU))}; }
 
@@ -99,8 +101,8 @@ void decode_side_band(ByteReader in, const perf_event_header& header, PerfRecord
     case PERF_RECORD_MMAP2: record.body = decode_mmap2(in); break;
     case PERF_RECORD_KSYMBOL: record.body = decode_kernel_symbol(in); break;
     case PERF_RECORD_COMM:
-      record.body = CommRecord{in.fixed<Pid>(), in.fixed<Pid>(), (header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0,
-                               std::string(in.c_string())};
+      record.body = CommRecord{in.fixed<Pid>(), in.fixed<Pid>(),
+                               (header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0, std::string(in.c_string())};
       break;
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT: {
@@ -116,7 +118,9 @@ void decode_side_band(ByteReader in, const perf_event_header& header, PerfRecord
     case PERF_RECORD_LOST_SAMPLES: record.body = LostRecord{in.fixed<uint64_t>()}; break;
     case PERF_RECORD_THROTTLE: record.body = ThrottleRecord{true}; break;
     case PERF_RECORD_UNTHROTTLE: record.body = ThrottleRecord{false}; break;
-    case PERF_RECORD_CGROUP: record.body = CgroupRecord{in.fixed<uint64_t>(), std::string(in.c_string())}; break;
+    case PERF_RECORD_CGROUP:
+      record.body = CgroupRecord{in.fixed<uint64_t>(), std::string(in.c_string())};
+      break;
     default: break;
   }
 }
@@ -142,9 +146,10 @@ PerfRecord RecordDecoder::decode(std::string_view bytes) const {
 
   // Other records end in the identifying fields of a sample, the event's id last.
   if (in.remaining() < kWord) ByteReader::fail("a record is too short");
-  const uint64_t sample_type = layout_of(ByteReader(bytes.substr(bytes.size() - kWord)).fixed<uint64_t>()).sample_type;
-  constexpr uint64_t kTrailingFields = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
-                                       PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
+  const uint64_t sample_type =
+      layout_of(ByteReader(bytes.substr(bytes.size() - kWord)).fixed<uint64_t>()).sample_type;
+  constexpr uint64_t kTrailingFields = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+                                       PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
   const size_t trailing = kWord * static_cast<size_t>(std::popcount(sample_type & kTrailingFields));
   decode_side_band(ByteReader(in.bytes(in.remaining() - trailing)), header, record);
   OptionalFields fields(in, sample_type);

@@ -2,10 +2,10 @@
 
 #include <cstdint>
 
-#define CORESCOPE_EMBED(name, path)                                                                 \
+#define CORESCOPE_EMBED(name, path)                                                                   \
   asm(".pushsection .rodata\n" #name "_bytes: .incbin \"" path "\"\n" #name "_end: .balign 4\n" #name \
-      "_size: .long " #name "_end - " #name "_bytes\n.popsection");                                 \
-  extern "C" [[gnu::visibility("hidden")]] const char name##_bytes[];                               \
+      "_size: .long " #name "_end - " #name "_bytes\n.popsection");                                   \
+  extern "C" [[gnu::visibility("hidden")]] const char name##_bytes[];                                 \
   extern "C" [[gnu::visibility("hidden")]] const uint32_t name##_size
 
 CORESCOPE_EMBED(corescope_font, CORESCOPE_FONT);

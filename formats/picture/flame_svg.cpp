@@ -21,7 +21,9 @@ std::string xml_text(const std::string& text) {
   return absl::StrReplaceAll(text, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}});
 }
 
-std::string css_colour(Colour colour) { return fmt::format("#{:02x}{:02x}{:02x}", colour.red, colour.green, colour.blue); }
+std::string css_colour(Colour colour) {
+  return fmt::format("#{:02x}{:02x}{:02x}", colour.red, colour.green, colour.blue);
+}
 
 uint64_t narrowest_shown(const FlameTree& tree) {
   if (tree.nodes.size() <= kMaxSvgFrames) return 0;
@@ -42,8 +44,9 @@ std::string frame_element(const FlameTree& tree, size_t position, uint32_t deepe
       R"(<rect width="100%" height="100%" fill="{}"/><text x="4" y="13">{}</text></svg>)"
       "\n",
       percent_of(node.left, tree.total().weight), width, (deepest - node.depth) * kRowHeight, kRowHeight - 1,
-      xml_text(name.text), tree.describe(node.total), width, name.module.empty() ? "" : " in " + xml_text(name.module),
-      css_colour(flame_colour(name)), xml_text(name.text));
+      xml_text(name.text), tree.describe(node.total), width,
+      name.module.empty() ? "" : " in " + xml_text(name.module), css_colour(flame_colour(name)),
+      xml_text(name.text));
 }
 
 }  // namespace
@@ -60,7 +63,8 @@ std::string flame_svg(const FlameTree& tree, const std::string& title) {
   std::string frames;
   for (const size_t position : shown) frames += frame_element(tree, position, deepest);
   std::string summary = tree.describe(tree.total());
-  if (shown.size() < tree.nodes.size()) summary += fmt::format("; {} not drawn", counted(tree.nodes.size() - shown.size(), "narrow frame"));
+  if (shown.size() < tree.nodes.size())
+    summary += fmt::format("; {} not drawn", counted(tree.nodes.size() - shown.size(), "narrow frame"));
   const uint32_t graph_height = (deepest + 1) * kRowHeight;
   return fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
 <svg xmlns="http://www.w3.org/2000/svg" width="100%" height="{height}" style="background:{panel}">
@@ -87,11 +91,14 @@ text {{ font: 12px Roboto, "Helvetica Neue", Arial, sans-serif; fill: {dim}; whi
 {script}]]></script>
 </svg>
 )",
-      fmt::arg("height", kHeaderHeight + graph_height + kFooterHeight), fmt::arg("panel", css_colour(kPanel)),
-      fmt::arg("dim", css_colour(kDimText)), fmt::arg("text", css_colour(kText)), fmt::arg("dark", css_colour(kFlameText)),
-      fmt::arg("match", css_colour(kMatchColour)), fmt::arg("accent", css_colour(kAccent)), fmt::arg("title", xml_text(title)),
-      fmt::arg("summary", summary), fmt::arg("header", kHeaderHeight), fmt::arg("graph_height", graph_height),
-      fmt::arg("frames", frames), fmt::arg("footer", kHeaderHeight + graph_height + 21), fmt::arg("script", flame_svg_script()));
+                     fmt::arg("height", kHeaderHeight + graph_height + kFooterHeight),
+                     fmt::arg("panel", css_colour(kPanel)), fmt::arg("dim", css_colour(kDimText)),
+                     fmt::arg("text", css_colour(kText)), fmt::arg("dark", css_colour(kFlameText)),
+                     fmt::arg("match", css_colour(kMatchColour)), fmt::arg("accent", css_colour(kAccent)),
+                     fmt::arg("title", xml_text(title)), fmt::arg("summary", summary),
+                     fmt::arg("header", kHeaderHeight), fmt::arg("graph_height", graph_height),
+                     fmt::arg("frames", frames), fmt::arg("footer", kHeaderHeight + graph_height + 21),
+                     fmt::arg("script", flame_svg_script()));
 }
 
 }  // namespace corescope

@@ -10,7 +10,9 @@ WallTime FoldedScale::time_at(double x, double y) const {
 PixelBox FoldedScale::box_of(WallInterval span) const {
   const WallTime second = floor_to(span.start, 1s);
   const auto x_of = [this](WallTime time) { return static_cast<int>((time - start) / 1s * width / seconds); };
-  const auto y_of = [&](WallTime time) { return height - static_cast<int>(std::min<Nanos>(time - second, 1s) * height / 1s); };
+  const auto y_of = [&](WallTime time) {
+    return height - static_cast<int>(std::min<Nanos>(time - second, 1s) * height / 1s);
+  };
   return {x_of(second), y_of(span.end), x_of(second + 1s), y_of(span.start)};
 }
 

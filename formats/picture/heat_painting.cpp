@@ -23,7 +23,8 @@ void paint_lane(Image& image, PixelBox box, WallInterval view, const HeatGrid& g
   if (shown.empty()) return;
   const TimeScale scale{view, static_cast<double>(box.width())};
   const auto edge = [&](size_t column) {
-    return box.left + static_cast<int>(std::lround(std::clamp(scale.x_of(grid.time_of(column)), 0.0, scale.width)));
+    return box.left +
+           static_cast<int>(std::lround(std::clamp(scale.x_of(grid.time_of(column)), 0.0, scale.width)));
   };
   const std::span<const HeatCell> cells = grid.row(row);
   for (size_t column = grid.column_at(shown.start); column <= grid.column_at(shown.end - 1ns); ++column) {
@@ -31,13 +32,14 @@ void paint_lane(Image& image, PixelBox box, WallInterval view, const HeatGrid& g
   }
 }
 
-void paint_folded(Image& image, int left, int top, const FoldedScale& scale, const HeatGrid& grid, float full_share) {
+void paint_folded(Image& image, int left, int top, const FoldedScale& scale, const HeatGrid& grid,
+                  float full_share) {
   const int seam = scale.width / scale.seconds >= 8 ? 1 : 0;
   for (size_t column = 0; column < grid.columns; ++column) {
     if (!scale.span().contains(grid.time_of(column))) continue;
     const PixelBox box = scale.box_of(grid.cell_span(column));
-    paint_cell(image, {left + box.left, top + box.top, left + box.right - seam, top + box.bottom}, grid.combined()[column],
-               full_share);
+    paint_cell(image, {left + box.left, top + box.top, left + box.right - seam, top + box.bottom},
+               grid.combined()[column], full_share);
   }
 }
 

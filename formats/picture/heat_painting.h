@@ -29,7 +29,8 @@ void paint_cell(Image& image, PixelBox box, const HeatCell& cell, float full_sha
 void paint_lane(Image& image, PixelBox box, WallInterval view, const HeatGrid& grid, size_t row);
 
 /// The combined row of `grid`, whose step divides a second, with the scale's corner at `left` and `top`.
-void paint_folded(Image& image, int left, int top, const FoldedScale& scale, const HeatGrid& grid, float full_share);
+void paint_folded(Image& image, int left, int top, const FoldedScale& scale, const HeatGrid& grid,
+                  float full_share);
 
 /// A round share at or above the highest. One hot core in 96 is 1% of them all, and would be invisible on
 /// the full scale.

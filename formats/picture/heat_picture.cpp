@@ -40,7 +40,8 @@ class PictureDrawer {
     label(fmt::format("{:.3g}% {}", full_share * 100, picture_.layer));
     constexpr int kRampWidth = 120;
     for (int step = kRampWidth; step > 0; --step, --right) {
-      image_.fill({right - 1, middle - 6, right, middle + 6}, heat_colour(static_cast<float>(step) / kRampWidth));
+      image_.fill({right - 1, middle - 6, right, middle + 6},
+                  heat_colour(static_cast<float>(step) / kRampWidth));
     }
     right -= 6;
     label("0");
@@ -50,21 +51,24 @@ class PictureDrawer {
   void lanes(int lane_height) {
     const HeatGrid& grid = picture_.lanes;
     const auto lane = [&](size_t row, int height, const std::string& label) {
-      paint_lane(image_, {kPlotLeft, top_, kPlotRight, top_ + height - (height > 5 ? 1 : 0)}, grid.span(), grid, row);
+      paint_lane(image_, {kPlotLeft, top_, kPlotRight, top_ + height - (height > 5 ? 1 : 0)}, grid.span(),
+                 grid, row);
       image_.write(label, kPlotLeft - 8, top_ + (height / 2), kDimText, kLabelSize, 1);
       top_ += height;
     };
     lane(grid.cpus.size(), kCombinedLaneHeight, "all");
     const auto labelled_every = static_cast<size_t>((13 + lane_height - 1) / lane_height);
     for (size_t row = 0; row < grid.cpus.size(); ++row) {
-      lane(row, lane_height, row % labelled_every == 0 ? fmt::format("CPU {}", index_of(grid.cpus[row])) : "");
+      lane(row, lane_height,
+           row % labelled_every == 0 ? fmt::format("CPU {}", index_of(grid.cpus[row])) : "");
     }
     time_axis(grid.span(), 0ns);
   }
 
   void subsecond(const SubsecondPlot& plot) {
     const auto seconds = static_cast<int>(plot.grid.span().length() / 1s);
-    paint_folded(image_, kPlotLeft, top_, {plot.grid.start, seconds, kHeatPlotWidth, kFoldedHeight}, plot.grid, plot.full_share);
+    paint_folded(image_, kPlotLeft, top_, {plot.grid.start, seconds, kHeatPlotWidth, kFoldedHeight},
+                 plot.grid, plot.full_share);
     for (int fifth = 0; fifth <= 5; ++fifth) {
       const int y = top_ + kFoldedHeight - (fifth * kFoldedHeight / 5);
       image_.fill({kPlotLeft - 4, y, kPlotLeft, y + 1}, kDimText);
@@ -82,8 +86,8 @@ class PictureDrawer {
       image_.fill({x, top_, x + 1, top_ + 5}, kDimText);
       image_.write(tick.label, x, top_ + 15, kDimText, kLabelSize, 0.5F);
     }
-    image_.write(fmt::format("time ({})", picture_.style.zone_name(span.start)), (kPlotLeft + kPlotRight) / 2, top_ + 34,
-                 kDimText, kLabelSize, 0.5F);
+    image_.write(fmt::format("time ({})", picture_.style.zone_name(span.start)), (kPlotLeft + kPlotRight) / 2,
+                 top_ + 34, kDimText, kLabelSize, 0.5F);
     top_ += kAxisHeight;
   }
 
@@ -107,8 +111,9 @@ Image draw_heat_picture(const HeatPicture& picture) {
   drawer.heading(fmt::format("CPUs, in cells of {}", format_duration(picture.lanes.step)), 1);
   drawer.lanes(lane_height);
   for (const SubsecondPlot& plot : picture.plots) {
-    drawer.heading(fmt::format("{}: a column a second, in cells of {}", plot.title, format_duration(plot.grid.step)),
-                   plot.full_share);
+    drawer.heading(
+        fmt::format("{}: a column a second, in cells of {}", plot.title, format_duration(plot.grid.step)),
+        plot.full_share);
     drawer.subsecond(plot);
   }
   return image;

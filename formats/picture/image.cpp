@@ -1,10 +1,10 @@
 #include "formats/picture/image.h"
 
+#include <boost/locale/encoding_utf.hpp>
 #include <png.h>
 #include <stb_truetype.h>
 
 #include <algorithm>
-#include <boost/locale/encoding_utf.hpp>
 #include <cmath>
 
 #include "formats/error.h"
@@ -38,16 +38,19 @@ float lay_out_text(std::string_view text, float scale, const Place& place) {
 }  // namespace
 
 int text_width(std::string_view text, float size) {
-  return static_cast<int>(std::ceil(lay_out_text(text, stbtt_ScaleForPixelHeight(&font(), size), [](int, float) {})));
+  return static_cast<int>(
+      std::ceil(lay_out_text(text, stbtt_ScaleForPixelHeight(&font(), size), [](int, float) {})));
 }
 
 PixelBox Image::clipped(PixelBox box) const {
-  return {std::max(box.left, 0), std::max(box.top, 0), std::min(box.right, width_), std::min(box.bottom, height_)};
+  return {std::max(box.left, 0), std::max(box.top, 0), std::min(box.right, width_),
+          std::min(box.bottom, height_)};
 }
 
 void Image::fill(PixelBox box, Colour colour) {
   box = clipped(box);
-  for (int y = box.top; y < box.bottom && box.width() > 0; ++y) std::fill_n(row(y) + box.left, box.width(), colour);
+  for (int y = box.top; y < box.bottom && box.width() > 0; ++y)
+    std::fill_n(row(y) + box.left, box.width(), colour);
 }
 
 void Image::hatch(PixelBox box, Colour colour, int thickness) {
@@ -68,14 +71,15 @@ void Image::write(std::string_view text, int x, int middle, Colour colour, float
     PixelBox glyph;
     int width = 0;
     int height = 0;
-    unsigned char* coverage = stbtt_GetCodepointBitmapSubpixel(&font(), scale, scale, left + pen - whole, 0, character,
-                                                               &width, &height, &glyph.left, &glyph.top);
+    unsigned char* coverage = stbtt_GetCodepointBitmapSubpixel(
+        &font(), scale, scale, left + pen - whole, 0, character, &width, &height, &glyph.left, &glyph.top);
     glyph.left += static_cast<int>(whole);
     glyph.top += baseline;
     const PixelBox visible = clipped({glyph.left, glyph.top, glyph.left + width, glyph.top + height});
     for (int y = visible.top; y < visible.bottom; ++y) {
       for (int column = visible.left; column < visible.right; ++column) {
-        const float amount = static_cast<float>(coverage[((y - glyph.top) * width) + column - glyph.left]) / 255;
+        const float amount =
+            static_cast<float>(coverage[((y - glyph.top) * width) + column - glyph.left]) / 255;
         row(y)[column] = mix(row(y)[column], colour, amount);
       }
     }
@@ -92,7 +96,8 @@ std::string Image::png() const {
   png_alloc_size_t size = (pixels_.size() * (sizeof(Colour) + 1)) + 4096;
   std::string bytes(size, '\0');
   if (png_image_write_to_memory(&description, bytes.data(), &size, 0, pixels_.data(), 0, nullptr) == 0) {
-    throw Error("cannot make the picture: {}; choose a smaller selection", static_cast<const char*>(description.message));
+    throw Error("cannot make the picture: {}; choose a smaller selection",
+                static_cast<const char*>(description.message));
   }
   bytes.resize(size);
   return bytes;

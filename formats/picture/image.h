@@ -23,7 +23,9 @@ struct PixelBox {
 class Image {
  public:
   Image(int width, int height, Colour colour)
-      : width_(width), height_(height), pixels_(static_cast<size_t>(width) * static_cast<size_t>(height), colour) {}
+      : width_(width),
+        height_(height),
+        pixels_(static_cast<size_t>(width) * static_cast<size_t>(height), colour) {}
 
   int width() const { return width_; }
   int height() const { return height_; }

@@ -9,8 +9,11 @@
 namespace corescope {
 
 Colour mix(Colour from, Colour to, float amount) {
-  const auto blend = [amount](uint8_t a, uint8_t b) { return static_cast<uint8_t>(a + static_cast<int>(static_cast<float>(b - a) * amount)); };
-  return {blend(from.red, to.red), blend(from.green, to.green), blend(from.blue, to.blue), blend(from.alpha, to.alpha)};
+  const auto blend = [amount](uint8_t a, uint8_t b) {
+    return static_cast<uint8_t>(a + static_cast<int>(static_cast<float>(b - a) * amount));
+  };
+  return {blend(from.red, to.red), blend(from.green, to.green), blend(from.blue, to.blue),
+          blend(from.alpha, to.alpha)};
 }
 
 Colour heat_colour(float share) {

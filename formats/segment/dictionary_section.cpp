@@ -48,9 +48,11 @@ std::vector<std::string_view> read_text(ByteReader& in, Dictionary& dictionary) 
   for (size_t left = in.count(); left > 0; --left) dictionary.cgroups.emplace_back(in.string());
   for (size_t left = in.count(); left > 0; --left) {
     Thread thread;
-    const auto previous = static_cast<uint64_t>(dictionary.threads.empty() ? 0 : dictionary.threads.back().pid);
+    const auto previous =
+        static_cast<uint64_t>(dictionary.threads.empty() ? 0 : dictionary.threads.back().pid);
     thread.pid = static_cast<Pid>(previous + static_cast<uint64_t>(in.signed_varint()));
-    thread.tid = static_cast<Pid>(static_cast<uint64_t>(thread.pid) + static_cast<uint64_t>(in.signed_varint()));
+    thread.tid =
+        static_cast<Pid>(static_cast<uint64_t>(thread.pid) + static_cast<uint64_t>(in.signed_varint()));
     thread.comm = in.string();
     thread.process = in.string();
     thread.cgroup = read_id<CgroupId>(in, dictionary.cgroups.size());
@@ -110,7 +112,8 @@ void DictionaryEncoder::write_text(const Dictionary& dictionary, ByteWriter& out
     previous = thread.pid;
   }
   out.varint(dictionary.functions.size() - written_.functions);
-  for (const Function& function : added_since(dictionary.functions, written_.functions)) out.string(function.name);
+  for (const Function& function : added_since(dictionary.functions, written_.functions))
+    out.string(function.name);
 }
 
 void DictionaryEncoder::write_code(const Dictionary& dictionary, ByteWriter& out) {
@@ -158,7 +161,8 @@ void DictionaryDecoder::read_code(ByteReader& in, const std::vector<std::string_
   }
   for (size_t left = in.count(); left > 0; --left) {
     const size_t function = read_reference(in, dictionary.functions.size(), next_function_);
-    dictionary.frames.push_back({id_at<FunctionId>(function), dictionary.functions[function].start + in.varint()});
+    dictionary.frames.push_back(
+        {id_at<FunctionId>(function), dictionary.functions[function].start + in.varint()});
   }
 }
 

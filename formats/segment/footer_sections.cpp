@@ -92,7 +92,8 @@ Summary decode_summary(std::string_view bytes) {
     row.event = read_id<EventId>(in, UINT32_MAX);
     const int64_t first = in.signed_varint();
     const auto count = static_cast<int64_t>(in.varint_below((in.remaining() / (2 * kSampleKinds)) + 1));
-    if (first < -last_bucket || first > last_bucket - count) ByteReader::fail("a summary's time is out of range");
+    if (first < -last_bucket || first > last_bucket - count)
+      ByteReader::fail("a summary's time is out of range");
     row.start = WallTime(first * summary.step);
     row.buckets.resize(static_cast<size_t>(count));
     for (const auto column : kBucketColumns) {

@@ -8,8 +8,12 @@
 namespace corescope {
 namespace {
 
-constexpr std::string_view kBlockMagic = "\xC5" "BLK";
-constexpr std::string_view kTrailerMagic = "\xC5" "END";
+constexpr std::string_view kBlockMagic =
+    "\xC5"
+    "BLK";
+constexpr std::string_view kTrailerMagic =
+    "\xC5"
+    "END";
 constexpr size_t kBlockPrefixBytes = 6;
 constexpr size_t kChecksumBytes = 4;
 

@@ -14,7 +14,10 @@
 
 namespace corescope {
 
-inline constexpr std::string_view kSegmentMagic{"\x89" "CSCOPE\n", 8};
+inline constexpr std::string_view kSegmentMagic{
+    "\x89"
+    "CSCOPE\n",
+    8};
 inline constexpr uint32_t kFormatVersion = 1;
 inline constexpr size_t kPreambleBytes = 16;
 inline constexpr size_t kTrailerBytes = 16;

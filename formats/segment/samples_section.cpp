@@ -44,7 +44,8 @@ void write_columns(Track& track, TickGrid grid, size_t known_stacks, bool own_we
     out.signed_varint(residue);
     sample.time = grid.advance(residue);
   }
-  for (const Sample& sample : track.samples) out.varint((index_of(sample.thread) << kKindBits) | index_of(sample.kind));
+  for (const Sample& sample : track.samples)
+    out.varint((index_of(sample.thread) << kKindBits) | index_of(sample.kind));
   for (const Sample& sample : track.samples) {
     out.varint(index_of(sample.stack) < known_stacks ? index_of(sample.stack) + 1 : 0);
   }

@@ -7,7 +7,8 @@
 namespace corescope {
 
 std::string segment_name(WallTime start, uint64_t sequence) {
-  return fmt::format("{}-{:06}{}", absl::FormatTime("%Y%m%dT%H%M%SZ", absl::FromChrono(start), absl::UTCTimeZone()),
+  return fmt::format("{}-{:06}{}",
+                     absl::FormatTime("%Y%m%dT%H%M%SZ", absl::FromChrono(start), absl::UTCTimeZone()),
                      sequence, kSegmentExtension);
 }
 

@@ -25,8 +25,8 @@ bool every_track(CpuId /*cpu*/, EventId /*event*/) { return true; }
 
 /// Calls `use` on each section of one type. A bad one is reported as `damage`, with its cause filled in.
 template <class Use>
-bool use_sections(const BlockDirectory& block, SectionType type, const Damage& damage, const DamageSink& report,
-                  const Use& use) {
+bool use_sections(const BlockDirectory& block, SectionType type, const Damage& damage,
+                  const DamageSink& report, const Use& use) {
   try {
     for (const SectionEntry& entry : block.sections) {
       if (entry.is(type)) use(entry);
@@ -38,7 +38,9 @@ bool use_sections(const BlockDirectory& block, SectionType type, const Damage& d
   }
 }
 
-Damage lost_samples(MonoInterval span, std::string cause = {}) { return {std::move(cause), "samples", span, true}; }
+Damage lost_samples(MonoInterval span, std::string cause = {}) {
+  return {std::move(cause), "samples", span, true};
+}
 Damage lost_names(MonoInterval span) { return {{}, "the stacks and threads first seen", span, false}; }
 Damage lost_gaps(MonoInterval span) { return {{}, "the record of losses", span, false}; }
 
@@ -64,13 +66,16 @@ File SegmentReader::reopen() const {
 
 void SegmentReader::read_header(const File& file) {
   const uint64_t end = std::min(size_, kHeaderSearchBytes);
-  for (std::optional<uint64_t> offset = kPreambleBytes; offset; offset = find_next_block(file, *offset, end)) {
+  for (std::optional<uint64_t> offset = kPreambleBytes; offset;
+       offset = find_next_block(file, *offset, end)) {
     const auto block = read_directory(file, *offset);
     if (!block) continue;
-    use_sections(*block, SectionType::header, {}, [](const Damage&) {}, [&](const SectionEntry& entry) {
-      header_ = decode_header(read_compressed(file, entry));
-      span_ = {block->span.start, block->span.start};
-    });
+    use_sections(
+        *block, SectionType::header, {}, [](const Damage&) {},
+        [&](const SectionEntry& entry) {
+          header_ = decode_header(read_compressed(file, entry));
+          span_ = {block->span.start, block->span.start};
+        });
     if (!header_.events.empty()) return;
   }
   throw MalformedData("{}", kSegmentMagic.starts_with(file.read_at(0, kSegmentMagic.size()))
@@ -128,13 +133,16 @@ std::vector<BlockPlace> SegmentReader::scan(const File& file, std::vector<Gap>& 
     offset = block->end_offset;
   }
   if (unreadable) {
-    report({fmt::format("the last {} bytes are no block", size_ - *unreadable), "whatever was recorded",
-            {reached, reached}, false});
+    report({fmt::format("the last {} bytes are no block", size_ - *unreadable),
+            "whatever was recorded",
+            {reached, reached},
+            false});
   }
   return blocks;
 }
 
-std::optional<std::string> SegmentReader::footer_section(const File& file, SectionType type, size_t nth) const {
+std::optional<std::string> SegmentReader::footer_section(const File& file, SectionType type,
+                                                         size_t nth) const {
   if (!footer_) return std::nullopt;
   for (const SectionEntry& entry : footer_->sections) {
     if (!entry.is(type) || nth-- != 0) continue;
@@ -170,9 +178,10 @@ void SegmentReader::read_samples(MonoInterval span, const TrackFilter& wanted, c
                                  const DamageSink& report, const std::stop_token& stop) const {
   const File file = reopen();
   visit_blocks(file, span, report, [&](const BlockDirectory& block) {
-    use_sections(block, SectionType::samples, lost_samples(block.span), report, [&](const SectionEntry& entry) {
-      decode_samples(read_compressed(file, entry), block.span, header_, wanted, visit);
-    });
+    use_sections(block, SectionType::samples, lost_samples(block.span), report,
+                 [&](const SectionEntry& entry) {
+                   decode_samples(read_compressed(file, entry), block.span, header_, wanted, visit);
+                 });
     return !stop.stop_requested();
   });
 }

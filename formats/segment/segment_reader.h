@@ -62,7 +62,8 @@ class SegmentReader {
   void read_header(const File& file);
   bool read_footer(const File& file);
   std::vector<BlockPlace> scan(const File& file, std::vector<Gap>& gaps, const DamageSink& report) const;
-  void visit_blocks(const File& file, MonoInterval span, const DamageSink& report, const BlockVisitor& visit) const;
+  void visit_blocks(const File& file, MonoInterval span, const DamageSink& report,
+                    const BlockVisitor& visit) const;
   std::optional<std::string> footer_section(const File& file, SectionType type, size_t nth = 0) const;
 
   std::string path_;

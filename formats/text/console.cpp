@@ -7,7 +7,9 @@
 
 namespace corescope {
 
-void print_notice(const std::string& message) { std::fputs(("corescope: " + printable(message) + "\n").c_str(), stderr); }
+void print_notice(const std::string& message) {
+  std::fputs(("corescope: " + printable(message) + "\n").c_str(), stderr);
+}
 
 void print_warning(const std::string& message) { print_notice("warning: " + message); }
 

@@ -27,7 +27,8 @@ std::optional<std::vector<CpuId>> parse_cpu_list(std::string_view text) {
 std::string format_cpu_list(std::span<const CpuId> ascending) {
   std::string text;
   for (size_t first = 0, last = 0; first < ascending.size(); first = ++last) {
-    while (last + 1 < ascending.size() && index_of(ascending[last + 1]) == index_of(ascending[last]) + 1) ++last;
+    while (last + 1 < ascending.size() && index_of(ascending[last + 1]) == index_of(ascending[last]) + 1)
+      ++last;
     text += fmt::format("{}{}", first == 0 ? "" : ",", index_of(ascending[first]));
     if (last > first) text += fmt::format("-{}", index_of(ascending[last]));
   }
@@ -38,7 +39,8 @@ std::optional<Nanos> parse_duration(std::string_view text) {
   static const RE2 parts(R"((?:(\d+\.?\d*) ?d)? ?(\d[^-+]*|\.\d[^-+]*)?)");
   std::string days;
   std::string rest;
-  if (!RE2::FullMatch(trimmed(text), parts, &days, &rest) || (days.empty() && rest.empty())) return std::nullopt;
+  if (!RE2::FullMatch(trimmed(text), parts, &days, &rest) || (days.empty() && rest.empty()))
+    return std::nullopt;
   std::erase(rest, ' ');
   RE2::GlobalReplace(&rest, "min", "m");
   if (days.empty() && parse_number<double>(rest)) rest += 's';
@@ -55,7 +57,8 @@ std::string format_duration(Nanos length) {
   if (length < 999500us) return fmt::format("{:.3g} ms", seconds * 1e3);
   if (length < 59950ms) return fmt::format("{:.3g} s", seconds);
   const auto two_units = [](int64_t large, std::string_view unit, int64_t small, std::string_view subunit) {
-    return small == 0 ? fmt::format("{} {}", large, unit) : fmt::format("{} {} {} {}", large, unit, small, subunit);
+    return small == 0 ? fmt::format("{} {}", large, unit)
+                      : fmt::format("{} {} {} {}", large, unit, small, subunit);
   };
   const int64_t whole = std::llround(seconds);
   if (whole < 3600) return two_units(whole / 60, "min", whole % 60, "s");

@@ -41,7 +41,8 @@ void CommandProcess::start() {
   ::send(channel_.descriptor(), "g", 1, MSG_NOSIGNAL);
   int cause = 0;
   if (TEMP_FAILURE_RETRY(::read(channel_.descriptor(), &cause, sizeof cause)) > 0) {
-    throw Error("cannot run {}: {}; check its name and PATH", printable(arguments_.front()), errno_text(cause));
+    throw Error("cannot run {}: {}; check its name and PATH", printable(arguments_.front()),
+                errno_text(cause));
   }
 }
 

@@ -1,11 +1,11 @@
 #include "recorder/control/event_loop.h"
 
-#include <fcntl.h>
-
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <fcntl.h>
+
 #include <csignal>
 #include <map>
 
@@ -60,7 +60,8 @@ class EventLoop::State {
 EventLoop::EventLoop() : state_(std::make_unique<State>()) {
   // Under nohup, a hang-up is to be ignored.
   struct sigaction hang_up{};
-  if (::sigaction(SIGHUP, nullptr, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN) state_->signals.add(SIGHUP);
+  if (::sigaction(SIGHUP, nullptr, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN)
+    state_->signals.add(SIGHUP);
 }
 
 EventLoop::~EventLoop() = default;

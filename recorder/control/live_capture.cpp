@@ -39,10 +39,12 @@ void LiveCapture::describe_setup() {
   setup->facts = facts_;
   setup->facts["unwind"] = sampler_.plan().stack_bytes != 0 ? "auto" : "fp";
   if (governor_ && governor_->is_reduced()) setup->facts["reduced"] = "max-overhead";
-  std::ranges::copy_if(sampler_.open_cpus(), std::back_inserter(setup->cpus), [this](CpuId cpu) { return sampler_.samples(cpu); });
+  std::ranges::copy_if(sampler_.open_cpus(), std::back_inserter(setup->cpus),
+                       [this](CpuId cpu) { return sampler_.samples(cpu); });
   for (const EventEncoding& event : sampler_.events()) {
     const Nanos period = nominal_period(event, sampler_.plan());
-    const bool every_tick = sampler_.whole_machine() && sampler_.samples_kernel() && !event.exclude_kernel && !event.exclude_user;
+    const bool every_tick =
+        sampler_.whole_machine() && sampler_.samples_kernel() && !event.exclude_kernel && !event.exclude_user;
     setup->events.push_back({event.name, period, event.is_clock, event.is_clock && every_tick});
     if (period != 0ns && period < 500us) setup->time_unit = std::min<Nanos>(setup->time_unit, period / 5);
   }
@@ -51,7 +53,8 @@ void LiveCapture::describe_setup() {
 
 void LiveCapture::note_open_gaps(MonoTime now) {
   for (auto& [cpu, since] : dead_since_) {
-    if (sampler_.samples(cpu)) drainer_.note_gap({cpu, GapReason::offline, {std::exchange(since, now), now}, 0});
+    if (sampler_.samples(cpu))
+      drainer_.note_gap({cpu, GapReason::offline, {std::exchange(since, now), now}, 0});
   }
   if (!paused_since_) return;
   for (const CpuId cpu : setup_->cpus) {
@@ -116,8 +119,9 @@ void LiveCapture::watch_overhead(MonoTime now) {
   if (!plan) return;
   sampler_.change_plan(*plan);
   describe_setup();
-  warn_(fmt::format("to stay within --max-overhead {}%, now sampling at {:.4g} Hz with {}", options_.max_overhead_percent,
-                    plan->frequency, plan->stack_bytes != 0 ? "full stacks" : "frame pointers only"));
+  warn_(fmt::format("to stay within --max-overhead {}%, now sampling at {:.4g} Hz with {}",
+                    options_.max_overhead_percent, plan->frequency,
+                    plan->stack_bytes != 0 ? "full stacks" : "frame pointers only"));
 }
 
 void LiveCapture::stop() {

@@ -18,9 +18,10 @@ class LiveCapture {
  public:
   using RingListener = std::function<void(CpuId)>;
 
-  /// Starts sampling. `facts` go into every segment. `on_new_ring` is called for each ring that is opened later.
-  LiveCapture(Sampler& sampler, BatchQueue& queue, const RecordOptions& options, std::map<std::string, std::string> facts,
-              WarningSink warn, RingListener on_new_ring);
+  /// Starts sampling. `facts` go into every segment. `on_new_ring` is called for each ring that is opened
+  /// later.
+  LiveCapture(Sampler& sampler, BatchQueue& queue, const RecordOptions& options,
+              std::map<std::string, std::string> facts, WarningSink warn, RingListener on_new_ring);
 
   void drain();
 

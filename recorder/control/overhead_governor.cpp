@@ -38,7 +38,8 @@ std::optional<SamplingPlan> OverheadGovernor::update(MonoTime now, Nanos cpu_tim
   if (windows_over_ >= kWindowsToAct && step_ + 1 < steps_.size()) {
     windows_over_ = 0;
     const auto restored_at = std::exchange(restored_at_, std::nullopt);
-    if (restored_at) calm_needed_ = now - *restored_at < calm_needed_ ? std::min<Nanos>(2 * calm_needed_, 30min) : 30s;
+    if (restored_at)
+      calm_needed_ = now - *restored_at < calm_needed_ ? std::min<Nanos>(2 * calm_needed_, 30min) : 30s;
     return steps_[++step_];
   }
   if (step_ == 0 || now - calm_since_ < calm_needed_) return std::nullopt;

@@ -18,11 +18,14 @@ std::optional<double> number_in(const std::string& path) {
 
 void check_stop_conditions(const StopConditions& conditions, const HostPaths& paths) {
   if (conditions.max_pressure && !number_in(paths.proc + "/pressure/cpu")) {
-    throw Error("--max-pressure needs {}/pressure, which this kernel lacks; boot with psi=1, or use --max-load", paths.proc);
+    throw Error(
+        "--max-pressure needs {}/pressure, which this kernel lacks; boot with psi=1, or use --max-load",
+        paths.proc);
   }
 }
 
-std::optional<std::string> reason_to_pause(const StopConditions& conditions, const HostPaths& paths, bool paused) {
+std::optional<std::string> reason_to_pause(const StopConditions& conditions, const HostPaths& paths,
+                                           bool paused) {
   const double margin = paused ? 0.9 : 1;
   if (conditions.max_load) {
     const double load = number_in(paths.proc + "/loadavg").value_or(0);

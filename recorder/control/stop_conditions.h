@@ -16,6 +16,7 @@ struct StopConditions {
 void check_stop_conditions(const StopConditions& conditions, const HostPaths& paths);
 
 /// Why sampling should pause now, if it should. To resume, a value must fall a tenth below its limit.
-std::optional<std::string> reason_to_pause(const StopConditions& conditions, const HostPaths& paths, bool paused);
+std::optional<std::string> reason_to_pause(const StopConditions& conditions, const HostPaths& paths,
+                                           bool paused);
 
 }  // namespace corescope

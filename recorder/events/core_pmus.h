@@ -4,9 +4,9 @@
 #include <span>
 #include <vector>
 
+#include "formats/model/ids.h"
 #include "recorder/events/event_encoding.h"
 #include "recorder/host/host_paths.h"
-#include "formats/model/ids.h"
 
 namespace corescope {
 

@@ -68,7 +68,8 @@ perf_event_attr ring_owner_attributes(size_t ring_bytes) {
   return attr;
 }
 
-perf_event_attr sampling_attributes(const EventEncoding& event, const SamplingPlan& plan, const KernelSupport& support) {
+perf_event_attr sampling_attributes(const EventEncoding& event, const SamplingPlan& plan,
+                                    const KernelSupport& support) {
   perf_event_attr attr = base_attributes();
   attr.type = event.type;
   attr.config = event.config;
@@ -81,7 +82,8 @@ perf_event_attr sampling_attributes(const EventEncoding& event, const SamplingPl
   if (support.cgroups_and_symbols) attr.sample_type |= PERF_SAMPLE_CGROUP;
   if (event.is_clock || plan.count != 0) {
     // No PERF_SAMPLE_PERIOD: with it, a software event ignores its period and samples every time.
-    attr.sample_period = plan.count != 0 ? plan.count : static_cast<uint64_t>(nominal_period(event, plan).count());
+    attr.sample_period =
+        plan.count != 0 ? plan.count : static_cast<uint64_t>(nominal_period(event, plan).count());
   } else {
     attr.freq = 1;
     attr.sample_freq = static_cast<uint64_t>(std::ceil(plan.frequency));
@@ -109,7 +111,8 @@ size_t ring_bytes_for(const SamplingPlan& plan, size_t events, size_t cpus) {
   constexpr size_t kBudget = size_t{128} << 20;
   const auto second = static_cast<size_t>(bytes_per_second(plan, events));
   const size_t wanted = std::bit_ceil(std::max(std::min(second, kCheap), second / 3));
-  return std::clamp(std::min(wanted, std::bit_floor(kBudget / std::max<size_t>(cpus, 1))), kSmallest, kLargest);
+  return std::clamp(std::min(wanted, std::bit_floor(kBudget / std::max<size_t>(cpus, 1))), kSmallest,
+                    kLargest);
 }
 
 Nanos drain_interval_for(const SamplingPlan& plan, size_t events, size_t ring_bytes) {

@@ -41,7 +41,8 @@ perf_event_attr side_band_attributes(const KernelSupport& support);
 /// An event that reports nothing, and only owns a ring.
 perf_event_attr ring_owner_attributes(size_t ring_bytes);
 
-perf_event_attr sampling_attributes(const EventEncoding& event, const SamplingPlan& plan, const KernelSupport& support);
+perf_event_attr sampling_attributes(const EventEncoding& event, const SamplingPlan& plan,
+                                    const KernelSupport& support);
 
 /// As perf_event_open(2): on failure the result is false and errno says why.
 File open_perf_event(perf_event_attr& attr, Pid thread, CpuId cpu);

@@ -11,7 +11,8 @@ namespace {
 
 void initialise_libpfm() {
   static const int result = pfm_initialize();
-  if (result != PFM_SUCCESS) throw Error("libpfm4 cannot start: {}; check that /sys is mounted", pfm_strerror(result));
+  if (result != PFM_SUCCESS)
+    throw Error("libpfm4 cannot start: {}; check that /sys is mounted", pfm_strerror(result));
 }
 
 }  // namespace
@@ -22,10 +23,11 @@ EventEncoding encode_event(const std::string& name) {
   pfm_perf_encode_arg_t argument{};
   argument.attr = &attr;
   argument.size = sizeof argument;
-  const int result = pfm_get_os_event_encoding(name.c_str(), PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT_EXT, &argument);
+  const int result =
+      pfm_get_os_event_encoding(name.c_str(), PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT_EXT, &argument);
   if (result != PFM_SUCCESS) {
-    throw Error("unknown event '{}': {}; `corescope doctor --events` lists the events of this machine", printable(name),
-                pfm_strerror(result));
+    throw Error("unknown event '{}': {}; `corescope doctor --events` lists the events of this machine",
+                printable(name), pfm_strerror(result));
   }
   return {.name = name,
           .type = attr.type,
@@ -45,7 +47,8 @@ std::vector<EventDescription> list_events() {
   for (int number = PFM_PMU_NONE; number < PFM_PMU_MAX; ++number) {
     pfm_pmu_info_t pmu{};
     pmu.size = sizeof pmu;
-    if (pfm_get_pmu_info(static_cast<pfm_pmu_t>(number), &pmu) != PFM_SUCCESS || pmu.is_present == 0) continue;
+    if (pfm_get_pmu_info(static_cast<pfm_pmu_t>(number), &pmu) != PFM_SUCCESS || pmu.is_present == 0)
+      continue;
     for (int index = pmu.first_event; index != -1; index = pfm_get_event_next(index)) {
       pfm_event_info_t event{};
       event.size = sizeof event;

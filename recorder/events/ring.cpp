@@ -22,8 +22,8 @@ std::shared_ptr<Ring> Ring::map(int descriptor, size_t capacity) {
   void* memory = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
   if (memory == MAP_FAILED) return nullptr;
   return std::make_shared<Ring>(
-      std::shared_ptr<char>(static_cast<char*>(memory), [size](char* start) { ::munmap(start, size); }), page_size,
-      capacity);
+      std::shared_ptr<char>(static_cast<char*>(memory), [size](char* start) { ::munmap(start, size); }),
+      page_size, capacity);
 }
 
 uint64_t Ring::head() const { return std::atomic_ref(control_->data_head).load(std::memory_order_acquire); }

@@ -23,8 +23,6 @@ struct RingRefused : Error {
   using Error::Error;
 };
 
-
-
 }  // namespace
 
 Sampler::Sampler(SamplerOptions options, HostPaths paths, const WarningSink& warn)
@@ -35,12 +33,14 @@ Sampler::Sampler(SamplerOptions options, HostPaths paths, const WarningSink& war
   const std::vector<CpuId> online = online_cpus(paths_);
   if (online.empty()) throw Error("cannot read the list of CPUs; check that {} is mounted", paths_.sys);
   probe_support(online.front(), warn);
-  const auto sampled = static_cast<size_t>(std::ranges::count_if(online, [this](CpuId cpu) { return samples(cpu); }));
+  const auto sampled =
+      static_cast<size_t>(std::ranges::count_if(online, [this](CpuId cpu) { return samples(cpu); }));
   const size_t wanted = ring_bytes_for(options_.plan, options_.events.size(), sampled);
   for (ring_bytes_ = wanted; !open_all(online);) ring_bytes_ /= 2;
   if (ring_bytes_ < wanted) {
-    warn(fmt::format("rings are {} and not {}, so bursts may lose samples; raise `ulimit -l`, or grant CAP_IPC_LOCK",
-                     format_size(ring_bytes_), format_size(wanted)));
+    warn(fmt::format(
+        "rings are {} and not {}, so bursts may lose samples; raise `ulimit -l`, or grant CAP_IPC_LOCK",
+        format_size(ring_bytes_), format_size(wanted)));
   }
 }
 
@@ -61,8 +61,9 @@ void Sampler::probe_support(CpuId cpu, const WarningSink& warn) {
     }
   }
   if (!support_.kernel_samples) {
-    warn("time in the kernel is not recorded, for lack of permission; run with sudo, or "
-         "`sysctl kernel.perf_event_paranoid=1`");
+    warn(
+        "time in the kernel is not recorded, for lack of permission; run with sudo, or "
+        "`sysctl kernel.perf_event_paranoid=1`");
   }
 }
 
@@ -85,18 +86,23 @@ void Sampler::refuse(int code, std::string_view name) const {
       throw Error("no permission to sample: {}", explain_refusal(read_permissions(paths_), whole_machine()));
     case ENOENT:
     case EOPNOTSUPP:
-      throw Error("this machine cannot sample the event '{}': it has no such counter, as virtual machines often "
-                  "do not; use cpu-clock, the default", printable(name));
+      throw Error(
+          "this machine cannot sample the event '{}': it has no such counter, as virtual machines often "
+          "do not; use cpu-clock, the default",
+          printable(name));
     case EMFILE:
-      throw Error("following {} needs more file descriptors than `ulimit -n` allows; raise it, or record the "
-                  "whole machine", counted(threads_.size(), "thread"));
+      throw Error(
+          "following {} needs more file descriptors than `ulimit -n` allows; raise it, or record the "
+          "whole machine",
+          counted(threads_.size(), "thread"));
     default:
-      throw Error("the kernel refuses the event '{}': {}; try cpu-clock, the default, or a lower -F", printable(name),
-                  errno_text(code));
+      throw Error("the kernel refuses the event '{}': {}; try cpu-clock, the default, or a lower -F",
+                  printable(name), errno_text(code));
   }
 }
 
-Sampler::Event Sampler::open_event(perf_event_attr attr, Pid thread, CpuId cpu, EventId event, std::string_view name) {
+Sampler::Event Sampler::open_event(perf_event_attr attr, Pid thread, CpuId cpu, EventId event,
+                                   std::string_view name) {
   Event result{open_perf_event(attr, thread, cpu)};
   if (!result.file) {
     // The thread has exited, or the CPU is offline.
@@ -108,10 +114,12 @@ Sampler::Event Sampler::open_event(perf_event_attr attr, Pid thread, CpuId cpu, 
   return result;
 }
 
-void Sampler::open_for_threads(perf_event_attr attr, CpuId cpu, const Cpu& state, EventId event, std::vector<Event>& out) {
+void Sampler::open_for_threads(perf_event_attr attr, CpuId cpu, const Cpu& state, EventId event,
+                               std::vector<Event>& out) {
   attr.inherit = !whole_machine();
   attr.enable_on_exec = options_.start_on_exec;
-  for (const Pid thread : whole_machine() ? std::vector{kEveryTask} : std::vector(threads_.begin(), threads_.end())) {
+  for (const Pid thread :
+       whole_machine() ? std::vector{kEveryTask} : std::vector(threads_.begin(), threads_.end())) {
     Event opened = open_event(attr, thread, cpu, event, options_.events[index_of(event)].name);
     if (!opened.file) continue;
     if (::ioctl(opened.file.descriptor(), PERF_EVENT_IOC_SET_OUTPUT, state.owner.file.descriptor()) != 0) {
@@ -125,7 +133,8 @@ std::vector<Sampler::Event> Sampler::open_sampling(CpuId cpu, const Cpu& state) 
   std::vector<Event> events;
   for (size_t event = 0; event < options_.events.size() && samples(cpu); ++event) {
     if (const auto encoding = encoding_on(cpu, options_.events[event], core_pmus_)) {
-      open_for_threads(sampling_attributes(*encoding, options_.plan, support_), cpu, state, id_at<EventId>(event), events);
+      open_for_threads(sampling_attributes(*encoding, options_.plan, support_), cpu, state,
+                       id_at<EventId>(event), events);
     }
   }
   return events;
@@ -135,7 +144,8 @@ bool Sampler::open_cpu(CpuId cpu) {
   const size_t ring_bytes = samples(cpu) ? ring_bytes_ : std::min(ring_bytes_, kSideBandRingBytes);
   Cpu state;
   // A ring hangs up when its owner's thread exits, so it is never owned through a followed thread.
-  state.owner = open_event(ring_owner_attributes(ring_bytes), whole_machine() ? kEveryTask : kThisThread, cpu, {}, "dummy");
+  state.owner = open_event(ring_owner_attributes(ring_bytes), whole_machine() ? kEveryTask : kThisThread, cpu,
+                           {}, "dummy");
   if (!state.owner.file) return false;
   state.ring = Ring::map(state.owner.file.descriptor(), ring_bytes);
   if (!state.ring) {
@@ -205,7 +215,8 @@ void Sampler::follow_tasks(std::span<const PerfRecord> records) {
     if (const auto* fork = std::get_if<ForkRecord>(&record.body)) threads_.insert(fork->tid);
     if (const auto* exit = std::get_if<ExitRecord>(&record.body)) threads_.erase(exit->tid);
     // A thread that calls exec takes over the main thread's number.
-    if (const auto* comm = std::get_if<CommRecord>(&record.body); comm != nullptr && comm->is_exec) threads_.insert(comm->tid);
+    if (const auto* comm = std::get_if<CommRecord>(&record.body); comm != nullptr && comm->is_exec)
+      threads_.insert(comm->tid);
   }
 }
 
@@ -216,6 +227,8 @@ std::vector<CpuId> Sampler::open_cpus() const {
   return cpus;
 }
 
-bool Sampler::samples(CpuId cpu) const { return options_.cpus.empty() || std::ranges::binary_search(options_.cpus, cpu); }
+bool Sampler::samples(CpuId cpu) const {
+  return options_.cpus.empty() || std::ranges::binary_search(options_.cpus, cpu);
+}
 
 }  // namespace corescope

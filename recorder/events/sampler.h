@@ -59,7 +59,9 @@ class Sampler {
   const std::vector<EventEncoding>& events() const { return options_.events; }
   bool whole_machine() const { return options_.threads.empty(); }
   bool samples_kernel() const { return support_.kernel_samples; }
-  Nanos drain_interval() const { return drain_interval_for(options_.plan, options_.events.size(), ring_bytes_); }
+  Nanos drain_interval() const {
+    return drain_interval_for(options_.plan, options_.events.size(), ring_bytes_);
+  }
 
  private:
   struct Event {
@@ -78,7 +80,8 @@ class Sampler {
   /// False if memory for the rings is refused.
   bool open_all(std::span<const CpuId> online);
   Event open_event(perf_event_attr attr, Pid thread, CpuId cpu, EventId event, std::string_view name);
-  void open_for_threads(perf_event_attr attr, CpuId cpu, const Cpu& state, EventId event, std::vector<Event>& out);
+  void open_for_threads(perf_event_attr attr, CpuId cpu, const Cpu& state, EventId event,
+                        std::vector<Event>& out);
   std::vector<Event> open_sampling(CpuId cpu, const Cpu& state);
   void retire(std::vector<Event>& events);
   [[noreturn]] void refuse(int code, std::string_view name) const;

@@ -23,9 +23,13 @@ HostCheck check(std::string name, bool ok, std::string found, std::string cost, 
 }
 
 HostCheck check_sampling(const Permissions& permissions, const EventProbes& probes) {
-  const std::string level = permissions.paranoid ? fmt::format("perf_event_paranoid is {}", *permissions.paranoid) : "no perf events";
+  const std::string level = permissions.paranoid
+                                ? fmt::format("perf_event_paranoid is {}", *permissions.paranoid)
+                                : "no perf events";
   const bool own = probes.own_user_code == 0;
-  const char* reach = probes.whole_machine == 0 ? "the whole machine" : own ? "only this user's processes" : "nothing";
+  const char* reach = probes.whole_machine == 0 ? "the whole machine"
+                      : own                     ? "only this user's processes"
+                                                : "nothing";
   return check("paranoid", probes.whole_machine == 0, fmt::format("{}; {} can be sampled", level, reach),
                own ? "only -p and -- COMMAND work, with no idle ticks" : "`corescope record` cannot run",
                explain_refusal(permissions, true));
@@ -47,13 +51,17 @@ HostCheck check_capabilities(const Permissions& permissions) {
   std::vector<std::string_view> missing;
   std::vector<std::string_view> losses;
   for (const Need& need : kNeeds) {
-    const bool implied = permissions.has(CAP_SYS_ADMIN) && (need.capability == CAP_PERFMON || need.capability == CAP_CHECKPOINT_RESTORE);
+    const bool implied = permissions.has(CAP_SYS_ADMIN) &&
+                         (need.capability == CAP_PERFMON || need.capability == CAP_CHECKPOINT_RESTORE);
     if (implied || permissions.has(need.capability)) continue;
     missing.push_back(need.name);
     losses.push_back(need.loss);
   }
-  return check("capabilities", missing.empty(), missing.empty() ? "all that recording uses" : fmt::format("lacks {}", fmt::join(missing, ", ")),
-               fmt::to_string(fmt::join(losses, "; ")), "run with sudo, or as the service: `systemctl enable --now corescope`");
+  return check(
+      "capabilities", missing.empty(),
+      missing.empty() ? "all that recording uses" : fmt::format("lacks {}", fmt::join(missing, ", ")),
+      fmt::to_string(fmt::join(losses, "; ")),
+      "run with sudo, or as the service: `systemctl enable --now corescope`");
 }
 
 HostCheck check_kallsyms(const HostPaths& paths) {
@@ -64,32 +72,47 @@ HostCheck check_kallsyms(const HostPaths& paths) {
     visible = line.find_first_not_of('0') < line.find(' ');
   }
   const bool hidden_from_all = read_value(paths.proc + "/sys/kernel/kptr_restrict") == "2";
-  return check("kallsyms", visible, visible ? "addresses are visible" : start.empty() ? "cannot be read" : "addresses are hidden",
+  return check("kallsyms", visible,
+               visible         ? "addresses are visible"
+               : start.empty() ? "cannot be read"
+                               : "addresses are hidden",
                "kernel frames have no names, and softirq time is not told apart",
-               hidden_from_all ? "`sysctl kernel.kptr_restrict=1`, and run with CAP_SYSLOG" : "run with sudo, or grant CAP_SYSLOG");
+               hidden_from_all ? "`sysctl kernel.kptr_restrict=1`, and run with CAP_SYSLOG"
+                               : "run with sudo, or grant CAP_SYSLOG");
 }
 
-HostCheck check_mount(const HostPaths& paths, const std::string& type, const std::string& usual_place, std::string cost) {
+HostCheck check_mount(const HostPaths& paths, const std::string& type, const std::string& usual_place,
+                      std::string cost) {
   const std::string place = mount_point_of(read_value(paths.proc + "/self/mountinfo"), type);
   const bool supported = read_value(paths.proc + "/filesystems").find(type) != std::string::npos;
   const bool readable = !place.empty() && File::open(place, O_RDONLY | O_DIRECTORY);
   if (!place.empty()) {
-    return check(type, readable, fmt::format("mounted at {}{}", place, readable ? "" : ", but not readable"), std::move(cost), "run with sudo");
+    return check(type, readable, fmt::format("mounted at {}{}", place, readable ? "" : ", but not readable"),
+                 std::move(cost), "run with sudo");
   }
-  return check(type, false, supported ? "not mounted" : "not offered by this kernel or processor", std::move(cost),
-               supported ? fmt::format("`mount -t {0} {0} {1}`", type, usual_place) : "none on this kernel and processor");
+  return check(type, false, supported ? "not mounted" : "not offered by this kernel or processor",
+               std::move(cost),
+               supported ? fmt::format("`mount -t {0} {0} {1}`", type, usual_place)
+                         : "none on this kernel and processor");
 }
 
 HostCheck check_cgroups(const HostPaths& paths) {
   const std::string mounts = read_value(paths.proc + "/self/mountinfo");
   const bool v1 = !mount_point_of(mounts, "cgroup").empty();
   const bool v2 = !mount_point_of(mounts, "cgroup2").empty();
-  return check("cgroups", v1 || v2, v1 && v2 ? "v1 and v2" : v2 ? "v2" : v1 ? "v1" : "not mounted",
-               "the cgroups of short-lived processes may be unknown", "`mount -t cgroup2 cgroup2 /sys/fs/cgroup`");
+  return check("cgroups", v1 || v2,
+               v1 && v2 ? "v1 and v2"
+               : v2     ? "v2"
+               : v1     ? "v1"
+                        : "not mounted",
+               "the cgroups of short-lived processes may be unknown",
+               "`mount -t cgroup2 cgroup2 /sys/fs/cgroup`");
 }
 
 int probe_event(perf_event_attr attr, Pid thread) {
-  return open_perf_event(attr, thread, id_at<CpuId>(static_cast<size_t>(std::max(0, ::sched_getcpu())))) ? 0 : errno;
+  return open_perf_event(attr, thread, id_at<CpuId>(static_cast<size_t>(std::max(0, ::sched_getcpu()))))
+             ? 0
+             : errno;
 }
 
 }  // namespace
@@ -112,16 +135,21 @@ std::vector<HostCheck> diagnose_host(const HostPaths& paths, const EventProbes& 
       check_capabilities(permissions),
       check_kallsyms(paths),
       check("pmu", probes.hardware == 0,
-            probes.hardware == 0 ? "hardware events can be sampled" : pmu_unknown ? "unknown, for lack of permission" : "no hardware counters",
+            probes.hardware == 0 ? "hardware events can be sampled"
+            : pmu_unknown        ? "unknown, for lack of permission"
+                                 : "no hardware counters",
             "-e takes only software events, and code that runs with interrupts off is not sampled",
-            pmu_unknown ? "run with sudo" : "in a virtual machine, have the hypervisor expose the PMU (QEMU: `-cpu host`)"),
+            pmu_unknown ? "run with sudo"
+                        : "in a virtual machine, have the hypervisor expose the PMU (QEMU: `-cpu host`)"),
       check_mount(paths, "tracefs", "/sys/kernel/tracing", "-e takes no tracepoints"),
-      check_mount(paths, "debugfs", "/sys/kernel/debug", "the scheduler's run queues cannot be inspected; recording is unaffected"),
+      check_mount(paths, "debugfs", "/sys/kernel/debug",
+                  "the scheduler's run queues cannot be inspected; recording is unaffected"),
       check_cgroups(paths),
       check("cpufreq", !driver.empty(), driver.empty() ? "no driver" : "driver " + driver,
             "a core's clock and governor cannot be seen; recording is unaffected",
             "`modprobe acpi-cpufreq` on bare metal; a virtual machine has none"),
-      check_mount(paths, "resctrl", "/sys/fs/resctrl", "cache occupancy cannot be seen; recording is unaffected"),
+      check_mount(paths, "resctrl", "/sys/fs/resctrl",
+                  "cache occupancy cannot be seen; recording is unaffected"),
   };
 }
 

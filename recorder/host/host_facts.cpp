@@ -26,7 +26,8 @@ std::string time_zone_name() {
 Nanos time_namespace_offset() {
   int64_t seconds = 0;
   int64_t nanoseconds = 0;
-  RE2::PartialMatch(read_value("/proc/self/timens_offsets"), R"(monotonic\s+(-?\d+)\s+(\d+))", &seconds, &nanoseconds);
+  RE2::PartialMatch(read_value("/proc/self/timens_offsets"), R"(monotonic\s+(-?\d+)\s+(\d+))", &seconds,
+                    &nanoseconds);
   return seconds * 1s + Nanos(nanoseconds);
 }
 
@@ -49,7 +50,9 @@ std::map<std::string, std::string> read_host_facts(const HostPaths& paths) {
   return facts;
 }
 
-std::vector<CpuId> online_cpus(const HostPaths& paths) { return cpus_listed_in(paths.sys + "/devices/system/cpu/online"); }
+std::vector<CpuId> online_cpus(const HostPaths& paths) {
+  return cpus_listed_in(paths.sys + "/devices/system/cpu/online");
+}
 
 std::vector<CpuId> present_cpus(const HostPaths& paths) {
   return cpus_listed_in(paths.sys + "/devices/system/cpu/present");

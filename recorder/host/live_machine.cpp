@@ -39,8 +39,8 @@ bool has_identity(const File& file, const FileIdentity& identity) {
   ::fstatfs(file.descriptor(), &file_system);
   const auto type = static_cast<uint32_t>(file_system.f_type);
   // These two show stat another device than the one that the kernel reports for a mapping.
-  if (status.st_dev != makedev(identity.device_major, identity.device_minor) && type != OVERLAYFS_SUPER_MAGIC &&
-      type != BTRFS_SUPER_MAGIC) {
+  if (status.st_dev != makedev(identity.device_major, identity.device_minor) &&
+      type != OVERLAYFS_SUPER_MAGIC && type != BTRFS_SUPER_MAGIC) {
     return false;
   }
   // ext4 and XFS give a new file the inode number of the one just deleted.
@@ -56,7 +56,8 @@ WallTime start_time_in(std::string_view stat) {
   timespec uptime{};
   ::clock_gettime(CLOCK_BOOTTIME, &uptime);
   const Nanos tick = Nanos(1s) / ::sysconf(_SC_CLK_TCK);
-  const Nanos age = wall_time_of(uptime).time_since_epoch() - parse_number<int64_t>(stat_field(stat, 22)).value_or(0) * tick;
+  const Nanos age = wall_time_of(uptime).time_since_epoch() -
+                    parse_number<int64_t>(stat_field(stat, 22)).value_or(0) * tick;
   return std::chrono::system_clock::now() - age;
 }
 
@@ -64,13 +65,16 @@ WallTime start_time_in(std::string_view stat) {
 
 MonoTime LiveMachine::now() { return sample_clock_now(); }
 
-std::optional<ProcessSnapshot> LiveMachine::read_process(Pid pid) { return corescope::read_process(paths_, pid); }
+std::optional<ProcessSnapshot> LiveMachine::read_process(Pid pid) {
+  return corescope::read_process(paths_, pid);
+}
 
 File LiveMachine::locate_in_root(Pid pid, const std::string& path, uint64_t flags) const {
   if (pid == kOwnRoot) return File::open(path, static_cast<int>(O_PATH | flags));
   const File root = File::open(fmt::format("{}/{}/root", paths_.proc, pid), O_PATH | O_DIRECTORY);
   if (!root) return {};
-  open_how how{.flags = O_PATH | O_CLOEXEC | flags, .mode = 0, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
+  open_how how{
+      .flags = O_PATH | O_CLOEXEC | flags, .mode = 0, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
   File file(static_cast<int>(::syscall(SYS_openat2, root.descriptor(), path.c_str(), &how, sizeof how)));
   if (file || errno != ENOSYS) return file;
   // Before Linux 5.6, the only way to stay inside the root is to follow no link at all.
@@ -78,24 +82,28 @@ File LiveMachine::locate_in_root(Pid pid, const std::string& path, uint64_t flag
   for (std::string_view rest = path; file && !rest.empty();) {
     const std::string part(take_until(rest, '/'));
     if (part == "..") return {};
-    if (!part.empty()) file = File(::openat(file.descriptor(), part.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+    if (!part.empty())
+      file = File(::openat(file.descriptor(), part.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
   }
   return file;
 }
 
-File LiveMachine::open_in_root(Pid pid, const std::string& path) { return locate_in_root(pid, path, 0).reopen_regular(); }
+File LiveMachine::open_in_root(Pid pid, const std::string& path) {
+  return locate_in_root(pid, path, 0).reopen_regular();
+}
 
 File LiveMachine::open_mapped(const MmapRecord& mapping, MonoTime mapped_at, std::span<const Pid> lineage) {
   const auto by_path = [&](Pid root) {
     const File place = locate_in_root(root, mapping.path, 0);
     if (place.status().st_ino != mapping.identity.inode) return File();
     File file = place.reopen_regular();
-    const bool same = file && has_identity(file, mapping.identity) && !changed_since(file.status().st_ctim, mapped_at);
+    const bool same =
+        file && has_identity(file, mapping.identity) && !changed_since(file.status().st_ctim, mapped_at);
     return same ? std::move(file) : File();
   };
   // This is the mapped file whatever has become of its name, but it needs a live process and privilege.
-  File file = File::open_regular(fmt::format("{}/{}/map_files/{:x}-{:x}", paths_.proc, lineage.front(), mapping.start,
-                                             mapping.start + mapping.length));
+  File file = File::open_regular(fmt::format("{}/{}/map_files/{:x}-{:x}", paths_.proc, lineage.front(),
+                                             mapping.start, mapping.start + mapping.length));
   if (!file) file = File::open_regular(fmt::format("{}/{}/exe", paths_.proc, lineage.front()));
   if (file && has_identity(file, mapping.identity)) {
     return changed_since(file.status().st_mtim, mapped_at) ? File() : std::move(file);
@@ -158,9 +166,12 @@ void LiveMachine::walk_cgroups() {
     const std::string path = std::move(pending.back());
     pending.pop_back();
     std::error_code error;
-    for (std::filesystem::directory_iterator entry(root + path, error), end; !error && entry != end; entry.increment(error)) {
+    for (std::filesystem::directory_iterator entry(root + path, error), end; !error && entry != end;
+         entry.increment(error)) {
       struct stat status{};
-      if (std::error_code ignored; !entry->is_directory(ignored) || ::stat(entry->path().c_str(), &status) != 0) continue;
+      if (std::error_code ignored;
+          !entry->is_directory(ignored) || ::stat(entry->path().c_str(), &status) != 0)
+        continue;
       pending.push_back(path + "/" + entry->path().filename().string());
       cgroups_[status.st_ino] = pending.back();
     }

@@ -24,11 +24,13 @@ std::string explain_refusal(const Permissions& permissions, bool whole_machine) 
            "CAP_PERFMON and a seccomp profile that allows the call";
   }
   if (paranoid <= needed) {
-    return "the process belongs to another user, or a sandbox forbids perf_event_open; run with sudo, on the host";
+    return "the process belongs to another user, or a sandbox forbids perf_event_open; run with sudo, on the "
+           "host";
   }
-  return fmt::format("kernel.perf_event_paranoid is {}; run with sudo, or `sysctl kernel.perf_event_paranoid={}`{}",
-                     paranoid, needed,
-                     whole_machine && paranoid <= 2 ? ", or record only your own program with -p or -- COMMAND" : "");
+  return fmt::format(
+      "kernel.perf_event_paranoid is {}; run with sudo, or `sysctl kernel.perf_event_paranoid={}`{}",
+      paranoid, needed,
+      whole_machine && paranoid <= 2 ? ", or record only your own program with -p or -- COMMAND" : "");
 }
 
 }  // namespace corescope

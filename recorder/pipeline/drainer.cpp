@@ -6,7 +6,9 @@
 
 namespace corescope {
 
-void Drainer::set_ring(CpuId cpu, std::shared_ptr<Ring> ring) { sources_[cpu] = {std::move(ring), reached_, {}}; }
+void Drainer::set_ring(CpuId cpu, std::shared_ptr<Ring> ring) {
+  sources_[cpu] = {std::move(ring), reached_, {}};
+}
 
 void Drainer::end_loan() {
   if (on_loan_) {
@@ -28,7 +30,8 @@ void Drainer::take(PerfRecord record, bool in_ring, Source& source, bool shed_sa
   const MonoInterval since_last{before, source.last_record + 1ns};
   if (auto* sample = std::get_if<SampleRecord>(&record.body)) {
     // The sample that tripped the throttle is written just after the record that says so.
-    if (source.throttled_since && record.time > *source.throttled_since + 1ms) end_throttle(record.cpu, source, record.time);
+    if (source.throttled_since && record.time > *source.throttled_since + 1ms)
+      end_throttle(record.cpu, source, record.time);
     if (shed_samples) {
       note_gap({record.cpu, GapReason::shed, since_last, 1});
       return;
@@ -88,7 +91,8 @@ std::shared_ptr<const Batch> Drainer::drain(ClockPair clocks, std::shared_ptr<co
 
   // Ties keep the order of their ring.
   std::vector<std::pair<MonoTime, size_t>> order(unordered_.size());
-  for (size_t position = 0; position < order.size(); ++position) order[position] = {unordered_[position].time, position};
+  for (size_t position = 0; position < order.size(); ++position)
+    order[position] = {unordered_[position].time, position};
   std::ranges::sort(order);
   batch->records.reserve(order.size());
   for (const auto& [time, position] : order) batch->records.push_back(std::move(unordered_[position]));

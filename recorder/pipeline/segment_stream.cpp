@@ -24,8 +24,9 @@ void prefetch_stack(const PerfRecord& record) {
 }  // namespace
 
 void SegmentStream::process(Batch& batch) {
-  if (encoder_ && (batch.setup != setup_ || writer_.take_segment_lost() ||
-                   std::chrono::abs(batch.clocks.offset() - encoder_->header().clock.offset()) > kClockStep)) {
+  if (encoder_ &&
+      (batch.setup != setup_ || writer_.take_segment_lost() ||
+       std::chrono::abs(batch.clocks.offset() - encoder_->header().clock.offset()) > kClockStep)) {
     seal();
   }
   for (const Gap& gap : batch.gaps) {
@@ -58,8 +59,9 @@ void SegmentStream::add_samples(Batch& batch) {
       symbolizer_.observe(record);
       continue;
     }
-    Sample sample = batch.with_sample(
-        position, [&](const SampleRecord& whole) { return symbolizer_.name(whole, record.cpu, record.time); });
+    Sample sample = batch.with_sample(position, [&](const SampleRecord& whole) {
+      return symbolizer_.name(whole, record.cpu, record.time);
+    });
     // A CPU that was stolen between stamping a record and publishing it delivers it a batch late.
     sample.time = std::max(sample.time, block_.span.start);
     track_of(record.cpu, raw->event).samples.push_back(sample);
@@ -77,8 +79,9 @@ Track& SegmentStream::track_of(CpuId cpu, EventId event) {
 
 bool SegmentStream::is_due_for_rotation() const {
   const size_t dictionary_budget = (size_t{20} << 20) + (setup_->cpus.size() << 18);
-  return block_.span.end - encoder_->header().clock.mono >= rotation_.length || encoder_->size() >= rotation_.bytes ||
-         symbolizer_.names().memory_estimate() >= dictionary_budget || !writer_.has_room();
+  return block_.span.end - encoder_->header().clock.mono >= rotation_.length ||
+         encoder_->size() >= rotation_.bytes || symbolizer_.names().memory_estimate() >= dictionary_budget ||
+         !writer_.has_room();
 }
 
 void SegmentStream::start_segment(const Batch& batch) {

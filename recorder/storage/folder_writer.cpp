@@ -18,7 +18,8 @@ constexpr Nanos kRetryInterval = 500ms;
 /// The lock is on the folder itself, and ends with the process, however that ends.
 File create_and_lock(const std::string& folder) {
   const auto refuse = [&](int code) {
-    return Error("cannot record into {}: {}; give -o a folder that you may write to", printable(folder), errno_text(code));
+    return Error("cannot record into {}: {}; give -o a folder that you may write to", printable(folder),
+                 errno_text(code));
   };
   std::filesystem::path path = std::filesystem::path(folder).lexically_normal();
   if (!path.has_filename()) path = path.parent_path();
@@ -82,8 +83,9 @@ void FolderWriter::run() {
     const std::string cause = write(piece, is_final_attempt);
     if (cause.empty() == failing) {
       failing = !failing;
-      warn_(failing ? fmt::format("cannot write to {}: {}; holding the recording in memory until it can be written",
-                                  printable(folder_), cause)
+      warn_(failing ? fmt::format(
+                          "cannot write to {}: {}; holding the recording in memory until it can be written",
+                          printable(folder_), cause)
                     : fmt::format("writing to {} again", printable(folder_)));
     }
     lock.lock();
@@ -101,7 +103,8 @@ void FolderWriter::run() {
 std::string FolderWriter::write(const Piece& piece, bool is_final_attempt) {
   const WallTime now = std::chrono::system_clock::now();
   // At the very end, losing the recording would be worse than going a little below the floor.
-  if (!retention_.make_room(segment_size_ + piece.bytes.size(), piece.bytes.size(), now) && !is_final_attempt) {
+  if (!retention_.make_room(segment_size_ + piece.bytes.size(), piece.bytes.size(), now) &&
+      !is_final_attempt) {
     return "its disk is below the floor of free space (--min-free)";
   }
   if (!segment_) {
@@ -110,7 +113,8 @@ std::string FolderWriter::write(const Piece& piece, bool is_final_attempt) {
     } catch (const Error& error) {
       return error.what();
     }
-    segment_ = File(::openat(lock_.descriptor(), piece.name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    segment_ =
+        File(::openat(lock_.descriptor(), piece.name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
     if (!segment_) return errno_text(errno);
     folder_synced_ = false;
   }
@@ -134,7 +138,8 @@ void FolderWriter::sync(const Piece& piece) {
   if (!piece.is_last && now - synced_at_ < kSyncInterval) return;
   synced_at_ = now;
   if (::fdatasync(segment_.descriptor()) != 0) {
-    warn_(fmt::format("cannot flush {} to its disk: {}; parts of it may be damaged", piece.name, errno_text(errno)));
+    warn_(fmt::format("cannot flush {} to its disk: {}; parts of it may be damaged", piece.name,
+                      errno_text(errno)));
   }
   if (!std::exchange(folder_synced_, true)) ::fsync(lock_.descriptor());
   if (segment_.status().st_nlink == 0 && !piece.is_last) {

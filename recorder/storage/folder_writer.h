@@ -23,7 +23,8 @@ class FolderWriter {
   static constexpr size_t kDefaultBufferBytes = size_t{16} << 20;
 
   /// Creates and locks the folder. Throws if it cannot be written, or another recorder has it.
-  FolderWriter(std::string folder, RetentionPolicy policy, WarningSink warn, size_t buffer_bytes = kDefaultBufferBytes);
+  FolderWriter(std::string folder, RetentionPolicy policy, WarningSink warn,
+               size_t buffer_bytes = kDefaultBufferBytes);
   ~FolderWriter() { finish(); }
 
   uint64_t take_sequence() { return next_sequence_++; }

@@ -12,7 +12,8 @@
 
 namespace corescope {
 
-Retention::Retention(std::string folder, RetentionPolicy policy) : folder_(std::move(folder)), policy_(policy) {
+Retention::Retention(std::string folder, RetentionPolicy policy)
+    : folder_(std::move(folder)), policy_(policy) {
   std::multimap<uint64_t, Segment> found;
   for (const std::string& name : list_folder(folder_)) {
     const auto sequence = sequence_in_name(name);
@@ -49,7 +50,8 @@ bool Retention::delete_oldest() {
 bool Retention::has_free(uint64_t growth) const {
   struct statvfs disk{};
   if (::statvfs(folder_.c_str(), &disk) != 0 || disk.f_blocks == 0) return true;
-  const uint64_t floor = policy_.min_free.value_or(std::min<uint64_t>(disk.f_blocks * disk.f_frsize / 20, 256 << 20));
+  const uint64_t floor =
+      policy_.min_free.value_or(std::min<uint64_t>(disk.f_blocks * disk.f_frsize / 20, 256 << 20));
   return disk.f_bavail * disk.f_frsize >= floor + growth;
 }
 

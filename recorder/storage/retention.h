@@ -35,7 +35,7 @@ class Retention {
   /// False if that would take the free space below its floor even so.
   bool make_room(uint64_t live_size, uint64_t growth, WallTime now);
 
-  private:
+ private:
   struct Segment {
     std::string name;
     uint64_t size = 0;

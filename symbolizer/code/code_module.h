@@ -21,7 +21,8 @@ struct OpenDictionary {
 class CodeModule {
  public:
   /// With no `elf`, frames are file offsets and have no names.
-  CodeModule(std::string path, std::unique_ptr<ElfModule> elf) : path_(std::move(path)), elf_(std::move(elf)) {}
+  CodeModule(std::string path, std::unique_ptr<ElfModule> elf)
+      : path_(std::move(path)), elf_(std::move(elf)) {}
 
   /// Call before `site_at`, in each sample.
   void begin_use(const OpenDictionary& names, MonoTime now) {

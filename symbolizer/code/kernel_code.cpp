@@ -4,11 +4,16 @@ namespace corescope {
 
 uint8_t clues_in(std::string_view kernel_function) {
   static const absl::flat_hash_map<std::string_view, KernelClue> clues = {
-      {"__do_softirq", kRunsSoftirqs},     {"handle_softirqs", kRunsSoftirqs},
-      {"vcpu_enter_guest", kEntersGuest},  {"vcpu_run", kEntersGuest},
-      {"vmx_vcpu_run", kEntersGuest},      {"svm_vcpu_run", kEntersGuest},
-      {"kvm_arch_vcpu_ioctl_run", kEntersGuest}, {"kthread", kStartsThread},
-      {"do_exit", kDropsUserStack},        {"load_elf_binary", kDropsUserStack},
+      {"__do_softirq", kRunsSoftirqs},
+      {"handle_softirqs", kRunsSoftirqs},
+      {"vcpu_enter_guest", kEntersGuest},
+      {"vcpu_run", kEntersGuest},
+      {"vmx_vcpu_run", kEntersGuest},
+      {"svm_vcpu_run", kEntersGuest},
+      {"kvm_arch_vcpu_ioctl_run", kEntersGuest},
+      {"kthread", kStartsThread},
+      {"do_exit", kDropsUserStack},
+      {"load_elf_binary", kDropsUserStack},
       {"begin_new_exec", kDropsUserStack}};
   if (kernel_function.starts_with("asm_")) return kEntersFromTrap;
   // Without a compiler's suffix, such as ".constprop.0".
@@ -28,8 +33,9 @@ void KernelCode::forget_unloadable_sites() {
 
 void KernelCode::apply(const KernelSymbolRecord& record) {
   symbols_.apply(record);
-  std::erase_if(unloadable_sites_,
-                [&](uint64_t address) { return address - record.start < record.length && sites_.erase(address) != 0; });
+  std::erase_if(unloadable_sites_, [&](uint64_t address) {
+    return address - record.start < record.length && sites_.erase(address) != 0;
+  });
 }
 
 bool KernelCode::reload_if_modules_changed() {
@@ -61,8 +67,10 @@ KernelCode::Site KernelCode::add_site(uint64_t address, DictionaryBuilder& names
   const auto found = symbols_.find(address);
   const KernelSymbol symbol = found.value_or(KernelSymbol{0, "", kKernelModule});
   const bool in_image = found && symbol.module == kKernelModule;
-  const ModuleId module = names.intern_module({ModuleKind::kernel, std::string(symbol.module), in_image ? build_id_ : ""});
-  Site site{names.add_frame(names.intern_function(module, symbol.start, symbol.name), address), clues_in(symbol.name)};
+  const ModuleId module =
+      names.intern_module({ModuleKind::kernel, std::string(symbol.module), in_image ? build_id_ : ""});
+  Site site{names.add_frame(names.intern_function(module, symbol.start, symbol.name), address),
+            clues_in(symbol.name)};
   if (!in_image && has_names()) {
     site.clues |= kMayBeUnloaded;
     unloadable_sites_.push_back(address);

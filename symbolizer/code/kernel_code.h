@@ -11,9 +11,9 @@ namespace corescope {
 /// What a kernel function's presence in a stack says about the sample. A set of these bits.
 enum KernelClue : uint8_t {
   kRunsSoftirqs = 1,
-  kEntersGuest = 2,    ///< As the innermost frame: the timer interrupted a virtual machine.
-  kStartsThread = 4,   ///< The root of a kernel thread.
-  kDropsUserStack = 8,  ///< In exit or exec.
+  kEntersGuest = 2,      ///< As the innermost frame: the timer interrupted a virtual machine.
+  kStartsThread = 4,     ///< The root of a kernel thread.
+  kDropsUserStack = 8,   ///< In exit or exec.
   kEntersFromTrap = 16,  ///< The next frame was interrupted, and did not call.
   kMayBeUnloaded = 32,
 };

@@ -19,7 +19,8 @@ std::shared_ptr<CodeModule> ModuleCache::module_of(const MmapRecord& mapping, Mo
     return special(mapping.path, mapping.path == "[vdso]" && mapping.start > UINT32_MAX);
   }
   const FileIdentity& identity = mapping.identity;
-  Verified& verified = verified_[{identity.device_major, identity.device_minor, identity.inode, identity.generation}];
+  Verified& verified =
+      verified_[{identity.device_major, identity.device_minor, identity.inode, identity.generation}];
   if (auto module = verified.module.lock(); module && verified.unchanged.contains(mapped_at)) return module;
 
   const MonoTime now = machine_.now();
@@ -32,7 +33,8 @@ std::shared_ptr<CodeModule> ModuleCache::module_of(const MmapRecord& mapping, Mo
 
 std::shared_ptr<CodeModule> ModuleCache::load(File file, const std::string& path, Pid pid) {
   const struct stat status = file.status();
-  auto& module = files_[{status.st_dev, status.st_ino, status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec}];
+  auto& module =
+      files_[{status.st_dev, status.st_ino, status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec}];
   if (module) return module;
   const auto open = [&](const std::string& debug_path) {
     File debug = machine_.open_in_root(pid, debug_path);
@@ -45,8 +47,11 @@ std::shared_ptr<CodeModule> ModuleCache::load(File file, const std::string& path
 std::shared_ptr<CodeModule> ModuleCache::special(const std::string& path, bool native_vdso) {
   auto& module = specials_[{path, native_vdso}];
   if (module) return module;
-  const auto open = [&](const std::string& debug_path) { return machine_.open_in_root(kOwnRoot, debug_path); };
-  module = std::make_shared<CodeModule>(path, native_vdso ? ElfModule::from_image(machine_.vdso_image(), open) : nullptr);
+  const auto open = [&](const std::string& debug_path) {
+    return machine_.open_in_root(kOwnRoot, debug_path);
+  };
+  module = std::make_shared<CodeModule>(
+      path, native_vdso ? ElfModule::from_image(machine_.vdso_image(), open) : nullptr);
   return module;
 }
 
@@ -65,7 +70,8 @@ void ModuleCache::trim(MonoTime now) {
   }
   absl::erase_if(files_, [&](const auto& entry) { return entry.second->last_used() < oldest_kept; });
   absl::erase_if(specials_, [&](const auto& entry) { return entry.second->last_used() < now - kAlwaysKept; });
-  absl::erase_if(verified_, [&](const auto& entry) { return entry.second.unchanged.end < now - kAlwaysKept; });
+  absl::erase_if(verified_,
+                 [&](const auto& entry) { return entry.second.unchanged.end < now - kAlwaysKept; });
 }
 
 }  // namespace corescope

@@ -17,7 +17,8 @@ class ModuleCache {
 
   /// Never null: a file that cannot be had, or is no longer the one that was mapped, gives a module with
   /// no names.
-  std::shared_ptr<CodeModule> module_of(const MmapRecord& mapping, MonoTime mapped_at, std::span<const Pid> lineage);
+  std::shared_ptr<CodeModule> module_of(const MmapRecord& mapping, MonoTime mapped_at,
+                                        std::span<const Pid> lineage);
 
   /// Drops modules that have been out of use for long, and the least recently used while over budget.
   void trim(MonoTime now);

@@ -21,7 +21,8 @@ class ProcessCode final : public RuleSource {
   const CodeSite* site_at(uint64_t address) override {
     // Most frames are in the same mapping as the one before.
     if (address - start_ >= length_ && !enter_mapping(address)) return nullptr;
-    return module_ != nullptr ? module_->site_at(address + to_file_offset_, context_.names.builder) : jit_site(address);
+    return module_ != nullptr ? module_->site_at(address + to_file_offset_, context_.names.builder)
+                              : jit_site(address);
   }
 
   const UnwindRow& row_of(UnwindRule rule) override { return module_->row(rule); }

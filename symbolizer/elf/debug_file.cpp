@@ -22,16 +22,19 @@ bool has_checksum(const File& file, uint32_t expected) {
 
 }  // namespace
 
-std::unique_ptr<ElfFile> find_debug_file(const ElfFile& elf, const std::string& path, const PathOpener& open) {
+std::unique_ptr<ElfFile> find_debug_file(const ElfFile& elf, const std::string& path,
+                                         const PathOpener& open) {
   const std::string debug_root = "/usr/lib/debug";
   std::vector<std::string> candidates;
   if (elf.build_id().size() >= 2) {
     const std::string hex = absl::BytesToHexString(elf.build_id());
-    candidates.push_back(fmt::format("{}/.build-id/{}/{}.debug", debug_root, hex.substr(0, 2), hex.substr(2)));
+    candidates.push_back(
+        fmt::format("{}/.build-id/{}/{}.debug", debug_root, hex.substr(0, 2), hex.substr(2)));
   }
   uint32_t checksum = 0;
   const ElfSection* section = elf.section(".gnu_debuglink");
-  if (const std::string_view link = section != nullptr ? elf.contents(*section) : ""; link.size() > sizeof checksum) {
+  if (const std::string_view link = section != nullptr ? elf.contents(*section) : "";
+      link.size() > sizeof checksum) {
     checksum = ByteReader(link.substr(link.size() - sizeof checksum)).fixed<uint32_t>();
     const std::string_view name = ByteReader(link).c_string();
     const std::string folder = path.substr(0, path.rfind('/'));

@@ -25,7 +25,9 @@ bool has_plain_header_counts(const File& file) {
 
 }  // namespace
 
-ElfFile::ElfFile() : elf_(nullptr, elf_end) { [[maybe_unused]] static const unsigned once = elf_version(EV_CURRENT); }
+ElfFile::ElfFile() : elf_(nullptr, elf_end) {
+  [[maybe_unused]] static const unsigned once = elf_version(EV_CURRENT);
+}
 
 std::unique_ptr<ElfFile> ElfFile::open(File file) {
   if (!has_plain_header_counts(file)) return nullptr;
@@ -71,7 +73,9 @@ bool ElfFile::read_headers() {
 void ElfFile::read_sections() {
   size_t names = 0;
   GElf_Shdr header;
-  if (elf_getshdrstrndx(handle(), &names) != 0 || gelf_getshdr(elf_getscn(handle(), names), &header) == nullptr) return;
+  if (elf_getshdrstrndx(handle(), &names) != 0 ||
+      gelf_getshdr(elf_getscn(handle(), names), &header) == nullptr)
+    return;
   ElfSection name_table;
   name_table.index = names;
   name_table.size = header.sh_size;
@@ -80,7 +84,8 @@ void ElfFile::read_sections() {
     constexpr size_t kLongestName = 64;
     ByteReader name(text.substr(std::min<size_t>(header.sh_name, text.size()), kLongestName));
     sections_.push_back({std::string(name.c_string()), index, header.sh_type, header.sh_link,
-                         (header.sh_flags & SHF_EXECINSTR) != 0, header.sh_addr, header.sh_size, header.sh_entsize});
+                         (header.sh_flags & SHF_EXECINSTR) != 0, header.sh_addr, header.sh_size,
+                         header.sh_entsize});
   }
 }
 
@@ -103,7 +108,8 @@ std::string build_id_in_notes(std::string_view notes) {
     if (padded(note.n_namesz) + padded(note.n_descsz) > in.remaining()) break;
     const std::string_view owner = in.bytes(padded(note.n_namesz));
     const std::string_view value = in.bytes(padded(note.n_descsz)).substr(0, note.n_descsz);
-    if (note.n_type == NT_GNU_BUILD_ID && owner.starts_with("GNU") && value.size() <= 64) return std::string(value);
+    if (note.n_type == NT_GNU_BUILD_ID && owner.starts_with("GNU") && value.size() <= 64)
+      return std::string(value);
   }
   return {};
 }

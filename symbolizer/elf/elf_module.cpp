@@ -45,7 +45,8 @@ std::unique_ptr<ElfModule> ElfModule::from_image(std::string image, const PathOp
 
 std::optional<uint64_t> ElfModule::address_of(uint64_t file_offset) const {
   for (const ElfSegment& segment : code_segments_) {
-    if (file_offset - segment.file_offset < segment.size) return file_offset - segment.file_offset + segment.address;
+    if (file_offset - segment.file_offset < segment.size)
+      return file_offset - segment.file_offset + segment.address;
   }
   return std::nullopt;
 }

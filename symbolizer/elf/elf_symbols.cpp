@@ -61,9 +61,13 @@ bool add_functions(const ElfFile& elf, std::string_view section_name, bool lists
 
 }  // namespace
 
-bool add_full_symbols(const ElfFile& elf, SymbolTable& table) { return add_functions(elf, ".symtab", true, table); }
+bool add_full_symbols(const ElfFile& elf, SymbolTable& table) {
+  return add_functions(elf, ".symtab", true, table);
+}
 
-void add_dynamic_symbols(const ElfFile& elf, SymbolTable& table) { add_functions(elf, ".dynsym", false, table); }
+void add_dynamic_symbols(const ElfFile& elf, SymbolTable& table) {
+  add_functions(elf, ".dynsym", false, table);
+}
 
 void add_plt_symbols(const ElfFile& elf, SymbolTable& table) {
   if (!is_unwindable_machine(elf.machine())) return;
@@ -75,7 +79,8 @@ void add_plt_symbols(const ElfFile& elf, SymbolTable& table) {
     const uint64_t size = section->entry_size == 8 ? 8 : 16;
     for (uint64_t offset = 0; offset < code.size(); offset += size) {
       const uint64_t address = section->address + offset;
-      if (const auto slot = plt_stub_slot(code.substr(offset, size), address)) stub_of_slot[*slot] = {address, size};
+      if (const auto slot = plt_stub_slot(code.substr(offset, size), address))
+        stub_of_slot[*slot] = {address, size};
     }
   }
   const SymbolSection symbols(elf, ".dynsym");
@@ -89,7 +94,8 @@ void add_plt_symbols(const ElfFile& elf, SymbolTable& table) {
     GElf_Sym symbol;
     for (int index = 0; gelf_getrela(relocations, index, &relocation) != nullptr; ++index) {
       const auto stub = stub_of_slot.extract(relocation.r_offset);
-      if (!stub || GELF_R_SYM(relocation.r_info) == 0 || !symbols.read(GELF_R_SYM(relocation.r_info), symbol)) continue;
+      if (!stub || GELF_R_SYM(relocation.r_info) == 0 || !symbols.read(GELF_R_SYM(relocation.r_info), symbol))
+        continue;
       table.add(stub.mapped().first, stub.mapped().second, std::string(symbols.name_of(symbol)) + "@plt", {});
     }
   }

@@ -30,10 +30,12 @@ class SavedRegister {
   bool undefined() const { return count_ == 0 && operations_ != nullptr; }
   std::span<const Dwarf_Op> location() const { return {operations_, count_}; }
 
-  /// In words from the CFA; 0 if it is not saved; empty if it is saved in a way that a simple rule cannot hold.
+  /// In words from the CFA; 0 if it is not saved; empty if it is saved in a way that a simple rule cannot
+  /// hold.
   std::optional<int8_t> slot() const {
     if (count_ == 0) return 0;
-    if (count_ != 2 || operations_[0].atom != DW_OP_call_frame_cfa || operations_[1].atom != DW_OP_plus_uconst) {
+    if (count_ != 2 || operations_[0].atom != DW_OP_call_frame_cfa ||
+        operations_[1].atom != DW_OP_plus_uconst) {
       return std::nullopt;
     }
     const auto offset = static_cast<int64_t>(operations_[1].number);
@@ -51,31 +53,38 @@ DwarfExpression copy_of(std::span<const Dwarf_Op> operations) {
   // An operation that the evaluator refuses.
   if (operations.size() > kMaxExpressionLength) return {{DW_OP_hi_user}};
   DwarfExpression expression;
-  for (const Dwarf_Op& operation : operations) expression.push_back({operation.atom, operation.number, operation.number2});
+  for (const Dwarf_Op& operation : operations)
+    expression.push_back({operation.atom, operation.number, operation.number2});
   return expression;
 }
 
 SymbolTable read_function_ranges(const ElfFile& elf) {
   SymbolTable functions;
   const ElfSection* section = elf.section(".eh_frame");
-  Elf_Data* data = section != nullptr ? elf_rawdata(elf_getscn(elf.handle(), section->index), nullptr) : nullptr;
+  Elf_Data* data =
+      section != nullptr ? elf_rawdata(elf_getscn(elf.handle(), section->index), nullptr) : nullptr;
   if (data == nullptr || data->d_buf == nullptr) return functions;
   const auto* ident = reinterpret_cast<const unsigned char*>(elf_getident(elf.handle(), nullptr));
   absl::flat_hash_map<Dwarf_Off, uint8_t> encodings;
   Dwarf_CFI_Entry entry;
-  for (Dwarf_Off offset = 0, next = 0; dwarf_next_cfi(ident, data, true, offset, &next, &entry) == 0; offset = next) {
+  for (Dwarf_Off offset = 0, next = 0; dwarf_next_cfi(ident, data, true, offset, &next, &entry) == 0;
+       offset = next) {
     if (dwarf_cfi_cie_p(&entry)) {
       // In every augmentation that compilers emit, the encoding of addresses is the last byte.
       const size_t size = entry.cie.augmentation_data_size;
-      if (size != 0 && entry.cie.augmentation_data != nullptr) encodings[offset] = entry.cie.augmentation_data[size - 1];
+      if (size != 0 && entry.cie.augmentation_data != nullptr)
+        encodings[offset] = entry.cie.augmentation_data[size - 1];
       continue;
     }
     const uint8_t encoding = encodings[entry.fde.CIE_pointer];
     const bool relative = encoding == (DW_EH_PE_pcrel | DW_EH_PE_sdata4);
-    ByteReader in({reinterpret_cast<const char*>(entry.fde.start), reinterpret_cast<const char*>(entry.fde.end)});
+    ByteReader in(
+        {reinterpret_cast<const char*>(entry.fde.start), reinterpret_cast<const char*>(entry.fde.end)});
     if (in.remaining() < 8 || (!relative && encoding != DW_EH_PE_udata4)) continue;
-    const uint64_t here = section->address + static_cast<uint64_t>(entry.fde.start - static_cast<uint8_t*>(data->d_buf));
-    const uint64_t start = relative ? here + static_cast<uint64_t>(int64_t{in.fixed<int32_t>()}) : in.fixed<uint32_t>();
+    const uint64_t here =
+        section->address + static_cast<uint64_t>(entry.fde.start - static_cast<uint8_t*>(data->d_buf));
+    const uint64_t start =
+        relative ? here + static_cast<uint64_t>(int64_t{in.fixed<int32_t>()}) : in.fixed<uint32_t>();
     functions.add(start, in.fixed<uint32_t>(), "", {});
   }
   functions.finish();
@@ -87,7 +96,8 @@ SymbolTable read_function_ranges(const ElfFile& elf) {
 UnwindTable::UnwindTable(std::unique_ptr<ElfFile> elf) : elf_(std::move(elf)), cfi_(nullptr, dwarf_cfi_end) {
   if (elf_->section(".eh_frame") != nullptr && is_unwindable_machine(elf_->machine())) {
     for (const ElfSection& section : elf_->sections()) {
-      if (section.name.starts_with(".eh_frame")) table_bytes_ += std::min(section.size, kMaxElfSectionBytes + 1);
+      if (section.name.starts_with(".eh_frame"))
+        table_bytes_ += std::min(section.size, kMaxElfSectionBytes + 1);
     }
     if (table_bytes_ <= kMaxElfSectionBytes) cfi_.reset(dwarf_getcfi_elf(elf_->handle()));
   }
@@ -124,7 +134,8 @@ UnwindRule UnwindTable::translate(Dwarf_Frame* frame, bool signal_frame) {
   const auto offset = static_cast<int64_t>(cfa->number2);
   if (!signal_frame && cfa_length == 1 && cfa->atom == DW_OP_bregx && cfa->number < kIp &&
       std::in_range<int32_t>(offset) && return_address.slot() == -1 && bp_slot && bx_slot) {
-    return {UnwindRule::Kind::offset, static_cast<uint8_t>(cfa->number), *bp_slot, *bx_slot, static_cast<int32_t>(offset)};
+    return {UnwindRule::Kind::offset, static_cast<uint8_t>(cfa->number), *bp_slot, *bx_slot,
+            static_cast<int32_t>(offset)};
   }
 
   if (rows_.size() == kMaxRows) return {};
@@ -142,13 +153,16 @@ UnwindRule UnwindTable::rule_without_table(uint64_t address) const {
   if (!is_unwindable_machine(elf_->machine())) return {};
   // The dynamic loader's entry code has no FDE. It is a few dozen bytes that call and then jump.
   constexpr uint64_t kEntryCodeBytes = 64;
-  if (elf_->entry_point() != 0 && address - elf_->entry_point() < kEntryCodeBytes) return {UnwindRule::Kind::root};
+  if (elf_->entry_point() != 0 && address - elf_->entry_point() < kEntryCodeBytes)
+    return {UnwindRule::Kind::root};
   for (const ElfSection& section : elf_->sections()) {
-    if (address - section.address >= section.size || !(section.name.starts_with(".plt") || section.name == ".iplt")) {
+    if (address - section.address >= section.size ||
+        !(section.name.starts_with(".plt") || section.name == ".iplt")) {
       continue;
     }
     const bool lazy = section.name == ".plt" && elf_->section(".dynsym") != nullptr;
-    return {.kind = UnwindRule::Kind::offset, .value = lazy ? lazy_plt_frame_size(address - section.address) : 8};
+    return {.kind = UnwindRule::Kind::offset,
+            .value = lazy ? lazy_plt_frame_size(address - section.address) : 8};
   }
   return {};
 }

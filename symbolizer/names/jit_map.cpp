@@ -44,7 +44,8 @@ size_t JitMap::add_lines(std::string_view text) {
 void JitMap::follow(const File& file) {
   const struct stat status = file.status();
   const auto size = static_cast<uint64_t>(status.st_size);
-  const bool touched = status.st_mtim.tv_sec != modified_.tv_sec || status.st_mtim.tv_nsec != modified_.tv_nsec;
+  const bool touched =
+      status.st_mtim.tv_sec != modified_.tv_sec || status.st_mtim.tv_nsec != modified_.tv_nsec;
   if (!file || (size == offset_ && !touched)) return;
   if (size <= offset_ || file.read_at(offset_ - tail_.size(), tail_.size()) != tail_) *this = {};
   modified_ = status.st_mtim;

@@ -20,8 +20,9 @@ void KernelSymbols::load(std::string_view kallsyms) {
     const auto module = static_cast<uint16_t>(line.empty() ? 0 : modules_.size() - 1);
     const bool is_code = (type == "t" || type == "T" || type == "w" || type == "W") && name != "_etext" &&
                          name != "_einittext";
-    const bool is_section_mark = name.starts_with('_') && (name.ends_with("text") || name.ends_with("text_start") ||
-                                                           name.ends_with("text_end"));
+    const bool is_section_mark =
+        name.starts_with('_') &&
+        (name.ends_with("text") || name.ends_with("text_start") || name.ends_with("text_end"));
     table_.add(address, is_code ? kLargestFunction : 0, is_code ? name : "",
                {.local = is_section_mark, .until_next = true, .tag = module});
   }

@@ -19,10 +19,11 @@ void SymbolTable::add(uint64_t start, uint64_t size, std::string_view name, Opti
 void SymbolTable::finish() {
   const auto rank = [this](const Entry& entry) {
     const std::string_view name = name_of(entry);
-    return std::tuple(entry.size == 0, entry.options.until_next, entry.options.local, name.find_first_not_of('_'),
-                      name.size(), name);
+    return std::tuple(entry.size == 0, entry.options.until_next, entry.options.local,
+                      name.find_first_not_of('_'), name.size(), name);
   };
-  if (!std::ranges::is_sorted(entries_, {}, &Entry::start)) std::ranges::stable_sort(entries_, {}, &Entry::start);
+  if (!std::ranges::is_sorted(entries_, {}, &Entry::start))
+    std::ranges::stable_sort(entries_, {}, &Entry::start);
   size_t kept = 0;
   for (const Entry& entry : entries_) {
     if (kept == 0 || entries_[kept - 1].start != entry.start) {
@@ -51,9 +52,11 @@ void SymbolTable::build_buckets() {
 
 std::optional<Symbol> SymbolTable::find(uint64_t address) const {
   if (entries_.empty() || address < entries_.front().start) return std::nullopt;
-  const size_t bucket = std::min<uint64_t>((address - entries_.front().start) >> bucket_shift_, buckets_.size() - 2);
-  const Entry& entry = *std::prev(std::ranges::upper_bound(
-      entries_.begin() + buckets_[bucket], entries_.begin() + buckets_[bucket + 1], address, {}, &Entry::start));
+  const size_t bucket =
+      std::min<uint64_t>((address - entries_.front().start) >> bucket_shift_, buckets_.size() - 2);
+  const Entry& entry = *std::prev(std::ranges::upper_bound(entries_.begin() + buckets_[bucket],
+                                                           entries_.begin() + buckets_[bucket + 1], address,
+                                                           {}, &Entry::start));
   if (address - entry.start >= entry.size) return std::nullopt;
   return Symbol{entry.start, name_of(entry), entry.options.tag};
 }

@@ -63,7 +63,9 @@ void ProcessTable::overwrite(const std::shared_ptr<Process>& process, const Proc
   }
 }
 
-void ProcessTable::add_running(const ProcessSnapshot& snapshot) { overwrite(start_process(snapshot.pid), snapshot); }
+void ProcessTable::add_running(const ProcessSnapshot& snapshot) {
+  overwrite(start_process(snapshot.pid), snapshot);
+}
 
 void ProcessTable::apply(const ForkRecord& fork) {
   if (fork.tid <= 0) return;

@@ -10,15 +10,17 @@ namespace corescope {
 
 Registers registers_of(const SampleRecord& sample) {
   constexpr unsigned kNone = kRegisterCount;
-  static constexpr std::array<unsigned, 24> kDwarfNumber = {0,     kBx,   2,     1,     4, 5, kBp, kSp,
-                                                            kIp,   kNone, kNone, kNone, kNone, kNone, kNone, kNone,
-                                                            8,     9,     10,    11,    12, 13, 14,  15};
+  static constexpr std::array<unsigned, 24> kDwarfNumber = {
+      0,     kBx,   2,     1,     4, 5, kBp, kSp, kIp, kNone, kNone, kNone,
+      kNone, kNone, kNone, kNone, 8, 9, 10,  11,  12,  13,    14,    15};
   Registers registers;
   ByteReader in(sample.registers);
-  for (uint64_t left = sample.register_mask; left != 0 && in.remaining() >= sizeof(uint64_t); left &= left - 1) {
+  for (uint64_t left = sample.register_mask; left != 0 && in.remaining() >= sizeof(uint64_t);
+       left &= left - 1) {
     const auto number = static_cast<size_t>(std::countr_zero(left));
     const auto value = in.fixed<uint64_t>();
-    if (number < kDwarfNumber.size() && kDwarfNumber[number] != kNone) registers.set(kDwarfNumber[number], value);
+    if (number < kDwarfNumber.size() && kDwarfNumber[number] != kNone)
+      registers.set(kDwarfNumber[number], value);
   }
   return registers;
 }

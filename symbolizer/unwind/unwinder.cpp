@@ -63,8 +63,10 @@ class Walk {
     const uint64_t cfa = registers_.values[rule.base] + static_cast<uint64_t>(int64_t{rule.value});
     if (cfa <= registers_.values[kSp]) return StackEnd::bad_frame;
     if (!stack_.read(cfa - kWordBytes, registers_.values[kIp])) return StackEnd::copy_ended;
-    if (rule.bp_slot != 0) restore(kBp, cfa + (static_cast<uint64_t>(int64_t{rule.bp_slot}) * kWordBytes), registers_);
-    if (rule.bx_slot != 0) restore(kBx, cfa + (static_cast<uint64_t>(int64_t{rule.bx_slot}) * kWordBytes), registers_);
+    if (rule.bp_slot != 0)
+      restore(kBp, cfa + (static_cast<uint64_t>(int64_t{rule.bp_slot}) * kWordBytes), registers_);
+    if (rule.bx_slot != 0)
+      restore(kBx, cfa + (static_cast<uint64_t>(int64_t{rule.bx_slot}) * kWordBytes), registers_);
     registers_.values[kSp] = cfa;
     registers_.known &= kTrackedRegisters;
     interrupted_ = false;
@@ -82,7 +84,8 @@ class Walk {
       const std::span<const DwarfOperation> location = row.registers[number];
       if (location.empty()) continue;
       const bool computed = location.back().code == DW_OP_stack_value;
-      const auto result = evaluate(location.first(location.size() - (computed ? 1 : 0)), registers_, stack_, *cfa);
+      const auto result =
+          evaluate(location.first(location.size() - (computed ? 1 : 0)), registers_, stack_, *cfa);
       if (!result) {
         caller.known &= ~(1U << number);
       } else if (computed || location.back().code == DW_OP_regx) {

@@ -25,7 +25,9 @@ class BackgroundJob {
 
   /// `on_answer` is called on the job's thread.
   BackgroundJob(Compute compute, std::function<void()> on_answer)
-      : compute_(std::move(compute)), on_answer_(std::move(on_answer)), thread_([this](const std::stop_token& end) { run(end); }) {}
+      : compute_(std::move(compute)),
+        on_answer_(std::move(on_answer)),
+        thread_([this](const std::stop_token& end) { run(end); }) {}
 
   ~BackgroundJob() {
     const std::scoped_lock lock(mutex_);

@@ -25,10 +25,14 @@ Document::Document(const std::string& path, const SelectionText& text, const std
       lanes_job_(grids_of(recording_), wake),
       chosen_job_(grids_of(recording_), wake),
       combined_job_(grids_of(recording_), wake),
-      spike_job_([this](const SpikeRequest& request, const std::stop_token& stop) {
-        return spike_around(recording_, request.query, request.cell, stop);
-      }, wake),
-      profile_job_([this](const Query& query, const std::stop_token& stop) { return build_profile(recording_, query, stop); }, wake) {
+      spike_job_(
+          [this](const SpikeRequest& request, const std::stop_token& stop) {
+            return spike_around(recording_, request.query, request.cell, stop);
+          },
+          wake),
+      profile_job_([this](const Query& query,
+                          const std::stop_token& stop) { return build_profile(recording_, query, stop); },
+                   wake) {
   if (recording_.cpus().empty()) throw Error("{} holds no CPU; record again", path);
   filter = resolve_selection(text, recording_, style_);
   const Selection given{std::exchange(filter.cpus, {}), std::exchange(filter.span, recording_.span())};
@@ -88,7 +92,8 @@ std::shared_ptr<const GridJob::Answer> Document::lanes(size_t columns) {
   return lanes_job_.answer();
 }
 
-std::shared_ptr<const GridJob::Answer> Document::subsecond(const std::vector<CpuId>& cpus, WallInterval window) {
+std::shared_ptr<const GridJob::Answer> Document::subsecond(const std::vector<CpuId>& cpus,
+                                                           WallInterval window) {
   GridJob& job = cpus.empty() ? combined_job_ : chosen_job_;
   Query in_window = filter;
   in_window.span = window;
@@ -97,16 +102,20 @@ std::shared_ptr<const GridJob::Answer> Document::subsecond(const std::vector<Cpu
 }
 
 bool Document::is_selecting() const {
-  return seeking_on_ || awaited_spike_ || !selection_ || !profile_ || profile_->request.span != selection_->span ||
-         profile_->request.cpus != selection_->cpus || profile_job_.busy() || profile_ != profile_job_.answer();
+  return seeking_on_ || awaited_spike_ || !selection_ || !profile_ ||
+         profile_->request.span != selection_->span || profile_->request.cpus != selection_->cpus ||
+         profile_job_.busy() || profile_ != profile_job_.answer();
 }
 
-bool Document::is_settled() const { return !is_selecting() && !lanes_job_.busy() && !chosen_job_.busy() && !combined_job_.busy(); }
+bool Document::is_settled() const {
+  return !is_selecting() && !lanes_job_.busy() && !chosen_job_.busy() && !combined_job_.busy();
+}
 
 void Document::select(Selection selection) {
   seeking_on_.reset();
   awaited_spike_.reset();
-  if (!selection.cpus.empty() && !std::ranges::binary_search(selection.cpus, chosen_cpu)) chosen_cpu = selection.cpus.front();
+  if (!selection.cpus.empty() && !std::ranges::binary_search(selection.cpus, chosen_cpu))
+    chosen_cpu = selection.cpus.front();
   selection_ = std::move(selection);
 }
 
@@ -121,7 +130,8 @@ void Document::go_to(const std::string& time) {
   const WallTime second = floor_to(parse_time(time, time_context_for(recording_, style_)), 1s);
   const WallInterval span{second, second + 1s};
   if (!span.overlaps(recording_.span())) {
-    throw Error("the recording has nothing at {}; choose a time from {}", style_.full(second, 0), style_.range(recording_.span(), 0));
+    throw Error("the recording has nothing at {}; choose a time from {}", style_.full(second, 0),
+                style_.range(recording_.span(), 0));
   }
   select({selection_ ? selection_->cpus : std::vector<CpuId>(), span});
   follow_selection();

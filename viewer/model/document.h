@@ -33,7 +33,8 @@ class Document {
   /// Once a frame, before drawing: takes in the answers that have arrived.
   void update();
 
-  /// Ask for the heatmaps at the size that they are drawn in, and give the latest, which may be of an earlier view.
+  /// Ask for the heatmaps at the size that they are drawn in, and give the latest, which may be of an earlier
+  /// view.
   std::shared_ptr<const GridJob::Answer> lanes(size_t columns);
   std::shared_ptr<const GridJob::Answer> subsecond(const std::vector<CpuId>& cpus, WallInterval window);
 

@@ -15,7 +15,9 @@ std::vector<FlameBox> lay_out_flame(const FlameTree& tree, uint32_t zoom, float 
     boxes.push_back({node, tree.nodes[node].depth, 0, width});
   }
   const double scale = width / static_cast<double>(focus.total.weight);
-  const auto x_of = [&](uint64_t weight) { return static_cast<float>(static_cast<double>(weight - focus.left) * scale); };
+  const auto x_of = [&](uint64_t weight) {
+    return static_cast<float>(static_cast<double>(weight - focus.left) * scale);
+  };
   for (uint32_t position = zoom; position < focus.subtree_end;) {
     const FlameNode& node = tree.nodes[position];
     const FlameBox box{position, node.depth, x_of(node.left), x_of(node.left + node.total.weight)};
@@ -44,7 +46,8 @@ FlameSearch search_flame(const FlameTree& tree, const std::string& pattern) {
   const RE2 compiled(pattern, options);
   search.error = compiled.error();
   if (!compiled.ok()) return search;
-  for (const FlameName& name : tree.names) search.names.push_back(!search.names.empty() && RE2::PartialMatch(name.text, compiled));
+  for (const FlameName& name : tree.names)
+    search.names.push_back(!search.names.empty() && RE2::PartialMatch(name.text, compiled));
   for (uint32_t position = 0; position < tree.nodes.size();) {
     const FlameNode& node = tree.nodes[position];
     if (search.matches(node.name)) search.matched += node.total;

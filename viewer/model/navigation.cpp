@@ -12,7 +12,8 @@ WallInterval kept_within(WallInterval view, WallInterval bounds) {
 
 WallInterval zoomed(WallInterval view, WallTime anchor, double factor, WallInterval bounds) {
   constexpr Nanos kClosestView = 100ms;
-  const Nanos length = std::max(kClosestView, scaled(view.length(), std::min(factor, ratio(bounds.length(), view.length()) * 1.001)));
+  const Nanos length = std::max(
+      kClosestView, scaled(view.length(), std::min(factor, ratio(bounds.length(), view.length()) * 1.001)));
   const WallTime start = anchor - scaled(length, ratio(anchor - view.start, view.length()));
   return kept_within({start, start + length}, bounds);
 }
@@ -27,18 +28,21 @@ WallInterval dragged_cells(WallTime from, WallTime to, Nanos step) {
 
 WallInterval subsecond_window(WallInterval view, WallTime focus, int seconds) {
   const WallTime start = floor_to(focus, 1s) - (seconds / 2) * 1s;
-  return kept_within({start, start + std::max(seconds, 1) * 1s}, {floor_to(view.start, 1s), ceil_to(view.end, 1s)});
+  return kept_within({start, start + std::max(seconds, 1) * 1s},
+                     {floor_to(view.start, 1s), ceil_to(view.end, 1s)});
 }
 
 LaneLayout LaneLayout::fit(size_t cpus, float height, float tallest) {
   const float combined = std::round(tallest * 0.9F);
-  const float each = std::clamp((height - combined) / static_cast<float>(std::max<size_t>(cpus, 1)), 0.05F, tallest);
+  const float each =
+      std::clamp((height - combined) / static_cast<float>(std::max<size_t>(cpus, 1)), 0.05F, tallest);
   // Whole pixels keep the lanes even.
   return {combined, each >= 1 ? std::floor(each) : each, cpus};
 }
 
 size_t LaneLayout::lane_at(float y) const {
-  return y < combined_height ? 0 : std::min(cpus, 1 + static_cast<size_t>((y - combined_height) / lane_height));
+  return y < combined_height ? 0
+                             : std::min(cpus, 1 + static_cast<size_t>((y - combined_height) / lane_height));
 }
 
 std::vector<CpuId> cpus_of_lanes(std::span<const CpuId> cpus, size_t from, size_t to) {

@@ -41,7 +41,9 @@ struct LaneLayout {
   /// Makes the lanes as tall as fits in `height`, up to `tallest`.
   static LaneLayout fit(size_t cpus, float height, float tallest);
 
-  float top_of(size_t lane) const { return lane == 0 ? 0 : combined_height + (static_cast<float>(lane - 1) * lane_height); }
+  float top_of(size_t lane) const {
+    return lane == 0 ? 0 : combined_height + (static_cast<float>(lane - 1) * lane_height);
+  }
   float height() const { return top_of(cpus + 1); }
   /// The nearest, for a point outside.
   size_t lane_at(float y) const;

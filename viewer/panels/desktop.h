@@ -8,8 +8,22 @@
 namespace corescope {
 
 enum class Shortcut : uint8_t {
-  whole_recording, zoom_to_selection, zoom_in, zoom_out, earlier, later, previous_cpu, next_cpu, search, go_to, back_out,
-  copy_stacks, layer_busy, layer_user, layer_kernel, layer_softirq,
+  whole_recording,
+  zoom_to_selection,
+  zoom_in,
+  zoom_out,
+  earlier,
+  later,
+  previous_cpu,
+  next_cpu,
+  search,
+  go_to,
+  back_out,
+  copy_stacks,
+  layer_busy,
+  layer_user,
+  layer_kernel,
+  layer_softirq,
 };
 
 /// What the panels need beyond Dear ImGui. Tests draw frames with one that has no screen.

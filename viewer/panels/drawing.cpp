@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <tuple>
+
 #include "formats/text/printable.h"
 
 namespace corescope {
@@ -11,7 +13,10 @@ namespace {
 std::pair<std::string_view, float> fitting_start(std::string_view text, float room) {
   const char* end = text.data();
   if (text.empty()) return {};
-  const float width = ImGui::GetFont()->CalcTextSizeA(ImGui::GetFontSize(), room, 0, text.data(), text.data() + text.size(), &end).x;
+  const float width =
+      ImGui::GetFont()
+          ->CalcTextSizeA(ImGui::GetFontSize(), room, 0, text.data(), text.data() + text.size(), &end)
+          .x;
   return {{text.data(), end}, width};
 }
 
@@ -40,8 +45,9 @@ float draw_text(Rect rect, std::string_view text, Colour colour, Align align) {
   }
   if (shown.empty()) return 0;
   const float left = rect.left + ((rect.width() - width) * static_cast<float>(align) / 2);
-  ImGui::GetWindowDrawList()->AddText({std::round(left), std::floor(rect.middle() - (ImGui::GetFontSize() / 2))}, packed(colour),
-                                      shown.data(), shown.data() + shown.size());
+  ImGui::GetWindowDrawList()->AddText(
+      {std::round(left), std::floor(rect.middle() - (ImGui::GetFontSize() / 2))}, packed(colour),
+      shown.data(), shown.data() + shown.size());
   return width;
 }
 
@@ -75,7 +81,8 @@ void draw_heat_ramp(Rect& rect, float full_share, const std::string& layer) {
   const Rect ramp = rect.take_right(em(6));
   for (int x = 0; x < static_cast<int>(ramp.width()); ++x) {
     const float left = ramp.left + static_cast<float>(x);
-    fill({left, ramp.middle() - em(0.35F), left + 1, ramp.middle() + em(0.35F)}, heat_colour(static_cast<float>(x + 1) / ramp.width()));
+    fill({left, ramp.middle() - em(0.35F), left + 1, ramp.middle() + em(0.35F)},
+         heat_colour(static_cast<float>(x + 1) / ramp.width()));
   }
   draw_text(rect.take_right(em(0.9F)), "0", kDimText);
 }
@@ -83,12 +90,14 @@ void draw_heat_ramp(Rect& rect, float full_share, const std::string& layer) {
 void mouse_area(const char* id, Rect rect) {
   ImGui::SetCursorScreenPos(rect.min());
   ImGui::InvisibleButton(id, {std::max(1.0F, rect.width()), std::max(1.0F, rect.height())},
-                         ImGuiButtonFlags_MouseButtonLeft | ImGuiButtonFlags_MouseButtonRight | ImGuiButtonFlags_MouseButtonMiddle);
+                         ImGuiButtonFlags_MouseButtonLeft | ImGuiButtonFlags_MouseButtonRight |
+                             ImGuiButtonFlags_MouseButtonMiddle);
 }
 
 bool draw_button(const char* label, Rect rect, bool lit) {
   ImGui::SetCursorScreenPos(rect.min());
-  const bool clicked = ImGui::InvisibleButton(label, {std::max(1.0F, rect.width()), std::max(1.0F, rect.height())});
+  const bool clicked =
+      ImGui::InvisibleButton(label, {std::max(1.0F, rect.width()), std::max(1.0F, rect.height())});
   fill(rect, lit ? kAccent : mix(kPanel, kLine, ImGui::IsItemHovered() ? 1 : 0.5F), em(0.25F));
   draw_text(rect, label, lit ? kBackground : kText, Align::centre);
   return clicked;

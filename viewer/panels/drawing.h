@@ -15,7 +15,9 @@
 namespace corescope {
 
 inline ImU32 packed(Colour colour) { return std::bit_cast<ImU32>(colour); }
-inline Colour faded(Colour colour, float opacity) { return {colour.red, colour.green, colour.blue, static_cast<uint8_t>(opacity * 255)}; }
+inline Colour faded(Colour colour, float opacity) {
+  return {colour.red, colour.green, colour.blue, static_cast<uint8_t>(opacity * 255)};
+}
 
 /// Lengths are in font heights, so that the layout follows the screen's scale. Whole pixels.
 inline float em(float count) { return std::round(count * ImGui::GetFontSize()); }
@@ -31,7 +33,9 @@ struct Rect {
   float middle() const { return (top + bottom) / 2; }
   ImVec2 min() const { return {left, top}; }
   ImVec2 max() const { return {right, bottom}; }
-  bool contains(ImVec2 point) const { return point.x >= left && point.x < right && point.y >= top && point.y < bottom; }
+  bool contains(ImVec2 point) const {
+    return point.x >= left && point.x < right && point.y >= top && point.y < bottom;
+  }
   Rect grown(float x, float y) const { return {left - x, top - y, right + x, bottom + y}; }
 
   /// Each cuts a strip off this one, and returns the strip.

@@ -9,24 +9,31 @@ namespace {
 void show_frame_tooltip(const FlameTree& tree, uint32_t position) {
   const FlameNode& node = tree.nodes[position];
   const FlameName& name = tree.name_of(position);
-  show_tooltip(name.text, fmt::format("{:.1f}% of the selection: {}\n{:.1f}% in itself{}{}", percent_of(node.total.weight, tree.total().weight),
-                                      tree.describe(node.total), percent_of(node.self.weight, tree.total().weight),
-                                      name.module.empty() ? "" : "\n", name.module));
+  show_tooltip(name.text,
+               fmt::format("{:.1f}% of the selection: {}\n{:.1f}% in itself{}{}",
+                           percent_of(node.total.weight, tree.total().weight), tree.describe(node.total),
+                           percent_of(node.self.weight, tree.total().weight), name.module.empty() ? "" : "\n",
+                           name.module));
 }
 
 void draw_role_legend(Rect& rect) {
-  for (const auto& [label, role] : {std::pair{"JIT", FrameRole::jit}, {"kernel", FrameRole::kernel}, {"user", FrameRole::user}}) {
+  for (const auto& [label, role] :
+       {std::pair{"JIT", FrameRole::jit}, {"kernel", FrameRole::kernel}, {"user", FrameRole::user}}) {
     draw_text(rect.take_right(width_of(label)), label, kDimText);
     const Rect room = rect.take_right(em(2.1F));
-    fill({room.left + em(1), room.middle() - em(0.4F), room.left + em(1.8F), room.middle() + em(0.4F)}, flame_colour({"b", "", role}), 2);
+    fill({room.left + em(1), room.middle() - em(0.4F), room.left + em(1.8F), room.middle() + em(0.4F)},
+         flame_colour({"b", "", role}), 2);
   }
 }
 
 std::string why_empty(const ProfileJob::Answer& answer) {
   if (!answer.error.empty()) return printable(answer.error);
   const auto& counts = answer.result.all_by_kind;
-  if (std::ranges::max(counts) == 0) return answer.result.losses.empty() ? "No samples were taken here" : "The samples of this selection were lost";
-  const bool all_idle = std::ranges::count(counts, 0) == kSampleKinds - 1 && counts[index_of(SampleKind::idle)] != 0;
+  if (std::ranges::max(counts) == 0)
+    return answer.result.losses.empty() ? "No samples were taken here"
+                                        : "The samples of this selection were lost";
+  const bool all_idle =
+      std::ranges::count(counts, 0) == kSampleKinds - 1 && counts[index_of(SampleKind::idle)] != 0;
   return all_idle ? "Idle: nothing ran here" : "No sample here matches the layer and the filter";
 }
 
@@ -65,7 +72,10 @@ void FlamePanel::draw_header(Rect header, bool is_stale) {
   if (!search_.error.empty()) {
     draw_text(header, "The search is no regular expression: " + printable(search_.error), kMatchColour);
   } else if (!search_.names.empty()) {
-    draw_text(header, fmt::format("{:.1f}% match the search", percent_of(search_.matched.weight, tree.total().weight)), kMatchColour);
+    draw_text(
+        header,
+        fmt::format("{:.1f}% match the search", percent_of(search_.matched.weight, tree.total().weight)),
+        kMatchColour);
   }
 }
 
@@ -99,12 +109,14 @@ void FlamePanel::draw_frames(float opacity) {
   }
   if (ImGui::IsItemClicked(ImGuiMouseButton_Right)) zoom_to(0);
   if (!hovered) return;
-  ImGui::GetWindowDrawList()->AddRect(hovered->second.min(), hovered->second.max(), packed(rgb(0xffffff)), 0, 0, 2);
+  ImGui::GetWindowDrawList()->AddRect(hovered->second.min(), hovered->second.max(), packed(rgb(0xffffff)), 0,
+                                      0, 2);
   show_frame_tooltip(tree, hovered->first);
   if (ImGui::IsItemClicked()) zoom_to(hovered->first);
 }
 
-void FlamePanel::draw(const Document& document, const Desktop& desktop, Rect rect, const std::string& pattern) {
+void FlamePanel::draw(const Document& document, const Desktop& desktop, Rect rect,
+                      const std::string& pattern) {
   Rect plot = draw_card(rect);
   const Rect header = plot.take_top(em(2));
   plot.take_bottom(em(0.3F));
@@ -118,7 +130,8 @@ void FlamePanel::draw(const Document& document, const Desktop& desktop, Rect rec
     return;
   }
   ImGui::SetCursorScreenPos(plot.min());
-  if (ImGui::BeginChild("flame", {plot.width() + em(0.6F), plot.height()})) draw_frames(document.is_selecting() ? 0.75F : 1);
+  if (ImGui::BeginChild("flame", {plot.width() + em(0.6F), plot.height()}))
+    draw_frames(document.is_selecting() ? 0.75F : 1);
   ImGui::EndChild();
 }
 

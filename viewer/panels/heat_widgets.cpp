@@ -7,8 +7,8 @@
 
 namespace corescope {
 
-void HeatTexture::draw(Desktop& desktop, Rect rect, const std::shared_ptr<const GridJob::Answer>& grid, WallInterval view,
-                       const std::function<void(Image&)>& paint) {
+void HeatTexture::draw(Desktop& desktop, Rect rect, const std::shared_ptr<const GridJob::Answer>& grid,
+                       WallInterval view, const std::function<void(Image&)>& paint) {
   const std::pair size(static_cast<int>(rect.width()), static_cast<int>(rect.height()));
   if (!grid || size.first < 1 || size.second < 1) return;
   if (!grid->error.empty()) {
@@ -23,8 +23,9 @@ void HeatTexture::draw(Desktop& desktop, Rect rect, const std::shared_ptr<const 
     view_ = view;
     size_ = size;
   }
-  ImGui::GetWindowDrawList()->AddImage(texture_, rect.min(),
-                                       {rect.left + static_cast<float>(size.first), rect.top + static_cast<float>(size.second)});
+  ImGui::GetWindowDrawList()->AddImage(
+      texture_, rect.min(),
+      {rect.left + static_cast<float>(size.first), rect.top + static_cast<float>(size.second)});
 }
 
 Gesture read_gesture(Rect area) {
@@ -37,26 +38,30 @@ Gesture read_gesture(Rect area) {
   const bool moved = io.MouseDragMaxDistanceSqr[0] > slack * slack ||
                      std::hypot(gesture.to.x - gesture.from.x, gesture.to.y - gesture.from.y) > slack;
   if (ImGui::IsItemActive() && io.MouseDown[0] && moved) gesture.kind = Gesture::Kind::drag;
-  if (ImGui::IsItemDeactivated() && ImGui::IsMouseReleased(0)) gesture.kind = moved ? Gesture::Kind::drop : Gesture::Kind::click;
+  if (ImGui::IsItemDeactivated() && ImGui::IsMouseReleased(0))
+    gesture.kind = moved ? Gesture::Kind::drop : Gesture::Kind::click;
   return gesture;
 }
 
-void show_cell_tooltip(const Document& document, const std::vector<CpuId>& cpus, const HeatGrid& grid, size_t row, WallTime time) {
+void show_cell_tooltip(const Document& document, const std::vector<CpuId>& cpus, const HeatGrid& grid,
+                       size_t row, WallTime time) {
   if (!grid.span().contains(time)) return;
   const size_t column = grid.column_at(time);
   const HeatCell& cell = grid.row(row)[column];
   std::string details;
   switch (cell.state) {
     case CellState::measured:
-      details = fmt::format("{:.3g}% {}, {}{}", cell.share * 100, describe_kinds(document.filter.kinds), counted(cell.samples, "sample"),
-                            cell.has_loss ? "; some samples were lost" : "");
+      details = fmt::format("{:.3g}% {}, {}{}", cell.share * 100, describe_kinds(document.filter.kinds),
+                            counted(cell.samples, "sample"), cell.has_loss ? "; some samples were lost" : "");
       break;
     case CellState::no_ticks: details = "No ticks came: the CPU was stolen, or had interrupts off"; break;
     case CellState::lost: details = "The samples were lost"; break;
     case CellState::not_recorded: details = "Not recorded"; break;
   }
-  show_tooltip(fmt::format("{} at {}, for {}", describe_cpus(cpus), document.style().time_of_day(grid.time_of(column), grid.step < 1s ? 3 : 0),
-                           format_duration(grid.step)), details);
+  show_tooltip(fmt::format("{} at {}, for {}", describe_cpus(cpus),
+                           document.style().time_of_day(grid.time_of(column), grid.step < 1s ? 3 : 0),
+                           format_duration(grid.step)),
+               details);
 }
 
 void draw_state_legend(Rect& rect) {

@@ -15,8 +15,8 @@ namespace corescope {
 /// A heatmap's picture, painted again only when what it shows has changed.
 class HeatTexture {
  public:
-  void draw(Desktop& desktop, Rect rect, const std::shared_ptr<const GridJob::Answer>& grid, WallInterval view,
-            const std::function<void(Image&)>& paint);
+  void draw(Desktop& desktop, Rect rect, const std::shared_ptr<const GridJob::Answer>& grid,
+            WallInterval view, const std::function<void(Image&)>& paint);
 
  private:
   void* texture_ = nullptr;
@@ -35,9 +35,11 @@ struct Gesture {
 
 Gesture read_gesture(Rect area);
 
-void show_cell_tooltip(const Document& document, const std::vector<CpuId>& cpus, const HeatGrid& grid, size_t row, WallTime time);
+void show_cell_tooltip(const Document& document, const std::vector<CpuId>& cpus, const HeatGrid& grid,
+                       size_t row, WallTime time);
 
-/// The swatches of the cells that have no heat, ending at the right of `rect`, from which they take their room.
+/// The swatches of the cells that have no heat, ending at the right of `rect`, from which they take their
+/// room.
 void draw_state_legend(Rect& rect);
 
 }  // namespace corescope

@@ -1,5 +1,7 @@
 #include "viewer/panels/imgui_setup.h"
 
+#include <array>
+
 #include "formats/picture/embedded.h"
 #include "viewer/panels/drawing.h"
 
@@ -15,8 +17,9 @@ void load_font(float scale) {
   config.RasterizerMultiply = 1.15F;
   ImFontAtlas& atlas = *ImGui::GetIO().Fonts;
   // ImGui takes the bytes as mutable, and only reads them.
-  atlas.AddFontFromMemoryTTF(const_cast<char*>(embedded_font().data()), static_cast<int>(embedded_font().size()),
-                             std::round(15 * scale), &config, kRanges.data());
+  atlas.AddFontFromMemoryTTF(const_cast<char*>(embedded_font().data()),
+                             static_cast<int>(embedded_font().size()), std::round(15 * scale), &config,
+                             kRanges.data());
   atlas.Build();
 }
 
@@ -30,7 +33,9 @@ void apply_theme(float scale) {
   style.ItemSpacing = {0, 3};
   style.ScrollbarSize = 8;
   style.ScaleAllSizes(scale);
-  const auto set = [&style](ImGuiCol part, Colour colour) { style.Colors[part] = ImGui::ColorConvertU32ToFloat4(packed(colour)); };
+  const auto set = [&style](ImGuiCol part, Colour colour) {
+    style.Colors[part] = ImGui::ColorConvertU32ToFloat4(packed(colour));
+  };
   set(ImGuiCol_WindowBg, kBackground);
   set(ImGuiCol_PopupBg, mix(kPanel, kLine, 0.45F));
   set(ImGuiCol_Border, mix(kLine, kDimText, 0.3F));
@@ -59,7 +64,8 @@ ImGuiSetup::ImGuiSetup(float scale) {
 ImGuiSetup::~ImGuiSetup() { ImGui::DestroyContext(); }
 
 bool is_enter_down() {
-  return ImGui::IsKeyDown(ImGui::GetKeyIndex(ImGuiKey_Enter)) || ImGui::IsKeyDown(ImGui::GetKeyIndex(ImGuiKey_KeyPadEnter));
+  return ImGui::IsKeyDown(ImGui::GetKeyIndex(ImGuiKey_Enter)) ||
+         ImGui::IsKeyDown(ImGui::GetKeyIndex(ImGuiKey_KeyPadEnter));
 }
 
 }  // namespace corescope

@@ -13,7 +13,8 @@ namespace {
 /// Takes a panel's room off the top, and the border below it, which the user may drag.
 Rect take_resizable(Rect& room, const char* id, float height, float& resized, float gap) {
   const float lowest = em(6) - height;
-  resized = std::clamp(resized, std::min(lowest, 0.0F), std::max({room.height() - em(8) - height, lowest, 0.0F}));
+  resized =
+      std::clamp(resized, std::min(lowest, 0.0F), std::max({room.height() - em(8) - height, lowest, 0.0F}));
   const Rect panel = room.take_top(std::round(height + resized));
   mouse_area(id, room.take_top(gap));
   if (ImGui::IsItemHovered() || ImGui::IsItemActive()) ImGui::SetMouseCursor(ImGuiMouseCursor_ResizeNS);
@@ -27,7 +28,8 @@ void MainScreen::apply_shortcuts() {
   WallInterval& view = document_.view;
   const WallInterval bounds = document_.bounds();
   const auto selection = document_.selection();
-  const WallTime anchor = selection && view.contains(selection->span.start) ? selection->span.start : view.start + view.length() / 2;
+  const WallTime anchor = selection && view.contains(selection->span.start) ? selection->span.start
+                                                                            : view.start + view.length() / 2;
   if (desktop_.pressed(Shortcut::whole_recording)) view = bounds;
   if (desktop_.pressed(Shortcut::zoom_in)) view = zoomed(view, anchor, 0.5, bounds);
   if (desktop_.pressed(Shortcut::zoom_out)) view = zoomed(view, anchor, 2, bounds);
@@ -45,23 +47,29 @@ void MainScreen::apply_shortcuts() {
   }
   const std::vector<CpuId>& cpus = document_.recording().cpus();
   const auto chosen = std::ranges::find(cpus, document_.chosen_cpu);
-  if (desktop_.pressed(Shortcut::previous_cpu) && chosen != cpus.begin()) document_.select({{chosen[-1]}, selection->span});
-  if (desktop_.pressed(Shortcut::next_cpu) && chosen + 1 != cpus.end()) document_.select({{chosen[1]}, selection->span});
+  if (desktop_.pressed(Shortcut::previous_cpu) && chosen != cpus.begin())
+    document_.select({{chosen[-1]}, selection->span});
+  if (desktop_.pressed(Shortcut::next_cpu) && chosen + 1 != cpus.end())
+    document_.select({{chosen[1]}, selection->span});
 }
 
 void MainScreen::draw_panels(Rect room) {
   const float gap = em(0.45F);
-  draw_details_panel(document_, room.take_right(std::min(em(20), std::round(room.width() / 4))), toolbar_.pattern);
+  draw_details_panel(document_, room.take_right(std::min(em(20), std::round(room.width() / 4))),
+                     toolbar_.pattern);
   room.take_right(gap);
 
   const size_t cpus = document_.recording().cpus().size();
   const float height = room.height();
-  const Rect lanes = take_resizable(room, "below lanes", std::min(LanesPanel::preferred_height(cpus), height * (cpus > 64 ? 0.42F : 0.33F)),
-                                    resized_[0], gap);
-  Rect seconds = take_resizable(room, "below seconds", em(4.2F) + (50 * std::max(2.0F, std::round(height / 280))), resized_[1], gap);
+  const Rect lanes = take_resizable(
+      room, "below lanes", std::min(LanesPanel::preferred_height(cpus), height * (cpus > 64 ? 0.42F : 0.33F)),
+      resized_[0], gap);
+  Rect seconds = take_resizable(room, "below seconds",
+                                em(4.2F) + (50 * std::max(2.0F, std::round(height / 280))), resized_[1], gap);
   const Rect chosen = seconds.take_left(std::floor((seconds.width() - gap) / 2));
   seconds.take_left(gap);
-  const WallInterval window = subsecond_window(document_.view, document_.focus_time, SubsecondPanel::seconds_in(chosen.width()));
+  const WallInterval window =
+      subsecond_window(document_.view, document_.focus_time, SubsecondPanel::seconds_in(chosen.width()));
   lanes_.draw(document_, desktop_, lanes, window);
   chosen_.draw(document_, desktop_, chosen, {document_.chosen_cpu}, window);
   combined_.draw(document_, desktop_, seconds, {}, window);
@@ -82,9 +90,16 @@ void MainScreen::draw_status(Rect line) {
     draw_text(line, printable(toolbar_.complaint()), kMatchColour);
     return;
   }
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kHints = {{
-      {"Click", "select a spike"}, {"Drag", "select a range"}, {"Wheel", "zoom"}, {"Right drag", "pan"}, {"Z", "zoom to selection"},
-      {"Home", "show all"}, {"Up, Down", "another CPU"}, {"Esc", "reset flame graph"}, {"Ctrl+C", "copy stacks"}}};
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kHints = {
+      {{"Click", "select a spike"},
+       {"Drag", "select a range"},
+       {"Wheel", "zoom"},
+       {"Right drag", "pan"},
+       {"Z", "zoom to selection"},
+       {"Home", "show all"},
+       {"Up, Down", "another CPU"},
+       {"Esc", "reset flame graph"},
+       {"Ctrl+C", "copy stacks"}}};
   for (const auto& [keys, effect] : kHints) {
     if (width_of(keys) + width_of(effect) + em(0.4F) > line.width()) break;
     line.take_left(draw_text(line, keys, kText) + em(0.4F));
@@ -95,8 +110,9 @@ void MainScreen::draw_status(Rect line) {
 void MainScreen::name_window() {
   std::string title = printable(document_.recording().path());
   if (const auto& answer = document_.profile(); answer && !document_.is_selecting()) {
-    title += fmt::format(": {}, {}, {}", describe_cpus(answer->request.cpus), document_.style().range(answer->request.span),
-                         counted(answer->result.tree.total().samples, describe_kinds(answer->request.kinds) + " sample"));
+    title += fmt::format(
+        ": {}, {}, {}", describe_cpus(answer->request.cpus), document_.style().range(answer->request.span),
+        counted(answer->result.tree.total().samples, describe_kinds(answer->request.kinds) + " sample"));
   } else if (!title_.empty()) {
     return;
   }
@@ -111,7 +127,8 @@ void MainScreen::draw() {
   ImGui::SetNextWindowSize(size);
   ImGui::PushStyleVar(ImGuiStyleVar_WindowPadding, {0, 0});
   ImGui::PushStyleVar(ImGuiStyleVar_WindowRounding, 0);
-  ImGui::Begin("corescope", nullptr, ImGuiWindowFlags_NoDecoration | ImGuiWindowFlags_NoMove | ImGuiWindowFlags_NoScrollWithMouse);
+  ImGui::Begin("corescope", nullptr,
+               ImGuiWindowFlags_NoDecoration | ImGuiWindowFlags_NoMove | ImGuiWindowFlags_NoScrollWithMouse);
   ImGui::PopStyleVar(2);
   Rect room = Rect{0, 0, size.x, size.y}.grown(-em(0.45F), 0);
   toolbar_.draw(document_, desktop_, room.take_top(em(2.9F)));

@@ -11,7 +11,8 @@ class SubsecondPanel {
   static int seconds_in(float width);
 
   /// `cpus` is one CPU, or none for all of them together.
-  void draw(Document& document, Desktop& desktop, Rect rect, const std::vector<CpuId>& cpus, WallInterval window);
+  void draw(Document& document, Desktop& desktop, Rect rect, const std::vector<CpuId>& cpus,
+            WallInterval window);
 
  private:
   HeatTexture texture_;

@@ -36,9 +36,11 @@ bool draw_field(const char* id, const char* hint, Rect rect, std::string& text, 
 
 void draw_layers(Document& document, const Desktop& desktop, Rect& room) {
   for (const Layer& layer : kLayers | std::views::reverse) {
-    const bool clicked = draw_button(layer.name, room.take_right(em(4.2F)), document.filter.kinds == layer.kinds);
+    const bool clicked =
+        draw_button(layer.name, room.take_right(em(4.2F)), document.filter.kinds == layer.kinds);
     if (ImGui::IsItemHovered()) {
-      show_tooltip(fmt::format("Show {} time (key {})", layer.name, &layer - kLayers.data() + 1), "in the heatmaps and the flame graph");
+      show_tooltip(fmt::format("Show {} time (key {})", layer.name, &layer - kLayers.data() + 1),
+                   "in the heatmaps and the flame graph");
     }
     if (clicked || desktop.pressed(layer.shortcut)) document.filter.kinds = layer.kinds;
     room.take_right(2);
@@ -67,10 +69,12 @@ void draw_host(const Document& document, Rect room) {
   room.take_left(em(0.7F));
   room.take_left(draw_text(room, printable(host.empty() ? recording.path() : host), kText) + em(0.8F));
   const TimeStyle& style = document.style();
-  std::string facts = fmt::format("{} {}  ·  {}", style.date(document.view.start), style.zone_name(document.view.start),
-                                  counted(recording.cpus().size(), "CPU"));
+  std::string facts =
+      fmt::format("{} {}  ·  {}", style.date(document.view.start), style.zone_name(document.view.start),
+                  counted(recording.cpus().size(), "CPU"));
   if (document.filter.event != "cpu-clock") facts += "  ·  " + document.filter.event;
-  if (header.fact("scope") != "machine" && !header.fact("scope").empty()) facts += "  ·  only " + header.fact("scope");
+  if (header.fact("scope") != "machine" && !header.fact("scope").empty())
+    facts += "  ·  only " + header.fact("scope");
   if (!header.fact("kernel").empty()) facts += "  ·  Linux " + header.fact("kernel");
   draw_text(room, printable(facts), kDimText);
 }
@@ -96,7 +100,8 @@ void Toolbar::draw_go_to(Document& document, const Desktop& desktop, Rect rect) 
 void Toolbar::draw(Document& document, const Desktop& desktop, Rect rect) {
   const float top = std::round(rect.middle() - (ImGui::GetFrameHeight() / 2));
   Rect room{rect.left, top, rect.right, top + ImGui::GetFrameHeight()};
-  draw_field("##search", "Search functions (/)", room.take_right(std::min(em(20), std::round(rect.width() / 4))), pattern,
+  draw_field("##search", "Search functions (/)",
+             room.take_right(std::min(em(20), std::round(rect.width() / 4))), pattern,
              desktop.pressed(Shortcut::search));
   room.take_right(em(0.45F));
   draw_layers(document, desktop, room);

@@ -126,22 +126,34 @@ void Window::listen() {
 
 void Window::note_key(int key, int modifiers) {
   static const std::map<std::pair<int, int>, Shortcut> keys = {
-      {{GLFW_KEY_HOME, 0}, Shortcut::whole_recording}, {{GLFW_KEY_LEFT, 0}, Shortcut::earlier},
-      {{GLFW_KEY_RIGHT, 0}, Shortcut::later},          {{GLFW_KEY_UP, 0}, Shortcut::previous_cpu},
-      {{GLFW_KEY_DOWN, 0}, Shortcut::next_cpu},        {{GLFW_KEY_ESCAPE, 0}, Shortcut::back_out},
-      {{GLFW_KEY_F, GLFW_MOD_CONTROL}, Shortcut::search}, {{GLFW_KEY_C, GLFW_MOD_CONTROL}, Shortcut::copy_stacks}};
+      {{GLFW_KEY_HOME, 0}, Shortcut::whole_recording},
+      {{GLFW_KEY_LEFT, 0}, Shortcut::earlier},
+      {{GLFW_KEY_RIGHT, 0}, Shortcut::later},
+      {{GLFW_KEY_UP, 0}, Shortcut::previous_cpu},
+      {{GLFW_KEY_DOWN, 0}, Shortcut::next_cpu},
+      {{GLFW_KEY_ESCAPE, 0}, Shortcut::back_out},
+      {{GLFW_KEY_F, GLFW_MOD_CONTROL}, Shortcut::search},
+      {{GLFW_KEY_C, GLFW_MOD_CONTROL}, Shortcut::copy_stacks}};
   const int control = modifiers & GLFW_MOD_CONTROL;
   if (control != 0 && (key == GLFW_KEY_Q || key == GLFW_KEY_W)) glfwSetWindowShouldClose(window_, GLFW_TRUE);
-  if (const auto found = keys.find({key, control}); found != keys.end() && !ImGui::GetIO().WantTextInput) shortcuts_.insert(found->second);
+  if (const auto found = keys.find({key, control}); found != keys.end() && !ImGui::GetIO().WantTextInput)
+    shortcuts_.insert(found->second);
 }
 
 /// By character and not by key, so that they work on every keyboard layout.
 void Window::note_character(unsigned character) {
-  static const std::map<unsigned, Shortcut> characters = {
-      {'z', Shortcut::zoom_to_selection}, {'Z', Shortcut::zoom_to_selection}, {'+', Shortcut::zoom_in},
-      {'=', Shortcut::zoom_in},           {'-', Shortcut::zoom_out},          {'/', Shortcut::search},
-      {'g', Shortcut::go_to},             {'G', Shortcut::go_to},             {'1', Shortcut::layer_busy},
-      {'2', Shortcut::layer_user},        {'3', Shortcut::layer_kernel},      {'4', Shortcut::layer_softirq}};
+  static const std::map<unsigned, Shortcut> characters = {{'z', Shortcut::zoom_to_selection},
+                                                          {'Z', Shortcut::zoom_to_selection},
+                                                          {'+', Shortcut::zoom_in},
+                                                          {'=', Shortcut::zoom_in},
+                                                          {'-', Shortcut::zoom_out},
+                                                          {'/', Shortcut::search},
+                                                          {'g', Shortcut::go_to},
+                                                          {'G', Shortcut::go_to},
+                                                          {'1', Shortcut::layer_busy},
+                                                          {'2', Shortcut::layer_user},
+                                                          {'3', Shortcut::layer_kernel},
+                                                          {'4', Shortcut::layer_softirq}};
   if (ImGui::GetIO().WantTextInput) {
     ImGui::GetIO().AddInputCharacter(character);
   } else if (const auto found = characters.find(character); found != characters.end()) {
@@ -151,7 +163,8 @@ void Window::note_character(unsigned character) {
 
 void Window::feed_input() {
   // A field that a shortcut has focused takes some frames to start accepting text.
-  if (!std::exchange(shortcuts_, {}).empty()) inputs_.insert(inputs_.begin(), kFramesAfterChange, [] { return true; });
+  if (!std::exchange(shortcuts_, {}).empty())
+    inputs_.insert(inputs_.begin(), kFramesAfterChange, [] { return true; });
   for (bool last = false; !last && !inputs_.empty(); inputs_.pop_front()) {
     last = inputs_.front()();
     frames_owed_ = kFramesAfterChange;
@@ -200,8 +213,10 @@ void* Window::upload(void* texture, const Image& image) {
   glBindTexture(GL_TEXTURE_2D, name);
   glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
   glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
-  glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA, image.width(), image.height(), 0, GL_RGBA, GL_UNSIGNED_BYTE, image.pixels());
-  return reinterpret_cast<void*>(uintptr_t{name});  // NOLINT(performance-no-int-to-ptr): ImGui's form of a name.
+  glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA, image.width(), image.height(), 0, GL_RGBA, GL_UNSIGNED_BYTE,
+               image.pixels());
+  return reinterpret_cast<void*>(
+      uintptr_t{name});  // NOLINT(performance-no-int-to-ptr): ImGui's form of a name.
 }
 
 void Window::set_title(const std::string& title) { glfwSetWindowTitle(window_, title.c_str()); }
