@@ -23,7 +23,7 @@ constexpr Nanos kSupervisionInterval = 490ms;
 
 void check_cpus(std::span<const CpuId> cpus, const HostPaths& paths) {
   const std::vector<CpuId> present = present_cpus(paths);
-  const std::vector<CpuId> online = online_cpus(paths);
+  const std::vector<CpuId> online = OnlineCpus(paths).read();
   for (const CpuId cpu : cpus) {
     if (!std::ranges::binary_search(present, cpu)) {
       throw Error("this machine has no CPU {}; give -C some of {}", index_of(cpu), format_cpu_list(online));

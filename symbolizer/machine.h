@@ -41,7 +41,8 @@ class Machine {
   virtual File open_jit_map(Pid pid) = 0;
 
   virtual std::string vdso_image() = 0;
-  virtual std::string kernel_symbols() = 0;
+  /// In the form of /proc/kallsyms.
+  virtual File kernel_symbols() = 0;
   virtual std::string kernel_build_id() = 0;
 
   /// Any text that changes when a kernel module is loaded or removed.

@@ -18,9 +18,15 @@ uint32_t FlameMerger::name_id(FlameName name) {
 }
 
 uint32_t FlameMerger::child(uint32_t parent, uint32_t name) {
-  const auto [entry, added] = children_.try_emplace({parent, name}, static_cast<uint32_t>(nodes_.size()));
-  if (added) nodes_.push_back({parent, name, {}});
-  return entry->second;
+  // Most nodes have one child, made right after them. Only the others need the map.
+  const auto next = static_cast<uint32_t>(nodes_.size());
+  if (parent + 1 != next) {
+    if (nodes_[parent + 1].parent == parent && nodes_[parent + 1].name == name) return parent + 1;
+    const auto [entry, added] = children_.try_emplace({parent, name}, next);
+    if (!added) return entry->second;
+  }
+  nodes_.push_back({parent, name, {}});
+  return next;
 }
 
 void FlameMerger::add(const Dictionary& dictionary, std::span<const StackTally> tallies) {

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <filesystem>
 
@@ -56,16 +57,17 @@ std::string File::read_at(uint64_t offset, size_t count) const {
 }
 
 std::optional<std::string> File::read_rest() const {
-  std::string bytes(4096, '\0');
-  for (size_t done = 0;;) {
-    if (done == bytes.size()) bytes.resize(2 * done);
-    const ssize_t got = TEMP_FAILURE_RETRY(::read(descriptor_, &bytes[done], bytes.size() - done));
-    if (got < 0) return std::nullopt;
-    if (got == 0) {
-      bytes.resize(done);
-      return bytes;
-    }
-    done += static_cast<size_t>(got);
+  std::string bytes;
+  return read_pieces([&bytes](std::string_view piece) { bytes += piece; }) ? std::optional(std::move(bytes))
+                                                                           : std::nullopt;
+}
+
+bool File::read_pieces(const std::function<void(std::string_view)>& take) const {
+  std::array<char, 16 << 10> piece;
+  for (;;) {
+    const ssize_t got = TEMP_FAILURE_RETRY(::read(descriptor_, piece.data(), piece.size()));
+    if (got <= 0) return got == 0;
+    take({piece.data(), static_cast<size_t>(got)});
   }
 }
 

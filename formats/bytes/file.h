@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -46,6 +47,8 @@ class File {
 
   /// Reads to the end, which also suits /proc, where files state no size. Empty on a read error.
   std::optional<std::string> read_rest() const;
+  /// The same without holding it all. False on a read error.
+  bool read_pieces(const std::function<void(std::string_view)>& take) const;
 
   /// False, with errno set, unless every byte was written.
   [[nodiscard]] bool write_all(std::string_view bytes) const;

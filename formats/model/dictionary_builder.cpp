@@ -50,16 +50,17 @@ FrameId DictionaryBuilder::add_frame(FunctionId function, uint64_t address) {
   return id_at<FrameId>(dictionary_.frames.size() - 1);
 }
 
-NodeId DictionaryBuilder::child(NodeId parent, FrameId frame) {
+NodeId DictionaryBuilder::child(const Branch& branch) {
+  const auto [parent, frame, path_hash] = branch;
   const size_t count = dictionary_.parent.size();
   const size_t following = index_of(parent) + 1;
   if (is_root(parent) || following < count) {
+    if (const auto known = branches_.find(branch); known != branches_.end()) return known->second;
     if (!is_root(parent) && dictionary_.frame[following] == frame &&
         dictionary_.parent[following] == parent) {
       return id_at<NodeId>(following);
     }
-    const auto [entry, added] = branches_.try_emplace({parent, frame}, id_at<NodeId>(count));
-    if (!added) return entry->second;
+    branches_.emplace(branch, id_at<NodeId>(count));
   }
   dictionary_.parent.push_back(parent);
   dictionary_.frame.push_back(frame);
@@ -71,16 +72,21 @@ StackId DictionaryBuilder::intern_stack(std::span<const FrameId> leaf_first, Sta
   const size_t depth = leaf_first.size();
   const size_t comparable = hint.end == end ? std::min(depth, hint.path.size()) : 0;
   size_t shared = 0;
-  while (shared < comparable && hint.path[shared].first == leaf_first[depth - 1 - shared]) ++shared;
+  while (shared < comparable && hint.path[shared].frame == leaf_first[depth - 1 - shared]) ++shared;
   hint.end = end;
   hint.path.resize(depth);
 
-  NodeId node = shared == 0 ? id_at<NodeId>(index_of(end)) : hint.path[shared - 1].second;
+  StackHint::Step step =
+      shared == 0 ? StackHint::Step{{}, id_at<NodeId>(index_of(end)), 0} : hint.path[shared - 1];
   for (size_t level = shared; level < depth; ++level) {
-    const FrameId frame = leaf_first[depth - 1 - level];
-    node = child(node, frame);
-    hint.path[level] = {frame, node};
+    step.frame = leaf_first[depth - 1 - level];
+    step.hash = static_cast<uint32_t>(absl::HashOf(step.hash, step.frame));
+    branches_.prefetch({.path_hash = step.hash});
+    hint.path[level] = step;
   }
+  NodeId node = step.node;
+  for (StackHint::Step& next : std::span(hint.path).subspan(shared))
+    next.node = node = child({node, next.frame, next.hash});
 
   StackId& stack = stack_at_node_[index_of(node)];
   if (stack == kNoStack) {
@@ -92,7 +98,7 @@ StackId DictionaryBuilder::intern_stack(std::span<const FrameId> leaf_first, Sta
 }
 
 size_t DictionaryBuilder::memory_estimate() const {
-  return text_bytes_ + (dictionary_.parent.size() * 12) + (dictionary_.leaf.size() * 28) +
+  return text_bytes_ + (dictionary_.parent.size() * 12) + (dictionary_.leaf.size() * 34) +
          (dictionary_.frames.size() * 48) + (dictionary_.functions.size() * 112) +
          (dictionary_.threads.size() * 208) + (dictionary_.modules.size() * 192);
 }

@@ -16,7 +16,12 @@ namespace corescope {
 /// comparing with the last one is much cheaper than searching the tree from its root.
 struct StackHint {
   StackEnd end = StackEnd::complete;
-  std::vector<std::pair<FrameId, NodeId>> path;
+  struct Step {
+    FrameId frame{};
+    NodeId node{};
+    uint32_t hash = 0;  ///< Of the path up to here.
+  };
+  std::vector<Step> path;
 };
 
 /// Grows a `Dictionary`. Equal values get equal ids, except frames: see `add_frame`.
@@ -40,7 +45,20 @@ class DictionaryBuilder {
   size_t memory_estimate() const;
 
  private:
-  NodeId child(NodeId parent, FrameId frame);
+  /// Hashed by its whole path, which is known before any node on it is. A stack's look-ups can then all
+  /// wait for memory at once.
+  struct Branch {
+    NodeId parent{};
+    FrameId frame{};
+    uint32_t path_hash = 0;
+
+    bool operator==(const Branch&) const = default;
+  };
+  struct BranchHash {
+    size_t operator()(const Branch& branch) const { return absl::HashOf(branch.path_hash); }
+  };
+
+  NodeId child(const Branch& branch);
 
   static constexpr StackId kNoStack{~0U};
 
@@ -53,7 +71,7 @@ class DictionaryBuilder {
   absl::flat_hash_map<std::string, CgroupId> cgroups_{{"", CgroupId{0}}};
   absl::flat_hash_map<std::tuple<Pid, Pid, std::string, std::string, CgroupId>, ThreadId> threads_;
   /// Holds only children that do not directly follow their parent: about one per stack, not per frame.
-  absl::flat_hash_map<std::pair<NodeId, FrameId>, NodeId> branches_;
+  absl::flat_hash_map<Branch, NodeId, BranchHash> branches_;
 };
 
 }  // namespace corescope

@@ -86,7 +86,7 @@ void LiveCapture::watch_cpus(MonoTime now) {
     dead_since_[cpu] = heard;
     warn_(fmt::format("CPU {} went offline", index_of(cpu)));
   }
-  for (const CpuId cpu : online_cpus(paths_)) {
+  for (const CpuId cpu : online_.read()) {
     const bool is_new = !std::ranges::binary_search(open, cpu);
     try {
       if ((!is_new && !dead_since_.contains(cpu)) || !sampler_.open_cpu(cpu)) continue;

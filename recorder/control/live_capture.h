@@ -7,6 +7,7 @@
 
 #include "recorder/control/overhead_governor.h"
 #include "recorder/events/sampler.h"
+#include "recorder/host/host_facts.h"
 #include "recorder/pipeline/drainer.h"
 #include "recorder/record.h"
 
@@ -46,6 +47,7 @@ class LiveCapture {
   WarningSink warn_;
   RingListener on_new_ring_;
   HostPaths paths_;
+  OnlineCpus online_{paths_};
   MonoTime start_;
   Drainer drainer_;
   std::shared_ptr<const SegmentHeader> setup_;

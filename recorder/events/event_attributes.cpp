@@ -117,7 +117,7 @@ size_t ring_bytes_for(const SamplingPlan& plan, size_t events, size_t cpus) {
 
 Nanos drain_interval_for(const SamplingPlan& plan, size_t events, size_t ring_bytes) {
   const double seconds = static_cast<double>(ring_bytes) / 4 / bytes_per_second(plan, events);
-  return std::clamp<Nanos>(scaled(1s, std::min(seconds, 1.0)), 1ms, 250ms);
+  return std::clamp<Nanos>(scaled(1s, std::min(seconds, 1.0)), 1ms, 320ms);
 }
 
 }  // namespace corescope

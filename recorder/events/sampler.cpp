@@ -30,7 +30,7 @@ Sampler::Sampler(SamplerOptions options, HostPaths paths, const WarningSink& war
       paths_(std::move(paths)),
       core_pmus_(read_core_pmus(paths_)),
       threads_(options_.threads.begin(), options_.threads.end()) {
-  const std::vector<CpuId> online = online_cpus(paths_);
+  const std::vector<CpuId> online = OnlineCpus(paths_).read();
   if (online.empty()) throw Error("cannot read the list of CPUs; check that {} is mounted", paths_.sys);
   probe_support(online.front(), warn);
   const auto sampled =

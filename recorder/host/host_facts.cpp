@@ -1,5 +1,6 @@
 #include "recorder/host/host_facts.h"
 
+#include <fcntl.h>
 #include <re2/re2.h>
 #include <sys/utsname.h>
 
@@ -7,13 +8,14 @@
 
 #include "formats/bytes/file.h"
 #include "formats/text/quantities.h"
+#include "formats/text/scanning.h"
 #include "recorder/host/proc_files.h"
 
 namespace corescope {
 namespace {
 
-std::vector<CpuId> cpus_listed_in(const std::string& path) {
-  return parse_cpu_list(read_value(path)).value_or(std::vector<CpuId>());
+std::vector<CpuId> cpus_in(std::string_view list) {
+  return parse_cpu_list(trimmed(list)).value_or(std::vector<CpuId>());
 }
 
 std::string time_zone_name() {
@@ -50,12 +52,13 @@ std::map<std::string, std::string> read_host_facts(const HostPaths& paths) {
   return facts;
 }
 
-std::vector<CpuId> online_cpus(const HostPaths& paths) {
-  return cpus_listed_in(paths.sys + "/devices/system/cpu/online");
-}
+OnlineCpus::OnlineCpus(const HostPaths& paths)
+    : list_(File::open(paths.sys + "/devices/system/cpu/online", O_RDONLY)) {}
+
+std::vector<CpuId> OnlineCpus::read() const { return cpus_in(list_.read_at(0, 4096)); }
 
 std::vector<CpuId> present_cpus(const HostPaths& paths) {
-  return cpus_listed_in(paths.sys + "/devices/system/cpu/present");
+  return cpus_in(read_value(paths.sys + "/devices/system/cpu/present"));
 }
 
 MonoTime sample_clock_now() {

@@ -138,7 +138,7 @@ std::string LiveMachine::vdso_image() {
   return {};
 }
 
-std::string LiveMachine::kernel_symbols() { return read_file(paths_.proc + "/kallsyms").value_or(""); }
+File LiveMachine::kernel_symbols() { return File::open(paths_.proc + "/kallsyms", O_RDONLY); }
 
 std::string LiveMachine::kernel_build_id() {
   return build_id_in_notes(read_file(paths_.sys + "/kernel/notes").value_or(""));

@@ -19,7 +19,7 @@ class LiveMachine final : public Machine {
   File open_in_root(Pid pid, const std::string& path) override;
   File open_jit_map(Pid pid) override;
   std::string vdso_image() override;
-  std::string kernel_symbols() override;
+  File kernel_symbols() override;
   std::string kernel_build_id() override;
   std::string kernel_module_state() override;
   std::string cgroup_with_id(uint64_t id) override;

@@ -15,7 +15,7 @@ const CodeSite* CodeModule::add_site(uint32_t file_offset, DictionaryBuilder& na
   if (!address) {
     const ModuleId unread = names.intern_module({ModuleKind::unread, path_, elf_ ? elf_->build_id() : ""});
     site.frame = names.add_frame(names.intern_function(unread, 0, ""), file_offset);
-    return &(sites_[file_offset] = site);
+    return sites_.add(file_offset, site);
   }
   if (!id_) id_ = names.intern_module({ModuleKind::elf, path_, elf_->build_id()});
   site.rule = elf_->rule_at(*address);
@@ -26,11 +26,11 @@ const CodeSite* CodeModule::add_site(uint32_t file_offset, DictionaryBuilder& na
   const auto [function, added] = functions_.try_emplace(symbol.start);
   if (added) function->second = names.intern_function(*id_, symbol.start, symbol.name);
   site.frame = names.add_frame(function->second, named_address);
-  return &(sites_[file_offset] = site);
+  return sites_.add(file_offset, site);
 }
 
 size_t CodeModule::memory() const {
-  return sizeof *this + (17 * (sites_.capacity() + functions_.capacity())) + (elf_ ? elf_->memory() : 0);
+  return sizeof *this + sites_.memory() + (17 * functions_.capacity()) + (elf_ ? elf_->memory() : 0);
 }
 
 }  // namespace corescope

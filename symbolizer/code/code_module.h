@@ -6,6 +6,7 @@
 #include <string>
 
 #include "formats/model/dictionary_builder.h"
+#include "symbolizer/code/site_table.h"
 #include "symbolizer/elf/elf_module.h"
 #include "symbolizer/unwind/unwinder.h"
 
@@ -32,9 +33,9 @@ class CodeModule {
 
   /// Null if the offset is past what the cache can hold. Valid until the next call.
   const CodeSite* site_at(uint64_t file_offset, DictionaryBuilder& names) {
-    if (file_offset > UINT32_MAX) return nullptr;
-    const auto found = sites_.find(static_cast<uint32_t>(file_offset));
-    return found != sites_.end() ? &found->second : add_site(static_cast<uint32_t>(file_offset), names);
+    if (file_offset >= SiteTable::kOffsetLimit) return nullptr;
+    const CodeSite* known = sites_.find(static_cast<uint32_t>(file_offset));
+    return known != nullptr ? known : add_site(static_cast<uint32_t>(file_offset), names);
   }
 
   const UnwindRow& row(UnwindRule rule) const { return elf_->row(rule); }
@@ -46,7 +47,7 @@ class CodeModule {
   void forget_ids(const OpenDictionary& names);
   const CodeSite* add_site(uint32_t file_offset, DictionaryBuilder& names);
 
-  absl::flat_hash_map<uint32_t, CodeSite> sites_;
+  SiteTable sites_;
   uint64_t dictionary_number_ = 0;
   MonoTime last_used_;
   absl::flat_hash_map<uint64_t, FunctionId> functions_;

@@ -4,13 +4,25 @@
 
 namespace corescope {
 
-void KernelSymbols::load(std::string_view kallsyms) {
-  // kallsyms gives no sizes. This bound keeps the last function of a region from naming all that follows.
-  constexpr uint64_t kLargestFunction = uint64_t{128} << 10;
+void KernelSymbols::load(const File& kallsyms) {
   table_ = {};
   modules_.assign(1, std::string(kKernelModule));
-  while (!kallsyms.empty()) {
-    std::string_view line = take_until(kallsyms, '\n');
+  std::string text;
+  kallsyms.read_pieces([&](std::string_view piece) {
+    text += piece;
+    const size_t whole = text.rfind('\n') + 1;
+    add_lines(std::string_view(text).substr(0, whole));
+    text.erase(0, text.size() - whole > kMaxNameBytes ? text.size() : whole);
+  });
+  add_lines(text);
+  table_.finish();
+}
+
+void KernelSymbols::add_lines(std::string_view lines) {
+  // kallsyms gives no sizes. This bound keeps the last function of a region from naming all that follows.
+  constexpr uint64_t kLargestFunction = uint64_t{128} << 10;
+  while (!lines.empty()) {
+    std::string_view line = trimmed(take_until(lines, '\n'));
     const uint64_t address = parse_number<uint64_t>(take_until(line, ' '), 16).value_or(0);
     const std::string_view type = take_until(line, ' ');
     const std::string_view name = take_until(line, '\t');
@@ -26,7 +38,6 @@ void KernelSymbols::load(std::string_view kallsyms) {
     table_.add(address, is_code ? kLargestFunction : 0, is_code ? name : "",
                {.local = is_section_mark, .until_next = true, .tag = module});
   }
-  table_.finish();
 }
 
 void KernelSymbols::apply(const KernelSymbolRecord& record) {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/bytes/file.h"
 #include "formats/perf/records.h"
 #include "symbolizer/names/symbol_table.h"
 
@@ -22,8 +23,8 @@ struct KernelSymbol {
 
 class KernelSymbols {
  public:
-  /// Takes the text of /proc/kallsyms. If its addresses are hidden, there are no symbols.
-  void load(std::string_view kallsyms);
+  /// Reads /proc/kallsyms or a copy. If its addresses are hidden, there are no symbols.
+  void load(const File& kallsyms);
   void apply(const KernelSymbolRecord& record);
 
   std::optional<KernelSymbol> find(uint64_t address) const;
@@ -34,6 +35,8 @@ class KernelSymbols {
     uint64_t length = 0;
     std::string name;  ///< Empty once the code has been removed.
   };
+
+  void add_lines(std::string_view lines);
 
   SymbolTable table_;
   std::vector<std::string> modules_;

@@ -1,0 +1,93 @@
+"""Stacks, CPU time and bytes, with perf beside us."""
+
+import os
+import subprocess
+import time
+
+import loads
+from measuring import CORESCOPE, MEGABYTE, Recorder, answer, cpu_seconds_of, perf_record, perf_stacks, report
+
+# A process in exit or exec has no user stack, and none is expected of either tool.
+NO_USER_STACK = "^(do_exit|load_elf_binary|begin_new_exec)$"
+
+
+def stacks(folder):
+    """Stacks that reach their root, 10 s of each load at 999 Hz"""
+    for comm, load in ("cc1plus", loads.compiler(folder)), ("python3", loads.python()), ("bash", loads.bash()):
+        with Recorder(folder, "-F", 999) as recorder, loads.running(load) as (process,):
+            subprocess.run(perf_record(folder, 10, "-a", "-g", "-F", "999"), check=True)
+        own = ["--comm", comm] if comm == "cc1plus" else ["--pid", process.pid]
+        everything = answer("flame", recorder.path, *own)["samples"]
+        ours = answer("flame", recorder.path, *own, "--hide", NO_USER_STACK)
+        rooted = sum(stack["samples"] for stack in ours["stacks"]
+                     if stack["frames"][1] != "[truncated]" and
+                     any(name.startswith(("__libc_start_main", "_dl_start", "_dl_init")) for name in stack["frames"]))
+        theirs = [stack for stack in perf_stacks(folder) if stack.split()[0] == comm]
+        report(f"{comm}: of {ours['samples']:,} stacks", 100 * rooted / ours["samples"], "%", at_least=99)
+        report(f"{comm}: left out, being in exit or exec", 100 - 100 * ours["samples"] / everything, "%")
+        report(f"{comm}: perf record -g", 100 * sum("__libc_start_main" in s for s in theirs) / len(theirs), "%")
+
+
+def cpu(folder):
+    """CPU time, with a g++ loop on every core"""
+    with loads.compilers(folder) as compilers:
+        with Recorder(folder, "-F", 999) as recorder:
+            used, selection = recorder.steady_cost(15, 30)
+        samples = answer("flame", recorder.path, *selection)["samples"]
+        report("999 Hz, 30 s after a warm-up of 15 s: per busy sample", used / samples * 1e6, "µs", at_most=6)
+
+        ours = cpu_seconds_of([CORESCOPE, "record", "-q", "-o", folder / "short", "-F", 999, "-d", "10s"])
+        printing = cpu_seconds_of([CORESCOPE, "flame", folder / "short", "--format", "folded"],
+                                  stdout=subprocess.DEVNULL)
+        # perf writes stack memory to its file, so it follows only the load.
+        theirs = cpu_seconds_of(perf_record(folder, 10, "--call-graph", "dwarf,32768", "-F", "999",
+                                            "-p", ",".join(str(process.pid) for process in compilers)))
+    theirs += cpu_seconds_of(["perf", "script", "--no-inline", "-i", folder / "perf.data"], stdout=subprocess.DEVNULL)
+    report("999 Hz, 10 s with start-up: record, which also unwinds and names", ours, "s")
+    report("the same: perf record --call-graph dwarf,32768 and perf script", theirs, "s")
+    report("perf's CPU time over ours", theirs / ours, "times", at_least=10)
+    report("the same, with flame --format folded added to ours", theirs / (ours + printing), "times")
+
+
+def default_rate(folder):
+    """The default rate, with a g++ loop on every core"""
+    with loads.compilers(folder), Recorder(folder) as recorder:
+        used, _ = recorder.steady_cost(15, 60)
+        report("CPU time, 60 s after a warm-up of 15 s: of each core", 100 * used / 60 / os.cpu_count(), "%",
+               at_most=0.15)
+        report("peak memory, rings included", recorder.memory() / MEGABYTE, "MB", at_most=64)
+
+
+def size(folder):
+    """Bytes a sample, 40 s of a g++ loop on every core at 999 Hz, both tools at once"""
+    with loads.compilers(folder), Recorder(folder, "-F", 999) as recorder:
+        subprocess.run(perf_record(folder, 40, "-a", "-g", "-z", "-F", "999"), check=True)
+    info = answer("info", recorder.path)
+    ours = info["bytes"] / info["samples"]
+    theirs = (folder / "perf.data").stat().st_size / len(perf_stacks(folder))
+    report("corescope, with whole stacks and names", ours, "bytes")
+    report("perf record -g -z, with neither", theirs, "bytes")
+    report("ours over perf's", ours / theirs, "times", at_most=1)
+
+
+def report_five_minutes(folder, limit):
+    with Recorder(folder) as recorder:
+        time.sleep(300)
+    info = answer("info", recorder.path)
+    idle = 100 * info["kinds"]["idle"] / info["samples"]
+    report(f"{info['samples']:,} samples, {idle:.1f}% of them idle: each", info["bytes"] / info["samples"], "bytes",
+           at_most=limit)
+
+
+def size_idle(folder):
+    """Bytes a sample, five minutes of an idle machine"""
+    report_five_minutes(folder, 1)
+
+
+def size_service(folder):
+    """Bytes a sample, five minutes of nginx and wrk"""
+    with loads.web_service(folder):
+        report_five_minutes(folder, 4)
+
+
+BENCHMARKS = [stacks, cpu, default_rate, size, size_idle, size_service]

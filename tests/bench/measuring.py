@@ -1,0 +1,91 @@
+"""Runs corescope and perf, and reads what they cost."""
+
+import json
+import os
+import pathlib
+import signal
+import subprocess
+import tempfile
+import time
+
+ROOT = pathlib.Path(__file__).resolve().parents[2]
+BUILD = pathlib.Path(os.environ.get("CORESCOPE_BUILD", ROOT / "build/test")).resolve()
+CORESCOPE = BUILD / "corescope"
+MEGABYTE = 1e6
+missed = []
+
+
+def report(what, value, unit, at_most=None, at_least=None):
+    target = ""
+    if at_most is not None or at_least is not None:
+        met = value <= at_most if at_most is not None else value >= at_least
+        target = f"at most {at_most:g}" if at_most is not None else f"at least {at_least:g}"
+        target += ": met" if met else ": MISSED"
+        if not met:
+            missed.append(what)
+    number = f"{value:,}" if isinstance(value, int) else f"{value:,.3f}" if value < 1 else f"{value:,.2f}"
+    print(f"  {what:66} {number:>10} {unit:8} {target}", flush=True)
+
+
+def answer(*arguments):
+    return json.loads(subprocess.run([CORESCOPE, *map(str, arguments), "--json"], check=True,
+                                     stdout=subprocess.PIPE).stdout)
+
+
+def cpu_seconds_of(command, **options):
+    """The user and system time of a command that starts no load of its own."""
+    process = subprocess.Popen(list(map(str, command)), **options)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, f"{command} failed"
+    return usage.ru_utime + usage.ru_stime
+
+
+def perf_record(folder, seconds, *options):
+    """perf's command line. It keeps no copies of binaries, which would count against it."""
+    return ["perf", "record", "-q", "-e", "cpu-clock", "--no-buildid-cache", "-o", folder / "perf.data",
+            *options, "--", "sleep", str(seconds)]
+
+
+def perf_stacks(folder):
+    text = subprocess.run(["perf", "script", "-i", folder / "perf.data", "--no-inline", "-F", "comm,ip,sym"],
+                          check=True, capture_output=True, errors="replace").stdout
+    return text.strip().split("\n\n")
+
+
+class Recorder:
+    """A running `corescope record`."""
+
+    def __init__(self, folder, *options):
+        self.path = pathlib.Path(tempfile.mkdtemp(dir=folder))
+        self.process = subprocess.Popen([CORESCOPE, "record", "-q", "-o", self.path, *map(str, options)])
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.send_signal(signal.SIGTERM)
+        assert self.process.wait() == 0, "the recorder failed"
+
+    def cpu_seconds(self):
+        """Of all threads, in the kernel too. This is the id that clock_getcpuclockid(3) gives."""
+        return time.clock_gettime(~self.process.pid << 3 | 2)
+
+    def memory(self, field="VmHWM"):
+        """Resident bytes, with every ring in full: newer kernels do not count those as the process's."""
+        folder = pathlib.Path(f"/proc/{self.process.pid}")
+        total = next(int(line.split()[1]) for line in (folder / "status").open() if line.startswith(field))
+        in_ring = False
+        for line in (folder / "smaps").open():
+            name, value = line.split()[:2]
+            if not name.endswith(":"):
+                in_ring = "[perf_event]" in line
+            elif in_ring:
+                total += {"Size:": 1, "Rss:": -1}.get(name, 0) * (int(value) if value.isdigit() else 0)
+        return total * 1024
+
+    def steady_cost(self, warm_up, seconds):
+        """CPU seconds used after the warm-up, and the arguments that select that time."""
+        time.sleep(warm_up)
+        start, before = time.time(), self.cpu_seconds()
+        time.sleep(seconds)
+        return self.cpu_seconds() - before, ["--from", f"@{start:.6f}", "--to", f"@{time.time():.6f}"]

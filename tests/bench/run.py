@@ -1,0 +1,23 @@
+#!/usr/bin/python3
+"""Runs the named benchmarks, or all, and prints each figure beside its target. Needs root and a quiet machine."""
+
+import pathlib
+import sys
+import tempfile
+
+import against_perf
+import measuring
+
+
+def main(names):
+    known = {benchmark.__name__: benchmark for benchmark in against_perf.BENCHMARKS}
+    if not set(names) <= set(known):
+        sys.exit(f"usage: run.py [{' | '.join(known)}]...")
+    for name in names or known:
+        print(f"{name}: {known[name].__doc__}", flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            known[name](pathlib.Path(folder))
+    sys.exit(f"{len(measuring.missed)} missed" if measuring.missed else 0)
+
+
+main(sys.argv[1:])
