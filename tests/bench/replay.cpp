@@ -1,0 +1,119 @@
+// Measures the recorder's pipeline as on a machine with more CPUs. Real ring records are captured at the rate
+// of all of them together, and replayed into a ring for each. From there on everything is the recorder's own:
+// draining, ordering, unwinding, naming, encoding and writing. Stack bytes stay in memory.
+
+#include <fmt/format.h>
+
+#include <thread>
+
+#include "formats/text/console.h"
+#include "formats/text/scanning.h"
+#include "recorder/events/sampler.h"
+#include "recorder/host/host_facts.h"
+#include "recorder/host/live_machine.h"
+#include "recorder/host/proc_files.h"
+#include "recorder/pipeline/drainer.h"
+#include "recorder/pipeline/naming_thread.h"
+#include "tests/support/fake_ring.h"
+
+namespace corescope {
+namespace {
+
+constexpr Nanos kWarmUp = 10s;
+
+Nanos time_on(clockid_t clock) {
+  timespec time{};
+  ::clock_gettime(clock, &time);
+  return time.tv_sec * 1s + Nanos(time.tv_nsec);
+}
+
+/// Stands in for the kernel of the larger machine, so its time is not the recorder's.
+class Relay {
+ public:
+  Relay(const Sampler& sampler, size_t cpus) : sampler_(sampler) {
+    for (size_t cpu = 0; cpu < cpus; ++cpu) rings.emplace_back(ring_bytes_for({}, 1, cpus));
+  }
+
+  void run() {
+    const Nanos before = time_on(CLOCK_THREAD_CPUTIME_ID);
+    const std::vector<CpuId> sources = sampler_.open_cpus();
+    const size_t share = rings.size() / sources.size();
+    for (size_t source = 0; source < sources.size(); ++source) {
+      Ring& ring = *sampler_.ring(sources[source]);
+      for (Ring::Record record = ring.peek(); !record.bytes.empty(); record = ring.peek()) {
+        // A ring takes records of one source only, so that it is in time order.
+        if (!rings[(source * share) + (next_++ % share)].write(record.bytes)) ++overflows;
+        ring.skip(record);
+      }
+      ring.release();
+    }
+    cpu_time += time_on(CLOCK_THREAD_CPUTIME_ID) - before;
+  }
+
+  std::vector<FakeRing> rings;
+  uint64_t overflows = 0;
+  Nanos cpu_time{};
+
+ private:
+  const Sampler& sampler_;
+  size_t next_ = 0;
+};
+
+int replay(const std::string& folder, size_t cpus, Nanos length) {
+  const double frequency =
+      static_cast<double>(kDefaultFrequency * cpus) / static_cast<double>(OnlineCpus({}).read().size());
+  Sampler sampler({{encode_event("cpu-clock")}, {.frequency = frequency}}, {}, print_warning);
+  LiveMachine machine;
+  Symbolizer symbolizer(machine);
+  for (const Pid pid : list_processes({})) {
+    if (const auto process = machine.read_process(pid)) symbolizer.add_running(*process);
+  }
+  Relay relay(sampler, cpus);
+  BatchQueue queue;
+  const MonoTime start = sample_clock_now();
+  Drainer drainer(sampler.decoder(), queue, start);
+  const auto setup = std::make_shared<SegmentHeader>();
+  setup->events = {{"cpu-clock", sampling_period(kDefaultFrequency), true, true}};
+  for (size_t cpu = 0; cpu < cpus; ++cpu)
+    drainer.set_ring(setup->cpus.emplace_back(id_at<CpuId>(cpu)), relay.rings[cpu].reader());
+  FolderWriter writer(folder, {}, print_warning);
+  SegmentStream stream(symbolizer, writer, {});
+  NamingThread naming(queue, stream, [] {});
+
+  const Nanos interval = drain_interval_for({}, 1, relay.rings.front().reader()->capacity());
+  const auto run_until = [&](MonoTime end) {
+    for (MonoTime next = sample_clock_now(); next < end; std::this_thread::sleep_until(next += interval)) {
+      const ClockPair clocks = read_clocks();
+      relay.run();
+      drainer.drain(clocks, setup);
+    }
+    return std::pair(sample_clock_now(), time_on(CLOCK_PROCESS_CPUTIME_ID) - relay.cpu_time);
+  };
+  sampler.enable(true);
+  const auto [warm, used_before] = run_until(start + kWarmUp);
+  const auto [end, used] = run_until(warm + length);
+  naming.finish();
+  size_t capture_bytes = 0;
+  for (const CpuId cpu : sampler.open_cpus()) capture_bytes += sampler.ring(cpu)->capacity();
+  const StreamCounts& counts = stream.counts();
+  fmt::print(R"({{"cores": {}, "samples_a_second": {}, "lost": {}, "capture_bytes": {}}})"
+             "\n",
+             ratio(used - used_before, end - warm),
+             static_cast<double>(counts.samples) / to_seconds(end - start),
+             counts.lost + counts.stacks_shed + relay.overflows, capture_bytes);
+  std::fflush(stdout);
+  // The caller reads our memory, and then closes this.
+  std::getchar();
+  return 0;
+}
+
+}  // namespace
+}  // namespace corescope
+
+int main(int argc, char** argv) {
+  using namespace corescope;
+  return run_reporting_errors([&] {
+    if (argc != 4) throw UsageError("usage: replay FOLDER CPUS SECONDS");
+    return replay(argv[1], parse_number<size_t>(argv[2]).value(), parse_number<int>(argv[3]).value() * 1s);
+  });
+}

@@ -1,0 +1,48 @@
+import subprocess
+
+import pytest
+
+from driving import CORESCOPE, answer
+
+SKIPPED = 77
+
+
+def pytest_sessionfinish(session, exitstatus):
+    """Tells CTest that its one test was skipped."""
+    results = session.config.pluginmanager.get_plugin("terminalreporter").stats
+    if exitstatus == 0 and "skipped" in results and "passed" not in results:
+        session.exitstatus = SKIPPED
+
+
+@pytest.fixture
+def rec(tmp_path):
+    """Where to record, on a host that allows it."""
+    if answer("doctor")["can_record"] != "machine":
+        pytest.skip("this user may not sample the whole machine; run with sudo")
+    return tmp_path / "rec"
+
+
+@pytest.fixture
+def start():
+    """Starts commands that are killed when the test ends."""
+    started = []
+
+    def start_one(*command, **options):
+        started.append(subprocess.Popen(list(map(str, command)), **options))
+        return started[-1]
+
+    yield start_one
+    for process in started:
+        process.kill()
+        process.wait()
+
+
+@pytest.fixture
+def recorder(rec, start):
+    """Starts `corescope record`, and returns once it is sampling."""
+    def start_recorder(*options):
+        process = start(CORESCOPE, "record", "-o", rec, *options, stderr=subprocess.PIPE, text=True)
+        assert any("recording on" in line for line in process.stderr)
+        return process
+
+    return start_recorder

@@ -1,0 +1,82 @@
+"""Runs the programs as their users do."""
+
+import json
+import os
+import pathlib
+import re
+import shutil
+import subprocess
+import time
+
+import pytest
+
+ROOT = pathlib.Path(__file__).resolve().parents[2]
+BUILD = pathlib.Path(os.environ.get("CORESCOPE_BUILD", ROOT / "build/test")).resolve()
+SANITIZED = bool(os.environ.get("CORESCOPE_SANITIZE"))
+CORESCOPE = BUILD / "corescope"
+BURST = BUILD / "examples/burst"
+PROGRAMS = BUILD / "tests"
+BUNDLED = ROOT / "examples/recording"
+CPUS = sorted(os.sched_getaffinity(0))
+# Tests count samples of short work, and want whole stacks however slow the build.
+FAST = ["-F", 999, "--max-overhead", 0]
+
+
+def run(*command, status=0, **options):
+    result = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=800, **options)
+    assert result.returncode == status, result.stdout[-3000:] + result.stderr[-3000:]
+    return result
+
+
+def corescope(*arguments, **options):
+    return run(CORESCOPE, *arguments, **options)
+
+
+def answer(*arguments):
+    return json.loads(corescope(*arguments, "--json").stdout)
+
+
+def parse_folded(text):
+    return {stack: int(count) for stack, count in (line.rsplit(" ", 1) for line in text.splitlines())}
+
+
+def folded(recording, *selection):
+    return parse_folded(corescope("flame", recording, "--format", "folded", *selection).stdout)
+
+
+def count(stacks, pattern=""):
+    return sum(samples for stack, samples in stacks.items() if re.search(pattern, stack))
+
+
+def share(stacks, pattern):
+    assert count(stacks) >= 20, stacks
+    return count(stacks, pattern) / count(stacks)
+
+
+def between(start, end):
+    return ["--from", f"@{start:.6f}", "--to", f"@{end:.6f}"]
+
+
+def stop(process):
+    process.terminate()
+    errors = process.communicate(timeout=60)[1]
+    assert process.returncode == 0, errors
+    return errors
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return result
+
+
+def need(*programs):
+    for program in programs:
+        if not shutil.which(program):
+            pytest.skip(f"{program} is not there")
+
+
+def need_viewer():
+    need(str(BUILD / "corescope-view"), "Xvfb")

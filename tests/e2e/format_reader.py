@@ -1,0 +1,148 @@
+"""A second reader of intact segments, which follows docs/format.md and shares no code with the product."""
+
+import collections
+import io
+import struct
+
+import xxhash
+import zstandard
+
+HEADER, DICTIONARY, SAMPLES, GAPS, INDEX, TOTALS, SUMMARY = range(1, 8)
+ROOTS = 16
+Sample = collections.namedtuple("Sample", "time cpu event weight kind thread stack")
+
+
+class Fields(io.BytesIO):
+    def uint(self):
+        value = shift = 0
+        while (byte := self.read(1)[0]) & 0x80:
+            value |= (byte & 0x7f) << shift
+            shift += 7
+        return value | byte << shift
+
+    def sint(self):
+        value = self.uint()
+        return value >> 1 ^ -(value & 1)
+
+    def string(self):
+        return self.read(self.uint())
+
+    def list(self, item):
+        return [item() for _ in range(self.uint())]
+
+
+def checked(covered, checksum):
+    assert xxhash.xxh32(covered).intdigest() == int.from_bytes(checksum, "little")
+    return covered
+
+
+class Segment:
+    def __init__(self, path):
+        self.modules, self.functions, self.frames, self.threads, self.stacks = [], [], [], [], []
+        self.cgroups = [b""]
+        self.nodes = [None] * ROOTS
+        self.samples, self.gaps, self.places, self.summaries, self.plain_sections = [], [], [], [], []
+        self.unused = {"functions": 0, "frames": 0}
+        self.stream = zstandard.ZstdDecompressor().decompressobj()
+        file = io.BytesIO(path.read_bytes())
+        assert checked(file.read(12), file.read(4)) == b"\x89CSCOPE\n\1\0\0\0"
+        while (magic := file.read(4)) == b"\xc5BLK":
+            self.read_block(file)
+        if magic == b"\xc5END":
+            assert checked(magic + file.read(8), file.read(4))[4:] == struct.pack("<Q", self.places[-1][0])
+
+    def read_block(self, file):
+        offset, size = file.tell() - 4, file.read(2)
+        directory = Fields(checked(b"\xc5BLK" + size + file.read(int.from_bytes(size, "little")), file.read(4))[6:])
+        start, length = directory.uint(), directory.uint()
+        self.places.append((offset, start, length))
+        entries = directory.list(lambda: (directory.uint(), directory.uint(), directory.uint(), directory.read(4)))
+        is_footer = any(entry[0] == INDEX for entry in entries)
+        for kind, version, size, checksum in entries:
+            stored = Fields(checked(file.read(size), checksum))
+            if kind > SUMMARY or (kind == GAPS and is_footer):
+                continue
+            assert version == 1
+            if kind == DICTIONARY:
+                stored.uint()
+            plain = (self.stream.decompress if kind == DICTIONARY else zstandard.decompress)(stored.read())
+            self.plain_sections.append(plain)
+            fields = Fields(plain)
+            {HEADER: self.read_header, DICTIONARY: self.read_dictionary, GAPS: self.read_gaps, INDEX: self.read_index,
+             SAMPLES: lambda f: self.read_samples(f, start, start + length), TOTALS: self.read_totals,
+             SUMMARY: self.read_summary}[kind](fields)
+            assert fields.read() == b""
+
+    def read_header(self, f):
+        self.sequence, self.flags, self.mono, self.wall, self.unit = (f.uint() for _ in range(5))
+        self.cpus = f.list(f.uint)
+        self.events = f.list(lambda: (f.string(), f.uint(), f.uint()))
+        self.facts = dict(f.list(lambda: (f.string(), f.string())))
+
+    def reference(self, f, table):
+        code = f.uint()
+        index = code - 1 if code else self.unused[table]
+        self.unused[table] = max(self.unused[table], index + 1)
+        return index
+
+    def read_dictionary(self, f):
+        self.modules += f.list(lambda: (f.uint(), f.string(), f.string()))
+        self.cgroups += f.list(f.string)
+        for _ in range(f.uint()):
+            pid = (self.threads[-1][0] if self.threads else 0) + f.sint()
+            self.threads.append((pid, pid + f.sint(), f.string(), f.string(), f.uint()))
+        start = 0
+        for name in f.list(f.string):
+            module, start = f.uint(), (start + f.sint()) % 2**64
+            self.functions.append((name, module, start))
+        self.frames += f.list(lambda: (self.reference(f, "functions"), f.uint()))
+        for node, added in f.list(lambda: (f.uint(), f.uint())):
+            for _ in range(added):
+                self.nodes.append((node, self.reference(f, "frames")))
+                node = len(self.nodes) - 1
+            self.stacks.append(node)
+
+    def read_samples(self, f, start, end):
+        known = f.uint()
+        for cpu, event, weight, columns in f.list(lambda: (f.uint(), f.uint(), f.uint(), Fields(f.string()))):
+            times, last, step = [], start, 0
+            for residue in columns.list(columns.sint):
+                last = min(max(last + step + residue * self.unit, last), end - 1)
+                step = self.events[event][1]
+                times.append(last)
+            whos = [columns.uint() for _ in times]
+            stacks = [columns.uint() - 1 for _ in times]
+            expected = known
+            for place in [place for place, stack in enumerate(stacks) if stack < 0]:
+                stacks[place] = expected + columns.sint()
+                expected = stacks[place] + 1
+            weights = [weight or columns.uint() for _ in times]
+            self.samples += [Sample(time, cpu, event, own_weight, who & 7, who >> 3, stack)
+                             for time, own_weight, who, stack in zip(times, weights, whos, stacks)]
+
+    def read_gaps(self, f):
+        self.gaps += f.list(lambda: [f.uint() for _ in range(5)])
+
+    def read_index(self, f):
+        self.index, offset, end = [], 0, 0
+        for step, pause, length in f.list(lambda: (f.uint(), f.uint(), f.uint())):
+            self.index.append((offset := offset + step, end + pause, length))
+            end += pause + length
+
+    def read_totals(self, f):
+        self.by_kind, self.by_stack_end, self.by_event = (f.list(f.uint) for _ in range(3))
+
+    def read_summary(self, f):
+        step, rows = f.uint(), []
+        for _ in range(f.uint()):
+            cpu, event, first, buckets = f.uint(), f.uint(), f.sint(), f.uint()
+            rows.append((cpu, event, first, [[f.uint() for _ in range(buckets)] for _ in range(10)]))
+        self.summaries.append((step, rows))
+
+    def names_of(self, stack):
+        """Mangled, from the root to the leaf."""
+        names, node = [], self.stacks[stack]
+        while node >= ROOTS:
+            node, frame = self.nodes[node]
+            names.insert(0, self.functions[self.frames[frame][0]][0])
+        return names

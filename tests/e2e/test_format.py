@@ -1,0 +1,64 @@
+"""Recordings of every released format open whole, and the format's page is enough to read one."""
+
+import collections
+import json
+
+import format_reader
+from driving import BURST, CPUS, FAST, ROOT, answer, corescope
+
+KEPT = sorted((ROOT / "tests/recordings").glob("v*"))
+
+
+def holds(actual, expected):
+    """Keys may be added to the JSON, and none may go or change."""
+    if isinstance(expected, dict):
+        return all(key in actual and holds(actual[key], value) for key, value in expected.items())
+    if isinstance(expected, list):
+        return len(actual) == len(expected) and all(map(holds, actual, expected))
+    return actual == expected
+
+
+def test_kept_recordings_give_the_answers_that_they_always_gave():
+    assert KEPT
+    for recording in KEPT:
+        assert holds(answer("info", recording), json.loads((recording / "info.json").read_text()))
+        result = corescope("flame", recording, "--format", "folded", "--idle", "--event", "cpu-clock")
+        assert result.stdout == (recording / "stacks.folded").read_text()
+
+
+def compare_readers(path):
+    segment = format_reader.Segment(path)
+    info = answer("info", path)
+    assert (len(segment.samples), segment.cpus) == (info["samples"], info["cpus"])
+    assert sum(gap[4] for gap in segment.gaps) == info["lost"]
+    assert {key.decode(): value.decode() for key, value in segment.facts.items()} == info["facts"]
+    first_event = [sample for sample in segment.samples if sample.event == 0]
+    ours = collections.Counter((len(segment.names_of(sample.stack)) + 1) for sample in first_event)
+    profile = answer("flame", path, "--idle")
+    theirs = collections.Counter()
+    for stack in profile["stacks"]:
+        theirs[len(stack["frames"]) - stack["frames"].count("[truncated]")] += stack["samples"]
+    assert ours == theirs and profile["weight"] == sum(sample.weight for sample in first_event)
+
+    step = 20_000_000
+    cells = collections.Counter((sample.cpu, (sample.time - segment.mono + segment.wall) // step)
+                                for sample in first_event if sample.kind != 4)
+    grid = answer("heatmap", path, "--step", "20ms")
+    assert cells == {(row["cpu"], round(grid["start"] * 50) + column): samples
+                     for row in grid["rows"] for column, samples in enumerate(row["samples"]) if samples}
+    if info["segments"][0]["sealed"]:
+        assert segment.index == segment.places[1:-1] and segment.by_kind == list(info["kinds"].values())
+        for _, rows in segment.summaries:
+            assert [sum(sum(row[3][kind]) for row in rows) for kind in range(5)] == segment.by_kind
+    return segment
+
+
+def test_a_reader_written_from_the_docs_agrees_on_kept_recordings():
+    segments = [compare_readers(path) for recording in KEPT for path in recording.glob("*.cseg")]
+    assert any(segment.gaps for segment in segments)
+
+
+def test_a_reader_written_from_the_docs_agrees_on_a_new_recording(rec):
+    corescope("record", "-o", rec, "-a", *FAST, "-e", "cpu-clock,page-faults", "--", BURST, CPUS[0], "user", 300, 1000)
+    segment = compare_readers(next(rec.iterdir()))
+    assert any(segment.names_of(sample.stack)[-1:] == [b"_ZN4shop11hash_tokensEm"] for sample in segment.samples)

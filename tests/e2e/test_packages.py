@@ -1,0 +1,74 @@
+"""What `cmake --install` and the .deb packages hold."""
+
+import os
+import re
+
+import pytest
+
+from driving import BUILD, BURST, CPUS, ROOT, SANITIZED, corescope, need, need_viewer, run
+
+GRAPHICS = "libgl|libx11|glfw|imgui"
+
+
+@pytest.fixture
+def prefix(tmp_path):
+    run("cmake", "--install", BUILD, "--prefix", tmp_path / "prefix")
+    return tmp_path / "prefix"
+
+
+def run_main_job(program, rec):
+    run(program, "record", "-a", "-o", rec, "--", BURST, CPUS[-1], "user", 400, cwd="/")
+    assert "shop::hash_tokens" in run(program, "flame", rec, "--cpu", CPUS[-1], cwd="/").stdout
+
+
+def test_the_installed_program_runs_the_main_job_with_no_graphics(prefix, rec):
+    assert not re.search(GRAPHICS, run("ldd", prefix / "bin/corescope").stdout, re.IGNORECASE)
+    run_main_job(prefix / "bin/corescope", rec)
+
+
+def test_the_packages_run_the_main_job(rec, tmp_path):
+    need("cpack", "dpkg-deb", "xvfb-run", "desktop-file-validate")
+    need_viewer()
+    if SANITIZED:
+        pytest.skip("a sanitized build is not packaged")
+    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
+    (plain,), (view,) = tmp_path.glob("corescope_*.deb"), tmp_path.glob("corescope-view_*.deb")
+    depends = run("dpkg-deb", "--field", plain, "Depends").stdout
+    assert "libdw1" in depends and not re.search(GRAPHICS, depends)
+    assert re.search(r"corescope \(=.*libglfw", run("dpkg-deb", "--field", view, "Depends").stdout)
+    program = tmp_path / "root/usr/bin/corescope"
+    run("dpkg-deb", "--extract", plain, tmp_path / "root")
+    run_main_job(program, rec)
+    assert "corescope-view package" in run(program, "view", rec, status=1, env={"PATH": ""}).stderr
+    run("dpkg-deb", "--extract", view, tmp_path / "root")
+    run("xvfb-run", "-a", program, "view", rec, "--screenshot", tmp_path / "window.png", cwd="/")
+    assert (tmp_path / "window.png").stat().st_size > 10_000
+    assert not run("desktop-file-validate", tmp_path / "root/usr/share/applications/corescope-view.desktop").stdout
+
+
+def test_the_service_unit_is_clean(prefix):
+    need("systemd-analyze")
+    unit = prefix / "lib/systemd/system/corescope.service"
+    # systemd looks for a bare name in the system's folders only.
+    unit.write_text(unit.read_text().replace("ExecStart=", f"ExecStart={prefix}/bin/"))
+    result = run("systemd-analyze", "verify", unit, env={**os.environ, "MANPATH": str(prefix / "share/man")})
+    assert result.stdout + result.stderr == ""
+
+
+def test_the_manuals_and_the_completion_have_every_flag(prefix):
+    need("man")
+    page = run("man", "--warnings", "-l", prefix / "share/man/man1/corescope.1", env={**os.environ, "LC_ALL": "C"})
+    assert page.stderr == ""
+    docs = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
+
+    def completions(*words):
+        script = 'source "$0"; COMP_WORDS=(corescope "$@"); COMP_CWORD=$#; _corescope; echo "${COMPREPLY[@]}"'
+        return run("bash", "-c", script, prefix / "share/bash-completion/completions/corescope", *words).stdout.split()
+
+    commands = re.findall(r"^  (\w+) ", corescope("--help").stdout, re.MULTILINE)
+    assert "record" in commands and set(commands) <= set(completions(""))
+    for command in commands:
+        flags = set(re.findall(r"^  (?:-\w,)?(--[\w-]+)", corescope(command, "--help").stdout, re.MULTILINE))
+        assert set(completions(command, "--")) == flags
+        assert [flag for flag in flags - {"--help"} if flag not in page.stdout or flag not in docs] == []
+    assert completions("flame", "rec", "--format", "f") == ["folded"]

@@ -1,0 +1,107 @@
+"""The real window, under Xvfb."""
+
+import os
+import re
+import subprocess
+import time
+
+import pytest
+
+from driving import (BUNDLED, BURST, CORESCOPE, CPUS, corescope, count, folded, need, need_viewer, parse_folded, run,
+                     share, stop, wait_until)
+
+HOTTEST = bytes.fromhex("fbf08c")
+
+
+@pytest.fixture
+def display(start, monkeypatch):
+    need_viewer()
+    need("xdotool", "xclip", "pngtopnm")
+    server = start("Xvfb", "-displayfd", 1, "-nolisten", "tcp", "-screen", 0, "1500x940x24", stdout=subprocess.PIPE)
+    monkeypatch.setenv("DISPLAY", ":" + server.stdout.readline().decode().strip())
+    yield
+    server.terminate()
+    server.wait()
+
+
+class Window:
+    def __init__(self, start, *arguments):
+        self.process = start(CORESCOPE, "view", *arguments, stderr=subprocess.PIPE, text=True)
+        self.id = run("xdotool", "search", "--sync", "--name", "samples? - corescope").stdout.strip()
+        run("xdotool", "windowfocus", "--sync", self.id)
+
+    def title(self):
+        return run("xdotool", "getwindowname", self.id).stdout
+
+    def after(self, *actions):
+        """Sends input, and returns the title that it leads to."""
+        before = self.title()
+        run("xdotool", *actions)
+        return wait_until(lambda: self.title() != before and self.title())
+
+    def copied_stacks(self):
+        run("xdotool", "key", "ctrl+c")
+        paste = ["xclip", "-o", "-selection", "clipboard"]
+        return parse_folded(wait_until(lambda: subprocess.run(paste, capture_output=True, text=True).stdout))
+
+    def close(self):
+        run("xdotool", "key", "ctrl+q")
+        assert self.process.wait(timeout=30) == 0, self.process.stderr.read()
+
+
+def screenshot_rows(path):
+    _, size, _, pixels = subprocess.run(["pngtopnm", path], check=True, capture_output=True).stdout.split(b"\n", 3)
+    width, height = map(int, size.split())
+    return [pixels[3 * width * row:3 * width * (row + 1)] for row in range(height)]
+
+
+def test_a_click_on_a_spike_gives_its_flame_graph(rec, recorder, display, start, tmp_path):
+    cpu = CPUS[-1]
+    process = recorder("-C", cpu)
+    run(BURST, cpu, "kernel", 400, 1200)
+    run(BURST, cpu, "user", 600, 600)
+    stop(process)
+
+    # The eye finds the burst: the first long run of the hottest colour in the CPU's lane.
+    quiet = ["--from", "+0s", "--to", "+0.5s"]
+    corescope("view", rec, *quiet, "--screenshot", tmp_path / "window.png")
+    y = 114
+    burst = re.search(b"(?:" + re.escape(HOTTEST) + b"){45,}", screenshot_rows(tmp_path / "window.png")[y])
+    window = Window(start, rec, *quiet)
+    title = window.after("mousemove", "--window", window.id, (burst.start() + burst.end()) // 6, y, "click", 1)
+    stacks = window.copied_stacks()
+    assert f"CPU {cpu}," in title and f" {count(stacks)} busy samples" in title
+    chain = r";main;shop::serve_requests;shop::rotate_keys;shop::read_entropy;getrandom;.*_\[k\]"
+    assert count(stacks, chain) >= 0.9 * count(folded(rec), chain) > 15
+    assert share(stacks, chain) > 0.5 and not count(stacks, "hash_tokens")
+    window.close()
+
+
+def test_keys_choose_a_layer_a_cpu_and_a_time(display, start):
+    cpu = int((BUNDLED / "burst.txt").read_text().split()[0])
+    window = Window(start, BUNDLED, "--utc")
+    assert f"CPU {cpu}," in window.title()
+    assert "softirq sample" in window.after("key", 4)
+    assert f"CPU {cpu - 1}," in window.after("key", "Up")
+    assert re.search(r"\.000 to [\d:]+\.000 UTC", window.after("type", "g+1s\n"))
+    window.close()
+
+
+def test_an_untouched_window_draws_nothing(display, start):
+    window = Window(start, BUNDLED)
+
+    def is_asleep():
+        def wake_ups():
+            return re.findall(r"ctxt_switches:\s+(\d+)", open(f"/proc/{window.process.pid}/status").read())
+        before = wake_ups()
+        time.sleep(1)
+        return wake_ups() == before
+
+    assert wait_until(is_asleep, 20)
+    window.close()
+
+
+def test_with_no_display_the_window_names_the_other_commands():
+    need_viewer()
+    environment = {name: value for name, value in os.environ.items() if "DISPLAY" not in name}
+    assert "corescope heatmap" in corescope("view", BUNDLED, status=1, env=environment).stderr

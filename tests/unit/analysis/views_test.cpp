@@ -1,0 +1,137 @@
+#include <catch2/catch.hpp>
+
+#include <random>
+
+#include "analysis/views/heatmap.h"
+#include "analysis/views/overview.h"
+#include "analysis/views/profile.h"
+#include "analysis/views/spike.h"
+#include "formats/text/folded.h"
+#include "tests/unit/analysis/opened_recording.h"
+
+namespace corescope {
+namespace {
+
+StagedSegment later_segment(uint64_t sequence, Nanos after) {
+  StagedSegment segment = staged_incident();
+  segment.header.sequence = sequence;
+  segment.header.clock = {kStagedBoot + after, kStagedStart + after};
+  return segment;
+}
+
+TEST_CASE("stacks merge by name across segments, and cut ones hang under [truncated]") {
+  StagedSegment second = later_segment(2, 20s);
+  second.activity = [](size_t cpu, Nanos time) -> Activity {
+    if (cpu != 2 || time > 100ms) return {};
+    if (time < 30ms) return {"shop;hash", SampleKind::user, 43, "", StackEnd::copy_ended};
+    return {time < 50ms ? "shop;main;serve;hash" : "shop;main;_ZN4shop4syncEv;fsync_[k]", SampleKind::user,
+            43};
+  };
+  const OpenedRecording opened({staged_incident(), second});
+  const Profile profile = build_profile(opened.recording, opened.query({.comm = {"shop"}}));
+  CHECK(folded_text(profile.tree) ==
+        "shop;[truncated];hash 3\nshop;main;serve;hash 32\nshop;main;serve;write "
+        "10\nshop;main;shop::sync;fsync_[k] 5\n");
+  CHECK(profile.truncated == 3);
+  CHECK(profile.threads.size() == 2);
+}
+
+TEST_CASE("shares go by weight where the rate changed") {
+  StagedSegment slow = later_segment(2, 20s);
+  slow.header.events.front().period = 50ms;
+  const OpenedRecording opened({staged_incident(), slow});
+  const Profile profile = build_profile(opened.recording, opened.query({.comm = {"shop"}}));
+  CHECK(profile.tree.total().samples == 48);
+  CHECK(Nanos(profile.tree.total().weight) == 800ms);
+  CHECK(profile.weights_differ);
+}
+
+TEST_CASE("the samples of the selected cells always sum to the flame graph's root") {
+  StagedSegment live = later_segment(2, 25300ms);
+  live.sealed = false;
+  const OpenedRecording opened({staged_incident(), live});
+  std::mt19937 random(1);
+  for (int round = 0; round < 200; ++round) {
+    Query query = opened.query();
+    const Nanos step = std::array<Nanos, 5>{20ms, 100ms, 1s, 10s, 1min}[random() % 5];
+    const Nanos grain = random() % 2 == 0 ? step : 1ms;
+    query.span.start = floor_to(kStagedStart + static_cast<int>(random() % 45'000) * 1ms, grain);
+    query.span.end = ceil_to(query.span.start + static_cast<int>(1 + (random() % 45'000)) * 1ms, grain);
+    query.kinds = KindSet(1 + (random() % 31));
+    if (random() % 2 == 0) query.cpus = {id_at<CpuId>(random() % 4)};
+    if (random() % 4 == 0) query.match = "main";
+    uint64_t in_cells = 0;
+    const HeatGrid grid = build_heat_grid(opened.recording, query, query.span, step, HeatRows::each_cpu);
+    for (const HeatCell& cell : grid.combined()) in_cells += cell.samples;
+    CAPTURE(round);
+    REQUIRE(in_cells == build_profile(opened.recording, query).tree.total().samples);
+  }
+}
+
+TEST_CASE("idle, no ticks, lost and not recorded are different cells") {
+  StagedSegment segment(1, 6s);
+  segment.activity = [](size_t, Nanos time) {
+    return time < 1s ? Activity{} : time < 5500ms ? Activity{""} : Activity{"a;b", SampleKind::user, 1};
+  };
+  segment.gaps = {{CpuId{0}, GapReason::ring_full, {kStagedBoot + 2s, kStagedBoot + 3s}, 100},
+                  {CpuId{0}, GapReason::paused, {kStagedBoot + 3s, kStagedBoot + 4s}, 0},
+                  {CpuId{0}, GapReason::offline, {kStagedBoot + 4s, kStagedBoot + 5s}, 0},
+                  {CpuId{0}, GapReason::shed, {kStagedBoot + 5s, kStagedBoot + 5500ms}, 50}};
+  const OpenedRecording opened({segment});
+  const HeatGrid grid = build_heat_grid(opened.recording, opened.query(), {kStagedStart, kStagedStart + 7s},
+                                        1s, HeatRows::each_cpu);
+  std::vector<CellState> states;
+  for (const HeatCell& cell : grid.row(0)) states.push_back(cell.state);
+  using enum CellState;
+  CHECK(states == std::vector{measured, no_ticks, lost, not_recorded, not_recorded, measured, not_recorded});
+  CHECK(grid.row(0)[0].share == 0);
+  CHECK(grid.row(0)[5].has_loss);
+  CHECK(build_overview(opened.recording).lost == 150);
+}
+
+TEST_CASE("a core that is always busy shows no stripes") {
+  StagedSegment segment(1, 5s);
+  segment.header.events.front() = {"cpu-clock", 10'110'193ns, true, GENERATE(true, false)};
+  segment.activity = [](size_t, Nanos) { return Activity{"a;b", SampleKind::user, 1}; };
+  const OpenedRecording opened({segment});
+  const HeatGrid grid =
+      build_heat_grid(opened.recording, opened.query(), opened.recording.span(), 20ms, HeatRows::each_cpu);
+  CHECK(std::ranges::all_of(grid.row(0), [](const HeatCell& cell) { return cell.share == 1; }));
+}
+
+TEST_CASE_METHOD(OpenedRecording,
+                 "a click on a hot cell selects its whole spike, and on a cold one its second") {
+  const auto click = [this](const char* cpu, Nanos time, Nanos length) {
+    return spike_around(recording, query({.cpu = {cpu}}),
+                        {kStagedStart + time, kStagedStart + time + length});
+  };
+  CHECK(click("2", 7500ms, 20ms) == WallInterval{kStagedStart + 7300ms, kStagedStart + 7700ms});
+  CHECK(click("1", 10s, 10s) == WallInterval{kStagedStart + 12800ms, kStagedStart + 14200ms});
+  CHECK(click("0", 7500ms, 20ms) == WallInterval{kStagedStart + 7s, kStagedStart + 8s});
+}
+
+TEST_CASE("a segment that is deleted under a reader counts as lost, and the others are read") {
+  OpenedRecording opened({staged_incident(), later_segment(2, 20s)});
+  std::filesystem::remove(opened.recording.segments().front().reader.path());
+  const Profile profile = build_profile(opened.recording, opened.query({.comm = {"shop"}}));
+  CHECK(profile.tree.total().samples == 40);
+  CHECK_FALSE(profile.losses.empty());
+  CHECK_THAT(opened.warnings, Catch::Contains("14:03:00.000 to 14:03:20.000 UTC"));
+}
+
+TEST_CASE("a reboot continues the timeline, even if its clock starts in the past") {
+  StagedSegment early = later_segment(2, 0s);
+  early.header.facts["boot_id"] = "two";
+  early.header.clock = {MonoTime(5s), WallTime(5s)};
+  StagedSegment corrected = early;
+  corrected.header.sequence = 3;
+  corrected.header.clock = {MonoTime(25s), kStagedStart + 80s};
+  const OpenedRecording opened({staged_incident(), early, corrected});
+  CHECK(build_overview(opened.recording).recorded ==
+        std::vector<WallInterval>{{kStagedStart, kStagedStart + 20s},
+                                  {kStagedStart + 60s, kStagedStart + 100s}});
+  CHECK_THROWS_WITH(opened.query({.at = {"14:03:40"}}), Catch::Contains("not running"));
+}
+
+}  // namespace
+}  // namespace corescope

@@ -1,0 +1,127 @@
+#include <catch2/catch.hpp>
+
+#include <random>
+
+#include "formats/error.h"
+#include "recorder/pipeline/drainer.h"
+#include "tests/support/fake_ring.h"
+
+namespace corescope {
+namespace {
+
+MonoTime tick(int64_t number) { return MonoTime(1s + number * 1ms); }
+
+class StagedRings {
+ public:
+  explicit StagedRings(ShedLimits limits = {}) : drainer(decoder, queue, tick(0), limits) {
+    for (size_t cpu = 0; cpu < rings.size(); ++cpu) drainer.set_ring(id_at<CpuId>(cpu), rings[cpu].reader());
+  }
+
+  std::shared_ptr<Batch> drain(int64_t until) {
+    return std::const_pointer_cast<Batch>(drainer.drain({tick(until), {}}, nullptr));
+  }
+
+  std::array<FakeRing, 3> rings{FakeRing(1 << 16), FakeRing(1 << 16), FakeRing(1 << 16)};
+  RecordDecoder decoder = staged_decoder();
+  BatchQueue queue;
+  Drainer drainer;
+};
+
+TEST_CASE("records come out of a ring whole, wherever they wrap around") {
+  FakeRing ring(512);
+  std::mt19937 random(1);
+  size_t wrapped = 0;
+  for (int round = 0; round < 2000; ++round) {
+    const std::string written =
+        comm_bytes(tick(round), round, std::string(random() % 300, static_cast<char>('a' + (round % 26))));
+    REQUIRE(ring.write(written));
+    const Ring::Record read = ring.reader()->peek();
+    REQUIRE(read.bytes == written);
+    wrapped += read.in_ring ? 0 : 1;
+    ring.reader()->skip(read);
+    ring.reader()->release();
+  }
+  CHECK(wrapped > 100);
+  CHECK(ring.reader()->peek().bytes.empty());
+}
+
+TEST_CASE_METHOD(StagedRings, "records are ordered across CPUs, and later ones wait in their rings") {
+  std::mt19937 random(1);
+  std::vector<MonoTime> seen;
+  int64_t written = 0;
+  for (int round = 0; round < 200; ++round) {
+    for (const int64_t end = written + 20; written < end; ++written) {
+      REQUIRE(rings[random() % 3].write(random() % 2 == 0 ? sample_bytes(tick(written), 1)
+                                                          : mmap_bytes(tick(written), 1, 0, "/a")));
+    }
+    const auto batch = drain(written - (round == 199 ? 0 : static_cast<int64_t>(random() % 10)));
+    for (const PerfRecord& record : batch->records) {
+      REQUIRE(batch->span.contains(record.time));
+      seen.push_back(record.time);
+    }
+    queue.pop();
+  }
+  CHECK(seen.size() == 4000);
+  CHECK(std::ranges::is_sorted(seen));
+}
+
+TEST_CASE_METHOD(StagedRings, "a stack survives its ring being reused before it is unwound") {
+  rings[0].write(sample_bytes(tick(1), 1, "first"));
+  rings[0].write(sample_bytes(tick(2), 1, "second"));
+  const auto batch = drain(3);
+  const auto stack_of = [](const SampleRecord& sample) { return std::string(sample.stack); };
+  CHECK(batch->with_sample(0, stack_of) == "first");
+  int attempts = 0;
+  CHECK(batch->with_sample(1, [&](const SampleRecord& sample) {
+    if (attempts++ == 0) {
+      drain(4);
+      while (rings[0].write(sample_bytes(tick(5), 1, "xxxxxxx"))) {
+      }
+    }
+    return stack_of(sample);
+  }) == "second");
+  CHECK(attempts == 2);
+}
+
+TEST_CASE_METHOD(StagedRings, "the kernel's losses and throttling become gaps with time and CPU") {
+  for (const std::string& record : {sample_bytes(tick(1), 1), lost_bytes(tick(30), 7)})
+    rings[1].write(record);
+  for (const std::string& record : {throttle_bytes(tick(10), true), throttle_bytes(tick(14), false)})
+    rings[2].write(record);
+  CHECK(drain(50)->gaps == std::vector<Gap>{{CpuId{1}, GapReason::ring_full, {tick(1), tick(30) + 1ns}, 7},
+                                            {CpuId{2}, GapReason::throttled, {tick(10), tick(14)}, 0}});
+}
+
+TEST_CASE_METHOD(StagedRings, "a ring that holds nonsense is skipped, and counts as a loss") {
+  rings[0].write(std::string(64, '\0'));
+  CHECK(drain(10)->gaps.at(0).reason == GapReason::ring_full);
+  rings[0].write(sample_bytes(tick(11), 1));
+  CHECK(drain(20)->records.size() == 1);
+}
+
+TEST_CASE("overload sheds stacks first, then samples, and never mappings") {
+  StagedRings staged({.stacks = 100'000, .samples = 300'000, .everything = 500'000});
+  std::vector<std::shared_ptr<Batch>> batches;
+  for (int64_t round = 0; batches.empty() || batches.back(); ++round) {
+    REQUIRE(round < 10'000);
+    REQUIRE(staged.rings[0].write(sample_bytes(tick(round), 1, std::string(8000, 's'))));
+    REQUIRE(staged.rings[1].write(mmap_bytes(tick(round), 1, 0, "/a")));
+    batches.push_back(staged.drain(round + 1));
+  }
+  batches.pop_back();
+  std::string fates;
+  for (const auto& batch : batches) {
+    REQUIRE(std::holds_alternative<MmapRecord>(batch->records.back().body));
+    const char fate = batch->records.size() == 1 ? 'n' : batch->with_sample(0, [](const SampleRecord& s) {
+      return s.stack_shed ? 'k' : 'w';
+    });
+    if (fate == 'n') REQUIRE((batch->gaps.at(0).reason == GapReason::shed && batch->gaps[0].samples == 1));
+    if (!fates.ends_with(fate)) fates += fate;
+  }
+  // Whole, then only the kernel's part, then nothing.
+  CHECK(fates == "wkn");
+  CHECK(staged.queue.bytes() < 510'000);
+}
+
+}  // namespace
+}  // namespace corescope

@@ -1,0 +1,63 @@
+#include <catch2/catch.hpp>
+
+#include "recorder/control/overhead_governor.h"
+#include "recorder/control/stop_conditions.h"
+#include "tests/support/scratch.h"
+
+namespace corescope {
+namespace {
+
+TEST_CASE("past the overhead limit unwinding is cheapened, then the rate lowered, and both come back") {
+  OverheadGovernor governor({.frequency = 100}, 0.1);
+  MonoTime now(100s);
+  Nanos used{};
+  using Plans = std::vector<SamplingPlan>;
+  const auto run_at = [&](double load, int seconds) {
+    Plans plans;
+    for (; seconds > 0; --seconds) {
+      if (const auto plan = governor.update(now += 1s, used += scaled(1s, load))) plans.push_back(*plan);
+    }
+    return plans;
+  };
+  CHECK(run_at(0.09, 60).empty());
+  CHECK(run_at(0.9, 2).empty());
+  CHECK(run_at(0.05, 1).empty());
+  CHECK(run_at(0.2, 60) == Plans{{100, 0, 0}, {50, 0, 0}, {25, 0, 0}, {12.5, 0, 0}});
+  CHECK(run_at(0.05, 600).empty());
+  CHECK(run_at(0.01, 600) == Plans{{25, 0, 0}, {50, 0, 0}, {100, 0, 0}, {100, 0, kDefaultStackBytes}});
+  CHECK_FALSE(governor.is_reduced());
+}
+
+TEST_CASE("load and pressure pause sampling until they have clearly fallen") {
+  const Scratch proc;
+  const HostPaths paths{proc.path(), ""};
+  proc.write("loadavg", "9.50 1.00 1.00 1/100 42\n");
+  CHECK_THAT(reason_to_pause({.max_load = 9}, paths, false).value(), Catch::Contains("9.5"));
+  CHECK_FALSE(reason_to_pause({.max_load = 10}, paths, false));
+  CHECK(reason_to_pause({.max_load = 10}, paths, true));
+
+  CHECK_THROWS_WITH(check_stop_conditions({.max_pressure = 20}, paths), Catch::Contains("psi=1"));
+  proc.write("pressure/cpu", "some avg10=1.00 avg60=90.00 avg300=0.00 total=1\n");
+  proc.write("pressure/io", "some avg10=30.00 avg60=0.00 avg300=0.00 total=1\n");
+  CHECK_THAT(reason_to_pause({.max_pressure = 20}, paths, false).value(), Catch::Contains("io pressure"));
+  CHECK_FALSE(reason_to_pause({.max_pressure = 40}, paths, false));
+}
+
+TEST_CASE("no sampling period divides a second") {
+  for (const double frequency : {1.0, 10.0, 99.0, 100.0, 250.0, 999.0, 1000.0, 9999.0}) {
+    const Nanos period = sampling_period(frequency);
+    CAPTURE(frequency);
+    CHECK(ratio(1s, period) == Approx(frequency).epsilon(0.09));
+    CHECK(std::min(Nanos(1s) % period, period - Nanos(1s) % period) >= period / 50);
+  }
+}
+
+TEST_CASE("the rings of 96 CPUs fit their budget and hold four drains") {
+  const size_t bytes = ring_bytes_for({}, 1, 96);
+  CHECK(96 * bytes <= size_t{128} << 20);
+  CHECK(to_seconds(drain_interval_for({}, 1, bytes)) * kDefaultFrequency * kDefaultStackBytes * 4 <=
+        static_cast<double>(bytes));
+}
+
+}  // namespace
+}  // namespace corescope

@@ -1,0 +1,111 @@
+#include "symbolizer/unwind/unwinder.h"
+
+#include <catch2/catch.hpp>
+#include <dwarf.h>
+
+#include <map>
+
+namespace corescope {
+namespace {
+
+constexpr uint64_t kStackBase = 0x7000;
+constexpr UnwindRule kRoot{UnwindRule::Kind::root};
+constexpr UnwindRule kNoRule{};
+constexpr UnwindRule kByRow{UnwindRule::Kind::row};
+
+constexpr UnwindRule from_sp(int32_t size, int8_t bp_slot = 0) {
+  return {UnwindRule::Kind::offset, kSp, bp_slot, 0, size};
+}
+constexpr UnwindRule kFromBp{UnwindRule::Kind::offset, kBp, -2, 0, 16};
+
+using Walked = std::pair<StackEnd, std::vector<size_t>>;
+
+/// Function N lies at 0xN00 to 0xNff, with one rule.
+class Functions final : public RuleSource {
+ public:
+  Functions(std::initializer_list<UnwindRule> rules) : rules_(rules) {}
+
+  const CodeSite* site_at(uint64_t address) override {
+    const uint64_t number = address >> 8;
+    if (number == 0 || number > rules_.size()) return nullptr;
+    site_ = {rules_[number - 1], id_at<FrameId>(number)};
+    return &site_;
+  }
+  const UnwindRow& row_of(UnwindRule /*rule*/) override { return row; }
+
+  Walked walk(uint64_t ip, uint64_t bp, const std::vector<uint64_t>& words) {
+    Registers registers;
+    registers.set(kIp, ip);
+    registers.set(kSp, kStackBase);
+    registers.set(kBp, bp);
+    FrameList frames;
+    Walked result{
+        unwind(registers, {kStackBase, {reinterpret_cast<const char*>(words.data()), words.size() * 8}},
+               *this, frames),
+        {}};
+    for (const FrameId frame : frames) result.second.push_back(index_of(frame));
+    return result;
+  }
+
+  UnwindRow row;
+
+ private:
+  std::vector<UnwindRule> rules_;
+  CodeSite site_;
+};
+
+TEST_CASE("the unwinder follows offsets and a restored frame pointer to the root") {
+  Functions code{from_sp(16, -2), kFromBp, kRoot};
+  CHECK(code.walk(0x110, 0xdead, {kStackBase + 24, 0x210, 0, 0, 0x310}) ==
+        Walked{StackEnd::complete, {1, 2, 3}});
+}
+
+TEST_CASE("a caller is looked up before its return address") {
+  Functions code{from_sp(8), kRoot, from_sp(8)};
+  CHECK(code.walk(0x100, 0, {0x300}) == Walked{StackEnd::complete, {1, 2}});
+}
+
+TEST_CASE("in an epilogue a register that was popped keeps its value") {
+  Functions code{from_sp(8, -2), kFromBp, kRoot};
+  CHECK(code.walk(0x1ff, kStackBase + 8, {0x210, 0, 0x310}) == Walked{StackEnd::complete, {1, 2, 3}});
+}
+
+TEST_CASE("a signal frame leads to the interrupted instruction itself") {
+  Functions code{from_sp(8), kByRow, from_sp(8), kRoot};
+  code.row.signal_frame = true;
+  code.row.cfa = {{DW_OP_breg7, 0}, {DW_OP_deref}};
+  code.row.registers[kIp] = {{DW_OP_breg7, 8}};
+  CHECK(code.walk(0x110, 0, {0x201, kStackBase + 24, 0x300, 0x410}) ==
+        Walked{StackEnd::complete, {1, 2, 3, 4}});
+}
+
+TEST_CASE("the expression of a PLT depends on the place in the entry") {
+  Functions code{kByRow, kRoot, kRoot};
+  code.row.cfa = {{DW_OP_breg7, 8}, {DW_OP_breg16, 0}, {DW_OP_lit15}, {DW_OP_and}, {DW_OP_lit11},
+                  {DW_OP_ge},       {DW_OP_lit3},      {DW_OP_shl},   {DW_OP_plus}};
+  code.row.registers[kIp] = {{DW_OP_call_frame_cfa}, {DW_OP_plus_uconst, static_cast<uint64_t>(-8)}};
+  CHECK(code.walk(0x116, 0, {0x210, 0x310}) == Walked{StackEnd::complete, {1, 2}});
+  CHECK(code.walk(0x11b, 0, {0x210, 0x310}) == Walked{StackEnd::complete, {1, 3}});
+}
+
+TEST_CASE("frame pointers and tables mix frame by frame") {
+  Functions code{from_sp(8), kNoRule, kNoRule, from_sp(16), kRoot};
+  CHECK(code.walk(0x110, kStackBase + 8, {0x210, kStackBase + 24, 0x310, 0, 0x410, 0, 0x510}) ==
+        Walked{StackEnd::complete, {1, 2, 3, 4, 5}});
+}
+
+TEST_CASE("a cut walk says why it ended") {
+  Functions code{from_sp(8), kNoRule, from_sp(0), kByRow};
+  code.row.cfa = {{DW_OP_bra}};
+  CHECK(code.walk(0x110, 0, {0x110}) == Walked{StackEnd::copy_ended, {1, 1}});
+  CHECK(code.walk(0x110, 0, {0x210}) == Walked{StackEnd::no_rule, {1, 2}});
+  CHECK(code.walk(0x110, 0, {0x9910}) == Walked{StackEnd::bad_frame, {1}});
+  CHECK(code.walk(0x310, 0, {0x110}) == Walked{StackEnd::bad_frame, {3}});
+  CHECK(code.walk(0x410, 0, {0x110}) == Walked{StackEnd::no_rule, {4}});
+  const Walked deep = code.walk(0x110, 0, std::vector<uint64_t>(2000, 0x110));
+  CHECK(deep.first == StackEnd::too_deep);
+  CHECK(deep.second.size() == kMaxUserFrames);
+}
+
+}  // namespace
+}  // namespace corescope
