@@ -13,8 +13,9 @@ namespace {
 struct CellSums {
   uint64_t matching = 0;
   uint64_t ticks = 0;
-  float due = 0;       ///< The ticks that the recorded time would have had.
-  float recorded = 0;  ///< In cells: 1 if one CPU was recorded throughout.
+  float due = 0;         ///< The ticks that the recorded time would have had.
+  float recorded = 0;    ///< In cells: 1 if one CPU was recorded throughout.
+  float due_on_one = 0;  ///< The most that one CPU was due.
   bool has_loss = false;
   bool idle_sampled = false;
 
@@ -23,6 +24,7 @@ struct CellSums {
     ticks += other.ticks;
     due += other.due;
     recorded += other.recorded;
+    due_on_one = std::max(due_on_one, other.due_on_one);
     has_loss = has_loss || other.has_loss;
     idle_sampled = idle_sampled || other.idle_sampled;
   }
@@ -133,7 +135,8 @@ void add_recorded_time(const Segment& segment, const Query& query, const EventIn
     if (!query.has_cpu(cpu)) continue;
     sums.cover(cpu, segment.span, [&](CellSums& cell, Nanos length) {
       cell.recorded += static_cast<float>(ratio(length, step));
-      if (event.period != 0ns) cell.due += static_cast<float>(ratio(length, event.period));
+      cell.due_on_one = event.period == 0ns ? 0 : static_cast<float>(ratio(length, event.period));
+      cell.due += cell.due_on_one;
       cell.idle_sampled = cell.idle_sampled || event.samples_idle;
     });
   }
@@ -162,7 +165,7 @@ HeatCell judge(const CellSums& sums, uint64_t busiest) {
                  std::max(static_cast<float>(sums.ticks), sums.idle_sampled ? 0 : expected);
   } else if (sums.has_loss) {
     cell.state = CellState::lost;
-  } else if (sums.recorded < 0.01F || (sums.idle_sampled && sums.due / cpus < 1.2F)) {
+  } else if (sums.recorded < 0.01F || (sums.idle_sampled && std::min(sums.due_on_one, sums.due) < 1.2F)) {
     cell.state = CellState::not_recorded;
   } else if (sums.idle_sampled) {
     cell.state = CellState::no_ticks;

@@ -154,7 +154,7 @@ std::string info_text(const Recording& recording, const Overview& overview, cons
   row("Kinds", shares_text(kSampleKindNames, overview.by_kind));
   row("Stacks", shares_text(kStackEndNames, overview.by_stack_end));
   const std::string losses = describe_losses(overview.gaps);
-  row("Lost", losses.empty() ? "none" : losses);
+  row("Losses", losses.empty() ? "none" : losses);
   rows("Gaps", gap_rows(overview, style));
   rows("Reduced", reduced_rows(recording, style));
   row("Segments",

@@ -27,7 +27,7 @@ struct SegmentHeader {
   /// If false, `clock.wall` equals `clock.mono`.
   bool has_wall_clock = true;
   ClockPair clock;
-  /// Stored sample times are within half of this of the true ones.
+  /// Stored sample times differ from the true ones by less than this.
   Nanos time_unit = 100us;
   std::vector<CpuId> cpus;  ///< Ascending.
   std::vector<EventInfo> events;

@@ -1,5 +1,7 @@
 #include "formats/segment/samples_section.h"
 
+#include <utility>
+
 #include "formats/segment/fields.h"
 
 namespace corescope {
@@ -8,14 +10,16 @@ namespace {
 constexpr unsigned kKindBits = 3;
 constexpr uint64_t kIdLimit = uint64_t{1} << 32;
 
-/// Predicts each time from the last and the period. Both sides run it, so rounding errors never add up.
+/// Predicts each time from the period. Both sides run it, so rounding errors never add up.
 class TickGrid {
  public:
   TickGrid(MonoInterval span, Nanos period, Nanos unit)
-      : last_(span.start), latest_(span.end - 1ns), period_(period), unit_(unit) {}
+      : due_(span.start), last_(span.start), latest_(span.end - 1ns), period_(period), unit_(unit) {}
 
   int64_t residue_of(MonoTime time) const {
-    const Nanos error = time - (last_ + step_);
+    const Nanos error = time - due_;
+    // A timer's usual jitter then costs nothing.
+    if (anchored_ && std::chrono::abs(error) < unit_) return 0;
     return (error + (error < 0ns ? -unit_ / 2 : unit_ / 2)) / unit_;
   }
 
@@ -25,15 +29,18 @@ class TickGrid {
         correction < -kMaxTime.count()) {
       ByteReader::fail("a sample's time is out of range");
     }
-    last_ = std::clamp(last_ + step_ + Nanos(correction), last_, latest_);
-    step_ = period_;
+    last_ = std::clamp(due_ + Nanos(correction), last_, latest_);
+    // One late tick does not move those after it.
+    const bool on_grid = std::exchange(anchored_, true) && std::chrono::abs(last_ - due_) < period_ / 2;
+    due_ = (on_grid ? due_ : last_) + period_;
     return last_;
   }
 
  private:
+  bool anchored_ = false;
+  MonoTime due_;
   MonoTime last_;
   MonoTime latest_;
-  Nanos step_{};
   Nanos period_;
   Nanos unit_;
 };

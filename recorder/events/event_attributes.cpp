@@ -38,7 +38,7 @@ Nanos sampling_period(double frequency) {
   Nanos period(std::llround(1e9 / frequency));
   // How far the ticks move against the second, each second.
   const Nanos drift = std::min(Nanos(1s) % period, period - Nanos(1s) % period);
-  if (drift < period / 50) period = scaled(period, 1 + (0.09 / frequency));
+  if (drift < period / 50) period += std::max(1ns, scaled(period, 0.09 / frequency));
   return period;
 }
 

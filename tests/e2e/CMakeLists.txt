@@ -7,7 +7,7 @@ foreach(file ${files})
   file(STRINGS ${file} definitions REGEX "^def test_")
   foreach(definition ${definitions})
     string(REGEX MATCH "test_([a-z0-9_]+)" function "${definition}")
-    set(name "${topic}: ${CMAKE_MATCH_1}")
+    set(name "${topic}.${CMAKE_MATCH_1}")
     add_test(NAME ${name} COMMAND /usr/bin/python3 -B -m pytest -q -rs -p no:cacheprovider ${file}::${function})
     set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON TIMEOUT 900 ENVIRONMENT
       "CORESCOPE_BUILD=${PROJECT_BINARY_DIR};CORESCOPE_SANITIZE=${CORESCOPE_SANITIZE}")

@@ -105,10 +105,10 @@ class Segment:
     def read_samples(self, f, start, end):
         known = f.uint()
         for cpu, event, weight, columns in f.list(lambda: (f.uint(), f.uint(), f.uint(), Fields(f.string()))):
-            times, last, step = [], start, 0
+            times, last, due, period = [], start, start, self.events[event][1]
             for residue in columns.list(columns.sint):
-                last = min(max(last + step + residue * self.unit, last), end - 1)
-                step = self.events[event][1]
+                last = min(max(due + residue * self.unit, last), end - 1)
+                due = (due if times and abs(last - due) < period // 2 else last) + period
                 times.append(last)
             whos = [columns.uint() for _ in times]
             stacks = [columns.uint() - 1 for _ in times]

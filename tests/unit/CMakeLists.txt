@@ -13,4 +13,4 @@ target_compile_definitions(unit-tests PRIVATE CORESCOPE_PROGRAMS="${CMAKE_RUNTIM
 target_link_libraries(unit-tests PRIVATE corescope_staging corescope_analysis Catch2::Catch2WithMain
                       $<$<BOOL:${CORESCOPE_VIEWER}>:corescope_viewer>)
 add_dependencies(unit-tests test-programs)
-catch_discover_tests(unit-tests TEST_PREFIX "unit: " PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: " TIMEOUT 300)
+catch_discover_tests(unit-tests TEST_PREFIX "unit." PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: " TIMEOUT 300)

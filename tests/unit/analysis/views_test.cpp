@@ -89,6 +89,13 @@ TEST_CASE("idle, no ticks, lost and not recorded are different cells") {
   CHECK(build_overview(opened.recording).lost == 150);
 }
 
+TEST_CASE("the end of a recording is no stall, however many CPUs it has") {
+  const OpenedRecording opened({StagedSegment(96, 1004ms)});
+  const HeatGrid grid =
+      build_heat_grid(opened.recording, opened.query(), opened.recording.span(), 1s, HeatRows::each_cpu);
+  CHECK(grid.combined().back().state == CellState::not_recorded);
+}
+
 TEST_CASE("a core that is always busy shows no stripes") {
   StagedSegment segment(1, 5s);
   segment.header.events.front() = {"cpu-clock", 10'110'193ns, true, GENERATE(true, false)};

@@ -120,7 +120,7 @@ TEST_CASE("a segment gives back what was written, sealed or not") {
         for (size_t position = 0; position < tracks[track].samples.size(); ++position) {
           MonoTime& time = tracks[track].samples[position].time;
           const MonoTime exact = written.tracks[track].samples.at(position).time;
-          if (std::chrono::abs(time - exact) <= written.header.time_unit / 2) time = exact;
+          if (std::chrono::abs(time - exact) < written.header.time_unit) time = exact;
         }
       }
       REQUIRE(tracks == written.tracks);
