@@ -5,42 +5,33 @@
 #include "symbolizer/elf/elf_symbols.h"
 
 namespace corescope {
-namespace {
 
-SymbolTable read_symbols(const ElfFile& elf, const std::string& path, const PathOpener& open) {
-  SymbolTable symbols;
-  if (!add_full_symbols(elf, symbols)) {
-    const auto debug = find_debug_file(elf, path, open);
-    if (!debug || !add_full_symbols(*debug, symbols)) add_dynamic_symbols(elf, symbols);
+ElfModule::ElfModule(std::unique_ptr<ElfFile> kept, const ElfFile& dropped, const std::string& path,
+                     const PathOpener& open)
+    : build_id_(kept->build_id()), code_segments_(kept->code_segments()), unwind_table_(std::move(kept)) {
+  bool has_all_names = add_full_symbols(dropped, symbols_);
+  if (!has_all_names) {
+    const auto debug = find_debug_file(dropped, path, open);
+    has_all_names = debug && add_full_symbols(*debug, symbols_);
   }
-  add_plt_symbols(elf, symbols);
-  symbols.finish();
-  return symbols;
+  if (!has_all_names) add_dynamic_symbols(dropped, symbols_);
+  go_table_ = GoTable(dropped, has_all_names ? nullptr : &symbols_);
+  add_plt_symbols(dropped, symbols_);
+  symbols_.finish();
 }
-
-}  // namespace
-
-ElfModule::ElfModule(std::unique_ptr<ElfFile> elf, SymbolTable symbols)
-    : build_id_(elf->build_id()),
-      code_segments_(elf->code_segments()),
-      symbols_(std::move(symbols)),
-      unwind_table_(std::move(elf)) {}
 
 std::unique_ptr<ElfModule> ElfModule::load(File file, const std::string& path, const PathOpener& open) {
-  // libelf keeps every section that it has read, so names come through a second handle that is then dropped.
-  auto for_names = ElfFile::open(File(::dup(file.descriptor())));
-  auto for_rules = ElfFile::open(std::move(file));
-  if (!for_names || !for_rules) return nullptr;
-  SymbolTable symbols = read_symbols(*for_names, path, open);
-  for_names.reset();
-  return std::unique_ptr<ElfModule>(new ElfModule(std::move(for_rules), std::move(symbols)));
+  const auto dropped = ElfFile::open(File(::dup(file.descriptor())));
+  auto kept = ElfFile::open(std::move(file));
+  return std::unique_ptr<ElfModule>(kept && dropped ? new ElfModule(std::move(kept), *dropped, path, open)
+                                                    : nullptr);
 }
 
-std::unique_ptr<ElfModule> ElfModule::from_image(std::string image, const PathOpener& open) {
-  auto elf = ElfFile::from_image(std::move(image));
-  if (!elf) return nullptr;
-  SymbolTable symbols = read_symbols(*elf, "", open);
-  return std::unique_ptr<ElfModule>(new ElfModule(std::move(elf), std::move(symbols)));
+std::unique_ptr<ElfModule> ElfModule::from_image(const std::string& image, const PathOpener& open) {
+  const auto dropped = ElfFile::from_image(image);
+  auto kept = ElfFile::from_image(image);
+  return std::unique_ptr<ElfModule>(kept && dropped ? new ElfModule(std::move(kept), *dropped, "", open)
+                                                    : nullptr);
 }
 
 std::optional<uint64_t> ElfModule::address_of(uint64_t file_offset) const {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "symbolizer/elf/debug_file.h"
+#include "symbolizer/elf/go_table.h"
 #include "symbolizer/elf/unwind_table.h"
 #include "symbolizer/names/symbol_table.h"
 
@@ -16,25 +17,32 @@ class ElfModule {
  public:
   /// Null if `file` is not usable ELF. `path` and `open` serve to find a debug file.
   static std::unique_ptr<ElfModule> load(File file, const std::string& path, const PathOpener& open);
-  static std::unique_ptr<ElfModule> from_image(std::string image, const PathOpener& open);
+  static std::unique_ptr<ElfModule> from_image(const std::string& image, const PathOpener& open);
 
   const std::string& build_id() const { return build_id_; }
   std::optional<uint64_t> address_of(uint64_t file_offset) const;
 
-  UnwindRule rule_at(uint64_t address) { return unwind_table_.rule_at(address); }
+  UnwindRule rule_at(uint64_t address) {
+    const auto rule = go_table_.rule_at(address);
+    return rule ? *rule : unwind_table_.rule_at(address);
+  }
   const UnwindRow& row(UnwindRule rule) const { return unwind_table_.row(rule); }
 
   /// Nameless if only an FDE says where the function starts; all zero if nothing does.
   Symbol function_at(uint64_t address);
 
-  size_t memory() const { return symbols_.memory() + unwind_table_.memory(); }
+  size_t memory() const { return symbols_.memory() + go_table_.memory() + unwind_table_.memory(); }
 
  private:
-  ElfModule(std::unique_ptr<ElfFile> elf, SymbolTable symbols);
+  /// libelf keeps every section that it has read, so all but the unwind table comes through a second
+  /// handle that is then dropped.
+  ElfModule(std::unique_ptr<ElfFile> kept, const ElfFile& dropped, const std::string& path,
+            const PathOpener& open);
 
   std::string build_id_;
   std::vector<ElfSegment> code_segments_;
   SymbolTable symbols_;
+  GoTable go_table_;
   UnwindTable unwind_table_;
 };
 

@@ -52,6 +52,20 @@ def perf_stacks(folder):
     return text.strip().split("\n\n")
 
 
+def memory_of(pid, field="VmHWM"):
+    """Resident bytes, with every ring in full: newer kernels do not count those as the process's."""
+    folder = pathlib.Path(f"/proc/{pid}")
+    total = next(int(line.split()[1]) for line in (folder / "status").open() if line.startswith(field))
+    in_ring = False
+    for line in (folder / "smaps").open():
+        name, value = line.split()[:2]
+        if not name.endswith(":"):
+            in_ring = "[perf_event]" in line
+        elif in_ring:
+            total += {"Size:": 1, "Rss:": -1}.get(name, 0) * (int(value) if value.isdigit() else 0)
+    return total * 1024
+
+
 class Recorder:
     """A running `corescope record`."""
 
@@ -71,17 +85,7 @@ class Recorder:
         return time.clock_gettime(~self.process.pid << 3 | 2)
 
     def memory(self, field="VmHWM"):
-        """Resident bytes, with every ring in full: newer kernels do not count those as the process's."""
-        folder = pathlib.Path(f"/proc/{self.process.pid}")
-        total = next(int(line.split()[1]) for line in (folder / "status").open() if line.startswith(field))
-        in_ring = False
-        for line in (folder / "smaps").open():
-            name, value = line.split()[:2]
-            if not name.endswith(":"):
-                in_ring = "[perf_event]" in line
-            elif in_ring:
-                total += {"Size:": 1, "Rss:": -1}.get(name, 0) * (int(value) if value.isdigit() else 0)
-        return total * 1024
+        return memory_of(self.process.pid, field)
 
     def steady_cost(self, warm_up, seconds):
         """CPU seconds used after the warm-up, and the arguments that select that time."""

@@ -6,11 +6,12 @@ import sys
 import tempfile
 
 import against_perf
+import endurance
 import measuring
 
 
 def main(names):
-    known = {benchmark.__name__: benchmark for benchmark in against_perf.BENCHMARKS}
+    known = {benchmark.__name__: benchmark for benchmark in against_perf.BENCHMARKS + endurance.BENCHMARKS}
     if not set(names) <= set(known):
         sys.exit(f"usage: run.py [{' | '.join(known)}]...")
     for name in names or known:

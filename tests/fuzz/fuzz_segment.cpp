@@ -1,0 +1,85 @@
+// Any bytes as a segment file, through the reader and every query.
+
+#include "analysis/views/heatmap.h"
+#include "analysis/views/overview.h"
+#include "analysis/views/profile.h"
+#include "formats/bytes/compression.h"
+#include "formats/segment/framing.h"
+#include "formats/text/folded.h"
+#include "tests/support/scratch.h"
+
+extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t max_size);
+
+namespace corescope {
+namespace {
+
+std::string file_with(std::string_view bytes) {
+  static const Scratch scratch;
+  return scratch.write("input.cseg", bytes);
+}
+
+void mutate(std::string& bytes, size_t room) {
+  const size_t size = bytes.size();
+  bytes.resize(std::max(size, room));
+  bytes.resize(LLVMFuzzerMutate(reinterpret_cast<uint8_t*>(bytes.data()), size, bytes.size()));
+}
+
+/// Changes what one section holds beneath its compression, and makes the checksums right again.
+std::string with_section_mutated(const File& file, unsigned seed) {
+  constexpr size_t kLimit = 1 << 20;
+  Decompressor pieces;
+  Compressor piece_writer(1, 17);
+  std::string out = encode_preamble();
+  unsigned countdown = seed % 24;
+  for (auto block = read_directory(file, kPreambleBytes); block; block = read_directory(file, block->end_offset)) {
+    std::vector<Section> sections;
+    for (const SectionEntry& entry : block->sections) {
+      const std::string stored = read_section(file, entry);
+      const bool is_piece = entry.is(SectionType::dictionary) && !stored.empty();
+      std::string plain = is_piece ? pieces.next_piece(stored.substr(1), kLimit) : Decompressor().frame(stored, kLimit);
+      if (countdown-- == 0) mutate(plain, plain.size() + 64);
+      Section& section = sections.emplace_back(Section{id_at<SectionType>(entry.type), stored.substr(0, 1)});
+      if (is_piece) {
+        piece_writer.append_piece(plain, section.bytes);
+      } else {
+        section.bytes = Compressor(1, 17).frame(plain);
+      }
+    }
+    const size_t offset = out.size();
+    out += encode_block(block->span, sections);
+    if (!sections.empty() && sections.front().type == SectionType::index) out += encode_trailer(offset);
+  }
+  return out;
+}
+
+void ask_everything(const std::string& path) {
+  const Recording recording(path, [](const std::string&) {});
+  build_overview(recording);
+  Query query{recording.span(), recording.events().front().name};
+  folded_text(build_profile(recording, query).tree);
+  build_heat_grid(recording, query, query.span, step_for(recording, query, query.span, 8), HeatRows::each_cpu);
+  query.match = "a";
+  query.comms = {"burst"};
+  build_heat_grid(recording, query, query.span, step_for(recording, query, query.span, 100), HeatRows::combined_only);
+}
+
+}  // namespace
+}  // namespace corescope
+
+extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max_size, unsigned seed) {
+  using namespace corescope;
+  try {
+    const std::string path = file_with({reinterpret_cast<const char*>(data), size});
+    if (seed % 5 != 0) return with_section_mutated(File::open_regular(path), seed / 5).copy(reinterpret_cast<char*>(data), max_size);
+  } catch (const MalformedData&) {  // NOLINT(bugprone-empty-catch): its bytes are changed as they are instead.
+  }
+  return LLVMFuzzerMutate(data, size, max_size);
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  try {
+    corescope::ask_everything(corescope::file_with({reinterpret_cast<const char*>(data), size}));
+  } catch (const corescope::Error&) {  // NOLINT(bugprone-empty-catch): a refusal is a right answer.
+  }
+  return 0;
+}
