@@ -15,6 +15,7 @@ struct CellSums {
   uint64_t ticks = 0;
   float due = 0;         ///< The ticks that the recorded time would have had.
   float recorded = 0;    ///< In cells: 1 if one CPU was recorded throughout.
+  float slept = 0;       ///< The idle ticks that a sleeping CPU did not take.
   float due_on_one = 0;  ///< The most that one CPU was due.
   bool has_loss = false;
   bool idle_sampled = false;
@@ -24,6 +25,7 @@ struct CellSums {
     ticks += other.ticks;
     due += other.due;
     recorded += other.recorded;
+    slept += other.slept;
     due_on_one = std::max(due_on_one, other.due_on_one);
     has_loss = has_loss || other.has_loss;
     idle_sampled = idle_sampled || other.idle_sampled;
@@ -146,6 +148,11 @@ void apply_gaps(const Recording& recording, const Query& query, Nanos step, SumG
   for (const WallGap& gap : recording.gaps(query.span)) {
     if (!query.has_cpu(gap.cpu)) continue;
     sums.cover(gap.cpu, gap.span, [&](CellSums& cell, Nanos length) {
+      if (gap.reason == GapReason::asleep) {
+        if (cell.recorded > 0)
+          cell.slept += cell.due * static_cast<float>(ratio(length, step)) / cell.recorded;
+        return;
+      }
       cell.has_loss = cell.has_loss || is_loss(gap.reason);
       const float left = std::max(0.0F, cell.recorded - static_cast<float>(ratio(length, step)));
       if (cell.recorded > 0) cell.due *= left / cell.recorded;
@@ -158,11 +165,11 @@ void apply_gaps(const Recording& recording, const Query& query, Nanos step, SumG
 HeatCell judge(const CellSums& sums, uint64_t busiest) {
   HeatCell cell{sums.matching, 0, CellState::measured, sums.has_loss};
   const float cpus = std::max(1.0F, std::round(sums.recorded));
-  if (sums.ticks != 0) {
+  if (sums.ticks != 0 || sums.slept > 0) {
     // Rounded down, since a cell that is due 1.98 ticks sometimes has one even on a busy CPU.
     const float expected = sums.due > 0 ? std::floor(sums.due / cpus) * cpus : static_cast<float>(busiest);
     cell.share = static_cast<float>(sums.matching) /
-                 std::max(static_cast<float>(sums.ticks), sums.idle_sampled ? 0 : expected);
+                 std::max(static_cast<float>(sums.ticks) + sums.slept, sums.idle_sampled ? 0 : expected);
   } else if (sums.has_loss) {
     cell.state = CellState::lost;
   } else if (sums.recorded < 0.01F || (sums.idle_sampled && std::min(sums.due_on_one, sums.due) < 1.2F)) {

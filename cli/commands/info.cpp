@@ -102,6 +102,7 @@ std::vector<std::string> gap_rows(const Overview& overview, const TimeStyle& sty
       cpus.insert(next->cpu);
       samples += next->samples;
     }
+    if (first->reason == GapReason::asleep) continue;
     rows.push_back(fmt::format(
         "{}, {}: {}{}", style.range(first->span), describe_cpus({cpus.begin(), cpus.end()}),
         kGapReasonNames[index_of(first->reason)], samples == 0 ? "" : ", " + counted(samples, "sample")));
@@ -156,6 +157,10 @@ std::string info_text(const Recording& recording, const Overview& overview, cons
   const std::string losses = describe_losses(overview.gaps);
   row("Losses", losses.empty() ? "none" : losses);
   rows("Gaps", gap_rows(overview, style));
+  Nanos slept{};
+  for (const WallGap& gap : overview.gaps) slept += gap.reason == GapReason::asleep ? gap.span.length() : 0ns;
+  if (slept != 0ns)
+    row("Asleep", format_duration(slept) + " of idle CPU time, in which the kernel took no samples");
   rows("Reduced", reduced_rows(recording, style));
   row("Segments",
       fmt::format("{}{}", recording.segments().size(),

@@ -42,11 +42,14 @@ enum class GapReason : uint8_t {
   damaged,    ///< Bytes of the segment fail their checksum. Found by readers, never written.
   paused,     ///< A stop condition held.
   offline,    ///< The CPU was offline, or not yet sampled again.
+  /// The CPU was idle. The kernel counts samples between two of its own ticks, so it throttles the event of a
+  /// CPU that sleeps with its tick stopped, until that CPU runs something for as long as a tick.
+  asleep,
 };
-inline constexpr std::array<std::string_view, 7> kGapReasonNames = {
-    "ring_full", "throttled", "shed", "disk", "damaged", "paused", "offline"};
+inline constexpr std::array<std::string_view, 8> kGapReasonNames = {
+    "ring_full", "throttled", "shed", "disk", "damaged", "paused", "offline", "asleep"};
 
-/// True if samples were due and are gone; false if none were meant to be taken.
+/// True if samples were due and are gone; false if none were meant to be taken, or all would be idle.
 constexpr bool is_loss(GapReason reason) { return reason < GapReason::paused; }
 
 struct Gap {

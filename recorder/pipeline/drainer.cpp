@@ -21,7 +21,7 @@ void Drainer::end_loan() {
 
 void Drainer::end_throttle(CpuId cpu, Source& source, MonoTime time) {
   if (const auto since = std::exchange(source.throttled_since, std::nullopt); since && *since < time) {
-    note_gap({cpu, GapReason::throttled, {*since, time}, 0});
+    note_gap({cpu, source.was_idle ? GapReason::asleep : GapReason::throttled, {*since, time}, 0});
   }
 }
 
@@ -32,6 +32,7 @@ void Drainer::take(PerfRecord record, bool in_ring, Source& source, bool shed_sa
     // The sample that tripped the throttle is written just after the record that says so.
     if (source.throttled_since && record.time > *source.throttled_since + 1ms)
       end_throttle(record.cpu, source, record.time);
+    source.was_idle = sample->tid == 0 && sample->stack.empty();
     if (shed_samples) {
       note_gap({record.cpu, GapReason::shed, since_last, 1});
       return;

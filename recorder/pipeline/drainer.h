@@ -47,6 +47,7 @@ class Drainer {
     std::shared_ptr<Ring> ring;
     MonoTime last_record;
     std::optional<MonoTime> throttled_since;
+    bool was_idle = false;
   };
 
   void end_loan();

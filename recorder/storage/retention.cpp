@@ -49,7 +49,7 @@ bool Retention::delete_oldest() {
 
 bool Retention::has_free(uint64_t growth) const {
   struct statvfs disk{};
-  if (::statvfs(folder_.c_str(), &disk) != 0 || disk.f_blocks == 0) return true;
+  if (policy_.min_free == 0 || ::statvfs(folder_.c_str(), &disk) != 0 || disk.f_blocks == 0) return true;
   const uint64_t floor =
       policy_.min_free.value_or(std::min<uint64_t>(disk.f_blocks * disk.f_frsize / 20, 256 << 20));
   return disk.f_bavail * disk.f_frsize >= floor + growth;

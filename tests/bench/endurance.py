@@ -17,7 +17,7 @@ def report_losses(recorder):
     info = answer("info", recorder.path)
     report(f"of {info['samples']:,} samples: lost", info["lost"], "", at_most=0)
     report("stacks given up", info["stacks"]["shed"], "", at_most=0)
-    report("gaps of any kind, throttling too", len(info["gaps"]), "", at_most=0)
+    report("losses of unknown size, such as throttling", int(not info["lost_is_exact"]), "", at_most=0)
 
 
 def high_rate(folder):

@@ -53,6 +53,10 @@ def share(stacks, pattern):
     return count(stacks, pattern) / count(stacks)
 
 
+def gaps_of(info):
+    return [gap for gap in info["gaps"] if gap["reason"] != "asleep"]
+
+
 def between(start, end):
     return ["--from", f"@{start:.6f}", "--to", f"@{end:.6f}"]
 

@@ -74,7 +74,7 @@ def test_times_follow_the_zone_and_name_it():
 
 def test_the_heatmap_shows_the_burst_in_the_terminal_and_as_a_picture(tmp_path):
     cpu = (BUNDLED / "burst.txt").read_text().split()[0]
-    lanes = dict(re.findall(r"CPU (\d+) (\S+)$", corescope("heatmap", BUNDLED).stdout, re.MULTILINE))
+    lanes = dict(re.findall(r"CPU (\d+) (.+)$", corescope("heatmap", BUNDLED).stdout, re.MULTILINE))
     assert [lane for lane, cells in lanes.items() if "@@@" in cells] == [cpu]
     assert "900 ms" in corescope("heatmap", BUNDLED, "--cpu", cpu).stdout
     need("pngtopnm")

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from driving import BURST, CORESCOPE, PROGRAMS, ROOT, SANITIZED, answer, between, count, folded, need, share
+from driving import BURST, CORESCOPE, PROGRAMS, ROOT, SANITIZED, answer, between, count, folded, gaps_of, need, share
 
 GUEST = ROOT / "tests/guest"
 GUEST_FAILED = 125
@@ -64,7 +64,7 @@ def test_containers_and_cgroups(guest):
     assert share(folded(out / "v2", "--cgroup", "shop.service"), "^app;.*main;spin_old") > 0.8
     contained = folded(out / "v2", "--cgroup", "9b7d01c2a4e5", "--comm", "app")
     assert share(contained, "main;spin_new") > 0.8 and not count(contained, "spin_old")
-    assert {thread["cgroup_label"] for thread in answer("flame", out / "v2", "--match", "spin_")["threads"]} == {
+    assert {thread["cgroup_label"] for thread in answer("flame", out / "v2", "--match", "^spin_[on]")["threads"]} == {
         "shop.service", "container 9b7d01c2a4e5"}
     assert share(folded(out / "v1", "--cgroup", "pod 3f1c9a2e"), "main;spin_old") > 0.8
 
@@ -99,7 +99,7 @@ def test_a_full_or_stalled_disk_loses_nothing_and_a_power_cut_little(guest):
     out = guest("disk-trouble")
     assert "No space left" in (out / "rec.log").read_text()
     info = answer("info", out / "rec")
-    assert (info["lost"], info["gaps"], info["warnings"], len(info["recorded"])) == (0, [], [], 1)
+    assert (info["lost"], gaps_of(info), info["warnings"], len(info["recorded"])) == (0, [], [], 1)
     assert all(answer("heatmap", out / "rec", "--comm", "spin-old", "--step", "1s")["all"]["samples"][1:-1])
     assert times(out, "cut")[0] - answer("info", out / "cut")["end"] < 8
 

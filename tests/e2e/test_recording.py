@@ -93,7 +93,7 @@ def test_names_outlive_their_binary_and_a_deploy_never_swaps_them(rec, recorder,
     program.unlink()
     for pid, release in pids.items():
         stacks = folded(rec, "--pid", pid)
-        assert count(stacks, "spin_") == count(stacks, f"main;spin_{release}") > 0.8 * count(stacks)
+        assert count(stacks, ";spin_[on]") == count(stacks, f"main;spin_{release}") > 0.8 * count(stacks)
 
 
 def test_a_binary_that_was_replaced_while_running_keeps_its_own_names(rec, start, tmp_path):

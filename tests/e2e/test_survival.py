@@ -4,7 +4,7 @@ import shutil
 import signal
 import time
 
-from driving import FAST, PROGRAMS, answer, between, corescope, count, folded, run, share, stop, wait_until
+from driving import FAST, PROGRAMS, answer, between, corescope, count, folded, gaps_of, run, share, stop, wait_until
 
 
 def segments(rec):
@@ -100,8 +100,8 @@ def test_samples_that_overflow_a_ring_are_counted_and_shown(rec, recorder):
     run(PROGRAMS / "spin-new", 700)
     assert "lost" in stop(process)
     info = answer("info", rec)
-    assert info["lost"] == sum(gap["samples"] for gap in info["gaps"]) > 1000
-    assert all(gap["reason"] == "ring_full" and stopped < gap["start"] < continued for gap in info["gaps"])
+    assert info["lost"] == sum(gap["samples"] for gap in gaps_of(info)) > 1000
+    assert all(gap["reason"] == "ring_full" and stopped < gap["start"] < continued for gap in gaps_of(info))
     assert any("lost" in row["state"] for row in answer("heatmap", rec, "--step", "100ms")["rows"])
     assert "!" in corescope("heatmap", rec).stdout.split("Cells of")[1].rsplit("\n0 ", 1)[0]
     assert "lost" in corescope("flame", rec, *between(stopped, continued)).stderr
@@ -123,6 +123,6 @@ def test_max_load_pauses_and_says_so(rec, start):
     wait_until(lambda: float(open("/proc/loadavg").read().split()[0]) > 0.02)
     assert "paused" in corescope("record", "-o", rec, "-d", "3s", "--max-load", 0.01).stderr
     info = answer("info", rec)
-    assert info["lost"] == 0 and {(gap["cpu"], gap["reason"]) for gap in info["gaps"]} == {
+    assert info["lost"] == 0 and {(gap["cpu"], gap["reason"]) for gap in gaps_of(info)} == {
         (cpu, "paused") for cpu in info["cpus"]}
     assert answer("heatmap", rec, "--step", "200ms")["all"]["state"][-3] == "not_recorded"

@@ -83,7 +83,8 @@ def test_keys_choose_a_layer_a_cpu_and_a_time(display, start):
     assert f"CPU {cpu}," in window.title()
     assert "softirq sample" in window.after("key", 4)
     assert f"CPU {cpu - 1}," in window.after("key", "Up")
-    assert re.search(r"\.000 to [\d:]+\.000 UTC", window.after("type", "g+1s\n"))
+    run("xdotool", "type", "g+1s")
+    assert re.search(r"\.000 to [\d:]+\.000 UTC", window.after("key", "Return"))
     window.close()
 
 

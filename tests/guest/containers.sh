@@ -17,8 +17,7 @@ run_container() {
     mkdir -p /box && mount -t tmpfs box /box && cd /box && mkdir lower upper work root
     cp $PWD/spin-new lower/app
     mount -t overlay overlay -o lowerdir=lower,upperdir=upper,workdir=work root
-    cd root && mkdir old && pivot_root . old
-    exec /app 2500"
+    exec chroot root /app 2500"
 }
 export -f run_container
 

@@ -4,9 +4,9 @@
 source staging.sh
 
 echo 3 >/proc/sys/kernel/perf_event_paranoid
-mkdir -p /etc/systemd/system /var/lib
-cp corescope spin-old /run
-sed 's|^ExecStart=|&/run/|; /^\[Unit\]/a DefaultDependencies=no' corescope.service >/etc/systemd/system/corescope.service
+mkdir -p /etc/systemd/system /opt /var/lib
+cp corescope spin-old /opt
+sed 's|^ExecStart=|&/opt/|; /^\[Unit\]/a DefaultDependencies=no' corescope.service >/etc/systemd/system/corescope.service
 cat >/etc/systemd/system/staged.service <<'END'
 [Unit]
 DefaultDependencies=no
@@ -17,13 +17,10 @@ FailureAction=exit-force
 [Service]
 Type=oneshot
 User=nobody
-ExecStart=sh -c 'sleep 8; exec /run/spin-old 2000'
+ExecStart=sh -c 'sleep 8; exec /opt/spin-old 2000'
 ExecStart=+sh -c 'systemctl stop corescope; cp -r /var/lib/corescope/ /out/rec'
 END
 mkdir /etc/systemd/system/corescope.service.d /etc/default
 printf '[Service]\nStandardError=file:/out/rec.log\n' >/etc/systemd/system/corescope.service.d/log.conf
 echo 'CORESCOPE_OPTIONS=--max-overhead 0 --max-age 7d' >/etc/default/corescope
-# A root that can be remounted, which the initial one cannot.
-mkdir /tmp/root
-mount --rbind / /tmp/root
-container=test unshare --pid --fork --mount-proc --root /tmp/root /lib/systemd/systemd --unit staged.service
+container=test unshare --pid --fork --mount-proc /lib/systemd/systemd --unit staged.service

@@ -89,6 +89,20 @@ TEST_CASE("idle, no ticks, lost and not recorded are different cells") {
   CHECK(build_overview(opened.recording).lost == 150);
 }
 
+TEST_CASE("a CPU that slept without samples counts as idle") {
+  StagedSegment segment(1, 2s);
+  segment.activity = [](size_t, Nanos time) {
+    return time < 1750ms ? Activity{""} : Activity{"a;b", SampleKind::user, 1};
+  };
+  segment.gaps = {{CpuId{0}, GapReason::asleep, {kStagedBoot, kStagedBoot + 1750ms}, 0}};
+  const OpenedRecording opened({segment});
+  const HeatGrid grid =
+      build_heat_grid(opened.recording, opened.query(), opened.recording.span(), 1s, HeatRows::each_cpu);
+  CHECK(
+      (grid.row(0)[0].state == CellState::measured && grid.row(0)[0].share == 0 && !grid.row(0)[0].has_loss));
+  CHECK(grid.row(0)[1].share == Approx(0.25));
+}
+
 TEST_CASE("the end of a recording is no stall, however many CPUs it has") {
   const OpenedRecording opened({StagedSegment(96, 1004ms)});
   const HeatGrid grid =

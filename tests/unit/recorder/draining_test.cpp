@@ -92,6 +92,12 @@ TEST_CASE_METHOD(StagedRings, "the kernel's losses and throttling become gaps wi
                                             {CpuId{2}, GapReason::throttled, {tick(10), tick(14)}, 0}});
 }
 
+TEST_CASE_METHOD(StagedRings, "throttling of a sleeping CPU is no loss") {
+  for (const std::string& record : {throttle_bytes(tick(10), true), sample_bytes(tick(10), 0)})
+    rings[0].write(record);
+  CHECK(drain(300)->gaps == std::vector<Gap>{{CpuId{0}, GapReason::asleep, {tick(10), tick(300)}, 0}});
+}
+
 TEST_CASE_METHOD(StagedRings, "a ring that holds nonsense is skipped, and counts as a loss") {
   rings[0].write(std::string(64, '\0'));
   CHECK(drain(10)->gaps.at(0).reason == GapReason::ring_full);
