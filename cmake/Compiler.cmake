@@ -18,7 +18,9 @@ function(corescope_configure target)
     -fstack-protector-strong -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=
     $<$<BOOL:${CORESCOPE_WERROR}>:-Werror>
     # GCC 12 reports overlaps that cannot happen in std::string's own code.
-    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
+    # Clang reports a call inside std::stable_sort.
+    $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
   if(CORESCOPE_SANITIZE)
     target_compile_options(${target} PRIVATE -O1 -g1 -fsanitize=${CORESCOPE_SANITIZE} -fno-sanitize-recover=all)
     target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)

@@ -13,7 +13,7 @@ build=build/test${sanitize:+-${sanitize//,/-}}
 
 packaging/install-dependencies build viewer test
 cmake -S . -B "$build" --log-level=WARNING -DCORESCOPE_TESTS=ON -DCORESCOPE_WERROR=ON -DCORESCOPE_SANITIZE="$sanitize"
-cmake --build "$build" --parallel "$(nproc)" -- --quiet
+cmake --build "$build" --parallel "$(nproc)"
 
 export TSAN_OPTIONS="suppressions=$PWD/tests/support/thread_sanitizer.txt"
 export LSAN_OPTIONS="suppressions=$PWD/tests/support/leak_sanitizer.txt:print_suppressions=0"

@@ -12,7 +12,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   ByteReader in({reinterpret_cast<const char*>(data), size});
   if (size < 8) return 0;
   RecordDecoder decoder;
-  decoder.add_event(0, {{}, in.fixed<uint32_t>() | uint64_t{PERF_SAMPLE_IDENTIFIER}, in.fixed<uint32_t>(), 1});
+  decoder.add_event(0,
+                    {{}, in.fixed<uint32_t>() | uint64_t{PERF_SAMPLE_IDENTIFIER}, in.fixed<uint32_t>(), 1});
   FakeMachine machine;
   Symbolizer symbolizer(machine);
   // One byte gives each record's size, since a header's own would hardly ever fit.
@@ -21,7 +22,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     const std::string_view bytes = in.bytes(std::min(wanted, in.remaining()));
     try {
       const PerfRecord record = decoder.decode(bytes);
-      if (const auto* sample = std::get_if<SampleRecord>(&record.body)) symbolizer.name(*sample, record.cpu, record.time);
+      if (const auto* sample = std::get_if<SampleRecord>(&record.body))
+        symbolizer.name(*sample, record.cpu, record.time);
       symbolizer.observe(record);
       symbolizer.tidy(record.time);
     } catch (const MalformedData&) {

@@ -31,12 +31,14 @@ std::string with_section_mutated(const File& file, unsigned seed) {
   Compressor piece_writer(1, 17);
   std::string out = encode_preamble();
   unsigned countdown = seed % 24;
-  for (auto block = read_directory(file, kPreambleBytes); block; block = read_directory(file, block->end_offset)) {
+  for (auto block = read_directory(file, kPreambleBytes); block;
+       block = read_directory(file, block->end_offset)) {
     std::vector<Section> sections;
     for (const SectionEntry& entry : block->sections) {
       const std::string stored = read_section(file, entry);
       const bool is_piece = entry.is(SectionType::dictionary) && !stored.empty();
-      std::string plain = is_piece ? pieces.next_piece(stored.substr(1), kLimit) : Decompressor().frame(stored, kLimit);
+      std::string plain =
+          is_piece ? pieces.next_piece(stored.substr(1), kLimit) : Decompressor().frame(stored, kLimit);
       if (countdown-- == 0) mutate(plain, plain.size() + 64);
       Section& section = sections.emplace_back(Section{id_at<SectionType>(entry.type), stored.substr(0, 1)});
       if (is_piece) {
@@ -57,10 +59,12 @@ void ask_everything(const std::string& path) {
   build_overview(recording);
   Query query{recording.span(), recording.events().front().name};
   folded_text(build_profile(recording, query).tree);
-  build_heat_grid(recording, query, query.span, step_for(recording, query, query.span, 8), HeatRows::each_cpu);
+  build_heat_grid(recording, query, query.span, step_for(recording, query, query.span, 8),
+                  HeatRows::each_cpu);
   query.match = "a";
   query.comms = {"burst"};
-  build_heat_grid(recording, query, query.span, step_for(recording, query, query.span, 100), HeatRows::combined_only);
+  build_heat_grid(recording, query, query.span, step_for(recording, query, query.span, 100),
+                  HeatRows::combined_only);
 }
 
 }  // namespace
@@ -70,8 +74,11 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max
   using namespace corescope;
   try {
     const std::string path = file_with({reinterpret_cast<const char*>(data), size});
-    if (seed % 5 != 0) return with_section_mutated(File::open_regular(path), seed / 5).copy(reinterpret_cast<char*>(data), max_size);
-  } catch (const MalformedData&) {  // NOLINT(bugprone-empty-catch): its bytes are changed as they are instead.
+    if (seed % 5 != 0)
+      return with_section_mutated(File::open_regular(path), seed / 5)
+          .copy(reinterpret_cast<char*>(data), max_size);
+  } catch (
+      const MalformedData&) {  // NOLINT(bugprone-empty-catch): its bytes are changed as they are instead.
   }
   return LLVMFuzzerMutate(data, size, max_size);
 }

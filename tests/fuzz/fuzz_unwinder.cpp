@@ -15,7 +15,8 @@ namespace {
 
 class MachineWithOneFile final : public FakeMachine {
  public:
-  File open_mapped(const MmapRecord& /*mapping*/, MonoTime /*mapped_at*/, std::span<const Pid> /*lineage*/) override {
+  File open_mapped(const MmapRecord& /*mapping*/, MonoTime /*mapped_at*/,
+                   std::span<const Pid> /*lineage*/) override {
     return File::open(jit_map_path, O_RDONLY);
   }
 };
@@ -28,14 +29,19 @@ void unwind_through(std::string_view bytes) {
   MachineWithOneFile machine;
   machine.jit_map_path = scratch.write("input", bytes);
   Symbolizer symbolizer(machine);
-  symbolizer.add_running({1, 0, {{1, 1, false, "a"}}, {{1, kFile, 0x10000, 0, {}, "/a"}, {1, kGenerated, 0x1000, 0, {}, "//anon"}}});
+  symbolizer.add_running({1,
+                          0,
+                          {{1, 1, false, "a"}},
+                          {{1, kFile, 0x10000, 0, {}, "/a"}, {1, kGenerated, 0x1000, 0, {}, "//anon"}}});
 
   // Words that point into the seed's code, the generated code or the stack, and some that are the input's.
   std::minstd_rand random(bytes.size());
   const auto word = [&]() -> uint64_t {
     uint64_t value = 0;
     switch (random() % 8) {
-      case 0: bytes.copy(reinterpret_cast<char*>(&value), sizeof value, random() % (bytes.size() + 1)); return value;
+      case 0:
+        bytes.copy(reinterpret_cast<char*>(&value), sizeof value, random() % (bytes.size() + 1));
+        return value;
       case 1: return kGenerated + (random() % 0x100);
       case 2:
       case 3: return kStack + (8 * (random() % 64));
@@ -48,9 +54,13 @@ void unwind_through(std::string_view bytes) {
     std::ranges::generate(registers, word);
     std::ranges::generate(stack, word);
     registers[7] = kStack;
-    symbolizer.name({.pid = 1, .tid = 1, .register_abi = PERF_SAMPLE_REGS_ABI_64, .register_mask = kSampledRegisters,
+    symbolizer.name({.pid = 1,
+                     .tid = 1,
+                     .register_abi = PERF_SAMPLE_REGS_ABI_64,
+                     .register_mask = kSampledRegisters,
                      .registers = {reinterpret_cast<const char*>(registers.data()), sizeof registers},
-                     .stack = {reinterpret_cast<const char*>(stack.data()), sizeof stack}}, CpuId{0}, {});
+                     .stack = {reinterpret_cast<const char*>(stack.data()), sizeof stack}},
+                    CpuId{0}, {});
   }
 }
 

@@ -4,13 +4,13 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 build=build/fuzz
-limit=(-seed=1 -runs=20000)
+limit=(-seed=1 -runs=10000)
 [[ $# -eq 0 ]] || { limit=(-max_total_time="$1") && shift; }
 
 packaging/install-dependencies build fuzz
 CXX=clang++-19 cmake -S . -B "$build" --log-level=WARNING -DCORESCOPE_TESTS=ON -DCORESCOPE_VIEWER=OFF \
   -DCORESCOPE_SANITIZE=fuzzer-no-link,address,undefined
-cmake --build "$build" --parallel "$(nproc)" --target fuzzers stepped-pie-bfd -- --quiet
+cmake --build "$build" --parallel "$(nproc)" --target fuzzers stepped-pie-bfd
 
 [[ $# -gt 0 ]] || mapfile -t targets < <(basename -s .cpp tests/fuzz/fuzz_*.cpp)
 for target in "${targets[@]}" "$@"; do

@@ -23,4 +23,4 @@ END
 mkdir /etc/systemd/system/corescope.service.d /etc/default
 printf '[Service]\nStandardError=file:/out/rec.log\n' >/etc/systemd/system/corescope.service.d/log.conf
 echo 'CORESCOPE_OPTIONS=--max-overhead 0 --max-age 7d' >/etc/default/corescope
-container=test unshare --pid --fork --mount-proc /lib/systemd/systemd --unit staged.service
+container=staged unshare --pid --fork --mount-proc /lib/systemd/systemd --unit staged.service
