@@ -32,7 +32,7 @@ def short_processes(folder):
     with Recorder(folder, "--segment", "20s") as recorder:
         rates, memory = [], []
         for _ in range(5):
-            rates.append(float(subprocess.run([CHURN, "20000", "1000", "true"], check=True, capture_output=True).stdout))
+            rates.append(float(subprocess.check_output([CHURN, "20000", "1000", "true"])))
             memory.append(recorder.memory("VmRSS") / MEGABYTE)
     report("processes a second, in the slowest fifth", min(rates), "", at_least=990)
     report_losses(recorder)
@@ -71,7 +71,7 @@ def stopping(folder):
     sealing, lost = [], []
     with loads.compilers(folder):
         for round_ in range(8):
-            with Recorder(folder) as recorder:
+            with Recorder(folder):
                 killed = Recorder(folder)
                 time.sleep(3 + round_ / 8)
                 killed.process.send_signal(signal.SIGKILL)

@@ -55,7 +55,8 @@ def test_cpus_that_are_offline_sparse_or_come_back(guest):
 def test_one_busy_cpu_of_64(guest):
     out = guest("many-cpus", "--cpus", 64, "--mem", 2048)
     assert answer("info", out / "rec")["cpus"] == list(range(64))
-    assert count(folded(out / "rec", "--cpu", 39), "main;.*hash_tokens") == count(folded(out / "rec"), "hash_tokens") > 5
+    everywhere = count(folded(out / "rec"), "hash_tokens")
+    assert count(folded(out / "rec", "--cpu", 39), "main;.*hash_tokens") == everywhere > 5
     assert (out / "smaps").read_text().count("[perf_event]") == 64
 
 

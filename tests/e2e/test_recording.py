@@ -8,8 +8,8 @@ import time
 import pytest
 
 import format_reader
-from driving import (BURST, CORESCOPE, CPUS, FAST, PROGRAMS, answer, between, corescope, count, folded, run, share, stop,
-                     wait_until)
+from driving import (BURST, CORESCOPE, CPUS, FAST, PROGRAMS, answer, between, corescope, count, folded, run, share,
+                     stop, wait_until)
 
 CALLERS = r"^burst;_start;__libc_start_main;[^;]+;main;shop::serve_requests;"
 BURSTS = {

@@ -29,7 +29,7 @@ def test_node(rec, start, tmp_path):
 def test_jvm(rec, start, tmp_path):
     need("java", "javac", "jcmd")
     run("javac", "-d", tmp_path, SOURCES / "Hot.java")
-    java = start("java", "-XX:+PreserveFramePointer", "-XX:-UsePerfData", "-cp", tmp_path, "Hot", stdout=subprocess.PIPE)
+    java = start("java", "-XX:+PreserveFramePointer", "-cp", tmp_path, "Hot", stdout=subprocess.PIPE)
     assert java.stdout.readline() == b"warm\n"
     try:
         run("jcmd", java.pid, "Compiler.perfmap")
