@@ -30,7 +30,8 @@ std::vector<std::string> segment_paths(const std::string& path) {
   }
   std::vector<std::string> paths;
   for (const std::string& name : names) {
-    if (name.ends_with(kSegmentExtension) && !name.starts_with('.')) paths.push_back(path + "/" + name);
+    if (name.ends_with(kSegmentExtension) && !name.starts_with('.'))
+      paths.push_back(fmt::format("{}/{}", path, name));
   }
   if (paths.empty())
     throw Error("{} is not a recording: it holds no .cseg file; {}", printable(path), kWhatToGive);

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <mutex>
+#include <ranges>
 
 #include "analysis/query/sample_filter.h"
 #include "formats/text/quantities.h"
@@ -85,13 +86,13 @@ std::optional<Nanos> usable_summary(const Segment& segment, const Query& query, 
   if (query.filters_threads() || query.filters_stacks()) return std::nullopt;
   // Buckets are aligned on the clock that the segment was written with.
   const Nanos shift = std::chrono::abs(segment.clock.offset() - segment.header().clock.offset());
-  for (auto level = kSummarySteps.rbegin(); level != kSummarySteps.rend(); ++level) {
+  for (const Nanos level : kSummarySteps | std::views::reverse) {
     const auto is_edge = [&](WallTime time, WallTime end) {
-      return time == end || time == floor_to(time, *level);
+      return time == end || time == floor_to(time, level);
     };
-    if (step % *level == 0ns && (shift < 10us || step >= 10 * *level) &&
+    if (step % level == 0ns && (shift < 10us || step >= 10 * level) &&
         is_edge(asked.start, segment.span.start) && is_edge(asked.end, segment.span.end)) {
-      return *level;
+      return level;
     }
   }
   return std::nullopt;

@@ -141,6 +141,7 @@ std::string info_text(const Recording& recording, const Overview& overview, cons
   row("Scope", header.fact("scope"));
   row("Missing", header.fact("missing"));
   std::vector<std::string> values;
+  values.reserve(overview.recorded.size());
   for (const WallInterval span : overview.recorded)
     values.push_back(fmt::format("{} ({})", style.range(span), format_duration(span.length())));
   rows("Recorded", std::exchange(values, {}));

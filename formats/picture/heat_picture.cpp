@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <ranges>
+
 #include "formats/picture/heat_painting.h"
 #include "formats/text/quantities.h"
 
@@ -31,10 +33,10 @@ class PictureDrawer {
       image_.write(words, right, middle, kDimText, kLabelSize, 1);
       right -= text_width(words, kLabelSize) + 6;
     };
-    for (auto entry = kHeatLegend.rbegin(); entry != kHeatLegend.rend(); ++entry) {
-      label(entry->label);
+    for (const LegendEntry& entry : kHeatLegend | std::views::reverse) {
+      label(entry.label);
       image_.fill({right - 16, middle - 7, right, middle + 7}, kLine);
-      paint_cell(image_, {right - 15, middle - 6, right - 1, middle + 6}, entry->cell);
+      paint_cell(image_, {right - 15, middle - 6, right - 1, middle + 6}, entry.cell);
       right -= 30;
     }
     label(fmt::format("{:.3g}% {}", full_share * 100, picture_.layer));

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include <bit>
 #include <cmath>
 #include <set>
 
@@ -78,10 +79,8 @@ std::optional<uint64_t> parse_size(std::string_view text) {
 
 std::string format_size(uint64_t bytes) {
   if (bytes < 1024) return fmt::format("{} B", bytes);
-  auto number = static_cast<double>(bytes) / 1024;
-  std::string_view units = "KMGTPE";
-  for (; number >= 1024; number /= 1024) units.remove_prefix(1);
-  return fmt::format("{:.1f} {}iB", number, units[0]);
+  const auto power = static_cast<int>(std::bit_width(bytes) - 1) / 10;
+  return fmt::format("{:.1f} {}iB", std::ldexp(static_cast<double>(bytes), -10 * power), "KMGTPE"[power - 1]);
 }
 
 std::string format_count(uint64_t count) { return fmt::to_string(fmt::group_digits(count)); }

@@ -19,7 +19,8 @@ CommandProcess::CommandProcess(std::vector<std::string> arguments) : arguments_(
   for (std::string& argument : arguments_) argv.push_back(argument.data());
   argv.push_back(nullptr);
   std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0 || (pid_ = ::fork()) < 0) {
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0) pid_ = ::fork();
+  if (pid_ < 0) {
     throw Error("cannot start a process: {}; check `ulimit -u` and free memory", errno_text(errno));
   }
   channel_ = File(ends[pid_ == 0 ? 1 : 0]);

@@ -109,7 +109,7 @@ File LiveMachine::open_mapped(const MmapRecord& mapping, MonoTime mapped_at, std
     return changed_since(file.status().st_mtim, mapped_at) ? File() : std::move(file);
   }
   for (const Pid pid : lineage) {
-    if ((file = by_path(pid))) return file;
+    if (File found = by_path(pid)) return found;
   }
   return by_path(kOwnRoot);
 }

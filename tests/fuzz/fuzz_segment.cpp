@@ -72,15 +72,13 @@ void ask_everything(const std::string& path) {
 
 extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max_size, unsigned seed) {
   using namespace corescope;
+  if (seed % 5 == 0) return LLVMFuzzerMutate(data, size, max_size);
   try {
-    const std::string path = file_with({reinterpret_cast<const char*>(data), size});
-    if (seed % 5 != 0)
-      return with_section_mutated(File::open_regular(path), seed / 5)
-          .copy(reinterpret_cast<char*>(data), max_size);
-  } catch (
-      const MalformedData&) {  // NOLINT(bugprone-empty-catch): its bytes are changed as they are instead.
+    const File file = File::open_regular(file_with({reinterpret_cast<const char*>(data), size}));
+    return with_section_mutated(file, seed / 5).copy(reinterpret_cast<char*>(data), max_size);
+  } catch (const MalformedData&) {
+    return LLVMFuzzerMutate(data, size, max_size);
   }
-  return LLVMFuzzerMutate(data, size, max_size);
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

@@ -12,7 +12,7 @@
 
 int main() {
   const std::array<bpf_insn, 5> code = {{{BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_0, 0, 0, 0},
-                                         {BPF_ALU64 | BPF_ADD | BPF_K, BPF_REG_0, 0, 0, 1},
+                                         {BPF_ALU64 | BPF_ADD, BPF_REG_0, 0, 0, 1},
                                          {BPF_JMP | BPF_JLT | BPF_K, BPF_REG_0, 0, -2, 4000},
                                          {BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_0, 0, 0, 0},
                                          {BPF_JMP | BPF_EXIT, 0, 0, 0, 0}}};

@@ -215,8 +215,8 @@ void* Window::upload(void* texture, const Image& image) {
   glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
   glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA, image.width(), image.height(), 0, GL_RGBA, GL_UNSIGNED_BYTE,
                image.pixels());
-  return reinterpret_cast<void*>(
-      uintptr_t{name});  // NOLINT(performance-no-int-to-ptr): ImGui's form of a name.
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): ImGui's form of a name.
+  return reinterpret_cast<void*>(uintptr_t{name});
 }
 
 void Window::set_title(const std::string& title) { glfwSetWindowTitle(window_, title.c_str()); }
