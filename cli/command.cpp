@@ -36,8 +36,8 @@ void add_option(CLI::App& parser, const Option& option) {
 }  // namespace
 
 std::vector<Command> all_commands() {
-  return {record_command(), view_command(),    info_command(),
-          flame_command(),  heatmap_command(), doctor_command()};
+  return {record_command(), view_command(),   info_command(),    flame_command(),     heatmap_command(),
+          import_command(), export_command(), extract_command(), symbolize_command(), doctor_command()};
 }
 
 int run_command_line(std::span<const Command> commands, int argc, char** argv) {

@@ -38,6 +38,10 @@ Command view_command();
 Command info_command();
 Command flame_command();
 Command heatmap_command();
+Command import_command();
+Command export_command();
+Command extract_command();
+Command symbolize_command();
 Command doctor_command();
 
 /// Parses the arguments and runs the command that they name. Returns the exit status.

@@ -1,16 +1,30 @@
 #include "cli/selection_options.h"
 
+#include <filesystem>
+
+#include "analysis/views/profile.h"
 #include "formats/text/console.h"
 #include "formats/text/printable.h"
+#include "formats/text/quantities.h"
 
 namespace corescope {
 
+constexpr const char* kImportGroup = "For perf's files";
+
+ImportOptions RecordingArguments::import_options() const {
+  ImportOptions options = import_options_for(selection);
+  options.progress = show_progress;
+  return options;
+}
+
 std::vector<Option> RecordingArguments::options() {
-  std::vector<Option> result{{"REC", "", "A recording's folder, or one segment file", &path, true}};
+  std::vector<Option> result{
+      {"REC", "", "A recording's folder, a segment, any file that `import` reads, or - for standard input",
+       &path, true}};
   for (const SelectionFlag& flag : kSelectionFlags) {
     result.push_back({fmt::format("{}--{}", flag.name == "cpu" ? "-C," : "", flag.name),
                       std::string(flag.value), std::string(flag.help), &(selection.*flag.field), false,
-                      "Selection"});
+                      flag.is_for_import ? kImportGroup : "Selection"});
   }
   result.push_back({"--utc", "", "Read and show times in UTC, and not in the local zone", &selection.utc,
                     false, "Selection"});
@@ -20,22 +34,56 @@ std::vector<Option> RecordingArguments::options() {
 std::vector<Option> RecordingArguments::path_and_zone_options() {
   std::vector<Option> result = options();
   std::erase_if(result, [](const Option& option) {
-    return !option.is_positional() && option.names != "--tz" && option.names != "--utc";
+    return !option.is_positional() && option.group != kImportGroup && option.names != "--tz" &&
+           option.names != "--utc";
   });
-  for (Option& option : result) option.group = "Options";
+  for (Option& option : result) {
+    if (option.group != kImportGroup) option.group = "Options";
+  }
   return result;
 }
 
 OpenSelection::OpenSelection(const RecordingArguments& arguments)
-    : recording(arguments.path.value_or(""), print_warning),
+    : recording(arguments.path.value_or(""), print_warning, arguments.import_options()),
       style(time_style_for(arguments.selection, recording)),
       query(resolve_selection(arguments.selection, recording, style)) {}
 
+void OpenSelection::need_times(std::string_view view) const {
+  if (!recording.has_times())
+    throw Error("{} has no times, and so no {}; `corescope flame` shows its stacks", recording.path(), view);
+}
+
+void OpenSelection::write_output(
+    const std::string& path, bool is_binary, mode_t mode,
+    const std::function<uint64_t(OutputFile&, const WalkProgress&)>& write) const {
+  const auto is_output = [&path](const std::string& input) {
+    std::error_code ignored;
+    return std::filesystem::equivalent(input, path, ignored);
+  };
+  if (is_output(recording.path()) || std::ranges::any_of(recording.segments(), [&](const Segment& segment) {
+        return is_output(segment.reader.path());
+      })) {
+    throw Error("{} is being read; give -o another file", path);
+  }
+  OutputFile out(path, mode);
+  if (is_binary && out.is_terminal())
+    throw UsageError("this is binary data, and the output is a terminal; redirect it, or give -o a file");
+  const uint64_t samples = write(out, [&](double share) {
+    if (!out.is_terminal()) show_progress("writing " + path, static_cast<uint64_t>(share * 1000), 1000);
+  });
+  out.finish();
+  end_progress();
+  if (const std::string losses = describe_losses(losses_in(recording, query)); !losses.empty())
+    print_warning(losses + " in or around this selection");
+  if (samples == 0) print_warning("no sample matches the selection");
+}
+
 std::string OpenSelection::title() const {
-  const std::string host = recording.latest_header().fact("hostname");
-  std::string text = fmt::format("{}{}{}, {}", host, host.empty() ? "" : ", ", describe_cpus(query.cpus),
-                                 style.range(query.span));
-  if (query.event != "cpu-clock") text += ", " + query.event;
+  const SegmentHeader& header = recording.latest_header();
+  const std::string host = header.fact(header.facts.contains("hostname") ? "hostname" : "source");
+  std::string text = fmt::format("{}{}{}", host, host.empty() ? "" : ", ", describe_cpus(query.cpus));
+  if (recording.has_times()) text += ", " + style.range(query.span);
+  if (query.event != "cpu-clock" && query.event != "samples") text += ", " + query.event;
   if (query.kinds != kBusyKinds) text += ", " + describe_kinds(query.kinds);
   if (const std::string filters = describe_filters(query); !filters.empty()) text += ", " + filters;
   return printable(text);

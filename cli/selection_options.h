@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "analysis/export/export.h"
 #include "analysis/query/selection.h"
 #include "cli/command.h"
 
@@ -14,6 +15,8 @@ struct RecordingArguments {
 
   std::vector<Option> path_and_zone_options();
   std::vector<Option> options();
+  /// With progress on the terminal.
+  ImportOptions import_options() const;
 };
 
 struct OpenSelection {
@@ -21,6 +24,11 @@ struct OpenSelection {
 
   /// "web-3, CPU 39, 2026-12-25 14:03:07.000 to 14:03:08.000 CET", with any other restriction.
   std::string title() const;
+  /// Throws if the recording has none, and so no such view.
+  void need_times(std::string_view view) const;
+  /// Has `write`, which returns the number of samples, fill a file that is no part of the recording.
+  void write_output(const std::string& path, bool is_binary, mode_t mode,
+                    const std::function<uint64_t(OutputFile&, const WalkProgress&)>& write) const;
 
   Recording recording;
   TimeStyle style;

@@ -11,6 +11,7 @@ foreach(module libdw libelf libpng libxxhash libzstd re2 stb zlib)
 endforeach()
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_library(PFM_LIBRARY pfm REQUIRED)
+find_path(DEBUGINFOD_INCLUDE_DIR elfutils/debuginfod.h REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/varint.hpp REQUIRED)
 find_file(CORESCOPE_FONT Roboto-Regular.ttf PATHS /usr/share/fonts/truetype/roboto/unhinted/RobotoTTF REQUIRED
           DOC "The TrueType font that is built into the programs")

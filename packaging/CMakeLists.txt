@@ -35,7 +35,7 @@ set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 set(CPACK_DEBIAN_CLI_PACKAGE_NAME corescope)
 set(CPACK_DEBIAN_CLI_DESCRIPTION "The recorder, its service and the commands that read a recording.")
 set(CPACK_DEBIAN_CLI_PACKAGE_RECOMMENDS tzdata)
-set(CPACK_DEBIAN_CLI_PACKAGE_SUGGESTS "corescope-view, libc6-dbg")
+set(CPACK_DEBIAN_CLI_PACKAGE_SUGGESTS "corescope-view, libc6-dbg, libdebuginfod1")
 set(CPACK_DEBIAN_CLI_PACKAGE_CONTROL_EXTRA
     ${CMAKE_CURRENT_SOURCE_DIR}/debian/postinst ${CMAKE_CURRENT_SOURCE_DIR}/debian/prerm)
 set(CPACK_DEBIAN_VIEW_PACKAGE_NAME corescope-view)

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "cli/command.h"
-#include "formats/bytes/file.h"
+#include "formats/bytes/output_file.h"
 #include "formats/error.h"
 #include "formats/text/console.h"
 
@@ -20,7 +20,7 @@ std::string manual_section(const Command& command) {
   std::string usage = "corescope " + command.name;
   std::string options;
   for (const Option& option : command.options) {
-    if (option.is_positional()) usage += option.required ? " " + option.names : " [" + option.names + "...]";
+    if (option.is_positional()) usage += option.required ? " " + option.names : " [" + option.names + "]";
     options += fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}\n",
                            roff_text(absl::StrReplaceAll(option.names, {{",", ", "}})),
                            roff_text(option.value), roff_text(option.help));

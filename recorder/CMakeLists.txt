@@ -1,4 +1,3 @@
 corescope_layer()
 set_source_files_properties(events/event_encoding.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_compile_definitions(corescope_recorder PUBLIC CORESCOPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(corescope_recorder PUBLIC corescope_symbolizer PRIVATE Boost::headers ${PFM_LIBRARY})

@@ -27,6 +27,8 @@ class Machine {
  public:
   virtual ~Machine() = default;
 
+  /// False if the records are all that is left of its processes.
+  virtual bool is_running() const { return true; }
   virtual MonoTime now() = 0;
   virtual std::optional<ProcessSnapshot> read_process(Pid pid) = 0;
 

@@ -45,7 +45,7 @@ class Symbolizer::State {
     const bool idle_task = sample.tid == 0 && !has_user_side && (kernel_part.clues & kStartsThread) == 0;
     Task& task = idle_task ? idle_ : processes.sampled_task(sample.pid, sample.tid);
 
-    StackEnd end = StackEnd::complete;
+    StackEnd end = sample.is_leaf_only ? StackEnd::unverified : StackEnd::complete;
     if (has_user_side) end = add_user_frames(sample, registers, user_chain, *task.process, time);
     const bool user_stack_gone = has_user_side ? is_truncated(end) : (kernel_part.clues & kStartsThread) == 0;
     const bool exiting = task.exited && sample.mode == CpuMode::kernel && sample.stack.empty();
@@ -54,8 +54,9 @@ class Symbolizer::State {
       end = StackEnd::no_user_stack;
     }
 
-    if (index_of(cpu) >= hints.size()) hints.resize(std::min<size_t>(index_of(cpu) + 1, kMaxCpus));
-    StackHint& hint = hints[index_of(cpu) % hints.size()];
+    const size_t place = cpu < kUnknownCpu ? index_of(cpu) : 0;
+    if (place >= hints.size()) hints.resize(place + 1);
+    StackHint& hint = hints[place];
     return {time, sample.period, thread_id(task, idle_task ? 0 : sample.cgroup, time),
             names.builder.intern_stack(frames_, end, hint), kind_of(sample, kernel_part, idle_task)};
   }
@@ -109,7 +110,7 @@ class Symbolizer::State {
   StackEnd add_user_frames(const SampleRecord& sample, const Registers& registers, std::string_view chain,
                            Process& process, MonoTime time) {
     ProcessCode code(context_, process, time);
-    if (!chain.empty()) return follow_chain(chain, code);
+    if (!chain.empty() && sample.stack.empty()) return follow_chain(chain, code);
     // A 32-bit process keeps only its innermost frame.
     const bool walkable = sample.register_abi == PERF_SAMPLE_REGS_ABI_64;
     const StackEnd end =

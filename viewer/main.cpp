@@ -1,6 +1,7 @@
 #include <getopt.h>
 #include <re2/re2.h>
 
+#include "formats/bytes/output_file.h"
 #include "formats/text/console.h"
 #include "viewer/panels/main_screen.h"
 #include "viewer/platform/window.h"

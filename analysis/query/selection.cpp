@@ -54,6 +54,10 @@ std::vector<CpuId> resolve_cpus(const Values& values, const Recording& recording
   }
   std::vector<CpuId> absent;
   std::ranges::set_difference(*cpus, recording.cpus(), std::back_inserter(absent));
+  if (!absent.empty() && recording.cpus() == std::vector{kUnknownCpu}) {
+    throw Error(
+        "the recording has no CPU numbers; leave out --cpu, or record with `perf record --sample-cpu`");
+  }
   if (!absent.empty()) {
     throw Error("the recording has no {}; choose among {}", describe_cpus(absent),
                 format_cpu_list(recording.cpus()));
@@ -84,8 +88,8 @@ std::string resolve_pattern(const Values& values, std::string_view flag) {
   return pattern;
 }
 
-std::string resolve_event(const Values& values, const Recording& recording, WallInterval span) {
-  const auto wanted = single(values, "event");
+std::string resolve_event(const SelectionText& text, const Recording& recording, WallInterval span) {
+  auto wanted = single(text.event, "event");
   std::vector<std::string> names;
   for (const Segment& segment : recording.segments()) {
     if (!segment.span.overlaps(span)) continue;
@@ -94,10 +98,14 @@ std::string resolve_event(const Values& values, const Recording& recording, Wall
     }
   }
   const std::string listed = printable(fmt::to_string(fmt::join(names, ", ")));
+  // perf's modifiers, as in "cycles:ppp", may be left out.
+  const auto is_modified = [&](const std::string& name) { return wanted && name.starts_with(*wanted + ":"); };
+  if (std::ranges::count(names, wanted) == 0 && std::ranges::count_if(names, is_modified) == 1)
+    wanted = *std::ranges::find_if(names, is_modified);
   if (wanted && std::ranges::find(names, *wanted) == names.end()) {
     throw Error("the recording has no event '{}' in that time; choose among {}", printable(*wanted), listed);
   }
-  if (!wanted && names.size() > 1)
+  if (!wanted && !text.takes_all_events && names.size() > 1)
     recording.warn(fmt::format("showing the first of the events {}; --event chooses", listed));
   return wanted.value_or(names.front());
 }
@@ -109,6 +117,8 @@ WallInterval resolve_span(const SelectionText& text, const Recording& recording,
   const auto to = single(text.to, "to");
   if (at && (from || to))
     throw UsageError("--at selects a second, and cannot go with --from or --to; keep one way");
+  if (text.names_a_time() && !recording.has_times())
+    throw Error("the recording has no times; leave out --from, --to and --at");
   WallInterval span = recording.span();
   if (at) {
     span.start = floor_to(parse_time(*at, context), 1s);
@@ -136,15 +146,12 @@ WallInterval resolve_span(const SelectionText& text, const Recording& recording,
   throw Error("the recording has nothing {}; choose a time from {}", asked, style.range(recording.span()));
 }
 
-}  // namespace
-
-TimeStyle time_style_for(const SelectionText& text, const Recording& recording) {
+TimeStyle style_in_zone(const SelectionText& text, const std::string& host_zone) {
   TimeStyle style;
-  style.wall_clock = recording.has_wall_clock();
   auto name = single(text.tz, "tz");
   if (name && text.utc) throw UsageError("--utc and --tz both name a zone; keep one");
   if (name == "host") {
-    name = recording.latest_header().fact("time_zone");
+    name = host_zone;
     if (name->empty())
       throw Error("the recording does not name its host's zone; give --tz a name such as Europe/Paris");
   }
@@ -155,6 +162,25 @@ TimeStyle time_style_for(const SelectionText& text, const Recording& recording) 
                      printable(*name));
   }
   return style;
+}
+
+}  // namespace
+
+TimeStyle time_style_for(const SelectionText& text, const Recording& recording) {
+  TimeStyle style = style_in_zone(text, recording.latest_header().fact("time_zone"));
+  style.wall_clock = recording.has_wall_clock();
+  return style;
+}
+
+ImportOptions import_options_for(const SelectionText& text) {
+  ImportOptions options{single(text.kallsyms, "kallsyms").value_or(""),
+                        single(text.symfs, "symfs").value_or("")};
+  if (const auto start = single(text.start_time, "start-time")) {
+    if (!RE2::PartialMatch(*start, R"(^\s*(?:@|\d{4}-))"))
+      throw UsageError("--start-time needs a date; write it like '2026-12-25 14:03:07' or @1798212791.2");
+    options.start_time = parse_time(*start, {.style = style_in_zone(text, "")});
+  }
+  return options;
 }
 
 TimeContext time_context_for(const Recording& recording, const TimeStyle& style) {
@@ -179,7 +205,7 @@ Query resolve_selection(const SelectionText& text, const Recording& recording, c
   query.hide = resolve_pattern(text.hide, "hide");
   query.cpus = resolve_cpus(text.cpu, recording);
   query.span = resolve_span(text, recording, style);
-  query.event = resolve_event(text.event, recording, query.span);
+  query.event = resolve_event(text, recording, query.span);
   return query;
 }
 

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/import/import_options.h"
 #include "analysis/query/query.h"
 #include "analysis/query/time_spelling.h"
 #include "analysis/recording/recording.h"
@@ -15,7 +16,10 @@ namespace corescope {
 struct SelectionText {
   using Values = std::vector<std::string>;
   Values cpu, from, to, at, pid, tid, comm, cgroup, kind, event, match, hide, tz;
+  Values kallsyms, symfs, start_time;
   bool utc = false;
+  /// The caller uses every event, so choosing the first needs no warning.
+  bool takes_all_events = false;
 
   bool names_a_time() const { return !from.empty() || !to.empty() || !at.empty(); }
 };
@@ -25,10 +29,11 @@ struct SelectionFlag {
   std::string_view value;
   std::string_view help;
   SelectionText::Values SelectionText::* field;
+  bool is_for_import = false;
 };
 
 /// All but --utc, which takes no value.
-inline constexpr std::array<SelectionFlag, 13> kSelectionFlags = {{
+inline constexpr std::array<SelectionFlag, 16> kSelectionFlags = {{
     {"cpu", "LIST", "Only these CPUs, such as 3,8-11", &SelectionText::cpu},
     {"from", "TIME",
      "From this time: 14:03:07.2, '2026-12-25 14:03:07', ISO 8601, @UNIX, mono:90.155, +12.5s or -5m",
@@ -45,7 +50,15 @@ inline constexpr std::array<SelectionFlag, 13> kSelectionFlags = {{
     {"match", "RE", "Only stacks with a function that matches", &SelectionText::match},
     {"hide", "RE", "Only stacks with no function that matches", &SelectionText::hide},
     {"tz", "ZONE", "Read and show times in this zone, such as Europe/Paris, or 'host'", &SelectionText::tz},
+    {"kallsyms", "FILE", "A copy of the host's /proc/kallsyms, for perf.data", &SelectionText::kallsyms,
+     true},
+    {"symfs", "DIR", "A folder with the host's programs and libraries at their paths", &SelectionText::symfs,
+     true},
+    {"start-time", "TIME", "When the first sample was taken, for files with no wall clock",
+     &SelectionText::start_time, true},
 }};
+
+ImportOptions import_options_for(const SelectionText& text);
 
 TimeStyle time_style_for(const SelectionText& text, const Recording& recording);
 TimeContext time_context_for(const Recording& recording, const TimeStyle& style);

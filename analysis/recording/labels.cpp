@@ -11,12 +11,11 @@ namespace corescope {
 
 FlameName function_label(const Dictionary& dictionary, const Function& function) {
   const Module& module = dictionary.module_of(function);
-  std::string_view path = module.path;
-  if (constexpr std::string_view kDeleted = " (deleted)"; path.ends_with(kDeleted))
-    path.remove_suffix(kDeleted.size());
+  const std::string_view path = without_deleted_mark(module.path);
   FlameName label{printable(demangle(function.name)), printable(path), FrameRole::user};
   if (module.kind == ModuleKind::kernel) label.role = FrameRole::kernel;
   if (module.kind == ModuleKind::jit) label.role = FrameRole::jit;
+  if (function.is_inlined) label.role = FrameRole::inlined;
   if (!label.text.empty()) return label;
 
   std::string_view file = base_name(path);
@@ -30,7 +29,7 @@ FlameName function_label(const Dictionary& dictionary, const Function& function)
 std::string thread_label(const Thread& thread) {
   if (!thread.comm.empty()) return printable(thread.comm);
   if (thread.pid == 0) return "[outside the pid namespace]";
-  return thread.pid > 0 ? fmt::format("[pid {}]", thread.pid) : "[exited]";
+  return thread.pid > 0 ? fmt::format("[pid {}]", thread.pid) : "[unknown]";
 }
 
 std::string cgroup_label(std::string_view path) {

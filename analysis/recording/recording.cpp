@@ -6,8 +6,10 @@
 #include <set>
 #include <thread>
 
+#include "analysis/import/import.h"
 #include "analysis/recording/recent_cache.h"
 #include "analysis/recording/timeline.h"
+#include "formats/segment/framing.h"
 #include "formats/segment/segment_name.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
@@ -20,23 +22,13 @@ namespace {
 constexpr std::string_view kWhatToGive =
     "give a folder that `corescope record` wrote, or one of its .cseg files";
 
+/// The files that can be read where they are; none if `path` must be imported.
 std::vector<std::string> segment_paths(const std::string& path) {
-  const std::vector<std::string> names = list_folder(path);
-  if (errno == ENOTDIR) return {path};
-  if (errno != 0) {
-    throw Error(
-        "cannot open {}: {}; {}", printable(path), errno_text(errno),
-        errno == EACCES ? "a recording is private to its owner, so use sudo or chown it" : kWhatToGive);
-  }
-  std::vector<std::string> paths;
-  for (const std::string& name : names) {
-    if (name.ends_with(kSegmentExtension) && !name.starts_with('.'))
-      paths.push_back(fmt::format("{}/{}", path, name));
-  }
-  if (paths.empty())
-    throw Error("{} is not a recording: it holds no .cseg file; {}", printable(path), kWhatToGive);
-  std::ranges::sort(paths);
-  return paths;
+  if (path == "-") return {};
+  const File file = File::open_regular(path);
+  const bool is_segment =
+      file && (path.ends_with(kSegmentExtension) || file.read_at(0, kSegmentMagic.size()) == kSegmentMagic);
+  return is_segment ? std::vector{path} : segments_in(path);
 }
 
 }  // namespace
@@ -64,14 +56,32 @@ struct Recording::Shared {
   }
 };
 
-Recording::Recording(const std::string& path, WarningSink warn)
-    : path_(path), shared_(std::make_unique<Shared>()) {
+void check_one_timeline(const SegmentHeader& one, const SegmentHeader& other) {
+  if (one.has_times() != other.has_times())
+    throw Error("files with times and files without cannot share a timeline; keep them apart");
+  if (one.has_wall_clock != other.has_wall_clock) {
+    throw Error(
+        "files with a wall clock and files without cannot share a timeline; give --start-time, or keep them "
+        "apart");
+  }
+}
+
+Recording::Recording(const std::vector<std::string>& paths, const ImportOptions& options, WarningSink warn)
+    : path_(paths.front()), shared_(std::make_unique<Shared>()) {
   shared_->warn = std::move(warn);
-  open_segments();
+  std::vector<std::string> files = paths.size() == 1 ? segment_paths(path_) : std::vector<std::string>();
+  if (files.empty()) {
+    imported_ = import_files(paths, options, [this](const std::string& message) { shared_->say(message); });
+    for (const File& file : imported_) files.push_back(file.own_path());
+  } else if (!options.kallsyms.empty() || !options.symfs.empty() || options.start_time) {
+    shared_->say("--kallsyms, --symfs and --start-time are for perf's files, and change nothing in segments");
+  }
+  open_segments(files);
   place_segments();
   std::set<CpuId> cpus;
   span_ = segments_.front().span;
   for (const Segment& segment : segments_) {
+    check_one_timeline(segment.header(), latest_header());
     span_ = span_.joined_with(segment.span);
     cpus.insert(segment.header().cpus.begin(), segment.header().cpus.end());
     for (const EventInfo& event : segment.header().events) {
@@ -89,16 +99,26 @@ Recording::Recording(const std::string& path, WarningSink warn)
 
 Recording::~Recording() = default;
 
-void Recording::open_segments() {
+std::string Recording::lacking_views() const {
+  const bool lacks_cpus = std::ranges::binary_search(cpus_, kUnknownCpu);
+  if (!has_times())
+    return fmt::format("it has no times{}, so there is no heatmap and no selection by time{}",
+                       lacks_cpus ? " or CPU numbers" : "", lacks_cpus ? " or CPU" : "");
+  return lacks_cpus ? "it has samples with no CPU number, which share the lane \"CPU ?\"; `perf record "
+                      "--sample-cpu` adds it"
+                    : "";
+}
+
+void Recording::open_segments(const std::vector<std::string>& files) {
   std::vector<std::pair<std::string, std::string>> failures;
-  for (const std::string& file : segment_paths(path_)) {
+  for (const std::string& file : files) {
     try {
       SegmentReader reader(
           file, [&](const Damage& damage) { shared_->found_while_opening.emplace_back(file, damage); });
       if (reader.span().empty()) throw Error("it ends or is damaged before its first block");
       segments_.push_back({std::move(reader), {}, {}});
     } catch (const Error& error) {
-      failures.emplace_back(printable(file), error.what());
+      failures.emplace_back(printable(name_of(file)), error.what());
     }
   }
   if (segments_.empty()) {
@@ -132,11 +152,19 @@ void Recording::place_segments() {
   }
   std::ranges::stable_sort(segments_, {}, [](const Segment& segment) { return segment.span.start; });
   const auto clash = std::ranges::adjacent_find(segments_, [](const Segment& earlier, const Segment& later) {
-    return earlier.span.end > later.span.start + 1ms;
+    // Where one file's samples were out of order, its segments overlap.
+    const std::string source = earlier.header().fact("source");
+    const bool of_one_file =
+        !source.empty() && source == later.header().fact("source") && earlier.span != later.span;
+    return earlier.span.end > later.span.start + 1ms && !of_one_file;
   });
+  const auto origin = [](const Segment& segment) {
+    const std::string source = segment.header().fact("source");
+    return source.empty() ? std::string(base_name(segment.reader.path())) : source;
+  };
   if (clash != segments_.end()) {
     warn(fmt::format("{} and {} cover the same time, and their samples are added up; open one of them alone",
-                     printable(clash->reader.path()), printable(base_name(clash[1].reader.path()))));
+                     printable(origin(clash[0])), printable(origin(clash[1]))));
   }
 }
 
@@ -149,8 +177,8 @@ DamageSink Recording::damage_sink(const Segment& segment) const {
     const std::string when = damage.span == MonoInterval{} ? ""
                              : span.empty()                ? " after " + style.full(span.start)
                                                            : " from " + style.range(span);
-    if (!shared_->say(fmt::format("{}: {}; lost: {}{}", printable(segment.reader.path()), damage.cause,
-                                  damage.lost, when)) ||
+    if (!shared_->say(fmt::format("{}: {}; lost: {}{}", printable(name_of(segment.reader.path())),
+                                  damage.cause, damage.lost, when)) ||
         !damage.samples_lost) {
       return;
     }
@@ -200,8 +228,10 @@ std::shared_ptr<const Dictionary> Recording::dictionary(const Segment& segment, 
   if (!cached || cached->until < needed) {
     // Whoever asks twice is browsing, and will ask again.
     if (cached) needed = segment.reader.span().end;
-    cached = std::make_shared<PartialDictionary>(
-        PartialDictionary{segment.reader.read_dictionary(needed, damage_sink(segment)), needed});
+    const DamageSink report = damage_sink(segment);
+    cached = std::make_shared<PartialDictionary>(PartialDictionary{
+        with_source_lines(segment.reader.read_dictionary(needed, report), segment.reader.read_lines(report)),
+        needed});
     const Dictionary& read = cached->dictionary;
     shared_->dictionaries.put(&segment, cached,
                               (read.parent.capacity() * 8) + (read.frames.capacity() * sizeof(Frame)) +

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/import/import_options.h"
 #include "formats/error.h"
 #include "formats/segment/segment_reader.h"
 
@@ -27,11 +28,17 @@ struct WallGap {
   uint64_t samples = 0;  ///< 0 if unknown.
 };
 
-/// The segments of a folder, or one segment, as they were when opened. Any thread may use it.
+/// Throws if the two cannot be in one recording.
+void check_one_timeline(const SegmentHeader& one, const SegmentHeader& other);
+
+/// The segments of a folder, or one segment, as they were when opened; or those that other files turn into.
+/// Any thread may use it.
 class Recording {
  public:
   /// Throws if `path` holds nothing readable. Each warning, now or in a later read, is given once.
-  Recording(const std::string& path, WarningSink warn);
+  Recording(const std::string& path, WarningSink warn, const ImportOptions& options = {})
+      : Recording(std::vector{path}, options, std::move(warn)) {}
+  Recording(const std::vector<std::string>& paths, const ImportOptions& options, WarningSink warn);
   ~Recording();
 
   const std::string& path() const { return path_; }
@@ -43,6 +50,12 @@ class Recording {
   const std::vector<EventInfo>& events() const { return events_; }
   const SegmentHeader& latest_header() const { return segments_.back().header(); }
   bool has_wall_clock() const { return latest_header().has_wall_clock; }
+
+  bool has_times() const { return latest_header().has_times(); }
+  /// Its segments are temporary.
+  bool is_imported() const { return !imported_.empty(); }
+  /// "it has no times, so there is no heatmap"; empty if it lacks no view.
+  std::string lacking_views() const;
 
   /// The gaps that were recorded, and the damage that reads have found so far.
   std::vector<WallGap> gaps(WallInterval span) const;
@@ -63,11 +76,13 @@ class Recording {
  private:
   struct Shared;
 
-  void open_segments();
+  void open_segments(const std::vector<std::string>& files);
+  std::string name_of(const std::string& file) const { return is_imported() ? path_ : file; }
   void place_segments();
 
   std::string path_;
   std::unique_ptr<Shared> shared_;
+  std::vector<File> imported_;
   std::vector<Segment> segments_;
   WallInterval span_;
   std::vector<CpuId> cpus_;

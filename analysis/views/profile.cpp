@@ -9,7 +9,9 @@
 #include "analysis/query/sample_filter.h"
 #include "analysis/recording/labels.h"
 #include "analysis/views/flame_merger.h"
+#include "formats/text/printable.h"
 #include "formats/text/quantities.h"
+#include "formats/text/scanning.h"
 
 namespace corescope {
 namespace {
@@ -27,9 +29,11 @@ SegmentTally tally_segment(const SampleFilter& filter, const std::stop_token& st
   filter.read_tracks(stop, [&](const Track& track) {
     for (const Sample& sample : track.samples) {
       if (!filter.in_span(sample)) continue;
-      ++tally.all_by_kind[index_of(sample.kind)];
+      const uint64_t samples = filter.event()->samples_in(sample.weight);
+      tally.all_by_kind[index_of(sample.kind)] += samples;
       if (!filter.matches(sample)) continue;
-      values[{sample.thread, sample.stack}] += {1, sample.weight};
+      values[{sample.thread, sample.stack}] += {samples, sample.weight};
+      if (filter.event()->is_counted) continue;
       tally.lightest = std::min(tally.lightest, sample.weight);
       tally.heaviest = std::max(tally.heaviest, sample.weight);
     }
@@ -59,6 +63,25 @@ std::vector<FunctionShare> function_shares(const FlameTree& tree) {
   return shares;
 }
 
+using LineValues = std::map<std::tuple<std::string, std::string, uint32_t>, FlameValue>;
+
+void add_lines(const Dictionary& dictionary, std::span<const StackTally> tallies, LineValues& lines) {
+  if (dictionary.lines.empty()) return;
+  absl::flat_hash_map<std::tuple<FunctionId, uint32_t, uint32_t>, FlameValue> own;
+  for (const StackTally& tally : tallies) {
+    if (index_of(tally.stack) >= dictionary.leaf.size() || is_root(dictionary.leaf[index_of(tally.stack)]))
+      continue;
+    const NodeId leaf = dictionary.leaf[index_of(tally.stack)];
+    const SourceLine place = dictionary.lines[index_of(dictionary.frame[index_of(leaf)])];
+    if (place.file != 0) own[{dictionary.function_id_at(leaf), place.file, place.line}] += tally.value;
+  }
+  for (const auto& [key, value] : own) {
+    const auto [function, file, line] = key;
+    lines[{function_label(dictionary, dictionary.functions[index_of(function)]).text,
+           printable(dictionary.source_files[file]), line}] += value;
+  }
+}
+
 uint64_t truncated_samples(const FlameTree& tree) {
   uint64_t samples = 0;
   for (const FlameNode& node : tree.nodes) {
@@ -74,6 +97,7 @@ Profile build_profile(const Recording& recording, const Query& query, const std:
   FlameMerger merger;
   std::map<std::tuple<Pid, Pid, std::string, std::string>, FlameValue> threads;
   std::set<uint64_t> weights;
+  LineValues lines;
   std::mutex mutex;
   recording.for_each_segment(query.span, stop, [&](const Segment& segment) {
     const SampleFilter filter(recording, segment, query);
@@ -83,7 +107,8 @@ Profile build_profile(const Recording& recording, const Query& query, const std:
     std::ranges::transform(profile.all_by_kind, tally.all_by_kind, profile.all_by_kind.begin(), std::plus());
     if (!dictionary || stop.stop_requested()) return;
     merger.add(*dictionary, tally.stacks);
-    weights.insert({tally.lightest, tally.heaviest});
+    add_lines(*dictionary, tally.stacks, lines);
+    if (tally.lightest <= tally.heaviest) weights.insert({tally.lightest, tally.heaviest});
     std::vector<FlameValue> by_thread(dictionary->threads.size() + 1);
     for (const StackTally& entry : tally.stacks)
       by_thread[std::min(index_of(entry.thread), by_thread.size() - 1)] += entry.value;
@@ -108,10 +133,30 @@ Profile build_profile(const Recording& recording, const Query& query, const std:
   }
   std::ranges::stable_sort(profile.threads, std::greater(),
                            [](const ThreadShare& thread) { return thread.value.weight; });
-  profile.losses = recording.gaps(query.span);
-  std::erase_if(profile.losses,
-                [&](const WallGap& gap) { return !is_loss(gap.reason) || !query.has_cpu(gap.cpu); });
+  for (const auto& [key, value] : lines)
+    profile.lines.push_back({std::get<0>(key), std::get<1>(key), std::get<2>(key), value});
+  std::ranges::stable_sort(profile.lines, std::greater(),
+                           [](const LineShare& line) { return line.value.weight; });
+  profile.losses = losses_in(recording, query);
   return profile;
+}
+
+std::vector<WallGap> losses_in(const Recording& recording, const Query& query) {
+  std::vector<WallGap> losses = recording.gaps(query.span);
+  std::erase_if(losses, [&](const WallGap& gap) { return !is_loss(gap.reason) || !query.has_cpu(gap.cpu); });
+  return losses;
+}
+
+std::string describe_line(const LineShare& line) {
+  return fmt::format("{}:{}", base_name(line.file), line.line);
+}
+
+std::vector<LineShare> hottest_lines(const Profile& profile, const std::string& function, size_t count) {
+  std::vector<LineShare> lines;
+  for (const LineShare& line : profile.lines) {
+    if (lines.size() < count && line.function == function) lines.push_back(line);
+  }
+  return lines;
 }
 
 std::string describe_losses(std::span<const WallGap> gaps) {

@@ -22,6 +22,14 @@ struct FunctionShare {
   FlameValue total;  ///< A recursive function counts once for each sample.
 };
 
+/// The samples that were taken in one line of source.
+struct LineShare {
+  std::string function;
+  std::string file;
+  uint32_t line = 0;
+  FlameValue value;
+};
+
 /// What ran in a selection.
 struct Profile {
   FlameTree tree;
@@ -29,6 +37,7 @@ struct Profile {
   std::vector<ThreadShare> threads;      ///< Heaviest first.
   /// Every sample of the selected CPUs, time and event, whether it matches or not.
   std::array<uint64_t, kSampleKinds> all_by_kind{};
+  std::vector<LineShare> lines;  ///< Heaviest first. Only a recording that was symbolized has any.
   uint64_t truncated = 0;
   bool weights_differ = false;
   std::vector<WallGap> losses;
@@ -37,7 +46,14 @@ struct Profile {
 /// Once `stop` is requested, the result is incomplete.
 Profile build_profile(const Recording& recording, const Query& query, const std::stop_token& stop = {});
 
-/// "1,200 samples were lost (ring_full)", or empty if none were.
+std::vector<WallGap> losses_in(const Recording& recording, const Query& query);
+
+/// "shop.cpp:42".
+std::string describe_line(const LineShare& line);
+/// At most `count` of the lines of the function of that name.
+std::vector<LineShare> hottest_lines(const Profile& profile, const std::string& function, size_t count);
+
+/// "1,200 samples lost (ring_full)", or empty if none were.
 std::string describe_losses(std::span<const WallGap> gaps);
 
 }  // namespace corescope

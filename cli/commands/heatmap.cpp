@@ -9,6 +9,7 @@
 #include "cli/selection_options.h"
 #include "formats/picture/heat_painting.h"
 #include "formats/picture/heat_picture.h"
+#include "formats/text/console.h"
 #include "formats/text/quantities.h"
 
 namespace corescope {
@@ -99,7 +100,7 @@ Json heatmap_json(const OpenSelection& selection, std::optional<Nanos> step) {
   const HeatGrid grid = lanes_of(selection, step, 1000);
   Json rows = Json::array();
   for (size_t row = 0; row < grid.cpus.size(); ++row) {
-    rows.push_back({{"cpu", index_of(grid.cpus[row])}});
+    rows.push_back({{"cpu", cpu_json(grid.cpus[row])}});
     rows.back().update(row_json(grid.row(row)));
   }
   return {{"start", unix_seconds(grid.start)}, {"end", unix_seconds(grid.span().end)},
@@ -110,6 +111,9 @@ Json heatmap_json(const OpenSelection& selection, std::optional<Nanos> step) {
 int run_heatmap(const HeatmapArguments& arguments) {
   const auto step = duration_option("--step", arguments.step, 1ms);
   const OpenSelection selection(arguments);
+  selection.need_times("heatmap");
+  if (const std::string lacks = selection.recording.lacking_views(); !lacks.empty())
+    print_warning(selection.recording.path() + ": " + lacks);
   if (arguments.json) {
     write_result(json_text(heatmap_json(selection, step)), arguments.output);
   } else if (arguments.output) {

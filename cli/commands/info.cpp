@@ -31,14 +31,16 @@ Json counts_json(const std::array<std::string_view, kNames>& names, std::span<co
   return result;
 }
 
-Json span_json(WallInterval span) {
-  return {{"start", unix_seconds(span.start)}, {"end", unix_seconds(span.end)}};
+std::vector<CpuId> known_cpus(const Recording& recording) {
+  std::vector<CpuId> cpus = recording.cpus();
+  std::erase(cpus, kUnknownCpu);
+  return cpus;
 }
 
 Json info_json(const Recording& recording, const Overview& overview,
                const std::vector<std::string>& warnings) {
-  Json result = {{"samples", overview.samples}, {"lost", overview.lost}, {"cpus", recording.cpus()}};
-  result.update(span_json(recording.span()));
+  Json result = {{"samples", overview.samples}, {"lost", overview.lost}, {"cpus", known_cpus(recording)}};
+  result.update(span_json(recording.span(), recording));
   result["wall_clock"] = recording.has_wall_clock();
   result["lost_is_exact"] = std::ranges::none_of(
       overview.gaps, [](const WallGap& gap) { return is_loss(gap.reason) && gap.samples == 0; });
@@ -58,23 +60,27 @@ Json info_json(const Recording& recording, const Overview& overview,
     result["events"].push_back(
         {{"name", event.name}, {"samples", overview.by_event[position]}, {"period", period(event)}});
   }
-  for (const WallInterval span : overview.recorded) result["recorded"].push_back(span_json(span));
+  for (const WallInterval span : overview.recorded) result["recorded"].push_back(span_json(span, recording));
   for (const WallGap& gap : overview.gaps) {
-    Json entry = span_json(gap.span);
-    entry.update({{"cpu", gap.cpu},
+    Json entry = span_json(gap.span, recording);
+    entry.update({{"cpu", cpu_json(gap.cpu)},
                   {"reason", kGapReasonNames[index_of(gap.reason)]},
                   {"samples", gap.samples == 0 ? Json() : Json(gap.samples)}});
     result["gaps"].push_back(std::move(entry));
   }
   for (const Segment& segment : recording.segments()) {
-    Json entry = span_json(segment.span);
-    entry.update({{"file", base_name(segment.reader.path())},
+    Json entry = span_json(segment.span, recording);
+    entry.update({{"file", recording.is_imported() ? segment.header().fact("source")
+                                                   : base_name(segment.reader.path())},
                   {"bytes", segment.reader.size()},
                   {"sealed", segment.reader.sealed()},
                   {"period", period(segment.header().events.front())},
                   {"unwind", segment.header().fact("unwind")}});
     result["segments"].push_back(std::move(entry));
   }
+  result["lacks"] = Json::array();
+  if (std::ranges::binary_search(recording.cpus(), kUnknownCpu)) result["lacks"].push_back("cpu");
+  if (!recording.has_times()) result["lacks"].push_back("time");
   result["warnings"] = warnings;
   return result;
 }
@@ -137,14 +143,19 @@ std::string info_text(const Recording& recording, const Overview& overview, cons
   row("Host", header.fact("hostname"));
   row("Kernel", std::string(trimmed(header.fact("kernel") + " " + header.fact("architecture"))));
   row("Processor", header.fact("cpu_model"));
-  row("CPUs", fmt::format("{} ({})", format_cpu_list(recording.cpus()), recording.cpus().size()));
+  const std::vector<CpuId> cpus = known_cpus(recording);
+  row("CPUs", cpus.empty() ? "unknown" : fmt::format("{} ({})", format_cpu_list(cpus), cpus.size()));
+  row("Source", header.fact("source"));
+  row("Selection", header.fact("selection"));
+  row("Lacks", recording.lacking_views());
   row("Scope", header.fact("scope"));
   row("Missing", header.fact("missing"));
   std::vector<std::string> values;
   values.reserve(overview.recorded.size());
   for (const WallInterval span : overview.recorded)
     values.push_back(fmt::format("{} ({})", style.range(span), format_duration(span.length())));
-  rows("Recorded", std::exchange(values, {}));
+  if (recording.has_times()) rows("Recorded", values);
+  values.clear();
   for (size_t position = 0; position < recording.events().size(); ++position) {
     const EventInfo& event = recording.events()[position];
     values.push_back(
@@ -178,10 +189,13 @@ std::string info_text(const Recording& recording, const Overview& overview, cons
 
 int run_info(const InfoArguments& arguments) {
   std::vector<std::string> warnings;
-  const Recording recording(arguments.path.value_or(""), [&warnings](const std::string& message) {
-    warnings.push_back(message);
-    print_warning(message);
-  });
+  const Recording recording(
+      arguments.path.value_or(""),
+      [&warnings](const std::string& message) {
+        warnings.push_back(message);
+        print_warning(message);
+      },
+      arguments.import_options());
   const TimeStyle style = time_style_for(arguments.selection, recording);
   const Overview overview = build_overview(recording);
   write_result(arguments.json ? json_text(info_json(recording, overview, warnings))

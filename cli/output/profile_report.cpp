@@ -14,10 +14,13 @@ namespace {
 
 constexpr size_t kListedThreads = 5;
 constexpr size_t kListedFunctions = 10;
+constexpr size_t kListedLines = 4;
 constexpr size_t kLongestLabel = 200;
 
 std::string frame_text(const FlameName& name) {
-  return shortened(name.text, kLongestLabel) + (name.role == FrameRole::kernel ? " [k]" : "");
+  return shortened(name.text, kLongestLabel) + (name.role == FrameRole::kernel    ? " [k]"
+                                                : name.role == FrameRole::inlined ? " [inlined]"
+                                                                                  : "");
 }
 
 /// Only a branch indents, so that a deep stack stays at the margin.
@@ -67,9 +70,11 @@ std::string profile_text(const Profile& profile, const std::string& title, doubl
   std::string text = fmt::format("{}\n{}\n", title, tree.describe(tree.total()));
   if (tree.total().samples == 0) return text;
 
+  const auto number = [](Pid pid) { return pid < 0 ? "?" : std::to_string(pid); };
   text += "\n  share       pid       tid  thread\n";
   for (const ThreadShare& thread : profile.threads | std::views::take(kListedThreads)) {
-    text += fmt::format("{:6.1f}% {:9} {:9}  {}", percent(thread.value), thread.pid, thread.tid, thread.name);
+    text += fmt::format("{:6.1f}% {:>9} {:>9}  {}", percent(thread.value), number(thread.pid),
+                        number(thread.tid), thread.name);
     text += thread.cgroup.size() > 1 ? fmt::format("  ({})\n", cgroup_label(thread.cgroup)) : "\n";
   }
   if (profile.threads.size() > kListedThreads)
@@ -82,6 +87,10 @@ std::string profile_text(const Profile& profile, const std::string& title, doubl
     text += fmt::format("{:6.1f}% {:6.1f}% {:>9}  {}", percent(function.self), percent(function.total),
                         format_count(function.self.samples), frame_text(name));
     text += name.module.starts_with('/') ? fmt::format("  ({})\n", base_name(name.module)) : "\n";
+    for (const LineShare& line : hottest_lines(profile, name.text, kListedLines)) {
+      text += fmt::format("{:6.1f}% {:7} {:>9}      {}\n", percent(line.value), "",
+                          format_count(line.value.samples), describe_line(line));
+    }
   }
   return text +
          fmt::format("\n  total    self   samples  callers above callees, down to {}%\n", min_percent) +
@@ -91,8 +100,7 @@ std::string profile_text(const Profile& profile, const std::string& title, doubl
 Json profile_json(const Profile& profile, const Query& query, const Recording& recording) {
   const FlameTree& tree = profile.tree;
   Json result = value_json(tree.total());
-  result["start"] = unix_seconds(query.span.start);
-  result["end"] = unix_seconds(query.span.end);
+  result.update(span_json(query.span, recording));
   result["wall_clock"] = recording.has_wall_clock();
   result["event"] = query.event;
   result["weight_unit"] = tree.weight_is_time ? "nanoseconds" : "events";
@@ -114,10 +122,18 @@ Json profile_json(const Profile& profile, const Query& query, const Recording& r
     functions.push_back({{"name", name.text},
                          {"module", text_or_null(name.module)},
                          {"kernel", name.role == FrameRole::kernel},
+                         {"inlined", name.role == FrameRole::inlined},
                          {"self", value_json(function.self)},
                          {"total", value_json(function.total)}});
   }
   result["functions"] = std::move(functions);
+  Json lines = Json::array();
+  for (const LineShare& line : profile.lines) {
+    lines.push_back({{"function", line.function}, {"file", line.file}, {"line", line.line}});
+    lines.back().update(value_json(line.value));
+  }
+  result["lines"] = std::move(lines);
+
   Json stacks = Json::array();
   for (uint32_t node = 0; node < tree.nodes.size(); ++node) {
     if (tree.nodes[node].self.samples == 0) continue;

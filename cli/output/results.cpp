@@ -3,19 +3,15 @@
 #include <nlohmann/json.hpp>
 
 #include <cerrno>
-#include <cstdio>
 
-#include "formats/bytes/file.h"
-#include "formats/error.h"
+#include "formats/bytes/output_file.h"
+#include "formats/text/console.h"
 
 namespace corescope {
 
 void write_result(std::string_view bytes, const std::optional<std::string>& path) {
-  if (path && *path != "-") {
-    write_file(*path, bytes);
-  } else if (std::fwrite(bytes.data(), 1, bytes.size(), stdout) != bytes.size() || std::fflush(stdout) != 0) {
-    throw Error("cannot write to standard output: {}; make room, or send it elsewhere", errno_text(errno));
-  }
+  end_progress();
+  write_file(path.value_or("-"), bytes);
 }
 
 std::string json_text(const Json& value) {
@@ -25,5 +21,12 @@ std::string json_text(const Json& value) {
 double unix_seconds(WallTime time) {
   return static_cast<double>(floor_to(time, 1us).time_since_epoch() / 1us) / 1e6;
 }
+
+Json span_json(WallInterval span, const Recording& recording) {
+  if (!recording.has_times()) return {{"start", nullptr}, {"end", nullptr}};
+  return {{"start", unix_seconds(span.start)}, {"end", unix_seconds(span.end)}};
+}
+
+Json cpu_json(CpuId cpu) { return cpu == kUnknownCpu ? Json() : Json(cpu); }
 
 }  // namespace corescope

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "analysis/recording/recording.h"
 #include "formats/model/time.h"
 
 namespace corescope {
@@ -20,5 +21,10 @@ std::string json_text(const Json& value);
 
 /// To the microsecond, which a double still holds.
 double unix_seconds(WallTime time);
+
+/// "start" and "end", which are null if the recording has no times.
+Json span_json(WallInterval span, const Recording& recording);
+/// Null for the unknown one.
+Json cpu_json(CpuId cpu);
 
 }  // namespace corescope

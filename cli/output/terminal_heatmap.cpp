@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "formats/picture/heat_painting.h"
+#include "formats/text/quantities.h"
 #include "formats/text/scanning.h"
 
 namespace corescope {
@@ -76,8 +77,7 @@ std::string lanes_text(const HeatGrid& grid, const TimeStyle& style, const Termi
     text += '\n';
   };
   if (grid.cpus.size() != 1) lane("all", grid.combined());
-  for (size_t row = 0; row < grid.cpus.size(); ++row)
-    lane(fmt::format("CPU {}", index_of(grid.cpus[row])), grid.row(row));
+  for (size_t row = 0; row < grid.cpus.size(); ++row) lane(cpu_label(grid.cpus[row]), grid.row(row));
   return text + axis_text(grid.span(), grid.columns * repeat, 0ns, style);
 }
 

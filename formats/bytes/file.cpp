@@ -34,7 +34,7 @@ File File::reopen_regular() const {
     return {};
   }
   // O_NONBLOCK: do not wait for the holder of a lease to give it up.
-  return open(fmt::format("/proc/self/fd/{}", descriptor_), O_RDONLY | O_NONBLOCK);
+  return open(own_path(), O_RDONLY | O_NONBLOCK);
 }
 
 struct stat File::status() const {
@@ -102,11 +102,19 @@ std::vector<std::string> list_folder(const std::string& path) {
   return names;
 }
 
-void write_file(const std::string& path, std::string_view bytes) {
-  const File file = File::open(path, O_WRONLY | O_CREAT | O_TRUNC, 0666);
-  if (!file || !file.write_all(bytes)) {
-    throw Error("cannot write {}: {}; choose another path with room and permission", path, errno_text(errno));
-  }
+File temporary_file() {
+  std::string path = std::filesystem::temp_directory_path() / "corescope-XXXXXX";
+  File file(::mkostemp(path.data(), O_CLOEXEC));
+  if (!file)
+    throw Error("cannot make a temporary file: {}; set TMPDIR to a folder that you may write to",
+                errno_text(errno));
+  ::unlink(path.c_str());
+  return file;
+}
+
+void append_to_temporary(const File& file, std::string_view bytes) {
+  if (!file.write_all(bytes))
+    throw Error("cannot write a temporary file: {}; set TMPDIR to a folder with room", errno_text(errno));
 }
 
 }  // namespace corescope

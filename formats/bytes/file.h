@@ -36,6 +36,8 @@ class File {
 
   explicit operator bool() const { return descriptor_ >= 0; }
   int descriptor() const { return descriptor_; }
+  /// A path that opens the same file again, in this process.
+  std::string own_path() const { return "/proc/self/fd/" + std::to_string(descriptor_); }
   int release() { return std::exchange(descriptor_, -1); }
 
   /// All zeros if there is no file.
@@ -65,7 +67,8 @@ std::string read_value(const std::string& path);
 /// The names in a folder, in no order; none if it cannot be read, and then errno says why.
 std::vector<std::string> list_folder(const std::string& path);
 
-/// Creates or replaces a file, or throws.
-void write_file(const std::string& path, std::string_view bytes);
+/// A file in TMPDIR that has no name, and so is never left behind. Both throw.
+File temporary_file();
+void append_to_temporary(const File& file, std::string_view bytes);
 
 }  // namespace corescope

@@ -28,8 +28,10 @@ struct Module {
 
 struct Function {
   ModuleId module{};
-  uint64_t start = 0;  ///< 0 if unknown.
-  std::string name;    ///< As in the symbol table, so still mangled; empty if unknown.
+  uint64_t start = 0;       ///< 0 if unknown.
+  std::string name;         ///< As in the symbol table, so still mangled; empty if unknown.
+  bool is_inlined = false;  ///< Only from `with_source_lines`.
+
   bool operator==(const Function&) const = default;
 };
 
@@ -37,6 +39,13 @@ struct Frame {
   FunctionId function{};
   uint64_t address = 0;  ///< For a caller, the return address minus one: inside the call instruction.
   bool operator==(const Frame&) const = default;
+};
+
+struct SourceLine {
+  uint32_t file = 0;  ///< In a table of paths whose entry 0 is empty and means unknown.
+  uint32_t line = 0;
+
+  bool operator==(const SourceLine&) const = default;
 };
 
 struct Thread {
@@ -81,6 +90,10 @@ struct Dictionary {
   /// Paths from the root of the hierarchy. Entry 0 is empty and means unknown.
   std::vector<std::string> cgroups = std::vector<std::string>(1);
   std::vector<Thread> threads;
+
+  /// Only from `with_source_lines`. Lines are indexed by `FrameId`.
+  std::vector<std::string> source_files;
+  std::vector<SourceLine> lines;
 
   const Function& function_at(NodeId node) const { return functions[index_of(function_id_at(node))]; }
   FunctionId function_id_at(NodeId node) const { return frames[index_of(frame[index_of(node)])].function; }

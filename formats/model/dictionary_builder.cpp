@@ -50,6 +50,12 @@ FrameId DictionaryBuilder::add_frame(FunctionId function, uint64_t address) {
   return id_at<FrameId>(dictionary_.frames.size() - 1);
 }
 
+FrameId DictionaryBuilder::intern_frame(FunctionId function, uint64_t address) {
+  const auto [entry, added] = frames_.try_emplace({function, address});
+  if (added) entry->second = add_frame(function, address);
+  return entry->second;
+}
+
 NodeId DictionaryBuilder::child(const Branch& branch) {
   const auto [parent, frame, path_hash] = branch;
   const size_t count = dictionary_.parent.size();

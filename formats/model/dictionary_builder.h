@@ -35,6 +35,8 @@ class DictionaryBuilder {
   /// Always adds: every caller has a cache by address already, and a second look-up would only cost.
   FrameId add_frame(FunctionId function, uint64_t address);
 
+  /// For callers with no cache of their own.
+  FrameId intern_frame(FunctionId function, uint64_t address);
   /// `hint` must be new, or last used with this builder.
   StackId intern_stack(std::span<const FrameId> leaf_first, StackEnd end, StackHint& hint);
 
@@ -68,6 +70,7 @@ class DictionaryBuilder {
   size_t text_bytes_ = 0;
   absl::flat_hash_map<std::tuple<ModuleKind, std::string, std::string>, ModuleId> modules_;
   absl::flat_hash_map<std::tuple<ModuleId, uint64_t, uint64_t>, FunctionId> functions_;
+  absl::flat_hash_map<std::pair<FunctionId, uint64_t>, FrameId> frames_;
   absl::flat_hash_map<std::string, CgroupId> cgroups_{{"", CgroupId{0}}};
   absl::flat_hash_map<std::tuple<Pid, Pid, std::string, std::string, CgroupId>, ThreadId> threads_;
   /// Holds only children that do not directly follow their parent: about one per stack, not per frame.

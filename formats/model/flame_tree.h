@@ -12,6 +12,7 @@ enum class FrameRole : uint8_t {
   user,
   kernel,
   jit,
+  inlined,
 };
 
 struct FlameName {

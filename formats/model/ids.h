@@ -9,6 +9,8 @@ namespace corescope {
 /// The kernel's number for a CPU. Numbers may have gaps.
 enum class CpuId : uint32_t {};
 inline constexpr uint32_t kMaxCpus = 8192;
+/// For imported samples that do not say where they were taken.
+inline constexpr CpuId kUnknownCpu{kMaxCpus - 1};
 
 /// A process or thread number, as the recorder's pid namespace sees it.
 using Pid = int32_t;

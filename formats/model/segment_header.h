@@ -17,6 +17,10 @@ struct EventInfo {
   bool is_clock = false;
   /// Idle CPUs are sampled too, so a missing tick is a fact about the CPU.
   bool samples_idle = false;
+  /// Each stored sample stands for as many as its weight, as a line of folded stacks does.
+  bool is_counted = false;
+
+  uint64_t samples_in(uint64_t weight) const { return is_counted ? weight : 1; }
   bool operator==(const EventInfo&) const = default;
 };
 
@@ -38,6 +42,8 @@ struct SegmentHeader {
     const auto found = facts.find(key);
     return found == facts.end() ? std::string() : found->second;
   }
+  /// If false, the samples' times mean nothing.
+  bool has_times() const { return !facts.contains("untimed"); }
   bool operator==(const SegmentHeader&) const = default;
 };
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <map>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -44,6 +45,11 @@ struct Totals {
   std::array<uint64_t, kSampleKinds> by_kind{};
   /// Of samples that are not idle.
   std::array<uint64_t, kRootNodes> by_stack_end{};
+  void add(EventId event, SampleKind kind, std::optional<StackEnd> end, uint64_t samples) {
+    by_event[index_of(event)] += samples;
+    by_kind[index_of(kind)] += samples;
+    if (end && kind != SampleKind::idle) by_stack_end[index_of(*end)] += samples;
+  }
   bool operator==(const Totals&) const = default;
 };
 

@@ -21,7 +21,7 @@ class OptionalFields {
     return has(field) ? in_.fixed<uint64_t>() : otherwise;
   }
   MonoTime time() { return MonoTime(Nanos(std::min<uint64_t>(word(PERF_SAMPLE_TIME), kMaxTime.count()))); }
-  CpuId cpu() { return CpuId{static_cast<uint32_t>(word(PERF_SAMPLE_CPU))}; }
+  CpuId cpu() { return CpuId{static_cast<uint32_t>(word(PERF_SAMPLE_CPU, index_of(kUnknownCpu)))}; }
 
  private:
   ByteReader& in_;
@@ -38,14 +38,32 @@ CpuMode mode_of(const perf_event_header& header) {
   }
 }
 
-std::string_view words(ByteReader& in, uint64_t count) {
+std::string_view words(ByteReader& in, uint64_t count, size_t each = 1) {
   if (count > in.remaining() / kWord) ByteReader::fail("a list runs past the end of its record");
-  return in.bytes(count * kWord);
+  return in.bytes(count * each * kWord);
+}
+
+size_t bits_in(uint64_t mask) { return static_cast<size_t>(std::popcount(mask)); }
+
+void skip_counter_values(ByteReader& in, uint64_t format) {
+  const uint64_t counters = (format & PERF_FORMAT_GROUP) != 0 ? in.fixed<uint64_t>() : 1;
+  words(in, bits_in(format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)));
+  words(in, counters, 1 + bits_in(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST)));
+}
+
+std::string_view read_branches(ByteReader& in, uint64_t type) {
+  constexpr uint64_t kBranchCounters = uint64_t{1} << 19;
+  const auto count = in.fixed<uint64_t>();
+  words(in, bits_in(type & PERF_SAMPLE_BRANCH_HW_INDEX));
+  const std::string_view branches = words(in, count, 3);
+  if ((type & kBranchCounters) != 0) words(in, count);
+  return (type & PERF_SAMPLE_BRANCH_CALL_STACK) != 0 ? branches : std::string_view();
 }
 
 void decode_sample(ByteReader& in, const RecordLayout& layout, SampleRecord& sample, PerfRecord& record) {
   OptionalFields fields(in, layout.sample_type);
   sample.event = layout.event;
+  fields.word(PERF_SAMPLE_IDENTIFIER);
   sample.ip = fields.word(PERF_SAMPLE_IP);
   if (fields.has(PERF_SAMPLE_TID)) {
     sample.pid = in.fixed<Pid>();
@@ -55,7 +73,10 @@ void decode_sample(ByteReader& in, const RecordLayout& layout, SampleRecord& sam
   for (const uint64_t unused : {PERF_SAMPLE_ADDR, PERF_SAMPLE_ID, PERF_SAMPLE_STREAM_ID}) fields.word(unused);
   record.cpu = fields.cpu();
   sample.period = fields.word(PERF_SAMPLE_PERIOD, layout.fixed_period);
+  if (fields.has(PERF_SAMPLE_READ)) skip_counter_values(in, layout.read_format);
   sample.callchain = words(in, fields.word(PERF_SAMPLE_CALLCHAIN));
+  if (fields.has(PERF_SAMPLE_RAW)) in.bytes(in.fixed<uint32_t>());
+  if (fields.has(PERF_SAMPLE_BRANCH_STACK)) sample.branches = read_branches(in, layout.branch_type);
   sample.register_abi = fields.word(PERF_SAMPLE_REGS_USER);
   if (sample.register_abi != PERF_SAMPLE_REGS_ABI_NONE) {
     sample.register_mask = layout.register_mask;
@@ -65,23 +86,34 @@ void decode_sample(ByteReader& in, const RecordLayout& layout, SampleRecord& sam
     const std::string_view copy = in.bytes(reserved);
     sample.stack = copy.substr(0, in.fixed<uint64_t>());
   }
-  sample.cgroup = fields.word(PERF_SAMPLE_CGROUP);
+  if (!fields.has(PERF_SAMPLE_CGROUP)) return;
+  words(in, bits_in(layout.sample_type &
+                    (PERF_SAMPLE_WEIGHT_TYPE | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION)));
+  if (fields.word(PERF_SAMPLE_REGS_INTR) != PERF_SAMPLE_REGS_ABI_NONE)
+    words(in, bits_in(layout.interrupt_register_mask));
+  fields.word(PERF_SAMPLE_PHYS_ADDR);
+  sample.cgroup = in.fixed<uint64_t>();
 }
 
-MmapRecord decode_mmap2(ByteReader& in) {
+FileIdentity decode_identity(ByteReader in, bool is_build_id) {
+  if (!is_build_id)
+    return {in.fixed<uint32_t>(), in.fixed<uint32_t>(), in.fixed<uint64_t>(), in.fixed<uint64_t>(), {}};
+  const auto size = static_cast<uint8_t>(in.fixed<uint32_t>());
+  return {.build_id = std::string(in.bytes(size))};
+}
+
+MmapRecord decode_mmap(ByteReader& in, const perf_event_header& header, const RecordLayout& layout) {
   MmapRecord mmap;
   mmap.pid = in.fixed<Pid>();
   in.fixed<Pid>();
   mmap.start = in.fixed<uint64_t>();
   mmap.length = in.fixed<uint64_t>();
   mmap.file_offset = in.fixed<uint64_t>();
-  // The header's build-id flag is not looked at. We never ask for build ids, and kernels set the flag for
-  // every listener once one has asked, while still giving the others these fields.
-  mmap.identity.device_major = in.fixed<uint32_t>();
-  mmap.identity.device_minor = in.fixed<uint32_t>();
-  mmap.identity.inode = in.fixed<uint64_t>();
-  mmap.identity.generation = in.fixed<uint64_t>();
-  in.bytes(2 * sizeof(uint32_t));
+  if (header.type == PERF_RECORD_MMAP2) {
+    mmap.identity =
+        decode_identity(ByteReader(words(in, 4)),
+                        layout.has_build_ids && (header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) != 0);
+  }
   mmap.path = in.c_string();
   return mmap;
 }
@@ -96,9 +128,14 @@ KernelSymbolRecord decode_kernel_symbol(ByteReader& in) {
   return symbol;
 }
 
-void decode_side_band(ByteReader in, const perf_event_header& header, PerfRecord& record) {
+void decode_side_band(ByteReader in, const perf_event_header& header, const RecordLayout& layout,
+                      PerfRecord& record) {
   switch (header.type) {
-    case PERF_RECORD_MMAP2: record.body = decode_mmap2(in); break;
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
+      if ((header.misc & PERF_RECORD_MISC_MMAP_DATA) == 0 && mode_of(header) != CpuMode::guest)
+        record.body = decode_mmap(in, header, layout);
+      break;
     case PERF_RECORD_KSYMBOL: record.body = decode_kernel_symbol(in); break;
     case PERF_RECORD_COMM:
       record.body = CommRecord{in.fixed<Pid>(), in.fixed<Pid>(),
@@ -108,14 +145,18 @@ void decode_side_band(ByteReader in, const perf_event_header& header, PerfRecord
     case PERF_RECORD_EXIT: {
       const auto [pid, parent_pid, tid, parent_tid] = in.fixed<std::array<Pid, 4>>();
       if (header.type == PERF_RECORD_FORK) {
-        record.body = ForkRecord{pid, tid, parent_pid, parent_tid};
+        record.body =
+            ForkRecord{pid, tid, parent_pid, parent_tid,
+                       (header.misc & PERF_RECORD_MISC_FORK_EXEC) != 0 || in.fixed<uint64_t>() == 0};
       } else {
         record.body = ExitRecord{pid, tid};
       }
       break;
     }
     case PERF_RECORD_LOST: record.body = LostRecord{in.fixed<std::array<uint64_t, 2>>()[1]}; break;
-    case PERF_RECORD_LOST_SAMPLES: record.body = LostRecord{in.fixed<uint64_t>()}; break;
+    case PERF_RECORD_LOST_SAMPLES:
+      record.body = LostRecord{in.fixed<uint64_t>(), record.time == MonoTime()};
+      break;
     case PERF_RECORD_THROTTLE: record.body = ThrottleRecord{true}; break;
     case PERF_RECORD_UNTHROTTLE: record.body = ThrottleRecord{false}; break;
     case PERF_RECORD_CGROUP:
@@ -127,37 +168,46 @@ void decode_side_band(ByteReader in, const perf_event_header& header, PerfRecord
 
 }  // namespace
 
-const RecordLayout& RecordDecoder::layout_of(uint64_t kernel_id) const {
-  const auto found = layouts_.find(kernel_id);
-  if (found == layouts_.end()) ByteReader::fail("a record belongs to no known event");
-  return found->second;
+const RecordLayout& RecordDecoder::layout_of(bool is_sample, std::string_view body) const {
+  const uint64_t type = first_ ? first_->sample_type : uint64_t{PERF_SAMPLE_IDENTIFIER};
+  const bool has_id = (type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)) != 0;
+  if (first_ && (!has_id || layouts_.empty() || (!is_sample && !first_->identifies_all))) return *first_;
+  constexpr uint64_t kBeforeId = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
+  constexpr uint64_t kAfterId = PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
+  const size_t from_edge =
+      (type & PERF_SAMPLE_IDENTIFIER) != 0 ? 0 : kWord * bits_in(type & (is_sample ? kBeforeId : kAfterId));
+  ByteReader in(body);
+  in.bytes(is_sample ? from_edge : body.size() - from_edge - kWord);
+  const auto id = in.fixed<uint64_t>();
+  if (const auto found = layouts_.find(id); found != layouts_.end()) return found->second;
+  if (!first_ || (is_sample && id != 0)) ByteReader::fail("a record belongs to no known event");
+  return *first_;
 }
 
 PerfRecord RecordDecoder::decode(std::string_view bytes) const {
   ByteReader in(bytes);
   const auto header = in.fixed<perf_event_header>();
+  const RecordLayout& layout = layout_of(header.type == PERF_RECORD_SAMPLE, in.rest());
   PerfRecord record;
   if (header.type == PERF_RECORD_SAMPLE) {
     auto& sample = record.body.emplace<SampleRecord>();
     sample.mode = mode_of(header);
-    decode_sample(in, layout_of(in.fixed<uint64_t>()), sample, record);
+    decode_sample(in, layout, sample, record);
     return record;
   }
 
-  // Other records end in the identifying fields of a sample, the event's id last.
-  if (in.remaining() < kWord) ByteReader::fail("a record is too short");
-  const uint64_t sample_type =
-      layout_of(ByteReader(bytes.substr(bytes.size() - kWord)).fixed<uint64_t>()).sample_type;
+  // Other records end in the identifying fields of a sample.
   constexpr uint64_t kTrailingFields = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
                                        PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
-  const size_t trailing = kWord * static_cast<size_t>(std::popcount(sample_type & kTrailingFields));
-  decode_side_band(ByteReader(in.bytes(in.remaining() - trailing)), header, record);
-  OptionalFields fields(in, sample_type);
+  const uint64_t trailing = layout.identifies_all ? layout.sample_type & kTrailingFields : 0;
+  const ByteReader body(in.bytes(in.remaining() - (kWord * bits_in(trailing))));
+  OptionalFields fields(in, trailing);
   fields.word(PERF_SAMPLE_TID);
   record.time = fields.time();
   fields.word(PERF_SAMPLE_ID);
   fields.word(PERF_SAMPLE_STREAM_ID);
   record.cpu = fields.cpu();
+  decode_side_band(body, header, layout, record);
   return record;
 }
 

@@ -27,8 +27,11 @@ struct SampleRecord {
   uint64_t register_abi = 0;   ///< PERF_SAMPLE_REGS_ABI_*: none for a task with no user context.
   uint64_t register_mask = 0;  ///< Which registers `registers` holds, in the kernel's numbering.
   std::string_view callchain;  ///< 64-bit words, innermost first, with the kernel's context markers.
+  std::string_view
+      branches;  ///< The processor's own call stack, innermost first: from, to and flags of each.
   std::string_view registers;  ///< 64-bit words.
   std::string_view stack;      ///< A copy of user memory, from the stack pointer upwards. Holds secrets.
+  bool is_leaf_only = false;   ///< No callers were recorded.
   bool stack_shed = false;     ///< There was a copy, and the recorder gave it up.
 };
 
@@ -64,6 +67,8 @@ struct ForkRecord {
   Pid tid = -1;
   Pid parent_pid = -1;
   Pid parent_tid = -1;
+  /// perf's description of a process that was already running. It has its own mappings, not its parent's.
+  bool is_synthetic = false;
 };
 
 struct ExitRecord {
@@ -74,6 +79,8 @@ struct ExitRecord {
 /// The ring was full. Records of every type may be among the lost.
 struct LostRecord {
   uint64_t count = 0;
+  /// perf ends a file with totals, which repeat what the kernel's own records have said.
+  bool is_total = false;
 };
 
 struct ThrottleRecord {

@@ -61,8 +61,7 @@ class PictureDrawer {
     lane(grid.cpus.size(), kCombinedLaneHeight, "all");
     const auto labelled_every = static_cast<size_t>((13 + lane_height - 1) / lane_height);
     for (size_t row = 0; row < grid.cpus.size(); ++row) {
-      lane(row, lane_height,
-           row % labelled_every == 0 ? fmt::format("CPU {}", index_of(grid.cpus[row])) : "");
+      lane(row, lane_height, row % labelled_every == 0 ? cpu_label(grid.cpus[row]) : "");
     }
     time_axis(grid.span(), 0ns);
   }

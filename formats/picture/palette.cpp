@@ -32,6 +32,7 @@ Colour flame_colour(const FlameName& name) {
     case FrameRole::user: return mix(rgb(0xf08e56), rgb(0xf5cb62), shade);
     case FrameRole::kernel: return mix(rgb(0x6ea5e6), rgb(0x9ccdf2), shade);
     case FrameRole::jit: return mix(rgb(0x63c39b), rgb(0xa5dfb4), shade);
+    case FrameRole::inlined: return mix(rgb(0xf3cfae), rgb(0xf7e6bd), shade);
     case FrameRole::thread: return rgb(0xc5cad6);
     case FrameRole::note: break;
   }

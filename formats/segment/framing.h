@@ -25,7 +25,17 @@ inline constexpr size_t kTrailerBytes = 16;
 /// No section may be larger, compressed or not.
 inline constexpr size_t kMaxSectionBytes = size_t{256} << 20;
 
-enum class SectionType : uint8_t { header = 1, dictionary, samples, gaps, index, totals, summary };
+enum class SectionType : uint8_t {
+  header = 1,
+  dictionary,
+  samples,
+  gaps,
+  index,
+  totals,
+  summary,
+  lines,
+  lines_of
+};
 
 /// The version of every section that this release writes, and the highest that it reads.
 inline constexpr uint64_t kSectionVersion = 1;

@@ -8,6 +8,7 @@ namespace {
 constexpr uint64_t kHasWallClock = 1;
 constexpr uint64_t kEventIsClock = 1;
 constexpr uint64_t kEventSamplesIdle = 2;
+constexpr uint64_t kEventIsCounted = 4;
 
 }  // namespace
 
@@ -24,7 +25,8 @@ std::string encode_header(const SegmentHeader& header) {
   for (const EventInfo& event : header.events) {
     out.string(event.name);
     write_nanos(out, event.period);
-    out.varint((event.is_clock ? kEventIsClock : 0) | (event.samples_idle ? kEventSamplesIdle : 0));
+    out.varint((event.is_clock ? kEventIsClock : 0) | (event.samples_idle ? kEventSamplesIdle : 0) |
+               (event.is_counted ? kEventIsCounted : 0));
   }
   out.varint(header.facts.size());
   for (const auto& [key, value] : header.facts) {
@@ -55,6 +57,7 @@ SegmentHeader decode_header(std::string_view bytes) {
     const uint64_t flags = in.varint();
     event.is_clock = (flags & kEventIsClock) != 0;
     event.samples_idle = (flags & kEventSamplesIdle) != 0;
+    event.is_counted = (flags & kEventIsCounted) != 0;
   }
   for (size_t left = in.count(); left > 0; --left) {
     const std::string key(in.string());

@@ -1,6 +1,7 @@
 #include "formats/segment/segment_encoder.h"
 
 #include "formats/segment/header_section.h"
+#include "formats/segment/lines_section.h"
 #include "formats/segment/samples_section.h"
 
 namespace corescope {
@@ -39,10 +40,9 @@ std::string SegmentEncoder::encode(Block block, const DictionaryBuilder& names) 
   for (const Gap& gap : block.gaps) add_gap(gaps_, gap);
   for (const Track& track : block.tracks) {
     summary_.add(track);
-    totals_.by_event[index_of(track.event)] += track.samples.size();
     for (const Sample& sample : track.samples) {
-      ++totals_.by_kind[index_of(sample.kind)];
-      if (sample.kind != SampleKind::idle) ++totals_.by_stack_end[index_of(names.end_of(sample.stack))];
+      totals_.add(track.event, sample.kind, names.end_of(sample.stack),
+                  header_.events[index_of(track.event)].samples_in(sample.weight));
     }
   }
 
@@ -52,7 +52,7 @@ std::string SegmentEncoder::encode(Block block, const DictionaryBuilder& names) 
   return bytes;
 }
 
-std::string SegmentEncoder::seal() {
+std::string SegmentEncoder::seal(const SourceLines& lines) {
   std::vector<Section> sections;
   sections.push_back(compressed(SectionType::index, encode_index(index_)));
   sections.push_back(compressed(SectionType::totals, encode_totals(totals_)));
@@ -60,6 +60,7 @@ std::string SegmentEncoder::seal() {
   for (const Nanos step : kSummarySteps) {
     sections.push_back(compressed(SectionType::summary, encode_summary(summary_.summary(step))));
   }
+  if (!lines.frames.empty()) sections.push_back(compressed(SectionType::lines, encode_lines(lines)));
   std::string bytes = encode_block(span(), sections) + encode_trailer(size_);
   size_ += bytes.size();
   return bytes;

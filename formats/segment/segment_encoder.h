@@ -6,6 +6,7 @@
 #include "formats/bytes/compression.h"
 #include "formats/model/dictionary_builder.h"
 #include "formats/model/segment_header.h"
+#include "formats/model/source_lines.h"
 #include "formats/segment/dictionary_section.h"
 #include "formats/segment/footer_sections.h"
 #include "formats/segment/framing.h"
@@ -22,7 +23,7 @@ class SegmentEncoder {
   std::string encode(Block block, const DictionaryBuilder& names);
 
   /// The footer, after at least one block. Nothing may follow it.
-  std::string seal();
+  std::string seal(const SourceLines& lines = {});
 
   const SegmentHeader& header() const { return header_; }
   uint64_t size() const { return size_; }

@@ -5,6 +5,7 @@
 #include "formats/error.h"
 #include "formats/segment/dictionary_section.h"
 #include "formats/segment/header_section.h"
+#include "formats/segment/lines_section.h"
 
 namespace corescope {
 namespace {
@@ -175,13 +176,15 @@ void SegmentReader::visit_blocks(const File& file, MonoInterval span, const Dama
 }
 
 void SegmentReader::read_samples(MonoInterval span, const TrackFilter& wanted, const TrackVisitor& visit,
-                                 const DamageSink& report, const std::stop_token& stop) const {
+                                 const DamageSink& report, const std::stop_token& stop,
+                                 const std::function<void(MonoInterval)>& after_block) const {
   const File file = reopen();
   visit_blocks(file, span, report, [&](const BlockDirectory& block) {
     use_sections(block, SectionType::samples, lost_samples(block.span), report,
                  [&](const SectionEntry& entry) {
                    decode_samples(read_compressed(file, entry), block.span, header_, wanted, visit);
                  });
+    if (after_block) after_block(block.span);
     return !stop.stop_requested();
   });
 }
@@ -201,6 +204,31 @@ Dictionary SegmentReader::read_dictionary(MonoTime until, const DamageSink& repo
   return dictionary;
 }
 
+SourceLines SegmentReader::read_lines(const DamageSink& report) const {
+  const Damage lost{{}, "its source lines, until it is symbolized again", {}, false};
+  SourceLines lines;
+  const auto read_from = [&](const File& file, const BlockDirectory& block) {
+    use_sections(block, SectionType::lines, lost, report,
+                 [&](const SectionEntry& entry) { lines = decode_lines(read_compressed(file, entry)); });
+  };
+  if (const File beside = File::open_regular(path_ + std::string(kLinesExtension))) {
+    const BlockDirectory block = read_directory(beside, kPreambleBytes).value_or(BlockDirectory{});
+    bool is_ours = false;
+    use_sections(
+        block, SectionType::lines_of, lost, [](const Damage&) {},
+        [&](const SectionEntry& entry) {
+          is_ours = decode_header(read_compressed(beside, entry)) == header_;
+        });
+    if (is_ours) {
+      read_from(beside, block);
+      return lines;
+    }
+    report({"the .lines file beside it is damaged, or another segment's", lost.lost, {}, false});
+  }
+  if (footer_) read_from(reopen(), *footer_);
+  return lines;
+}
+
 Totals SegmentReader::read_totals(const DamageSink& report) const {
   if (const auto bytes = footer_section(reopen(), SectionType::totals)) {
     Totals totals = decode_totals(*bytes);
@@ -216,11 +244,12 @@ Totals SegmentReader::count_totals(const DamageSink& report) const {
   Totals totals;
   totals.by_event.resize(header_.events.size());
   const auto count = [&](const Track& track) {
-    totals.by_event[index_of(track.event)] += track.samples.size();
     for (const Sample& sample : track.samples) {
-      ++totals.by_kind[index_of(sample.kind)];
-      if (sample.kind == SampleKind::idle || index_of(sample.stack) >= dictionary.leaf.size()) continue;
-      ++totals.by_stack_end[roots[index_of(dictionary.leaf[index_of(sample.stack)])]];
+      std::optional<StackEnd> end;
+      if (index_of(sample.stack) < dictionary.leaf.size())
+        end = StackEnd{roots[index_of(dictionary.leaf[index_of(sample.stack)])]};
+      totals.add(track.event, sample.kind, end,
+                 header_.events[index_of(track.event)].samples_in(sample.weight));
     }
   };
   read_samples(span_, every_track, count, report);

@@ -9,6 +9,7 @@
 
 #include "formats/bytes/compression.h"
 #include "formats/model/segment_header.h"
+#include "formats/model/source_lines.h"
 #include "formats/segment/footer_sections.h"
 #include "formats/segment/framing.h"
 #include "formats/segment/samples_section.h"
@@ -40,11 +41,14 @@ class SegmentReader {
 
   /// Visits the tracks of every block that overlaps `span`, whole, in time order.
   void read_samples(MonoInterval span, const TrackFilter& wanted, const TrackVisitor& visit,
-                    const DamageSink& report, const std::stop_token& stop = {}) const;
+                    const DamageSink& report, const std::stop_token& stop = {},
+                    const std::function<void(MonoInterval)>& after_block = {}) const;
 
   /// At least the entries that samples before `until` use. After damage, ids past its end are unknown.
   Dictionary read_dictionary(MonoTime until, const DamageSink& report) const;
 
+  /// From the file beside the segment, or else from its footer; none if it was never symbolized.
+  SourceLines read_lines(const DamageSink& report) const;
   /// These come from the footer, or from the samples where there is none to trust.
   Totals read_totals(const DamageSink& report) const;
   Summary read_summary(Nanos step, const DamageSink& report) const;

@@ -1,13 +1,39 @@
 #include "formats/text/console.h"
 
+#include <unistd.h>
+
+#include <atomic>
 #include <cstdio>
 
 #include "formats/error.h"
 #include "formats/text/printable.h"
+#include "formats/text/quantities.h"
 
 namespace corescope {
 
+namespace {
+
+std::atomic<bool> progress_is_shown = false;
+
+}  // namespace
+
+void show_progress(const std::string& subject, uint64_t done, uint64_t total) {
+  static const bool on_terminal = ::isatty(STDERR_FILENO) != 0;
+  static MonoTime due = std::chrono::steady_clock::now() + 300ms;
+  if (!on_terminal || std::chrono::steady_clock::now() < due) return;
+  due = std::chrono::steady_clock::now() + 100ms;
+  const std::string amount = total == 0 ? format_size(done) : fmt::format("{:.0f}%", percent_of(done, total));
+  std::fputs(fmt::format("\rcorescope: {}: {}\x1b[K", shortened(printable(subject), 50), amount).c_str(),
+             stderr);
+  progress_is_shown = true;
+}
+
+void end_progress() {
+  if (progress_is_shown.exchange(false)) std::fputs("\r\x1b[K", stderr);
+}
+
 void print_notice(const std::string& message) {
+  end_progress();
   std::fputs(("corescope: " + printable(message) + "\n").c_str(), stderr);
 }
 

@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <span>
+
+#include "formats/text/scanning.h"
 
 namespace corescope {
 
@@ -31,6 +34,7 @@ std::string folded_text(const FlameTree& tree, uint64_t FlameValue::* number) {
     std::string& label = labels.emplace_back(name.text);
     std::ranges::replace(label, ';', ':');
     if (name.role == FrameRole::kernel) label += "_[k]";
+    if (name.role == FrameRole::inlined) label += "_[i]";
   }
   std::string text;
   text.reserve(folded_size(tree, labels));
@@ -47,6 +51,21 @@ std::string folded_text(const FlameTree& tree, uint64_t FlameValue::* number) {
       text.append(line).append(" ").append(fmt::format_int(node.self.*number).c_str()).append("\n");
   }
   return text;
+}
+
+std::optional<FoldedLine> parse_folded_line(std::string_view line) {
+  const size_t space = line.find_last_of(" \t");
+  if (space == std::string_view::npos) return std::nullopt;
+  const std::string_view stack = trimmed(line.substr(0, space));
+  if (const auto count = parse_number<uint64_t>(line.substr(space + 1))) return FoldedLine{stack, *count};
+  const auto number = parse_number<double>(line.substr(space + 1), std::chars_format::fixed);
+  if (!number || !(*number >= 0)) return std::nullopt;
+  return FoldedLine{stack, static_cast<uint64_t>(std::round(std::min(*number, 0x1p63))),
+                    std::round(*number) != *number};
+}
+
+bool is_folded_comment(std::string_view line) {
+  return line.empty() || line == "#" || line.starts_with("# ") || line.starts_with("// ");
 }
 
 }  // namespace corescope

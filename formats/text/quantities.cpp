@@ -16,6 +16,10 @@ std::optional<std::vector<CpuId>> parse_cpu_list(std::string_view text) {
   std::set<CpuId> cpus;
   while (!text.empty()) {
     std::string_view range = take_until(text, ',');
+    if (trimmed(range) == "?") {
+      cpus.insert(kUnknownCpu);
+      continue;
+    }
     const bool single = range.find('-') == std::string_view::npos;
     const auto first = parse_number<uint32_t>(trimmed(take_until(range, '-')));
     const auto last = single ? first : parse_number<uint32_t>(trimmed(range));
@@ -30,11 +34,14 @@ std::string format_cpu_list(std::span<const CpuId> ascending) {
   for (size_t first = 0, last = 0; first < ascending.size(); first = ++last) {
     while (last + 1 < ascending.size() && index_of(ascending[last + 1]) == index_of(ascending[last]) + 1)
       ++last;
-    text += fmt::format("{}{}", first == 0 ? "" : ",", index_of(ascending[first]));
+    text += (first == 0 ? "" : ",") +
+            (ascending[first] == kUnknownCpu ? "?" : std::to_string(index_of(ascending[first])));
     if (last > first) text += fmt::format("-{}", index_of(ascending[last]));
   }
   return text;
 }
+
+std::string cpu_label(CpuId cpu) { return "CPU " + format_cpu_list({&cpu, 1}); }
 
 std::optional<Nanos> parse_duration(std::string_view text) {
   static const RE2 parts(R"((?:(\d+\.?\d*) ?d)? ?(\d[^-+]*|\.\d[^-+]*)?)");

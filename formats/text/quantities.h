@@ -14,7 +14,11 @@ namespace corescope {
 
 /// "3,8-11", as the kernel and taskset write it. Ascending, without repeats.
 std::optional<std::vector<CpuId>> parse_cpu_list(std::string_view text);
+/// The unknown CPU is "?" in both.
 std::string format_cpu_list(std::span<const CpuId> ascending);
+
+/// "CPU 3".
+std::string cpu_label(CpuId cpu);
 
 /// "90s", "1.5h", "1h30m", "250ms", "7d"; a bare number is seconds. Never negative.
 std::optional<Nanos> parse_duration(std::string_view text);

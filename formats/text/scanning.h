@@ -33,6 +33,12 @@ std::optional<Number> parse_number(std::string_view text, Base... base) {
   return result.ec == std::errc() && result.ptr == end ? std::optional(value) : std::nullopt;
 }
 
+/// The kernel adds this to the path of a mapped file that has no name any more.
+inline std::string_view without_deleted_mark(std::string_view path) {
+  constexpr std::string_view kMark = " (deleted)";
+  return path.substr(0, path.size() - (path.ends_with(kMark) ? kMark.size() : 0));
+}
+
 inline std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 }  // namespace corescope

@@ -2,13 +2,8 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <linux/fs.h>
-#include <linux/magic.h>
 #include <linux/openat2.h>
-#include <sys/ioctl.h>
-#include <sys/statfs.h>
 #include <sys/syscall.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -17,6 +12,7 @@
 #include "formats/text/scanning.h"
 #include "recorder/host/host_facts.h"
 #include "recorder/host/proc_files.h"
+#include "symbolizer/code/file_identity.h"
 #include "symbolizer/elf/elf_file.h"
 
 namespace corescope {
@@ -30,26 +26,6 @@ WallTime wall_time_of(const timespec& time) {
 bool changed_since(const timespec& stamp, MonoTime mapped_at) {
   const ClockPair clocks = read_clocks();
   return WallInterval{clocks.to_wall(mapped_at), clocks.wall}.contains(wall_time_of(stamp));
-}
-
-bool has_identity(const File& file, const FileIdentity& identity) {
-  const struct stat status = file.status();
-  if (status.st_ino != identity.inode) return false;
-  struct statfs file_system{};
-  ::fstatfs(file.descriptor(), &file_system);
-  const auto type = static_cast<uint32_t>(file_system.f_type);
-  // These two show stat another device than the one that the kernel reports for a mapping.
-  if (status.st_dev != makedev(identity.device_major, identity.device_minor) &&
-      type != OVERLAYFS_SUPER_MAGIC && type != BTRFS_SUPER_MAGIC) {
-    return false;
-  }
-  // ext4 and XFS give a new file the inode number of the one just deleted.
-  long generation = 0;
-  if (identity.generation == 0 || (type != EXT4_SUPER_MAGIC && type != XFS_SUPER_MAGIC) ||
-      ::ioctl(file.descriptor(), FS_IOC_GETVERSION, &generation) != 0) {
-    return true;
-  }
-  return static_cast<uint32_t>(generation) == static_cast<uint32_t>(identity.generation);
 }
 
 WallTime start_time_in(std::string_view stat) {

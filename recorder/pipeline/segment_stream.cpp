@@ -41,11 +41,11 @@ void SegmentStream::process(Batch& batch) {
   }
 
   add_samples(batch);
-  block_.span.end = batch.span.end;
+  block_span_.end = batch.span.end;
   for (const Gap& gap : batch.gaps) add_gap(block_.gaps, gap);
   if (is_due_for_rotation()) {
     seal();
-  } else if (block_.span.length() >= kBlockLength) {
+  } else if (block_span_.length() >= kBlockLength) {
     write_block();
   }
 }
@@ -63,23 +63,17 @@ void SegmentStream::add_samples(Batch& batch) {
       return symbolizer_.name(whole, record.cpu, record.time);
     });
     // A CPU that was stolen between stamping a record and publishing it delivers it a batch late.
-    sample.time = std::max(sample.time, block_.span.start);
-    track_of(record.cpu, raw->event).samples.push_back(sample);
+    sample.time = std::max(sample.time, block_span_.start);
+    block_.add(record.cpu, raw->event, sample);
     ++counts_.samples;
     if (symbolizer_.names().end_of(sample.stack) == StackEnd::shed) ++counts_.stacks_shed;
   }
   batch.finish();
 }
 
-Track& SegmentStream::track_of(CpuId cpu, EventId event) {
-  const auto [entry, added] = tracks_.try_emplace({cpu, event}, block_.tracks.size());
-  if (added) block_.tracks.push_back({cpu, event, {}});
-  return block_.tracks[entry->second];
-}
-
 bool SegmentStream::is_due_for_rotation() const {
   const size_t dictionary_budget = (size_t{20} << 20) + (setup_->cpus.size() << 18);
-  return block_.span.end - encoder_->header().clock.mono >= rotation_.length ||
+  return block_span_.end - encoder_->header().clock.mono >= rotation_.length ||
          encoder_->size() >= rotation_.bytes || symbolizer_.names().memory_estimate() >= dictionary_budget ||
          !writer_.has_room();
 }
@@ -93,7 +87,7 @@ void SegmentStream::start_segment(const Batch& batch) {
   segment_name_ = segment_name(header.clock.wall, header.sequence);
   encoder_.emplace(std::move(header));
   ++counts_.segments;
-  block_.span = {start, batch.span.start};
+  block_span_ = {start, batch.span.start};
   if (!outage_) return;
   for (const CpuId cpu : setup_->cpus) block_.gaps.push_back({cpu, GapReason::disk, *outage_, dropped_[cpu]});
   outage_.reset();
@@ -116,11 +110,10 @@ void SegmentStream::discard(const Batch& batch) {
 }
 
 void SegmentStream::write_block() {
-  if (block_.span.empty()) return;
-  const MonoTime end = block_.span.end;
-  std::ranges::sort(block_.tracks, {}, [](const Track& track) { return std::pair(track.cpu, track.event); });
-  std::string bytes = encoder_->encode(std::exchange(block_, {{end, end}, {}, {}}), symbolizer_.names());
-  tracks_.clear();
+  if (block_span_.empty()) return;
+  const MonoTime end = block_span_.end;
+  std::string bytes =
+      encoder_->encode(block_.take(std::exchange(block_span_, {end, end})), symbolizer_.names());
   counts_.bytes += bytes.size();
   writer_.append(segment_name_, std::move(bytes), /*is_last=*/false);
   symbolizer_.tidy(end);

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 
+#include "formats/model/block_builder.h"
 #include "formats/segment/segment_encoder.h"
 #include "recorder/pipeline/batch.h"
 #include "recorder/storage/folder_writer.h"
@@ -47,7 +48,6 @@ class SegmentStream {
   void write_block();
   void seal();
   bool is_due_for_rotation() const;
-  Track& track_of(CpuId cpu, EventId event);
 
   Symbolizer& symbolizer_;
   FolderWriter& writer_;
@@ -55,8 +55,8 @@ class SegmentStream {
   std::shared_ptr<const SegmentHeader> setup_;
   std::optional<SegmentEncoder> encoder_;
   std::string segment_name_;
-  Block block_;
-  absl::flat_hash_map<std::pair<CpuId, EventId>, size_t> tracks_;
+  BlockBuilder block_;
+  MonoInterval block_span_;
   /// While the writer has no room: since when, and the samples of each CPU that were dropped.
   std::optional<MonoInterval> outage_;
   std::map<CpuId, uint64_t> dropped_;

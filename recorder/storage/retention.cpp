@@ -8,6 +8,7 @@
 #include <map>
 
 #include "formats/segment/framing.h"
+#include "formats/segment/lines_section.h"
 #include "formats/segment/segment_name.h"
 
 namespace corescope {
@@ -37,6 +38,7 @@ void Retention::add_finished(const std::string& name, uint64_t size, WallTime en
 
 void Retention::erase(const std::deque<Segment>::iterator& segment) {
   ::unlink((folder_ + "/" + segment->name).c_str());
+  ::unlink((folder_ + "/" + segment->name + std::string(kLinesExtension)).c_str());
   size_ -= segment->size;
   segments_.erase(segment);
 }

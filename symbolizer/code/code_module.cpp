@@ -13,11 +13,11 @@ const CodeSite* CodeModule::add_site(uint32_t file_offset, DictionaryBuilder& na
   CodeSite site;
   const auto address = elf_ ? elf_->address_of(file_offset) : std::nullopt;
   if (!address) {
-    const ModuleId unread = names.intern_module({ModuleKind::unread, path_, elf_ ? elf_->build_id() : ""});
+    const ModuleId unread = names.intern_module({ModuleKind::unread, path_, build_id_});
     site.frame = names.add_frame(names.intern_function(unread, 0, ""), file_offset);
     return sites_.add(file_offset, site);
   }
-  if (!id_) id_ = names.intern_module({ModuleKind::elf, path_, elf_->build_id()});
+  if (!id_) id_ = names.intern_module({ModuleKind::elf, path_, build_id_});
   site.rule = elf_->rule_at(*address);
   // A handler returns to the first byte of the signal trampoline, so the byte before it names nothing.
   const bool trampoline = site.rule.kind == UnwindRule::Kind::row && row(site.rule).signal_frame;

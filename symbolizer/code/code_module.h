@@ -22,8 +22,8 @@ struct OpenDictionary {
 class CodeModule {
  public:
   /// With no `elf`, frames are file offsets and have no names.
-  CodeModule(std::string path, std::unique_ptr<ElfModule> elf)
-      : path_(std::move(path)), elf_(std::move(elf)) {}
+  CodeModule(std::string path, std::unique_ptr<ElfModule> elf, const std::string& build_id = {})
+      : path_(std::move(path)), build_id_(elf ? elf->build_id() : build_id), elf_(std::move(elf)) {}
 
   /// Call before `site_at`, in each sample.
   void begin_use(const OpenDictionary& names, MonoTime now) {
@@ -53,6 +53,7 @@ class CodeModule {
   absl::flat_hash_map<uint64_t, FunctionId> functions_;
   std::optional<ModuleId> id_;
   std::string path_;
+  std::string build_id_;
   std::unique_ptr<ElfModule> elf_;
 };
 

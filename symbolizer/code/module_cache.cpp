@@ -16,16 +16,17 @@ std::shared_ptr<CodeModule> ModuleCache::module_of(const MmapRecord& mapping, Mo
                                                    std::span<const Pid> lineage) {
   if (!mapping.path.starts_with('/')) {
     // A 32-bit process has another vDSO than ours.
-    return special(mapping.path, mapping.path == "[vdso]" && mapping.start > UINT32_MAX);
+    return special(mapping, mapping.path == "[vdso]" && mapping.start > UINT32_MAX);
   }
   const FileIdentity& identity = mapping.identity;
   Verified& verified =
-      verified_[{identity.device_major, identity.device_minor, identity.inode, identity.generation}];
+      verified_[{identity.device_major, identity.device_minor, identity.inode, identity.generation,
+                 identity.inode != 0 ? "" : mapping.path + identity.build_id}];
   if (auto module = verified.module.lock(); module && verified.unchanged.contains(mapped_at)) return module;
 
   const MonoTime now = machine_.now();
   File file = machine_.open_mapped(mapping, mapped_at, lineage);
-  if (!file) return special(mapping.path, false);
+  if (!file) return special(mapping, false);
   auto module = load(std::move(file), mapping.path, lineage.front());
   verified = {module, {mapped_at, now}};
   return module;
@@ -44,14 +45,15 @@ std::shared_ptr<CodeModule> ModuleCache::load(File file, const std::string& path
   return module;
 }
 
-std::shared_ptr<CodeModule> ModuleCache::special(const std::string& path, bool native_vdso) {
-  auto& module = specials_[{path, native_vdso}];
+std::shared_ptr<CodeModule> ModuleCache::special(const MmapRecord& mapping, bool native_vdso) {
+  auto& module = specials_[{mapping.path, mapping.identity.build_id, native_vdso}];
   if (module) return module;
   const auto open = [&](const std::string& debug_path) {
     return machine_.open_in_root(kOwnRoot, debug_path);
   };
   module = std::make_shared<CodeModule>(
-      path, native_vdso ? ElfModule::from_image(machine_.vdso_image(), open) : nullptr);
+      mapping.path, native_vdso ? ElfModule::from_image(machine_.vdso_image(), open) : nullptr,
+      mapping.identity.build_id);
   return module;
 }
 

@@ -26,7 +26,7 @@ class ModuleCache {
  private:
   /// Device, inode, size, and time of the last change.
   using FileKey = std::tuple<uint64_t, uint64_t, int64_t, int64_t, int64_t>;
-  using IdentityKey = std::tuple<uint32_t, uint32_t, uint64_t, uint64_t>;
+  using IdentityKey = std::tuple<uint32_t, uint32_t, uint64_t, uint64_t, std::string>;
 
   /// Any mapping of the same identity made in this time is of the same contents, with no need to look.
   struct Verified {
@@ -35,11 +35,11 @@ class ModuleCache {
   };
 
   std::shared_ptr<CodeModule> load(File file, const std::string& path, Pid pid);
-  std::shared_ptr<CodeModule> special(const std::string& path, bool native_vdso);
+  std::shared_ptr<CodeModule> special(const MmapRecord& mapping, bool native_vdso);
 
   Machine& machine_;
   absl::flat_hash_map<FileKey, std::shared_ptr<CodeModule>> files_;
-  absl::flat_hash_map<std::pair<std::string, bool>, std::shared_ptr<CodeModule>> specials_;
+  absl::flat_hash_map<std::tuple<std::string, std::string, bool>, std::shared_ptr<CodeModule>> specials_;
   absl::flat_hash_map<IdentityKey, Verified> verified_;
 };
 

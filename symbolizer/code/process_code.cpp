@@ -16,14 +16,11 @@ class JitCode {
     DictionaryBuilder& names = context.names.builder;
     if (dictionary_number_ != context.names.number) {
       dictionary_number_ = context.names.number;
-      frames_ = {};
       module_ = names.intern_module({ModuleKind::jit, "[jit]", ""});
     }
     const Symbol symbol = map_.find(address).value_or(Symbol{});
     const FunctionId function = names.intern_function(module_, symbol.start, symbol.name);
-    const auto [frame, added] = frames_.try_emplace({function, address});
-    if (added) frame->second = names.add_frame(function, address);
-    return frame->second;
+    return names.intern_frame(function, address);
   }
 
  private:
@@ -31,7 +28,6 @@ class JitCode {
   MonoTime read_at_;
   uint64_t dictionary_number_ = 0;
   ModuleId module_{};
-  absl::flat_hash_map<std::pair<FunctionId, uint64_t>, FrameId> frames_;
 };
 
 namespace {

@@ -76,7 +76,7 @@ void ProcessTable::apply(const ForkRecord& fork) {
     const std::shared_ptr<Process> parent = std::exchange(process, start_process(fork.pid));
     process->parent = parent->pid;
     process->name = comm;
-    process->code = parent->code;
+    if (!fork.is_synthetic) process->code = parent->code;
     process->cgroup = parent->cgroup;
     process->losses_seen = parent->losses_seen;
   }
@@ -118,7 +118,7 @@ void ProcessTable::apply(const ExitRecord& exit, MonoTime time) {
 
 Task& ProcessTable::sampled_task(Pid pid, Pid tid) {
   Task& task = task_of(pid, tid);
-  if (task.process->losses_seen == losses_ || pid <= 0) return task;
+  if (task.process->losses_seen == losses_ || pid <= 0 || !machine_.is_running()) return task;
   const std::shared_ptr<Process> process = task.process;
   if (const auto snapshot = machine_.read_process(pid)) {
     overwrite(process, *snapshot);

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <string>
 
-#include "formats/bytes/file.h"
+#include "formats/bytes/output_file.h"
 #include "formats/error.h"
 
 namespace corescope {
@@ -27,7 +27,7 @@ class Scratch {
   std::string write(const std::string& name, std::string_view bytes) const {
     const std::filesystem::path file = path_ + "/" + name;
     std::filesystem::create_directories(file.parent_path());
-    // Not by truncating: ext4 would wait for the disk.
+    // Not over the old one: ext4 would wait for the disk.
     std::filesystem::remove(file);
     write_file(file, bytes);
     return file;

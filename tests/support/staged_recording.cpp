@@ -1,6 +1,6 @@
 #include "tests/support/staged_recording.h"
 
-#include "formats/bytes/file.h"
+#include "formats/bytes/output_file.h"
 #include "formats/segment/segment_encoder.h"
 #include "formats/segment/segment_name.h"
 #include "formats/text/scanning.h"

@@ -6,6 +6,11 @@
 namespace corescope {
 namespace {
 
+ImportOptions with_progress(ImportOptions options) {
+  options.progress = show_progress;
+  return options;
+}
+
 GridJob::Compute grids_of(const Recording& recording) {
   return [&recording](const GridRequest& request, const std::stop_token& stop) {
     return build_heat_grid(recording, request.query, request.span, request.step, request.rows, stop);
@@ -15,12 +20,14 @@ GridJob::Compute grids_of(const Recording& recording) {
 }  // namespace
 
 Document::Document(const std::string& path, const SelectionText& text, const std::function<void()>& wake)
-    : recording_(path,
-                 [this](const std::string& message) {
-                   print_warning(message);
-                   const std::scoped_lock lock(warnings_mutex_);
-                   warnings_.push_back(message);
-                 }),
+    : recording_(
+          path,
+          [this](const std::string& message) {
+            print_warning(message);
+            const std::scoped_lock lock(warnings_mutex_);
+            warnings_.push_back(message);
+          },
+          with_progress(import_options_for(text))),
       style_(time_style_for(text, recording_)),
       lanes_job_(grids_of(recording_), wake),
       chosen_job_(grids_of(recording_), wake),
@@ -39,7 +46,8 @@ Document::Document(const std::string& path, const SelectionText& text, const std
   view = bounds();
   focus_time = given.span.start;
   chosen_cpu = given.cpus.empty() ? recording_.cpus().front() : given.cpus.front();
-  if (!text.names_a_time()) {
+  end_progress();
+  if (!text.names_a_time() && recording_.has_times()) {
     seeking_on_ = given.cpus;
     return;
   }

@@ -38,12 +38,16 @@ uint32_t hot_path_depth(const FlameTree& tree, uint32_t zoom) {
   }
 }
 
+RE2::Options search_options(const std::string& pattern) {
+  RE2::Options options(RE2::Quiet);
+  options.set_case_sensitive(std::ranges::any_of(pattern, [](char c) { return c >= 'A' && c <= 'Z'; }));
+  return options;
+}
+
 FlameSearch search_flame(const FlameTree& tree, const std::string& pattern) {
   FlameSearch search;
   if (pattern.empty()) return search;
-  RE2::Options options(RE2::Quiet);
-  options.set_case_sensitive(std::ranges::any_of(pattern, [](char c) { return c >= 'A' && c <= 'Z'; }));
-  const RE2 compiled(pattern, options);
+  const RE2 compiled(pattern, search_options(pattern));
   search.error = compiled.error();
   if (!compiled.ok()) return search;
   for (const FlameName& name : tree.names)

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <re2/re2.h>
+
 #include <string>
 #include <vector>
 
@@ -29,7 +31,8 @@ struct FlameSearch {
   bool matches(uint32_t name) const { return name < names.size() && names[name]; }
 };
 
-/// Ignores case unless the pattern has a capital.
+/// A search ignores case unless its pattern has a capital.
+RE2::Options search_options(const std::string& pattern);
 FlameSearch search_flame(const FlameTree& tree, const std::string& pattern);
 
 }  // namespace corescope

@@ -7,6 +7,7 @@
 #include "analysis/recording/labels.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
+#include "viewer/model/flame_layout.h"
 
 namespace corescope {
 namespace {
@@ -57,14 +58,36 @@ void draw_threads(Rect& room, const Profile& profile, Query& filter) {
       profile.threads.size() > kListed ? fmt::format("{} of {}", kListed, profile.threads.size()) : "");
   for (const ThreadShare& thread :
        std::span(profile.threads).first(std::min(kListed, profile.threads.size()))) {
-    draw_share_row(room, fmt::format("{}  {}", thread.name, thread.tid),
+    draw_share_row(room, thread.tid < 0 ? thread.name : fmt::format("{}  {}", thread.name, thread.tid),
                    percent_of(thread.value.weight, profile.tree.total().weight), kDimText);
-    if (ImGui::IsItemClicked()) filter.tids = {thread.tid};
+    if (ImGui::IsItemClicked() && thread.tid >= 0) filter.tids = {thread.tid};
+    if (ImGui::IsItemClicked() && thread.tid < 0) filter.comms = {thread.name};
     if (!ImGui::IsItemHovered()) continue;
-    show_tooltip(thread.name,
-                 fmt::format("Thread {} of process {}: {}\n{}Click to show only this thread", thread.tid,
-                             thread.pid, profile.tree.describe(thread.value),
-                             thread.cgroup.empty() ? "" : "In " + cgroup_label(thread.cgroup) + "\n"));
+    show_tooltip(
+        thread.name,
+        fmt::format("{}{}\n{}Click to show only this thread",
+                    thread.tid < 0 ? "" : fmt::format("Thread {} of process {}: ", thread.tid, thread.pid),
+                    profile.tree.describe(thread.value),
+                    thread.cgroup.empty() ? "" : "In " + cgroup_label(thread.cgroup) + "\n"));
+  }
+}
+
+/// Those of the functions that the search finds, or of all.
+void draw_lines(Rect& room, const Profile& profile, const std::string& pattern) {
+  constexpr size_t kListed = 6;
+  if (profile.lines.empty()) return;
+  const RE2 search(pattern, search_options(pattern));
+  draw_section_title(room, "Hottest lines", pattern.empty() ? "self" : "of the search");
+  size_t listed = 0;
+  for (const LineShare& line : profile.lines) {
+    if (listed == kListed || room.height() < line_height()) break;
+    if (!RE2::PartialMatch(line.function, search)) continue;
+    ++listed;
+    draw_share_row(room, describe_line(line) + "  " + line.function,
+                   percent_of(line.value.weight, profile.tree.total().weight), kAccent);
+    if (ImGui::IsItemHovered())
+      show_tooltip(line.function,
+                   fmt::format("{}:{}\n{}", line.file, line.line, profile.tree.describe(line.value)));
   }
 }
 
@@ -104,14 +127,16 @@ void draw_details_panel(Document& document, Rect rect, std::string& pattern) {
         ("corescope flame" + selection_arguments(answer->request, document.recording())).c_str());
   }
   if (ImGui::IsItemHovered()) show_tooltip("Copy the command line that prints this selection");
-  const TimeStyle& style = document.style();
-  const WallInterval span = selection->span;
-  draw_text(room.take_top(line_height()),
-            fmt::format("{}, for {}", selection->cpus.empty() ? "All CPUs" : describe_cpus(selection->cpus),
-                        format_duration(span.length())),
-            kAccent);
-  draw_text(room.take_top(line_height()), "from " + style.full(span.start), kDimText);
-  draw_text(room.take_top(line_height()), "to " + style.full(span.end), kDimText);
+  if (document.recording().has_times()) {
+    const TimeStyle& style = document.style();
+    const WallInterval span = selection->span;
+    draw_text(room.take_top(line_height()),
+              fmt::format("{}, for {}", selection->cpus.empty() ? "All CPUs" : describe_cpus(selection->cpus),
+                          format_duration(span.length())),
+              kAccent);
+    draw_text(room.take_top(line_height()), "from " + style.full(span.start), kDimText);
+    draw_text(room.take_top(line_height()), "to " + style.full(span.end), kDimText);
+  }
 
   const Profile& profile = answer->result;
   if (const std::string losses = describe_losses(profile.losses); !losses.empty()) {
@@ -126,6 +151,7 @@ void draw_details_panel(Document& document, Rect rect, std::string& pattern) {
   }
   draw_kinds(room, profile);
   draw_threads(room, profile, document.filter);
+  draw_lines(room, profile, pattern);
   draw_functions(room, profile, pattern);
 }
 

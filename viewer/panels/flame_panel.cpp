@@ -6,14 +6,21 @@
 namespace corescope {
 namespace {
 
-void show_frame_tooltip(const FlameTree& tree, uint32_t position) {
+void show_frame_tooltip(const Profile& profile, uint32_t position) {
+  const FlameTree& tree = profile.tree;
   const FlameNode& node = tree.nodes[position];
   const FlameName& name = tree.name_of(position);
+  std::string more = name.role == FrameRole::inlined ? "\nInlined" : "";
+  if (!name.module.empty()) more += "\n" + name.module;
+  const std::vector<LineShare> lines = hottest_lines(profile, name.text, 5);
+  if (!lines.empty()) more += "\nIts hottest lines, under any caller:";
+  for (const LineShare& line : lines)
+    more += fmt::format("\n    {:.1f}%  {}", percent_of(line.value.weight, tree.total().weight),
+                        describe_line(line));
   show_tooltip(name.text,
-               fmt::format("{:.1f}% of the selection: {}\n{:.1f}% in itself{}{}",
+               fmt::format("{:.1f}% of the selection: {}\n{:.1f}% in itself{}",
                            percent_of(node.total.weight, tree.total().weight), tree.describe(node.total),
-                           percent_of(node.self.weight, tree.total().weight), name.module.empty() ? "" : "\n",
-                           name.module));
+                           percent_of(node.self.weight, tree.total().weight), more));
 }
 
 void draw_role_legend(Rect& rect) {
@@ -111,7 +118,7 @@ void FlamePanel::draw_frames(float opacity) {
   if (!hovered) return;
   ImGui::GetWindowDrawList()->AddRect(hovered->second.min(), hovered->second.max(), packed(rgb(0xffffff)), 0,
                                       0, 2);
-  show_frame_tooltip(tree, hovered->first);
+  show_frame_tooltip(profile_->result, hovered->first);
   if (ImGui::IsItemClicked()) zoom_to(hovered->first);
 }
 

@@ -35,8 +35,7 @@ void draw_lane_labels(const Document& document, Rect column, const LaneLayout& l
   for (size_t lane = 1; lane <= cpus.size(); ++lane) {
     const bool crowded = every > 1 && std::abs(row(lane).middle() - row(chosen).middle()) < em(0.9F);
     if (lane != chosen && ((lane - 1) % every != 0 || crowded)) continue;
-    draw_text(row(lane), fmt::format("CPU {}", index_of(cpus[lane - 1])), lane == chosen ? kAccent : kDimText,
-              Align::right);
+    draw_text(row(lane), cpu_label(cpus[lane - 1]), lane == chosen ? kAccent : kDimText, Align::right);
   }
 }
 

@@ -59,6 +59,15 @@ void MainScreen::draw_panels(Rect room) {
                      toolbar_.pattern);
   room.take_right(gap);
 
+  if (const std::string lacks = document_.recording().lacking_views(); !lacks.empty()) {
+    draw_text(draw_card(room.take_top(em(2.2F))), "About this file: " + lacks, kDimText);
+    room.take_top(gap);
+  }
+  if (document_.recording().has_times()) draw_heatmaps(room, gap);
+  flame_.draw(document_, desktop_, room, toolbar_.pattern);
+}
+
+void MainScreen::draw_heatmaps(Rect& room, float gap) {
   const size_t cpus = document_.recording().cpus().size();
   const float height = room.height();
   const Rect lanes = take_resizable(
@@ -73,7 +82,6 @@ void MainScreen::draw_panels(Rect room) {
   lanes_.draw(document_, desktop_, lanes, window);
   chosen_.draw(document_, desktop_, chosen, {document_.chosen_cpu}, window);
   combined_.draw(document_, desktop_, seconds, {}, window);
-  flame_.draw(document_, desktop_, room, toolbar_.pattern);
 }
 
 void MainScreen::draw_status(Rect line) {
@@ -111,7 +119,8 @@ void MainScreen::name_window() {
   std::string title = printable(document_.recording().path());
   if (const auto& answer = document_.profile(); answer && !document_.is_selecting()) {
     title += fmt::format(
-        ": {}, {}, {}", describe_cpus(answer->request.cpus), document_.style().range(answer->request.span),
+        ": {}, {}{}", describe_cpus(answer->request.cpus),
+        document_.recording().has_times() ? document_.style().range(answer->request.span) + ", " : "",
         counted(answer->result.tree.total().samples, describe_kinds(answer->request.kinds) + " sample"));
   } else if (!title_.empty()) {
     return;

@@ -18,6 +18,8 @@ class MainScreen {
  private:
   void apply_shortcuts();
   void draw_panels(Rect room);
+  /// Takes their room off the top.
+  void draw_heatmaps(Rect& room, float gap);
   void draw_status(Rect line);
   void name_window();
 

@@ -69,9 +69,10 @@ void draw_host(const Document& document, Rect room) {
   room.take_left(em(0.7F));
   room.take_left(draw_text(room, printable(host.empty() ? recording.path() : host), kText) + em(0.8F));
   const TimeStyle& style = document.style();
-  std::string facts =
-      fmt::format("{} {}  ·  {}", style.date(document.view.start), style.zone_name(document.view.start),
-                  counted(recording.cpus().size(), "CPU"));
+  std::string facts = style.wall_clock
+                          ? style.date(document.view.start) + " " + style.zone_name(document.view.start)
+                          : "no wall clock";
+  if (recording.cpus().back() != kUnknownCpu) facts += "  ·  " + counted(recording.cpus().size(), "CPU");
   if (document.filter.event != "cpu-clock") facts += "  ·  " + document.filter.event;
   if (header.fact("scope") != "machine" && !header.fact("scope").empty())
     facts += "  ·  only " + header.fact("scope");

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "analysis/query/query.h"
+#include "analysis/recording/recording.h"
+
+namespace corescope {
+
+struct WalkedSample {
+  CpuId cpu{};
+  EventId event{};
+  Sample sample;
+};
+
+enum class WalkedEvents : uint8_t { selected, all };
+
+/// Visits a segment's matching samples block by block, each block in time order across its CPUs.
+void walk_samples(const Recording& recording, const Segment& segment, Query query, WalkedEvents events,
+                  const std::function<void(MonoInterval block, std::span<const WalkedSample>)>& visit);
+
+}  // namespace corescope

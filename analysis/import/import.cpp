@@ -1,0 +1,149 @@
+#include "analysis/import/import.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "analysis/import/readers.h"
+#include "formats/import/input_kind.h"
+#include "formats/segment/segment_name.h"
+#include "formats/segment/segment_reader.h"
+#include "formats/text/quantities.h"
+
+namespace corescope {
+namespace {
+
+File open_input(const std::string& path) {
+  File file = path == "-" ? File(::dup(STDIN_FILENO)) : File::open(path, O_RDONLY);
+  if (!file) {
+    throw Error("cannot open {}: {}; {}", path, errno_text(errno),
+                errno == EACCES ? "a recording is private to its owner, so use sudo or chown it"
+                                : "give what `corescope record` or `perf record` wrote");
+  }
+  if (::isatty(file.descriptor()) != 0)
+    throw UsageError("{} is a terminal; pipe a recording in, or name a file",
+                     path == "-" ? "standard input" : path);
+  return file;
+}
+
+std::optional<InputKind> kind_of_file(const std::string& path) {
+  File file = File::open_regular(path);
+  if (!file && errno == EACCES) open_input(path);
+  try {
+    InputStream input(std::move(file));
+    input.decompress();
+    return kind_of_input(input.peek(kSniffedBytes));
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+std::vector<std::string> inputs_in(const std::string& folder) {
+  if (std::vector<std::string> segments = segments_in(folder); !segments.empty()) return segments;
+  std::vector<std::string> names = list_folder(folder);
+  if (errno == EACCES) open_input(folder);
+  std::ranges::sort(names);
+  std::map<std::optional<InputKind>, std::vector<std::string>> by_kind;
+  for (const std::string& name : names) {
+    const std::string path = fmt::format("{}/{}", folder, name);
+    if (!name.starts_with('.')) by_kind[kind_of_file(path)].push_back(path);
+  }
+  // Text beside perf.data is most often the same samples again.
+  for (const InputKind kind : {InputKind::segment, InputKind::perf_data, InputKind::perf_script}) {
+    if (by_kind.contains(kind)) return by_kind.at(kind);
+  }
+  throw Error(
+      "{} holds no .cseg, perf.data or `perf script` file; give what `corescope record` or `perf record` "
+      "wrote",
+      folder);
+}
+
+void import_file(const std::string& path, ImportRun& run, const WarningSink& warn) {
+  const std::string name = path == "-" ? "standard input" : path;
+  const WarningSink warn_of_file = [&](const std::string& message) { warn(name + ": " + message); };
+  const ReadProgress progress = [&](uint64_t done, uint64_t total) {
+    if (run.options.progress) run.options.progress(name, done, total);
+  };
+  File file = open_input(path);
+  const struct stat status = file.status();
+  const WallTime written = S_ISREG(status.st_mode)
+                               ? WallTime(status.st_mtim.tv_sec * 1s + Nanos(status.st_mtim.tv_nsec))
+                               : std::chrono::system_clock::now();
+  try {
+    InputStream input(std::move(file), progress);
+    input.decompress();
+    const std::string_view start = input.peek(kSniffedBytes);
+    if (start.empty() && !input.damage().empty()) throw MalformedData("{}; copy it again", input.damage());
+    const InputKind kind = kind_of_input(start);
+    input.skip(start.size() - without_mark(start).size());
+    SegmentAssembler out(run, name, warn_of_file);
+    switch (kind) {
+      case InputKind::perf_data:
+        import_perf_data(std::move(input), written, run.options, progress, out, warn_of_file);
+        return;
+      case InputKind::segment: run.segments.push_back(input.into_file()); break;
+      case InputKind::perf_script: import_perf_script(input, out, warn_of_file); break;
+      case InputKind::folded: import_folded(input, out, warn_of_file); break;
+    }
+    if (!input.damage().empty()) warn_of_file(input.damage() + "; all before that is kept");
+  } catch (const Error& error) {
+    throw Error("cannot read {}: {}", name, error.what());
+  }
+}
+
+}  // namespace
+
+void check_import_options(const ImportOptions& options) {
+  if (!options.kallsyms.empty() && ::access(options.kallsyms.c_str(), R_OK) != 0) {
+    throw Error("cannot open {}: {}; give --kallsyms a copy of the host's /proc/kallsyms", options.kallsyms,
+                errno_text(errno));
+  }
+  if (std::error_code ignored;
+      !options.symfs.empty() && !std::filesystem::is_directory(options.symfs, ignored)) {
+    throw Error("{} is no folder; give --symfs one that holds the host's files at their paths",
+                options.symfs);
+  }
+}
+
+void FaultyLines::report(std::string_view what, const WarningSink& warn) const {
+  if (count_ != 0) warn(fmt::format("{} {}; the first is line {}", counted(count_, "line"), what, first_));
+}
+
+void check_depth(size_t frames, uint64_t line) {
+  if (frames > kMaxImportedFrames)
+    throw MalformedData("the stack at line {} has more frames than the limit of {}; remove it", line,
+                        format_count(kMaxImportedFrames));
+}
+
+std::vector<std::string> segments_in(const std::string& folder) {
+  std::vector<std::string> paths;
+  for (const std::string& name : list_folder(folder)) {
+    if (name.ends_with(kSegmentExtension) && !name.starts_with('.'))
+      paths.push_back(fmt::format("{}/{}", folder, name));
+  }
+  std::ranges::sort(paths);
+  return paths;
+}
+
+std::vector<File> import_files(const std::vector<std::string>& paths, const ImportOptions& options,
+                               const WarningSink& warn) {
+  check_import_options(options);
+  // Each segment holds a descriptor.
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+
+  ImportRun run{options};
+  for (const std::string& path : paths) {
+    std::error_code ignored;
+    for (const std::string& file :
+         std::filesystem::is_directory(path, ignored) ? inputs_in(path) : std::vector{path})
+      import_file(file, run, warn);
+  }
+  return std::move(run.segments);
+}
+
+}  // namespace corescope

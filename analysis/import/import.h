@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/import/import_options.h"
+#include "formats/bytes/file.h"
+#include "formats/error.h"
+
+namespace corescope {
+
+/// Turns files that perf or we wrote into segments, in temporary files. A path may be "-" for standard input,
+/// or a folder, of which the segments are taken, or else the perf.data files, or else the `perf script` text.
+std::vector<File> import_files(const std::vector<std::string>& paths, const ImportOptions& options,
+                               const WarningSink& warn);
+
+/// Throws if a path among them is not there.
+void check_import_options(const ImportOptions& options);
+
+/// The .cseg files of a folder, sorted.
+std::vector<std::string> segments_in(const std::string& folder);
+
+}  // namespace corescope

@@ -1,0 +1,226 @@
+#include <re2/re2.h>
+
+#include "analysis/import/readers.h"
+#include "formats/import/input_kind.h"
+#include "formats/import/perf_script_lines.h"
+#include "formats/text/quantities.h"
+#include "formats/text/scanning.h"
+#include "symbolizer/code/kernel_code.h"
+
+namespace corescope {
+namespace {
+
+struct KnownFrame {
+  FrameId id{};
+  bool in_kernel = false;
+  uint8_t clues = 0;
+};
+
+Module module_of(const ScriptFrame& frame) {
+  static const RE2 kernel_file(R"(\[(?:guest\.)?kernel.*|.*/vmlinux[^/]*|vmlinux|.*\.ko(?:\.\w+)?)");
+  static const RE2 generated_file(R"(.*/perf-\d+\.map|.*/jitted-[-\d]+\.so|\[JIT\].*)");
+  const bool is_kernel_file = RE2::FullMatch(frame.file, kernel_file);
+  if (is_kernel_file || (frame.address >> 63 != 0 && frame.file != "[vsyscall]")) {
+    return {ModuleKind::kernel,
+            std::string(frame.file.empty() || frame.file.starts_with("[kernel") ? kKernelModule : frame.file),
+            ""};
+  }
+  return {RE2::FullMatch(frame.file, generated_file) ? ModuleKind::jit : ModuleKind::other,
+          std::string(frame.file == "inlined" ? "" : frame.file), ""};
+}
+
+/// A segment's dictionary, by the text that its entries came from. Most lines have been seen before.
+struct ScriptNames {
+  KnownFrame add(std::string_view line, const ScriptFrame& frame) {
+    const auto [known, added] = modules.try_emplace({std::string(frame.file), frame.address >> 63 != 0});
+    if (added) known->second = builder.intern_module(module_of(frame));
+    const bool in_kernel = builder.dictionary().modules[index_of(known->second)].kind == ModuleKind::kernel;
+    const uint64_t start = frame.offset && !frame.symbol.empty() ? frame.address - *frame.offset : 0;
+    const FrameId id =
+        builder.intern_frame(builder.intern_function(known->second, start, frame.symbol), frame.address);
+    return frames[absl::string_view(line.data(), line.size())] = {
+               id, in_kernel, in_kernel ? clues_in(frame.symbol) : uint8_t{0}};
+  }
+
+  DictionaryBuilder builder;
+  absl::flat_hash_map<std::string, KnownFrame> frames;
+  absl::flat_hash_map<std::pair<std::string, bool>, ModuleId> modules;
+  StackHint hint;
+};
+
+class ScriptImport {
+ public:
+  ScriptImport(InputStream& input, SegmentAssembler& out)
+      : input_(input),
+        out_(out),
+        style_(
+            script_style_of(input.peek(kSniffedBytes).substr(0, kSniffedBytes)).value_or(ScriptStyle::bare)) {
+    out_.has_times = style_ == ScriptStyle::timed;
+  }
+
+  void run(const WarningSink& warn) {
+    while (const auto line = input_.next_line()) {
+      const auto known = names_.frames.find(absl::string_view(line->data(), line->size()));
+      if (known != names_.frames.end()) {
+        add_frame(known->second);
+      } else if (!read_new_line(*line)) {
+        skipped_.add(input_.line_number());
+      }
+    }
+    if (!input_.damage().empty()) open_.end = StackEnd::copy_ended;
+    if (open_.end == StackEnd::copy_ended && input_.damage().empty())
+      warn("it ends in the middle of a line; its last stack is cut");
+    close_sample();
+    skipped_.report("skipped for being neither a sample nor a frame", warn);
+    out_.finish(names_.builder);
+  }
+
+ private:
+  struct OpenSample {
+    bool is_open = false;
+    bool is_ignored = false;    ///< Frames that follow another record than a sample.
+    bool needs_frames = false;  ///< By itself, its line could be any text.
+    uint64_t line = 0;
+    CpuId cpu = kUnknownCpu;
+    EventId event{};
+    Sample sample;
+    bool is_idle_task = false;
+    std::optional<KnownFrame> leaf;
+    /// The one on the sample's own line, which counts only if none follow.
+    std::optional<KnownFrame> only_frame;
+    uint8_t clues = 0;
+    StackEnd end = StackEnd::unverified;
+  };
+
+  bool read_new_line(std::string_view line) {
+    if (trimmed(line).empty()) {
+      if (style_ == ScriptStyle::bare && !frames_.empty()) close_sample();
+      return true;
+    }
+    const bool may_be_header = line.front() != '\t' || style_ != ScriptStyle::timed;
+    const bool is_row = !frames_.empty() && style_ != ScriptStyle::timed && is_source_row(line);
+    const auto header = may_be_header && !is_row ? parse_script_header(line, style_) : std::nullopt;
+    // A comm may start with a hash too.
+    if (line.front() == '#' && !(header && header->time && header->tid)) return read_comment(line);
+    if (header) return open_sample(*header);
+    const auto frame = parse_script_frame(line);
+    // With its indent gone, only the file tells a frame from any line that starts with "a" or "12".
+    if (frame && (line.front() == ' ' || line.front() == '\t' || !frame->file.empty())) {
+      const bool is_cut = !input_.line_was_ended() && (frame->is_cut || (has_files_ && !line.ends_with(')')));
+      has_files_ = has_files_ || !frame->file.empty();
+      if (is_cut) open_.end = StackEnd::copy_ended;
+      if (!is_cut) add_frame(names_.add(line, *frame));
+      return true;
+    }
+    if (const auto indented = may_be_header ? std::nullopt : parse_script_header(line, style_))
+      return open_sample(*indented);
+    return is_source_row(line);
+  }
+
+  bool read_comment(std::string_view line) {
+    static const RE2 reference(R"(# reference time: .* = ([\d.]+) \(TOD\) = ([\d.]+) .*)");
+    static const std::map<std::string_view, const char*> keys = {{"# hostname", "hostname"},
+                                                                 {"# os release", "kernel"},
+                                                                 {"# arch", "architecture"},
+                                                                 {"# cpudesc", "cpu_model"}};
+    if (std::string wall, own;
+        RE2::FullMatch(line, reference, &wall, &own) && parse_duration(wall) && parse_duration(own)) {
+      out_.clock = {MonoTime(*parse_duration(own)), WallTime(*parse_duration(wall))};
+    } else if (const auto key = keys.find(trimmed(take_until(line, ':'))); key != keys.end()) {
+      out_.facts[key->second] = trimmed(line);
+    }
+    return true;
+  }
+
+  bool open_sample(const ScriptHeader& header) {
+    close_sample();
+    describe_sample(header);
+    return true;
+  }
+
+  void describe_sample(const ScriptHeader& header) {
+    open_ = {.is_open = true,
+             .line = input_.line_number(),
+             .cpu = header.cpu ? checked_cpu(*header.cpu) : kUnknownCpu};
+    open_.sample.time = header.time.value_or(MonoTime());
+    open_.needs_frames =
+        style_ == ScriptStyle::bare || !(header.time || header.tid || header.cpu || header.period);
+    if (header.event.starts_with("PERF_RECORD_") || trimmed(header.rest).starts_with("PERF_RECORD_")) {
+      open_.is_ignored = true;
+      if (uint64_t lost = 0; RE2::PartialMatch(header.rest, R"(PERF_RECORD_LOST lost (\d+))", &lost)) {
+        out_.add_gap({open_.cpu, GapReason::ring_full, {open_.sample.time, open_.sample.time + 1us}, lost});
+      }
+      return;
+    }
+    if (!last_event_ || header.event != last_event_->first) {
+      const bool is_clock =
+          header.period && (header.event.starts_with("cpu-clock") || header.event.starts_with("task-clock"));
+      const Nanos period(is_clock && *header.period <= 60'000'000'000 ? *header.period : 0);
+      last_event_.emplace(header.event,
+                          out_.intern_event({header.event.empty() ? "samples" : std::string(header.event),
+                                             period, is_clock}));
+    }
+    open_.event = last_event_->second;
+    open_.sample.weight = header.period.value_or(1);
+    open_.is_idle_task = header.tid ? *header.tid == 0 : header.comm == "swapper";
+    const std::string comm(header.comm);
+    open_.sample.thread =
+        names_.builder.intern_thread({header.pid.value_or(-1), header.tid.value_or(-1), comm, comm, {}});
+    if (const auto frame = trimmed(header.rest).empty() ? std::nullopt : parse_script_frame(header.rest)) {
+      open_.only_frame = names_.add(header.rest, *frame);
+    }
+  }
+
+  void add_frame(KnownFrame frame) {
+    if (!open_.is_open && style_ == ScriptStyle::bare) describe_sample({});
+    if (!open_.is_open) {
+      skipped_.add(input_.line_number());
+      return;
+    }
+    if (!open_.leaf) open_.leaf = frame;
+    open_.clues |= frame.clues;
+    frames_.push_back(frame.id);
+    check_depth(frames_.size(), input_.line_number());
+  }
+
+  SampleKind kind() const {
+    if (open_.leaf && (open_.leaf->clues & kEntersGuest) != 0) return SampleKind::guest;
+    if ((open_.clues & kRunsSoftirqs) != 0) return SampleKind::softirq;
+    if (open_.is_idle_task) return SampleKind::idle;
+    return open_.leaf && open_.leaf->in_kernel ? SampleKind::kernel : SampleKind::user;
+  }
+
+  void close_sample() {
+    if (frames_.empty() && open_.only_frame) add_frame(*open_.only_frame);
+    const bool is_doubtful = frames_.empty() && open_.needs_frames;
+    if (open_.is_open && is_doubtful) skipped_.add(open_.line);
+    if (open_.is_open && !open_.is_ignored && !is_doubtful) {
+      open_.sample.kind = kind();
+      open_.sample.stack = names_.builder.intern_stack(frames_, open_.end, names_.hint);
+      out_.add(open_.cpu, open_.event, open_.sample);
+    }
+    open_ = {};
+    frames_.clear();
+    if (!out_.is_full(names_.builder)) return;
+    out_.flush(names_.builder);
+    names_ = {};
+  }
+
+  InputStream& input_;
+  SegmentAssembler& out_;
+  ScriptStyle style_;
+  ScriptNames names_;
+  OpenSample open_;
+  std::vector<FrameId> frames_;
+  std::optional<std::pair<std::string, EventId>> last_event_;
+  bool has_files_ = false;
+  FaultyLines skipped_;
+};
+
+}  // namespace
+
+void import_perf_script(InputStream& input, SegmentAssembler& out, const WarningSink& warn) {
+  ScriptImport(input, out).run(warn);
+}
+
+}  // namespace corescope

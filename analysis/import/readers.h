@@ -1,0 +1,33 @@
+#pragma once
+
+#include "analysis/import/segment_assembler.h"
+#include "formats/import/input_stream.h"
+
+// Each reads one kind of input to its end, and throws `MalformedData` past a limit.
+
+namespace corescope {
+
+/// Far more than a thread's stack can hold of real frames.
+inline constexpr size_t kMaxImportedFrames = 100'000;
+
+/// `written` is when the file was last changed.
+void import_perf_data(InputStream input, WallTime written, const ImportOptions& options,
+                      const ReadProgress& progress, SegmentAssembler& out, const WarningSink& warn);
+void import_perf_script(InputStream& input, SegmentAssembler& out, const WarningSink& warn);
+void import_folded(InputStream& input, SegmentAssembler& out, const WarningSink& warn);
+
+/// Counts the lines of a text that had some fault.
+class FaultyLines {
+ public:
+  void add(uint64_t line) { first_ = count_++ == 0 ? line : first_; }
+  /// `what` follows "3 lines" or "1 line".
+  void report(std::string_view what, const WarningSink& warn) const;
+
+ private:
+  uint64_t count_ = 0;
+  uint64_t first_ = 0;
+};
+
+void check_depth(size_t frames, uint64_t line);
+
+}  // namespace corescope

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <set>
+
+#include "analysis/import/import_options.h"
+#include "formats/bytes/file.h"
+#include "formats/error.h"
+#include "formats/model/dictionary_builder.h"
+#include "formats/model/samples.h"
+#include "formats/model/segment_header.h"
+
+namespace corescope {
+
+/// What the files of one import share.
+struct ImportRun {
+  const ImportOptions& options;
+  /// Temporary files.
+  std::vector<File> segments;
+  std::optional<Nanos> given_clock_offset;
+};
+
+/// Makes segments of one file's samples, which may come in any order. A header must say what only all of a
+/// segment's samples show, such as its CPUs and its rate, so it holds a bounded number of them.
+class SegmentAssembler {
+ public:
+  SegmentAssembler(ImportRun& run, const std::string& source, WarningSink warn);
+
+  /// Events of one name are one. A period of 0 is estimated from the samples.
+  EventId intern_event(const EventInfo& event);
+  void add(CpuId cpu, EventId event, Sample sample);
+  void add_gap(const Gap& gap);
+
+  /// The caller should then flush, and start an empty dictionary.
+  bool is_full(const DictionaryBuilder& names) const;
+  void flush(const DictionaryBuilder& names);
+  /// Flushes. Throws if the file had no sample.
+  void finish(const DictionaryBuilder& names);
+
+  std::map<std::string, std::string> facts;
+  std::optional<ClockPair> clock;
+  bool has_times = true;
+
+ private:
+  struct Placed {
+    CpuId cpu{};
+    EventId event{};
+    Sample sample;
+  };
+
+  EventInfo describe(EventId event) const;
+  Nanos estimate_period(EventId event, const std::string& name) const;
+  SegmentHeader make_header(MonoTime start);
+
+  ImportRun& run_;
+  WarningSink warn_;
+  std::vector<EventInfo> events_;
+  std::set<CpuId> cpus_;
+  std::vector<Placed> samples_;
+  std::vector<Gap> gaps_;
+  std::optional<MonoTime> reached_;
+};
+
+/// Throws past the limit.
+CpuId checked_cpu(uint64_t number);
+
+}  // namespace corescope

@@ -1,0 +1,69 @@
+#include "formats/bytes/output_file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "formats/error.h"
+
+namespace corescope {
+namespace {
+
+constexpr size_t kOutputBufferBytes = size_t{64} << 10;
+
+}  // namespace
+
+OutputFile::OutputFile(std::string path, mode_t mode) : path_(std::move(path)) {
+  struct stat status{};
+  const bool exists = ::lstat(path_.c_str(), &status) == 0;
+  if (path_ == "-") {
+    file_ = File(::dup(STDOUT_FILENO));
+  } else if (exists && !S_ISREG(status.st_mode)) {
+    file_ = File::open(path_, O_WRONLY | O_CREAT | O_TRUNC, mode);
+  } else if (!exists || ::access(path_.c_str(), W_OK) == 0) {
+    partial_path_ =
+        std::filesystem::path(path_).replace_filename(fmt::format(".corescope-{}.part", ::getpid()));
+    file_ = File::open(partial_path_, O_WRONLY | O_CREAT | O_EXCL, exists ? status.st_mode & mode : mode);
+  }
+  if (!file_) fail();
+}
+
+OutputFile::~OutputFile() {
+  if (!partial_path_.empty()) ::unlink(partial_path_.c_str());
+}
+
+void OutputFile::fail() const {
+  throw Error("cannot write {}: {}; choose another path with room and permission",
+              path_ == "-" ? "to standard output" : path_, errno_text(errno));
+}
+
+bool OutputFile::is_terminal() const { return ::isatty(file_.descriptor()) != 0; }
+
+void OutputFile::flush() {
+  if (!file_.write_all(pending_)) fail();
+  pending_.clear();
+}
+
+void OutputFile::write(std::string_view bytes) {
+  if (pending_.size() + bytes.size() > kOutputBufferBytes) flush();
+  if (bytes.size() <= kOutputBufferBytes) {
+    pending_ += bytes;
+  } else if (!file_.write_all(bytes)) {
+    fail();
+  }
+}
+
+void OutputFile::finish() {
+  flush();
+  if (!partial_path_.empty() && ::rename(partial_path_.c_str(), path_.c_str()) != 0) fail();
+  partial_path_.clear();
+}
+
+void write_file(const std::string& path, std::string_view bytes, mode_t mode) {
+  OutputFile file(path, mode);
+  file.write(bytes);
+  file.finish();
+}
+
+}  // namespace corescope

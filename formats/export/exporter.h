@@ -1,0 +1,68 @@
+#pragma once
+
+#include <memory>
+
+#include "formats/bytes/output_file.h"
+#include "formats/model/dictionary.h"
+#include "formats/model/flame_tree.h"
+#include "formats/model/segment_header.h"
+
+namespace corescope {
+
+// All text here is printable.
+
+struct ExportFrame {
+  FlameName name;
+  uint64_t address = 0;
+  std::string build_id;  ///< In hexadecimal.
+  std::string file;      ///< Empty if unknown.
+  uint32_t line = 0;
+};
+
+struct ExportThread {
+  Pid pid = -1;
+  Pid tid = -1;
+  std::string comm;
+  std::string cgroup;
+};
+
+/// What is exported. The tables grow as samples are added.
+struct ExportContext {
+  std::string title;
+  SegmentHeader header;
+  EventInfo event;
+  WallInterval span;
+  std::vector<CpuId> cpus;
+  std::string losses;  ///< In words; empty if there are none.
+
+  std::vector<ExportFrame> frames;
+  std::vector<std::vector<uint32_t>> stacks;  ///< Root first.
+  std::vector<ExportThread> threads;
+};
+
+struct ExportSample {
+  WallTime time;
+  CpuId cpu{};
+  FlameValue value;
+  uint32_t thread = 0;
+  uint32_t stack = 0;
+};
+
+/// Writes another tool's format.
+class Exporter {
+ public:
+  virtual ~Exporter() = default;
+  /// In time order.
+  virtual void add(const ExportSample& sample) = 0;
+  virtual void finish() = 0;
+};
+
+/// Both arguments must outlive the result.
+using ExporterMaker = std::unique_ptr<Exporter> (*)(const ExportContext& context, OutputFile& out);
+
+std::unique_ptr<Exporter> pprof_exporter(const ExportContext& context, OutputFile& out);
+std::unique_ptr<Exporter> speedscope_exporter(const ExportContext& context, OutputFile& out);
+std::unique_ptr<Exporter> trace_exporter(const ExportContext& context, OutputFile& out);
+std::unique_ptr<Exporter> perf_script_exporter(const ExportContext& context, OutputFile& out);
+
+}  // namespace corescope

@@ -1,0 +1,227 @@
+#include "formats/import/perf_script_lines.h"
+
+#include <absl/container/inlined_vector.h>
+#include <re2/re2.h>
+
+#include "formats/text/scanning.h"
+
+namespace corescope {
+namespace {
+
+/// More than a comm and all the fields before the event can have.
+constexpr size_t kMaxWords = 24;
+using Words = absl::InlinedVector<std::string_view, kMaxWords>;
+
+bool is_blank(char c) { return c == ' ' || c == '\t'; }
+
+std::string_view take_word(std::string_view& rest) {
+  const auto* const start = std::ranges::find_if_not(rest, is_blank);
+  const auto* const end = std::find_if(start, rest.end(), is_blank);
+  rest = {end, rest.end()};
+  return {start, end};
+}
+
+/// "123.456789:".
+std::optional<MonoTime> time_in(std::string_view word) {
+  if (!word.ends_with(':')) return std::nullopt;
+  word.remove_suffix(1);
+  const size_t point = word.find_first_of(".,");
+  if (point == std::string_view::npos || word.size() - point - 1 < 3 || word.size() - point - 1 > 9)
+    return std::nullopt;
+  const auto seconds = parse_number<uint32_t>(word.substr(0, point));
+  auto fraction = parse_number<uint32_t>(word.substr(point + 1));
+  if (!seconds || !fraction || *seconds * 1s >= kMaxTime - 1h) return std::nullopt;
+  for (size_t digits = word.size() - point - 1; digits < 9; ++digits) *fraction *= 10;
+  return MonoTime(*seconds * 1s + Nanos(*fraction));
+}
+
+/// "[012]", or "[-01]" for none.
+std::optional<int64_t> cpu_in(std::string_view word) {
+  if (word.size() < 3 || word.front() != '[' || word.back() != ']') return std::nullopt;
+  return parse_number<int64_t>(word.substr(1, word.size() - 2));
+}
+
+/// "12/13" or "13".
+std::optional<std::pair<Pid, Pid>> task_in(std::string_view word) {
+  const bool both = word.find('/') != std::string_view::npos;
+  const auto pid = parse_number<Pid>(take_until(word, '/'));
+  const auto tid = both ? parse_number<Pid>(word) : pid;
+  return pid && tid ? std::optional(std::pair(*pid, *tid)) : std::nullopt;
+}
+
+/// Takes the fields that stand between the comm and the time off the end of `words`.
+void read_task_and_cpu(Words& words, ScriptHeader& header) {
+  static const RE2 date(R"(\d{4}-\d\d-\d\d)");
+  if (words.size() >= 2 && words.back().size() > 8 && RE2::FullMatch(words[words.size() - 2], date)) {
+    words.pop_back();
+    words.pop_back();
+  }
+  // The flags of -F +misc.
+  if (words.size() >= 2 && words.back().find_first_not_of("KUHGgMESp") == std::string_view::npos &&
+      (cpu_in(words[words.size() - 2]) || task_in(words[words.size() - 2]))) {
+    words.pop_back();
+  }
+  if (const auto cpu = words.empty() ? std::nullopt : cpu_in(words.back())) {
+    if (*cpu >= 0) header.cpu = *cpu;
+    words.pop_back();
+  }
+  if (const auto task = words.empty() ? std::nullopt : task_in(words.back())) {
+    std::tie(header.pid, header.tid) = *task;
+    words.pop_back();
+  }
+  if (!words.empty()) header.comm = {words.front().begin(), words.back().end()};
+}
+
+/// With no time before it, a period differs from a pid only by its column of ten.
+void read_untimed_period(std::string_view line, Words& words, ScriptHeader& header) {
+  if (words.empty()) return;
+  const auto* const before = words.size() >= 2 ? words[words.size() - 2].end() : line.begin() - 1;
+  if (words.back().end() - before < 11 && !(words.size() >= 2 && cpu_in(words[words.size() - 2]))) return;
+  header.period = parse_number<uint64_t>(words.back());
+  if (header.period) words.pop_back();
+}
+
+void read_after_time(std::string_view rest, ScriptHeader& header) {
+  header.rest = rest;
+  std::string_view word = take_word(rest);
+  // Without an event, a number in a column of sixteen is an address.
+  if (const auto period = parse_number<uint64_t>(word); period && rest.begin() - header.rest.begin() < 16) {
+    header.period = period;
+    header.rest = rest;
+    word = take_word(rest);
+  }
+  if (!word.ends_with(':')) return;
+  header.event = word.substr(0, word.size() - 1);
+  header.rest = rest;
+}
+
+std::optional<ScriptHeader> parse_untimed_header(std::string_view line, ScriptStyle style) {
+  ScriptHeader header;
+  Words words;
+  bool has_cpu = false;
+  std::string_view rest = line;
+  for (std::string_view word = take_word(rest); !word.empty() && words.size() < kMaxWords;
+       word = take_word(rest)) {
+    // A comm may end in a colon too, but then a number follows it.
+    if (std::string_view after = rest;
+        word.ends_with(':') && (!task_in(take_word(after)) || (!words.empty() && task_in(words.back())))) {
+      header.event = word.substr(0, word.size() - 1);
+      header.rest = rest;
+      break;
+    }
+    words.push_back(word);
+    has_cpu = has_cpu || cpu_in(word);
+  }
+  if (style != ScriptStyle::bare && header.event.empty() && !has_cpu) return std::nullopt;
+  read_untimed_period(line, words, header);
+  read_task_and_cpu(words, header);
+  return header;
+}
+
+/// Where " (file)" starts at the end of a frame; both a symbol and a path may hold brackets of their own.
+size_t file_position(std::string_view text) {
+  if (!text.ends_with(')')) return std::string_view::npos;
+  size_t open = text.size();
+  for (int depth = 0; open-- > 0;) {
+    depth += text[open] == ')' ? 1 : text[open] == '(' ? -1 : 0;
+    if (depth == 0) break;
+  }
+  if (open == std::string_view::npos || (open != 0 && !is_blank(text[open - 1]))) {
+    const size_t path = text.rfind(" (/");
+    return path == std::string_view::npos ? path : path + 1;
+  }
+  const std::string_view inside = text.substr(open + 1, text.size() - open - 2);
+  const bool is_file =
+      inside.find_first_of("/[.") == 0 || inside.find_first_of(" ,*&") == std::string_view::npos;
+  return is_file ? open : std::string_view::npos;
+}
+
+/// Takes "+0x1f" off the end.
+std::optional<uint64_t> take_offset(std::string_view& text) {
+  const size_t plus = text.rfind("+0x");
+  const auto offset =
+      plus == std::string_view::npos ? std::nullopt : parse_number<uint64_t>(text.substr(plus + 3), 16);
+  if (offset) text = text.substr(0, plus);
+  return offset;
+}
+
+}  // namespace
+
+std::optional<ScriptHeader> parse_script_header(std::string_view line, ScriptStyle style) {
+  if (style != ScriptStyle::timed) {
+    // A padded comm may be a hexadecimal number too, but no symbol is a decimal one.
+    const auto frame = !line.empty() && is_blank(line.front()) ? parse_script_frame(line) : std::nullopt;
+    std::string_view symbol = frame ? frame->symbol : "";
+    const std::string_view word = take_word(symbol);
+    const bool is_frame =
+        frame && (line.front() == '\t' || (!task_in(word) && !cpu_in(word) &&
+                                           line.find_first_of(" \t", line.find_first_not_of(' ')) >= 16));
+    return is_frame || line.empty() ? std::nullopt : parse_untimed_header(line, style);
+  }
+  Words words;
+  for (std::string_view word = take_word(line); !word.empty() && words.size() < kMaxWords;
+       word = take_word(line)) {
+    if (const auto time = time_in(word)) {
+      ScriptHeader header{.time = time};
+      read_task_and_cpu(words, header);
+      read_after_time(line, header);
+      return header;
+    }
+    words.push_back(word);
+  }
+  return std::nullopt;
+}
+
+std::optional<ScriptFrame> parse_script_frame(std::string_view line) {
+  const auto address = parse_number<uint64_t>(take_word(line), 16);
+  if (!address) return std::nullopt;
+  ScriptFrame frame{*address, trimmed(line)};
+  if (const size_t file = file_position(frame.symbol); file != std::string_view::npos) {
+    frame.file = frame.symbol.substr(file + 1, frame.symbol.size() - file - 2);
+    frame.symbol = trimmed(frame.symbol.substr(0, file));
+    take_offset(frame.file);
+  } else if (const size_t cut = std::min(frame.symbol.rfind(" (/"), frame.symbol.rfind(" (["));
+             cut != std::string_view::npos) {
+    frame.symbol = frame.symbol.substr(0, cut);
+    frame.is_cut = true;
+  }
+  frame.offset = take_offset(frame.symbol);
+  if (frame.symbol == "[unknown]") frame.symbol = {};
+  if (frame.file == "[unknown]") frame.file = {};
+  return frame;
+}
+
+bool is_source_row(std::string_view line) {
+  static const RE2 row(R"(  \S.*(?::\d+|:\?|\[[0-9a-f]+\]|\+\d+)(?: \(inlined\))?\s*|  :\d+|\|\d+ .*)");
+  return RE2::FullMatch(line, row);
+}
+
+std::optional<ScriptStyle> script_style_of(std::string_view start) {
+  constexpr size_t kEnoughLines = 200;
+  size_t timed = 0;
+  size_t untimed = 0;
+  size_t frames = 0;
+  size_t others = 0;
+  while (!start.empty() && (timed + untimed == 0 || timed + untimed + frames + others < kEnoughLines)) {
+    std::string_view line = take_until(start, '\n');
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    if (trimmed(line).empty() || line.starts_with('#')) continue;
+    if (parse_script_header(line, ScriptStyle::timed)) {
+      ++timed;
+    } else if (const auto header = parse_script_header(line, ScriptStyle::untimed);
+               header && (header->tid || header->period || header->cpu || start.starts_with('\t'))) {
+      ++untimed;
+    } else if (is_blank(line.front()) && line.size() >= 16 && parse_script_frame(line) &&
+               trimmed(line).find(':') > 4) {
+      ++frames;
+    } else if (!is_source_row(line)) {
+      ++others;
+    }
+  }
+  if (timed != 0 && timed + frames >= others / 4) return ScriptStyle::timed;
+  if (untimed != 0 && (frames != 0 ? untimed + frames >= others / 4 : untimed > 4 * others))
+    return ScriptStyle::untimed;
+  return frames != 0 && frames >= others ? std::optional(ScriptStyle::bare) : std::nullopt;
+}
+
+}  // namespace corescope

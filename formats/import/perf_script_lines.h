@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "formats/model/ids.h"
+#include "formats/model/time.h"
+
+// The grammar of single lines of `perf script`, where any field may be absent:
+//
+//   comm pid/tid [cpu] misc date time-of-day seconds: period event: rest
+//   <tab> address symbol+0xoffset (file)
+
+namespace corescope {
+
+/// What marks the first line of a sample in one file.
+enum class ScriptStyle : uint8_t {
+  timed,
+  untimed,  ///< An event or a CPU.
+  bare,     ///< Only that frames follow it.
+};
+
+/// Empty if `start` is not the start of `perf script` text.
+std::optional<ScriptStyle> script_style_of(std::string_view start);
+
+struct ScriptHeader {
+  std::string_view comm;
+  std::optional<Pid> pid;
+  std::optional<Pid> tid;
+  std::optional<uint64_t> cpu;
+  std::optional<MonoTime> time;
+  std::optional<uint64_t> period;
+  std::string_view event;
+  std::string_view rest;
+};
+
+std::optional<ScriptHeader> parse_script_header(std::string_view line, ScriptStyle style);
+
+struct ScriptFrame {
+  uint64_t address = 0;
+  std::string_view symbol;  ///< Both are empty if unknown.
+  std::string_view file;
+  std::optional<uint64_t> offset;
+  bool is_cut = false;  ///< The line ends inside the file's name.
+};
+
+std::optional<ScriptFrame> parse_script_frame(std::string_view line);
+
+/// The row that `-F +srcline` puts below a frame.
+bool is_source_row(std::string_view line);
+
+}  // namespace corescope
