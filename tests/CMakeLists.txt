@@ -1,4 +1,5 @@
-add_library(corescope_staging STATIC support/staged_recording.cpp support/fake_ring.cpp)
+add_library(corescope_staging STATIC support/staged_recording.cpp support/fake_ring.cpp
+            support/staged_perf_data.cpp)
 corescope_configure(corescope_staging)
 set(include_root ${PROJECT_BINARY_DIR}/include/tests)
 file(MAKE_DIRECTORY ${include_root})

@@ -36,7 +36,8 @@ class TraceExporter final : public Exporter {
     Lane& lane = entry->second;
 
     const std::vector<uint32_t>& stack = context_.stacks[sample.stack];
-    const WallTime time = std::max(sample.time, lane.last_sample);
+    // Readers disagree on the order of a slice of no length.
+    const WallTime time = std::max(sample.time, lane.last_sample + 1us);
     const bool follows = time - lane.last_sample <= lane.length * 3 / 2;
     size_t shared = 0;
     if (follows && lane.depth != 0 && lane.thread == sample.thread) {
@@ -58,7 +59,7 @@ class TraceExporter final : public Exporter {
     const Nanos length = context_.event.is_clock
                              ? Nanos(std::min<uint64_t>(sample.value.weight, 60'000'000'000))
                              : context_.event.period;
-    lane = {sample.thread, sample.stack, stack.size() + 1, time, length == 0ns ? 100us : length};
+    lane = {sample.thread, sample.stack, stack.size() + 1, time, length < 1us ? 100us : length};
   }
 
   void finish() override {

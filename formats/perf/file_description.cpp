@@ -82,7 +82,7 @@ void PerfDescription::add_event(std::string_view attributes, std::string_view id
 }
 
 void PerfDescription::add_feature(uint64_t number, std::string_view bytes) {
-  if (number > UINT8_MAX) return;
+  if (number > UINT8_MAX || bytes.empty()) return;
   ByteReader in(bytes);
   switch (static_cast<Feature>(number)) {
     case Feature::build_ids: add_build_ids(bytes); break;

@@ -150,7 +150,7 @@ void PerfFileReader::apply(uint32_t type, std::string_view record) {
     }
     case kFeature: {
       const auto number = in.fixed<uint64_t>();
-      if (!in.at_end()) description_.add_feature(number, in.rest());
+      description_.add_feature(number, in.rest());
       break;
     }
     case kTracingData: to_skip_ += in.fixed<uint32_t>(); break;

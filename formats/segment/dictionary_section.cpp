@@ -8,7 +8,7 @@
 namespace corescope {
 namespace {
 
-constexpr int kDictionaryLevel = 1;
+constexpr int kDictionaryLevel = 3;
 constexpr int kDictionaryWindowLog = 21;
 
 /// Each flush gets entropy tables of its own, which repays their size only for a part this large.

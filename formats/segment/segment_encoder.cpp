@@ -7,7 +7,7 @@
 namespace corescope {
 
 SegmentEncoder::SegmentEncoder(SegmentHeader header)
-    : header_(std::move(header)), compressor_(/*level=*/3, /*window_log=*/20), summary_(header_.clock) {
+    : header_(std::move(header)), compressor_(/*level=*/5, /*window_log=*/20), summary_(header_.clock) {
   totals_.by_event.resize(header_.events.size());
 }
 

@@ -1,5 +1,7 @@
 #include "recorder/pipeline/segment_stream.h"
 
+#include <malloc.h>
+
 #include "formats/segment/segment_name.h"
 
 namespace corescope {
@@ -126,6 +128,8 @@ void SegmentStream::seal() {
   writer_.append(segment_name_, std::move(footer), /*is_last=*/true);
   encoder_.reset();
   symbolizer_.start_dictionary();
+  // Or one busy hour's memory would stay ours for the year.
+  ::malloc_trim(0);
 }
 
 void SegmentStream::finish() {

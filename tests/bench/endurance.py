@@ -28,17 +28,17 @@ def high_rate(folder):
 
 
 def short_processes(folder):
-    """100,000 processes that exit at once, 1,000 a second, at the default rate"""
+    """100,000 processes that exit at once, 1,000 a second, at the default rate, after a warm-up of 40,000"""
     with Recorder(folder, "--segment", "20s") as recorder:
         rates, memory = [], []
-        for _ in range(5):
+        for _ in range(7):
             rates.append(float(subprocess.check_output([CHURN, "20000", "1000", "true"])))
             memory.append(recorder.memory("VmRSS") / MEGABYTE)
-    report("processes a second, in the slowest fifth", min(rates), "", at_least=990)
+    report("processes a second, in the slowest 20,000", min(rates), "", at_least=990)
     report_losses(recorder)
     report("segments recorded with less, to keep --max-overhead",
            sum(segment["unwind"] != "auto" for segment in answer("info", recorder.path)["segments"]), "")
-    report(f"memory growth from 20,000 ({memory[0]:.1f} MB) to 100,000", memory[-1] - memory[0], "MB", at_most=2)
+    report(f"memory growth, from {memory[1]:.1f} MB", memory[-1] - memory[1], "MB", at_most=2)
 
 
 def rotations(folder):

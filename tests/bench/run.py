@@ -7,11 +7,13 @@ import tempfile
 
 import against_perf
 import endurance
+import importing
 import measuring
 
 
 def main(names):
-    known = {benchmark.__name__: benchmark for benchmark in against_perf.BENCHMARKS + endurance.BENCHMARKS}
+    benchmarks = against_perf.BENCHMARKS + endurance.BENCHMARKS + importing.BENCHMARKS
+    known = {benchmark.__name__: benchmark for benchmark in benchmarks}
     if not set(names) <= set(known):
         sys.exit(f"usage: run.py [{' | '.join(known)}]...")
     for name in names or known:

@@ -84,3 +84,20 @@ def need(*programs):
 
 def need_viewer():
     need(str(BUILD / "corescope-view"), "Xvfb")
+
+
+def refusal(*arguments, status=1, **options):
+    """The cause and the remedy in the one line that a failure prints."""
+    result = corescope(*arguments, status=status, **options)
+    lines = [line for line in result.stderr.splitlines() if "warning:" not in line]
+    assert result.stdout == "" and len(lines) == 1
+    return tuple(lines[0].split("; ", 1))
+
+
+def perf_record(path, *arguments):
+    """Only ever of a test's own command: perf writes stack memory to its file."""
+    need("perf")
+    if answer("doctor")["can_record"] != "machine":
+        pytest.skip("this user may not sample the kernel; run with sudo")
+    run("perf", "record", "-q", "-e", "cpu-clock", "-F", 999, "--no-buildid-cache", "-o", path, *arguments)
+    return path

@@ -7,15 +7,8 @@ import shutil
 import subprocess
 import xml.dom.minidom
 
-from driving import (BUILD, BUNDLED, CORESCOPE, FAST, PROGRAMS, ROOT, answer, corescope, count, folded, need, run)
-
-
-def refusal(*arguments, status=1):
-    result = corescope(*arguments, status=status)
-    lines = [line for line in result.stderr.splitlines() if "warning:" not in line]
-    assert result.stdout == "" and len(lines) == 1
-    cause, remedy = lines[0].split("; ", 1)
-    return cause, remedy
+from driving import (BUILD, BUNDLED, CORESCOPE, FAST, PROGRAMS, ROOT, answer, corescope, count, folded, need,
+                     refusal, run)
 
 
 def test_bad_selections_and_files_get_one_line_with_cause_and_remedy(tmp_path):

@@ -17,6 +17,7 @@ for target in "${targets[@]}" "$@"; do
   corpus=$build/corpus/$target
   mkdir -p "$corpus"
   case $target in
+    fuzz_import) cp tests/fuzz/seeds/* "$corpus" ;;
     fuzz_segment) cp tests/recordings/*/*.cseg "$corpus" ;;
     fuzz_unwinder) cp "$build/tests/stepped-pie-bfd" "$corpus" ;;
   esac
