@@ -102,7 +102,8 @@ def test_an_extract_goes_through_a_pipe_with_all_events(tmp_path, start):
     sender = start(CORESCOPE, "extract", KEPT, *selection, "-o", "-", stdout=subprocess.PIPE)
     corescope("import", "-", "-o", tmp_path / "copy", stdin=sender.stdout)
     for event in "cpu-clock", "page-faults":
-        assert folded(tmp_path / "copy", "--idle", "--event", event) == folded(KEPT, *selection, "--idle", "--event", event)
+        everything = ["--idle", "--event", event]
+        assert folded(tmp_path / "copy", *everything) == folded(KEPT, *selection, *everything)
     assert answer("info", tmp_path / "copy")["bytes"] < answer("info", KEPT)["bytes"]
 
 
@@ -169,7 +170,8 @@ def test_symbolize_asks_a_debuginfod_only_when_told_to(rec, tmp_path):
     assert share(folded(rec), INLINED) > 0.9
 
 
-def test_an_import_without_its_binary_is_named_later(tmp_path):
+def test_an_import_without_its_binary_is_named_later(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
     program = shutil.copy(PROGRAMS / "inlined", tmp_path / "shop")
     data = perf_record(tmp_path / "perf.data", program)
     (tmp_path / "symfs").mkdir()

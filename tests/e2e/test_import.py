@@ -20,6 +20,12 @@ SHARED = ROOT.parent / "shared"
 SCRIPT = "shop 12 [003] {}.000000: 1 cycles:\n\t10 load (/shop)\n\n"
 
 
+@pytest.fixture(autouse=True)
+def own_home(tmp_path_factory, monkeypatch):
+    """perf keeps copies of binaries in ~/.debug, and we look there."""
+    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+
+
 def shared(path):
     if not (SHARED / path).exists():
         pytest.skip(f"../shared/{path} is not there")
@@ -47,29 +53,26 @@ def test_the_staged_incident_shows_its_hot_function_from_data_and_from_text(tmp_
         assert profile["functions"][0]["name"] == "mem_cgroup_iter" and profile["threads"][0]["comm"] == "stats-agent"
 
 
-def stacks_by_perf(path, names):
-    """Only the frames of these names, since perf picks other aliases in libc and the kernel."""
-    text = run("perf", "script", "-i", path, "--no-inline", "-F", "comm,ip,sym").stdout
-    samples = [sample.splitlines()[1:] for sample in text.strip().split("\n\n")]
-    return collections.Counter(tuple(name for line in reversed(frames) if re.match(names, name := line.split(None, 1)[1]))
-                               for frames in samples)
+def comparable(frames):
+    """perf picks other aliases in libc and the kernel, and loses the callers of some system calls."""
+    names = [name for name in frames if re.match(r"main$|shop::|do_syscall_64|chacha", name)]
+    return tuple(names[names.index("do_syscall_64"):] if "do_syscall_64" in names else names)
 
 
 def test_fresh_recordings_give_the_stacks_that_perf_prints(tmp_path):
-    names = r"main$|shop::|getrandom$|do_syscall_64|chacha"
     work = ["sh", "-c", f"{BURST} {CPUS[0]} user 200; {BURST} {CPUS[0]} kernel 200"]
     for options in ["-g"], ["--call-graph", "dwarf"], ["--call-graph", "dwarf", "-z", "--sample-cpu"]:
         data = perf_record(tmp_path / "perf.data", *options, "--", *work)
-        ours = collections.Counter()
-        for stack, samples in folded(data).items():
-            frames = [frame.removesuffix("_[k]") for frame in stack.split(";")[1:]]
-            ours[tuple(frame for frame in frames if re.match(names, frame))] += samples
-        theirs = stacks_by_perf(data, names.replace("getrandom$", "(__GI_)?_*getrandom$"))
-        theirs = collections.Counter(tuple(re.sub("^(__GI_)?_*getrandom", "getrandom", name) for name in stack)
-                                     for stack in theirs.elements())
+        stacks = folded(data)
+        ours = collections.Counter(comparable(stack.replace("_[k]", "").split(";")[1:])
+                                   for stack in collections.Counter(stacks).elements())
+        text = run("perf", "script", "-i", data, "--no-inline", "-F", "comm,ip,sym").stdout
+        theirs = collections.Counter(comparable(line.split(None, 1)[1] for line in sample.splitlines()[:0:-1])
+                                     for sample in text.strip().split("\n\n"))
         assert ours.total() == theirs.total() > 100
         assert (ours & theirs).total() >= 0.97 * ours.total(), (ours - theirs, theirs - ours)
-        assert "-g" in options or ours["main", "shop::serve_requests", "shop::parse_headers", "shop::hash_tokens"] > 50
+        if "dwarf" in options:
+            assert count(stacks, "main;shop::serve_requests;shop::rotate_keys;shop::read_entropy;getrandom") > 50
 
 
 def test_every_layout_of_perf_script_gives_the_same_stacks(tmp_path):
@@ -112,7 +115,8 @@ def test_names_come_only_from_the_same_build(tmp_path):
     with_ids = perf_record(tmp_path / "ids.data", program)
     without = perf_record(tmp_path / "bare.data", "--no-buildid", program)
     assert share(folded(with_ids), "spin_old") > 0.9 and share(folded(without), "spin_old") > 0.9
-    run("perf", "--buildid-dir", tmp_path / "home/.debug", "buildid-cache", "--add", shutil.copy(program, tmp_path / "a"))
+    cached_copy = shutil.copy(program, tmp_path / "cached")
+    run("perf", "--buildid-dir", tmp_path / "home/.debug", "buildid-cache", "--add", cached_copy)
     time.sleep(0.05)
     shutil.copy(PROGRAMS / "spin-new", program)
     for data in with_ids, without:
@@ -143,7 +147,8 @@ def test_a_folder_of_files_is_one_timeline_on_the_wall_clock(tmp_path):
 def test_start_time_places_all_files_and_imports_add_up(tmp_path):
     (tmp_path / "a").write_text(SCRIPT.format(100))
     (tmp_path / "b.gz").write_bytes(gzip.compress(SCRIPT.format(220).encode()))
-    corescope("import", "a", "b.gz", "--start-time", "2026-12-25 15:00", "--tz", "Europe/Paris", "-o", "rec", cwd=tmp_path)
+    in_paris = ["--start-time", "2026-12-25 15:00", "--tz", "Europe/Paris"]
+    corescope("import", "a", "b.gz", *in_paris, "-o", "rec", cwd=tmp_path)
     assert [part["start"] for part in answer("info", tmp_path / "rec")["recorded"]] == [1798207200, 1798207320]
     assert "--start-time" in refusal("import", "a", "-o", "rec", cwd=tmp_path)[1]
     corescope("import", "-", "--start-time", "@1798207000", "-o", tmp_path / "rec", input=SCRIPT.format(5))
