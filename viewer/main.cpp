@@ -59,7 +59,7 @@ int run_viewer(const ViewerArguments& arguments) {
   // selection is reported without a window flashing up.
   std::optional<Window> window;
   Document document(arguments.path, arguments.selection, Window::wake);
-  window.emplace(arguments.size);
+  window.emplace(arguments.size, !arguments.screenshot);
   MainScreen screen(document, *window);
   const auto draw = [&screen] { screen.draw(); };
   // The layout, and then the scrolling, each follow an answer by a frame.

@@ -1,5 +1,7 @@
 #include "analysis/views/spike.h"
 
+#include <cmath>
+
 #include "formats/text/time_style.h"
 
 namespace corescope {
@@ -29,20 +31,53 @@ float local_heat(std::span<const HeatCell> cells, size_t column, size_t radius) 
 
 size_t neighbourhood(Nanos step) { return static_cast<size_t>(std::clamp<int64_t>(100ms / step, 0, 20)); }
 
+/// The share that a row hardly ever falls below.
+float floor_share(std::span<const HeatCell> cells) {
+  std::vector<float> shares;
+  for (const HeatCell& cell : cells) {
+    if (cell.state == CellState::measured) shares.push_back(cell.share);
+  }
+  if (shares.empty()) return 0;
+  const auto tenth = shares.begin() + std::ssize(shares) / 10;
+  std::ranges::nth_element(shares, tenth);
+  return *tenth;
+}
+
+/// The run of cells that has the most heat above `threshold`.
+std::span<const HeatCell> heaviest_run(std::span<const HeatCell> cells, float threshold) {
+  std::span<const HeatCell> best;
+  float best_sum = 0;
+  float sum = 0;
+  for (size_t first = 0, column = 0; column < cells.size(); ++column) {
+    if (sum <= 0) first = column;
+    sum = std::max(sum, 0.0F) +
+          (cells[column].state == CellState::measured ? cells[column].share - threshold : 0);
+    if (sum <= best_sum) continue;
+    best = cells.subspan(first, column + 1 - first);
+    best_sum = sum;
+  }
+  return best;
+}
+
 }  // namespace
 
 std::optional<GridPlace> hottest_place(const HeatGrid& grid) {
   std::optional<GridPlace> best;
-  float best_score = -1;
+  float best_score = 0;
   for (size_t row = 0; row < std::max<size_t>(grid.cpus.size(), 1); ++row) {
     const std::span<const HeatCell> cells = grid.row(row);
     // Not all of it, so that a core which is always full still beats a lone sample.
-    const float usual = 0.7F * mean_share(cells);
-    for (size_t column = 0; column < cells.size(); ++column) {
-      const float score = local_heat(cells, column, neighbourhood(grid.step)) - usual;
-      if (cells[column].samples == 0 || score <= best_score) continue;
-      best = {row, column};
-      best_score = score;
+    const float usual = 0.7F * floor_share(cells);
+    const std::span<const HeatCell> run =
+        heaviest_run(cells, (std::ranges::max(cells, {}, &HeatCell::share).share + usual) / 2);
+    // Length counts for less than height, or a long warm spell would hide every burst.
+    const float score = (mean_share(run) - usual) * std::log2(1 + static_cast<float>(run.size()));
+    if (score <= best_score) continue;
+    best_score = score;
+    const auto first = static_cast<size_t>(run.data() - cells.data());
+    best = {row, first};
+    for (size_t column = first; column < first + run.size(); ++column) {
+      if (local_heat(cells, column, 2) > local_heat(cells, best->column, 2)) best->column = column;
     }
   }
   return best;

@@ -12,8 +12,8 @@ struct GridPlace {
   size_t column = 0;
 };
 
-/// The cell of a CPU that, with its neighbours, stands out most from the rest of its row; in a grid with no
-/// such rows, of the combined one. Empty if nothing matched anywhere.
+/// The hottest cell of the run that stands out most from the rest of its CPU's row; in a grid with no such
+/// rows, of the combined one. Empty if nothing matched anywhere.
 std::optional<GridPlace> hottest_place(const HeatGrid& grid);
 
 /// The columns, from the first to one past the last, of the run of hot cells around `column`. A short dip

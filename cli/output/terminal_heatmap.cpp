@@ -103,7 +103,7 @@ std::string legend_text(const std::string& layer, float full_share, const Termin
   for (int level = 0; level < 8; ++level) {
     text += cell_text({1, (static_cast<float>(level) + 0.5F) / 8, CellState::measured, false}, 1, 1, look);
   }
-  text += fmt::format(" {:.3g}% {}", full_share * 100, layer);
+  text += " " + scale_label(full_share, layer);
   for (const LegendEntry& entry : kHeatLegend)
     text += fmt::format("  [{}] {}", cell_text(entry.cell, 1, 1, look), entry.label);
   return text + "\n";

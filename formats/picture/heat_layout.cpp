@@ -16,16 +16,17 @@ PixelBox FoldedScale::box_of(WallInterval span) const {
   return {x_of(second), y_of(span.end), x_of(second + 1s), y_of(span.start)};
 }
 
-std::vector<PixelBox> FoldedScale::boxes_of(WallInterval interval) const {
+std::vector<std::pair<int, int>> FoldedScale::outline_of(WallInterval interval) const {
   interval = interval.clipped_to(span());
   if (interval.empty()) return {};
-  const WallInterval whole{ceil_to(interval.start, 1s), floor_to(interval.end, 1s)};
-  if (whole.start > whole.end) return {box_of(interval)};
-  std::vector<PixelBox> boxes;
-  if (interval.start < whole.start) boxes.push_back(box_of(interval));
-  if (!whole.empty()) boxes.push_back({box_of(whole).left, 0, box_of({whole.end, whole.end}).left, height});
-  if (whole.end < interval.end) boxes.push_back(box_of({whole.end, interval.end}));
-  return boxes;
+  const PixelBox first = box_of(interval);
+  const PixelBox last = box_of({std::max(interval.start, floor_to(interval.end - 1ns, 1s)), interval.end});
+  std::vector<std::pair<int, int>> corners = {{first.left, first.bottom}, {first.left, first.top},
+                                              {last.left, first.top},     {last.left, last.top},
+                                              {last.right, last.top},     {last.right, last.bottom},
+                                              {first.right, last.bottom}, {first.right, first.bottom}};
+  corners.erase(std::unique(corners.begin(), corners.end()), corners.end());
+  return corners;
 }
 
 }  // namespace corescope

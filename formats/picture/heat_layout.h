@@ -36,8 +36,9 @@ struct FoldedScale {
   /// The part of `span` that lies in its first second.
   PixelBox box_of(WallInterval span) const;
 
-  /// Up to three boxes: the rest of the first second, the whole seconds, and the start of the last.
-  std::vector<PixelBox> boxes_of(WallInterval interval) const;
+  /// The corners, as x and y, around the rest of the first second, the whole seconds and the start of the
+  /// last.
+  std::vector<std::pair<int, int>> outline_of(WallInterval interval) const;
 };
 
 }  // namespace corescope

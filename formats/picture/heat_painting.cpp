@@ -1,5 +1,7 @@
 #include "formats/picture/heat_painting.h"
 
+#include <fmt/format.h>
+
 namespace corescope {
 
 Colour cell_colour(const HeatCell& cell, float full_share) {
@@ -44,12 +46,22 @@ void paint_folded(Image& image, int left, int top, const FoldedScale& scale, con
 }
 
 float fitted_full_share(std::span<const HeatCell> cells) {
-  float highest = 0;
-  for (const HeatCell& cell : cells) highest = std::max(highest, cell.share);
+  std::vector<float> shares;
+  for (const HeatCell& cell : cells) {
+    if (cell.share > 0) shares.push_back(cell.share);
+  }
+  if (shares.empty()) return 1;
+  // A cell in which only one CPU ticked can be full, and must not set the scale.
+  const auto nearly_highest = shares.end() - 1 - std::ssize(shares) / 50;
+  std::ranges::nth_element(shares, nearly_highest);
   for (const float round : {0.01F, 0.02F, 0.05F, 0.1F, 0.2F, 0.5F}) {
-    if (highest > 0 && highest <= round) return round;
+    if (*nearly_highest <= round) return round;
   }
   return 1;
+}
+
+std::string scale_label(float full_share, const std::string& layer) {
+  return fmt::format("{:.3g}%{} {}", full_share * 100, full_share < 1 ? "+" : "", layer);
 }
 
 }  // namespace corescope

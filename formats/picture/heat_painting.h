@@ -32,8 +32,10 @@ void paint_lane(Image& image, PixelBox box, WallInterval view, const HeatGrid& g
 void paint_folded(Image& image, int left, int top, const FoldedScale& scale, const HeatGrid& grid,
                   float full_share);
 
-/// A round share at or above the highest. One hot core in 96 is 1% of them all, and would be invisible on
-/// the full scale.
+/// A round share that hardly any cell is above. One hot core in 96 is 1% of them all, and would be invisible
+/// on the full scale.
 float fitted_full_share(std::span<const HeatCell> cells);
+/// For the hot end of a legend: "100% busy" or "5%+ busy".
+std::string scale_label(float full_share, const std::string& layer);
 
 }  // namespace corescope

@@ -39,7 +39,7 @@ class PictureDrawer {
       paint_cell(image_, {right - 15, middle - 6, right - 1, middle + 6}, entry.cell);
       right -= 30;
     }
-    label(fmt::format("{:.3g}% {}", full_share * 100, picture_.layer));
+    label(scale_label(full_share, picture_.layer));
     constexpr int kRampWidth = 120;
     for (int step = kRampWidth; step > 0; --step, --right) {
       image_.fill({right - 1, middle - 6, right, middle + 6},

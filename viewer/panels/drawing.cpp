@@ -4,6 +4,7 @@
 
 #include <tuple>
 
+#include "formats/picture/heat_painting.h"
 #include "formats/text/printable.h"
 
 namespace corescope {
@@ -56,11 +57,18 @@ Rect draw_card(Rect rect) {
   return rect.grown(-em(0.7F), -em(0.35F));
 }
 
-void outline_selection(Rect rect) {
-  ImDrawList* const list = ImGui::GetWindowDrawList();
+void outline_selection(const std::vector<ImVec2>& corners) {
   const float thickness = std::max(1.0F, em(0.1F));
-  list->AddRect(rect.grown(2, 2).min(), rect.grown(2, 2).max(), packed(kBackground), 0, 0, thickness + 2);
-  list->AddRect(rect.grown(2, 2).min(), rect.grown(2, 2).max(), packed(rgb(0xffffff)), 0, 0, thickness);
+  for (const auto& [colour, width] : {std::pair{kBackground, thickness + 2}, {rgb(0xffffff), thickness}}) {
+    ImGui::GetWindowDrawList()->AddPolyline(corners.data(), static_cast<int>(corners.size()), packed(colour),
+                                            ImDrawFlags_Closed, width);
+  }
+}
+
+void outline_selection(Rect rect) {
+  rect = rect.grown(2, 2);
+  outline_selection(
+      std::vector<ImVec2>{rect.min(), {rect.right, rect.top}, rect.max(), {rect.left, rect.bottom}});
 }
 
 void draw_time_axis(Rect rect, WallInterval span, Nanos shortest_step, const TimeStyle& style) {
@@ -75,7 +83,7 @@ void draw_time_axis(Rect rect, WallInterval span, Nanos shortest_step, const Tim
 }
 
 void draw_heat_ramp(Rect& rect, float full_share, const std::string& layer) {
-  const std::string top_label = fmt::format("{:.3g}% {}", full_share * 100, layer);
+  const std::string top_label = scale_label(full_share, layer);
   draw_text(rect.take_right(width_of(top_label)), top_label, kDimText);
   rect.take_right(em(0.35F));
   const Rect ramp = rect.take_right(em(6));

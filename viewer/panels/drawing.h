@@ -58,6 +58,7 @@ float draw_text(Rect rect, std::string_view text, Colour colour, Align align = A
 Rect draw_card(Rect rect);
 
 /// Stands out on any colour of the heat scale.
+void outline_selection(const std::vector<ImVec2>& corners);
 void outline_selection(Rect rect);
 
 void draw_time_axis(Rect rect, WallInterval span, Nanos shortest_step, const TimeStyle& style);

@@ -70,11 +70,10 @@ void SubsecondPanel::draw(Document& document, Desktop& desktop, Rect rect, const
   draw_time_axis({plot.left, axis.top, plot.right, axis.bottom}, window, 1s, document.style());
 
   if (const auto& selection = document.selection(); selection && selection->cpus == cpus) {
-    for (const PixelBox& box : scale.boxes_of(selection->span)) {
-      outline_selection({plot.left + static_cast<float>(box.left), plot.top + static_cast<float>(box.top),
-                         plot.left + static_cast<float>(box.right),
-                         plot.top + static_cast<float>(box.bottom)});
-    }
+    std::vector<ImVec2> corners;
+    for (const auto& [x, y] : scale.outline_of(selection->span))
+      corners.emplace_back(plot.left + static_cast<float>(x), plot.top + static_cast<float>(y));
+    outline_selection(corners);
   }
   if (grid && grid->error.empty()) follow_mouse_on_seconds(document, plot, scale, cpus, grid->result);
 }

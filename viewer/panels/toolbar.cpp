@@ -4,6 +4,7 @@
 
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
+#include "formats/text/scanning.h"
 #include "viewer/panels/imgui_setup.h"
 
 namespace corescope {
@@ -67,7 +68,8 @@ void draw_host(const Document& document, Rect room) {
   const SegmentHeader& header = recording.latest_header();
   const std::string host = header.fact("hostname");
   room.take_left(em(0.7F));
-  room.take_left(draw_text(room, printable(host.empty() ? recording.path() : host), kText) + em(0.8F));
+  room.take_left(draw_text(room, printable(host.empty() ? base_name(recording.path()) : host), kText) +
+                 em(0.8F));
   const TimeStyle& style = document.style();
   std::string facts = style.wall_clock
                           ? style.date(document.view.start) + " " + style.zone_name(document.view.start)
@@ -107,7 +109,7 @@ void Toolbar::draw(Document& document, const Desktop& desktop, Rect rect) {
   room.take_right(em(0.45F));
   draw_layers(document, desktop, room);
   room.take_right(em(0.8F));
-  draw_go_to(document, desktop, room.take_right(em(11)));
+  if (document.recording().has_times()) draw_go_to(document, desktop, room.take_right(em(11)));
   room.take_right(em(0.8F));
   draw_filter(document.filter, room);
   draw_host(document, room);

@@ -40,7 +40,7 @@ WindowSize default_size(GLFWmonitor* monitor, float scale) {
 
 }  // namespace
 
-Window::Window(std::optional<WindowSize> size) : pointer_{-FLT_MAX, -FLT_MAX} {
+Window::Window(std::optional<WindowSize> size, bool takes_input) : pointer_{-FLT_MAX, -FLT_MAX} {
   if (glfwInit() == GLFW_FALSE) throw Error("cannot open a window: {}; {}", glfw_error(), kWithoutWindow);
   library_ = {nullptr, [](void*) { glfwTerminate(); }};
   GLFWmonitor* const monitor = glfwGetPrimaryMonitor();
@@ -61,7 +61,7 @@ Window::Window(std::optional<WindowSize> size) : pointer_{-FLT_MAX, -FLT_MAX} {
   imgui_.emplace(scale);
   ImGui_ImplGlfw_InitForOpenGL(window_, /*install_callbacks=*/false);
   ImGui_ImplOpenGL3_Init("#version 150");
-  listen();
+  if (takes_input) listen();
   window_is_open = true;
 }
 

@@ -24,7 +24,8 @@ struct WindowSize {
 class Window final : public Desktop {
  public:
   /// Throws if there is no display, or no OpenGL 3.2.
-  explicit Window(std::optional<WindowSize> size);
+  /// A window that is only there for its picture takes no input, so the pointer leaves no tooltip in it.
+  Window(std::optional<WindowSize> size, bool takes_input);
   ~Window() override;
 
   /// Any thread may call it, with or without a window.

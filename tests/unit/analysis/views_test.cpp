@@ -131,6 +131,22 @@ TEST_CASE_METHOD(OpenedRecording,
   CHECK(click("0", 7500ms, 20ms) == WallInterval{kStagedStart + 7s, kStagedStart + 8s});
 }
 
+TEST_CASE("the most notable spike is the long one, not a blip or a core that is always full") {
+  StagedSegment segment(3, 60s);
+  segment.activity = [](size_t cpu, Nanos time) {
+    const bool busy = cpu == 0 ? time > 5s && time < 5500ms : cpu == 1 || (time > 15s && time < 47s);
+    return busy ? Activity{"a;b", SampleKind::user, 1} : Activity{};
+  };
+  const OpenedRecording opened({segment});
+  const auto hottest_of = [&opened](const char* cpus) {
+    const HeatGrid grid = build_heat_grid(opened.recording, opened.query({.cpu = {cpus}}),
+                                          opened.recording.span(), 50ms, HeatRows::each_cpu);
+    return index_of(grid.cpus[hottest_place(grid).value().row]);
+  };
+  CHECK(hottest_of("0-2") == 2);
+  CHECK(hottest_of("0-1") == 0);
+}
+
 TEST_CASE("a segment that is deleted under a reader counts as lost, and the others are read") {
   OpenedRecording opened({staged_incident(), later_segment(2, 20s)});
   std::filesystem::remove(opened.recording.segments().front().reader.path());

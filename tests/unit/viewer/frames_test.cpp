@@ -77,13 +77,13 @@ ImVec2 in_lane(int cpu, float second) {
 TEST_CASE("the window opens on the largest spike, and follows clicks, drags and keys") {
   ScreenlessWindow window(staged_incident());
   CHECK_THAT(window.title,
-             Catch::Contains("CPU 1, 2026-12-25 14:03:12.800 to 14:03:14.200 UTC, 140 busy samples") ||
-                 Catch::Contains("CPU 2, 2026-12-25 14:03:07.300 to 14:03:07.700 UTC, 40 busy samples"));
-  window.drag(in_lane(1, 13.5F), in_lane(1, 13.5F));
-  CHECK_THAT(window.title,
              Catch::Contains("CPU 1, 2026-12-25 14:03:12.800 to 14:03:14.200 UTC, 140 busy samples"));
+  window.drag(in_lane(2, 7.5F), in_lane(2, 7.5F));
+  CHECK_THAT(window.title,
+             Catch::Contains("CPU 2, 2026-12-25 14:03:07.300 to 14:03:07.700 UTC, 40 busy samples"));
+  window.press(Shortcut::layer_kernel);
+  CHECK_THAT(window.title, Catch::Contains(" 0 kernel samples"));
   window.press(Shortcut::layer_user);
-  CHECK_THAT(window.title, Catch::Contains(" 0 user samples"));
   window.drag(in_lane(3, 9), in_lane(2, 7));
   CHECK_THAT(window.title, Catch::Contains("CPUs 2-3") && Catch::Contains(" 40 user samples"));
   window.press(Shortcut::zoom_to_selection);

@@ -23,9 +23,10 @@ TEST_CASE("a drag in the subsecond heatmap selects a continuous interval") {
   const FoldedScale scale{kStagedStart, 10, 100, 1000};
   const WallInterval dragged = dragged_cells(scale.time_at(55, 790), scale.time_at(25, 290), 20ms);
   CHECK(dragged == between(2700ms, 5220ms));
-  int area = 0;
-  for (const PixelBox& box : scale.boxes_of(dragged)) area += box.width() * box.height();
-  CHECK(area == 10 * 2520);
+  using Corners = std::vector<std::pair<int, int>>;
+  CHECK(scale.outline_of(dragged) ==
+        Corners{{20, 300}, {20, 0}, {50, 0}, {50, 780}, {60, 780}, {60, 1000}, {30, 1000}, {30, 300}});
+  CHECK(scale.outline_of(between(2100ms, 2500ms)) == Corners{{20, 900}, {20, 500}, {30, 500}, {30, 900}});
 }
 
 TEST_CASE("every lane can be hit, however many there are") {
