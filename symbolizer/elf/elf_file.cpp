@@ -3,6 +3,7 @@
 #include <gelf.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "formats/bytes/byte_reader.h"
 
@@ -76,16 +77,15 @@ void ElfFile::read_sections() {
   if (elf_getshdrstrndx(handle(), &names) != 0 ||
       gelf_getshdr(elf_getscn(handle(), names), &header) == nullptr)
     return;
-  ElfSection name_table;
-  name_table.index = names;
-  name_table.size = header.sh_size;
-  const std::string_view text = contents(name_table);
+  constexpr uint64_t kMaxNameTableBytes = uint64_t{4} << 20;
+  if (header.sh_size > kMaxNameTableBytes || (header.sh_flags & SHF_COMPRESSED) != 0) return;
   for (size_t index = 0; gelf_getshdr(elf_getscn(handle(), index), &header) != nullptr; ++index) {
     constexpr size_t kLongestName = 64;
-    ByteReader name(text.substr(std::min<size_t>(header.sh_name, text.size()), kLongestName));
-    sections_.push_back({std::string(name.c_string()), index, header.sh_type, header.sh_link,
-                         (header.sh_flags & SHF_EXECINSTR) != 0, header.sh_addr, header.sh_size,
-                         header.sh_entsize});
+    // As libdw will: where it finds no .eh_frame by name, it reads the whole file into memory.
+    const char* name = elf_strptr(handle(), names, header.sh_name);
+    sections_.push_back({name != nullptr ? std::string(name, ::strnlen(name, kLongestName)) : "", index,
+                         header.sh_type, header.sh_link, (header.sh_flags & SHF_EXECINSTR) != 0,
+                         header.sh_addr, header.sh_size, header.sh_entsize});
   }
 }
 
