@@ -16,7 +16,6 @@ cmake -S . -B "$build" --log-level=WARNING -DCORESCOPE_TESTS=ON -DCORESCOPE_WERR
 cmake --build "$build" --parallel "$(nproc)"
 
 export TSAN_OPTIONS="suppressions=$PWD/tests/support/thread_sanitizer.txt"
-export LSAN_OPTIONS="suppressions=$PWD/tests/support/leak_sanitizer.txt:print_suppressions=0"
 status=0
 ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure --no-tests=error "$@" || status=$?
 grep -hE '^ *SKIPPED' "$build/Testing/Temporary/LastTest.log" | sort -u || true

@@ -19,6 +19,8 @@ def display(start, monkeypatch):
     need("xdotool", "xclip", "pngtopnm")
     server = start("Xvfb", "-displayfd", 1, "-nolisten", "tcp", "-screen", 0, "1500x940x24", stdout=subprocess.PIPE)
     monkeypatch.setenv("DISPLAY", ":" + server.stdout.readline().decode().strip())
+    # Mesa leaks a few bytes, and is unloaded before a suppression could name it.
+    monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")
     yield
     server.terminate()
     server.wait()
