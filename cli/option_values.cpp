@@ -1,6 +1,7 @@
 #include "cli/option_values.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include "formats/error.h"
 #include "formats/text/quantities.h"
@@ -32,6 +33,17 @@ std::optional<uint64_t> size_option(std::string_view flag, const OptionText& tex
   if (size && *size >= smallest) return size;
   throw UsageError("{} cannot be '{}'; give a size of at least {}, with a unit such as K, M or G", flag,
                    *text, format_size(smallest));
+}
+
+std::string folder_option(std::string_view flag, const OptionText& text) {
+  if (text && !text->empty() && *text != "-") return *text;
+  throw UsageError("{} cannot be '{}'; give a folder, and use `corescope extract -o -` for a pipe", flag,
+                   text.value_or(""));
+}
+
+void refuse_extensions(const OptionText& path, const std::string& extensions, std::string_view instead) {
+  if (path && RE2::PartialMatch(*path, R"((?i)\.(?:)" + extensions + ")$"))
+    throw UsageError("{} would not be what its name says; give -o {}", *path, instead);
 }
 
 std::vector<CpuId> cpu_list_option(std::string_view flag, const OptionText& text) {

@@ -1,7 +1,5 @@
 #include "cli/selection_options.h"
 
-#include <filesystem>
-
 #include "analysis/views/profile.h"
 #include "formats/text/console.h"
 #include "formats/text/printable.h"
@@ -56,15 +54,7 @@ void OpenSelection::need_times(std::string_view view) const {
 void OpenSelection::write_output(
     const std::string& path, bool is_binary, mode_t mode,
     const std::function<uint64_t(OutputFile&, const WalkProgress&)>& write) const {
-  const auto is_output = [&path](const std::string& input) {
-    std::error_code ignored;
-    return std::filesystem::equivalent(input, path, ignored);
-  };
-  if (is_output(recording.path()) || std::ranges::any_of(recording.segments(), [&](const Segment& segment) {
-        return is_output(segment.reader.path());
-      })) {
-    throw Error("{} is being read; give -o another file", path);
-  }
+  recording.check_output(path);
   OutputFile out(path, mode);
   if (is_binary && out.is_terminal())
     throw UsageError("this is binary data, and the output is a terminal; redirect it, or give -o a file");
@@ -86,6 +76,7 @@ std::string OpenSelection::title() const {
   if (query.event != "cpu-clock" && query.event != "samples") text += ", " + query.event;
   if (query.kinds != kBusyKinds) text += ", " + describe_kinds(query.kinds);
   if (const std::string filters = describe_filters(query); !filters.empty()) text += ", " + filters;
+  if (header.facts.contains("selection")) text += ", extracted with only " + header.fact("selection");
   return printable(text);
 }
 

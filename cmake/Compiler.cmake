@@ -23,6 +23,8 @@ function(corescope_configure target)
     $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
   if(CORESCOPE_SANITIZE)
     target_compile_options(${target} PRIVATE -O1 -g1 -fsanitize=${CORESCOPE_SANITIZE} -fno-sanitize-recover=all)
+    # Asio has fences, which only its own single thread relies on here.
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
     target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
     target_link_options(${target} PRIVATE -fsanitize=${CORESCOPE_SANITIZE})
   endif()

@@ -4,6 +4,8 @@
 #include <linux/capability.h>
 #include <malloc.h>
 
+#include "formats/segment/segment_name.h"
+#include "formats/segment/segment_reader.h"
 #include "formats/text/quantities.h"
 #include "formats/text/scanning.h"
 #include "recorder/control/command_process.h"
@@ -34,6 +36,24 @@ void check_cpus(std::span<const CpuId> cpus, const HostPaths& paths) {
   }
 }
 
+void check_folder(const std::string& folder) {
+  std::vector<std::string> names = list_folder(folder);
+  std::erase_if(names, [](const std::string& name) { return !name.ends_with(kSegmentExtension); });
+  const auto has_wall_clock = [&folder](const std::string& name) {
+    try {
+      return SegmentReader(folder + "/" + name, [](const Damage&) {}).header().has_wall_clock;
+    } catch (const Error&) {
+      return true;
+    }
+  };
+  // Such segments are named after the first days of 1970.
+  if (!names.empty() && !has_wall_clock(std::ranges::min(names))) {
+    throw Error(
+        "{} holds imported files with no wall clock, which cannot share a timeline; give -o another folder",
+        folder);
+  }
+}
+
 bool is_running(Pid pid, const HostPaths& paths) {
   const std::string stat = read_value(fmt::format("{}/{}/stat", paths.proc, pid));
   // A main thread that has exited before the others is a zombie too.
@@ -55,7 +75,16 @@ void check_pids(std::span<const Pid> pids, const HostPaths& paths) {
 SamplerOptions sampler_options(const RecordOptions& options, const std::optional<CommandProcess>& command,
                                const HostPaths& paths) {
   SamplerOptions result{{}, options.plan, options.cpus, {}, false};
-  for (const std::string& name : options.events) result.events.push_back(encode_event(name));
+  for (const std::string& name : options.events) {
+    // The kernel would lengthen a shorter period without a word, and every weight would be wrong.
+    constexpr uint64_t kShortestClockPeriod = 10'000;
+    if (result.events.emplace_back(encode_event(name)).is_clock && options.plan.count != 0 &&
+        options.plan.count < kShortestClockPeriod) {
+      throw UsageError(
+          "-c counts nanoseconds for {}, which fires at most every 10 µs; give at least 10000, or use -F",
+          name);
+    }
+  }
   if (options.whole_machine) return result;
   if (!options.pids.empty()) {
     for (const Pid pid : process_tree(paths, options.pids)) {
@@ -187,6 +216,7 @@ RecordResult record_into_folder(const RecordOptions& options, std::optional<Comm
 RecordResult record(const RecordOptions& options, const RecordListener& listener) {
   check_cpus(options.cpus, {});
   check_pids(options.pids, {});
+  check_folder(options.folder);
   check_stop_conditions(options.stop_conditions, {});
   std::optional<CommandProcess> command;
   if (!options.command.empty()) command.emplace(options.command);

@@ -59,6 +59,7 @@ int run_viewer(const ViewerArguments& arguments) {
   // selection is reported without a window flashing up.
   std::optional<Window> window;
   Document document(arguments.path, arguments.selection, Window::wake);
+  document.recording().check_output(arguments.screenshot.value_or("-"));
   window.emplace(arguments.size, !arguments.screenshot);
   MainScreen screen(document, *window);
   const auto draw = [&screen] { screen.draw(); };

@@ -1,3 +1,5 @@
+#include <re2/re2.h>
+
 #include "analysis/import/readers.h"
 #include "formats/text/folded.h"
 #include "formats/text/scanning.h"
@@ -7,6 +9,13 @@ namespace {
 
 /// So that a sum of all lines cannot overflow unnoticed.
 constexpr uint64_t kMaxFoldedTotal = uint64_t{1} << 60;
+
+SampleKind kind_of(std::string_view stack) {
+  static const RE2 softirq(R"(;(?:__do_softirq|handle_softirqs)(?:_\[k\])?(?:;|$))");
+  if (RE2::PartialMatch(stack, softirq)) return SampleKind::softirq;
+  if (stack.starts_with("swapper;")) return SampleKind::idle;
+  return stack.ends_with("_[k]") ? SampleKind::kernel : SampleKind::user;
+}
 
 class FoldedNames {
  public:
@@ -24,7 +33,7 @@ class FoldedNames {
             line.count,
             names.intern_thread({-1, -1, comm, comm, {}}),
             names.intern_stack(frames_, StackEnd::unverified, hint_),
-            line.stack.ends_with("_[k]") ? SampleKind::kernel : SampleKind::user};
+            kind_of(line.stack)};
   }
 
   DictionaryBuilder names;

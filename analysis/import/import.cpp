@@ -1,16 +1,19 @@
 #include "analysis/import/import.h"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <filesystem>
+#include <ranges>
 
 #include "analysis/import/readers.h"
 #include "formats/import/input_kind.h"
 #include "formats/segment/segment_name.h"
 #include "formats/segment/segment_reader.h"
 #include "formats/text/quantities.h"
+#include "formats/text/scanning.h"
 
 namespace corescope {
 namespace {
@@ -40,7 +43,7 @@ std::optional<InputKind> kind_of_file(const std::string& path) {
   }
 }
 
-std::vector<std::string> inputs_in(const std::string& folder) {
+std::vector<std::string> inputs_in(const std::string& folder, const WarningSink& warn) {
   if (std::vector<std::string> segments = segments_in(folder); !segments.empty()) return segments;
   std::vector<std::string> names = list_folder(folder);
   if (errno == EACCES) open_input(folder);
@@ -52,7 +55,20 @@ std::vector<std::string> inputs_in(const std::string& folder) {
   }
   // Text beside perf.data is most often the same samples again.
   for (const InputKind kind : {InputKind::segment, InputKind::perf_data, InputKind::perf_script}) {
-    if (by_kind.contains(kind)) return by_kind.at(kind);
+    auto taken = by_kind.extract(kind);
+    if (!taken) continue;
+    std::vector<std::string_view> left_out;
+    for (const auto& [other, paths] : by_kind)
+      std::ranges::transform(paths, std::back_inserter(left_out), base_name);
+    std::ranges::stable_partition(
+        left_out, [](std::string_view name) { return name.find("perf") != std::string_view::npos; });
+    constexpr size_t kNamed = 5;
+    if (!left_out.empty()) {
+      warn(fmt::format("{}: {} of another kind left out: {}{}", folder, counted(left_out.size(), "file"),
+                       fmt::join(left_out | std::views::take(kNamed), ", "),
+                       left_out.size() > kNamed ? ", ..." : ""));
+    }
+    return std::move(taken.mapped());
   }
   throw Error(
       "{} holds no .cseg, perf.data or `perf script` file; give what `corescope record` or `perf record` "
@@ -77,7 +93,6 @@ void import_file(const std::string& path, ImportRun& run, const WarningSink& war
     const std::string_view start = input.peek(kSniffedBytes);
     if (start.empty() && !input.damage().empty()) throw MalformedData("{}; copy it again", input.damage());
     const InputKind kind = kind_of_input(start);
-    input.skip(start.size() - without_mark(start).size());
     SegmentAssembler out(run, name, warn_of_file);
     switch (kind) {
       case InputKind::perf_data:
@@ -127,8 +142,8 @@ std::vector<std::string> segments_in(const std::string& folder) {
   return paths;
 }
 
-std::vector<File> import_files(const std::vector<std::string>& paths, const ImportOptions& options,
-                               const WarningSink& warn) {
+ImportedFiles import_files(const std::vector<std::string>& paths, const ImportOptions& options,
+                           const WarningSink& warn) {
   check_import_options(options);
   // Each segment holds a descriptor.
   rlimit limit{};
@@ -137,13 +152,14 @@ std::vector<File> import_files(const std::vector<std::string>& paths, const Impo
   ::setrlimit(RLIMIT_NOFILE, &limit);
 
   ImportRun run{options};
+  std::vector<std::string> sources;
   for (const std::string& path : paths) {
     std::error_code ignored;
-    for (const std::string& file :
-         std::filesystem::is_directory(path, ignored) ? inputs_in(path) : std::vector{path})
-      import_file(file, run, warn);
+    const bool is_folder = path != "-" && std::filesystem::is_directory(path, ignored);
+    std::ranges::copy(is_folder ? inputs_in(path, warn) : std::vector{path}, std::back_inserter(sources));
   }
-  return std::move(run.segments);
+  for (const std::string& source : sources) import_file(source, run, warn);
+  return {std::move(run.segments), std::move(sources)};
 }
 
 }  // namespace corescope

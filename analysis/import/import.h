@@ -8,10 +8,15 @@
 
 namespace corescope {
 
+struct ImportedFiles {
+  std::vector<File> segments;
+  std::vector<std::string> sources;
+};
+
 /// Turns files that perf or we wrote into segments, in temporary files. A path may be "-" for standard input,
 /// or a folder, of which the segments are taken, or else the perf.data files, or else the `perf script` text.
-std::vector<File> import_files(const std::vector<std::string>& paths, const ImportOptions& options,
-                               const WarningSink& warn);
+ImportedFiles import_files(const std::vector<std::string>& paths, const ImportOptions& options,
+                           const WarningSink& warn);
 
 /// Throws if a path among them is not there.
 void check_import_options(const ImportOptions& options);

@@ -36,6 +36,13 @@ class PerfDataImport {
     if (unreadable != 0) warn(counted(unreadable, "record") + " could not be decoded, and skipped");
     if (total_lost_ > lost_)
       out_.add_gap({last_cpu_, GapReason::ring_full, {last_time_, last_time_ + 1us}, total_lost_ - lost_});
+    if (std::ranges::any_of(description_.events, [](const PerfEvent& event) {
+          return (event.layout.sample_type & PERF_SAMPLE_READ) != 0 &&
+                 (event.layout.read_format & PERF_FORMAT_GROUP) != 0;
+        })) {
+      warn(
+          "of a group that is sampled as one (:S), only the leader is read; `perf script` prints the others");
+    }
     describe_host();
     out_.finish(symbolizer().names());
     warn_of_missing_names(warn);

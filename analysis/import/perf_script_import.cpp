@@ -26,7 +26,7 @@ Module module_of(const ScriptFrame& frame) {
             ""};
   }
   return {RE2::FullMatch(frame.file, generated_file) ? ModuleKind::jit : ModuleKind::other,
-          std::string(frame.file == "inlined" ? "" : frame.file), ""};
+          std::string(frame.file == "inlined" ? kInlinedModule : frame.file), ""};
 }
 
 /// A segment's dictionary, by the text that its entries came from. Most lines have been seen before.
@@ -53,14 +53,16 @@ class ScriptImport {
   ScriptImport(InputStream& input, SegmentAssembler& out)
       : input_(input),
         out_(out),
-        style_(
-            script_style_of(input.peek(kSniffedBytes).substr(0, kSniffedBytes)).value_or(ScriptStyle::bare)) {
+        style_(script_style_of(without_mark(input.peek(kSniffedBytes).substr(0, kSniffedBytes)))
+                   .value_or(ScriptStyle::bare)) {
     out_.has_times = style_ == ScriptStyle::timed;
   }
 
   void run(const WarningSink& warn) {
     while (const auto line = input_.next_line()) {
-      const auto known = names_.frames.find(absl::string_view(line->data(), line->size()));
+      const auto known = style_ == ScriptStyle::flat
+                             ? names_.frames.end()
+                             : names_.frames.find(absl::string_view(line->data(), line->size()));
       if (known != names_.frames.end()) {
         add_frame(known->second);
       } else if (!read_new_line(*line)) {
@@ -126,6 +128,8 @@ class ScriptImport {
     if (std::string wall, own;
         RE2::FullMatch(line, reference, &wall, &own) && parse_duration(wall) && parse_duration(own)) {
       out_.clock = {MonoTime(*parse_duration(own)), WallTime(*parse_duration(wall))};
+    } else if (RE2::FullMatch(line, R"(# time of first sample : ([\d.]+)\s*)", &own)) {
+      first_sample_ = parse_duration(own);
     } else if (const auto key = keys.find(trimmed(take_until(line, ':'))); key != keys.end()) {
       out_.facts[key->second] = trimmed(line);
     }
@@ -142,7 +146,10 @@ class ScriptImport {
     open_ = {.is_open = true,
              .line = input_.line_number(),
              .cpu = header.cpu ? checked_cpu(*header.cpu) : kUnknownCpu};
-    open_.sample.time = header.time.value_or(MonoTime());
+    // With --reltime, times count from the first sample.
+    if (const auto first = std::exchange(first_sample_, std::nullopt); first && header.time == MonoTime())
+      time_base_ = *first;
+    open_.sample.time = header.time.value_or(MonoTime()) + time_base_;
     open_.needs_frames =
         style_ == ScriptStyle::bare || !(header.time || header.tid || header.cpu || header.period);
     if (header.event.starts_with("PERF_RECORD_") || trimmed(header.rest).starts_with("PERF_RECORD_")) {
@@ -166,8 +173,8 @@ class ScriptImport {
     const std::string comm(header.comm);
     open_.sample.thread =
         names_.builder.intern_thread({header.pid.value_or(-1), header.tid.value_or(-1), comm, comm, {}});
-    if (const auto frame = trimmed(header.rest).empty() ? std::nullopt : parse_script_frame(header.rest)) {
-      open_.only_frame = names_.add(header.rest, *frame);
+    if (const auto frame = parse_script_frame(last_frame_in(header.rest))) {
+      open_.only_frame = names_.add(last_frame_in(header.rest), *frame);
     }
   }
 
@@ -213,6 +220,8 @@ class ScriptImport {
   OpenSample open_;
   std::vector<FrameId> frames_;
   std::optional<std::pair<std::string, EventId>> last_event_;
+  std::optional<Nanos> first_sample_;
+  Nanos time_base_{};
   bool has_files_ = false;
   FaultyLines skipped_;
 };

@@ -35,6 +35,21 @@ class Additions {
   sigset_t mask_{};
 };
 
+void check_addition(const Recording& existing, const Recording& added) {
+  check_one_timeline(existing.latest_header(), added.latest_header());
+  for (const Segment& segment : added.segments()) {
+    const auto is_same = [&segment](const Segment& old) {
+      return old.span == segment.span && old.header().fact("hostname") == segment.header().fact("hostname") &&
+             old.reader.read_totals([](const Damage&) {}) == segment.reader.read_totals([](const Damage&) {});
+    };
+    if (std::ranges::any_of(existing.segments(), is_same)) {
+      const std::string source = segment.header().fact("source");
+      throw Error("{} already holds the samples of {}; leave that out", existing.path(),
+                  source.empty() ? added.path() : source);
+    }
+  }
+}
+
 File make_and_lock(const std::string& folder, Additions& additions) {
   std::filesystem::path made;
   for (const std::filesystem::path& part : std::filesystem::path(folder)) {
@@ -59,10 +74,8 @@ Overview import_into_folder(const std::vector<std::string>& paths, const std::st
   for (const std::string& name : list_folder(folder))
     options.first_sequence = std::max(options.first_sequence, sequence_in_name(name).value_or(0) + 1);
   const Recording imported(paths, options, warn);
-  if (!existing.empty())
-    check_one_timeline(Recording(folder, warn).latest_header(), imported.latest_header());
-
-  if (const std::string lacks = imported.lacking_views(); !lacks.empty()) warn(paths.front() + ": " + lacks);
+  if (!existing.empty()) check_addition(Recording(folder, warn), imported);
+  if (const std::string lacks = imported.lacking_views(); !lacks.empty()) warn(folder + ": " + lacks);
   Overview overview = build_overview(imported);
 
   Additions additions;

@@ -15,7 +15,7 @@ FlameName function_label(const Dictionary& dictionary, const Function& function)
   FlameName label{printable(demangle(function.name)), printable(path), FrameRole::user};
   if (module.kind == ModuleKind::kernel) label.role = FrameRole::kernel;
   if (module.kind == ModuleKind::jit) label.role = FrameRole::jit;
-  if (function.is_inlined) label.role = FrameRole::inlined;
+  if (function.is_inlined || path == kInlinedModule) label.role = FrameRole::inlined;
   if (!label.text.empty()) return label;
 
   std::string_view file = base_name(path);

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cerrno>
+#include <filesystem>
 #include <future>
 #include <set>
 #include <thread>
@@ -71,7 +72,10 @@ Recording::Recording(const std::vector<std::string>& paths, const ImportOptions&
   shared_->warn = std::move(warn);
   std::vector<std::string> files = paths.size() == 1 ? segment_paths(path_) : std::vector<std::string>();
   if (files.empty()) {
-    imported_ = import_files(paths, options, [this](const std::string& message) { shared_->say(message); });
+    ImportedFiles made =
+        import_files(paths, options, [this](const std::string& message) { shared_->say(message); });
+    imported_ = std::move(made.segments);
+    sources_ = std::move(made.sources);
     for (const File& file : imported_) files.push_back(file.own_path());
   } else if (!options.kallsyms.empty() || !options.symfs.empty() || options.start_time) {
     shared_->say("--kallsyms, --symfs and --start-time are for perf's files, and change nothing in segments");
@@ -82,6 +86,10 @@ Recording::Recording(const std::vector<std::string>& paths, const ImportOptions&
   span_ = segments_.front().span;
   for (const Segment& segment : segments_) {
     check_one_timeline(segment.header(), latest_header());
+    if (const std::string host = segment.header().fact("hostname"), latest = latest_header().fact("hostname");
+        !host.empty() && !latest.empty() && host != latest) {
+      shared_->say(fmt::format("it mixes the hosts {} and {}, whose CPUs share lanes", host, latest));
+    }
     span_ = span_.joined_with(segment.span);
     cpus.insert(segment.header().cpus.begin(), segment.header().cpus.end());
     for (const EventInfo& event : segment.header().events) {
@@ -98,6 +106,18 @@ Recording::Recording(const std::vector<std::string>& paths, const ImportOptions&
 }
 
 Recording::~Recording() = default;
+
+void Recording::check_output(const std::string& path) const {
+  const auto is_output = [&path](const std::string& input) {
+    std::error_code ignored;
+    return path != "-" && std::filesystem::equivalent(input, path, ignored);
+  };
+  if (std::ranges::any_of(sources_, is_output) || std::ranges::any_of(segments_, [&](const Segment& segment) {
+        return is_output(segment.reader.path());
+      })) {
+    throw Error("{} is being read; write to another file", path);
+  }
+}
 
 std::string Recording::lacking_views() const {
   const bool lacks_cpus = std::ranges::binary_search(cpus_, kUnknownCpu);
@@ -158,9 +178,9 @@ void Recording::place_segments() {
         !source.empty() && source == later.header().fact("source") && earlier.span != later.span;
     return earlier.span.end > later.span.start + 1ms && !of_one_file;
   });
-  const auto origin = [](const Segment& segment) {
-    const std::string source = segment.header().fact("source");
-    return source.empty() ? std::string(base_name(segment.reader.path())) : source;
+  const auto origin = [this](const Segment& segment) {
+    return is_imported() && segment.header().facts.contains("source") ? segment.header().fact("source")
+                                                                      : name_of(segment.reader.path());
   };
   if (clash != segments_.end()) {
     warn(fmt::format("{} and {} cover the same time, and their samples are added up; open one of them alone",

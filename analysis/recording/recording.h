@@ -54,6 +54,8 @@ class Recording {
   bool has_times() const { return latest_header().has_times(); }
   /// Its segments are temporary.
   bool is_imported() const { return !imported_.empty(); }
+  /// Throws if writing to `path` would destroy what is being read.
+  void check_output(const std::string& path) const;
   /// "it has no times, so there is no heatmap"; empty if it lacks no view.
   std::string lacking_views() const;
 
@@ -83,6 +85,7 @@ class Recording {
   std::string path_;
   std::unique_ptr<Shared> shared_;
   std::vector<File> imported_;
+  std::vector<std::string> sources_;
   std::vector<Segment> segments_;
   WallInterval span_;
   std::vector<CpuId> cpus_;

@@ -27,6 +27,7 @@ std::string flame_format(const FlameArguments& arguments) {
   for (const std::string extension : {"svg", "folded", "json"}) {
     if (!format && arguments.output.value_or("").ends_with("." + extension)) return extension;
   }
+  if (!format) refuse_extensions(arguments.output, "png|jpe?g|pdf|html?", "FILE.svg");
   return format.value_or("text");
 }
 
@@ -46,6 +47,7 @@ int run_flame(const FlameArguments& arguments) {
   const std::string format = flame_format(arguments);
   const double min_percent = number_option("--min-percent", arguments.min_percent, 0, 100).value_or(1);
   OpenSelection selection(arguments);
+  selection.recording.check_output(arguments.output.value_or("-"));
   if (arguments.idle) selection.query.kinds |= only(SampleKind::idle);
   const Profile profile = build_profile(selection.recording, selection.query);
   warn_of_limits(profile);

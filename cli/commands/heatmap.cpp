@@ -110,7 +110,9 @@ Json heatmap_json(const OpenSelection& selection, std::optional<Nanos> step) {
 
 int run_heatmap(const HeatmapArguments& arguments) {
   const auto step = duration_option("--step", arguments.step, 1ms);
+  refuse_extensions(arguments.output, "svg|jpe?g|pdf|html?", "FILE.png");
   const OpenSelection selection(arguments);
+  selection.recording.check_output(arguments.output.value_or("-"));
   selection.need_times("heatmap");
   if (const std::string lacks = selection.recording.lacking_views(); !lacks.empty())
     print_warning(selection.recording.path() + ": " + lacks);

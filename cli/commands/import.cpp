@@ -16,7 +16,7 @@ struct ImportArguments : RecordingArguments {
 
 int run_import(const ImportArguments& arguments) {
   if (arguments.files.empty()) throw UsageError("there is no FILE to import; see `corescope import --help`");
-  const std::string folder = arguments.folder.value_or("");
+  const std::string folder = folder_option("-o", arguments.folder);
   const Overview added =
       import_into_folder(arguments.files, folder, arguments.import_options(), print_warning);
   print_notice(fmt::format("imported {}: {} in {}", counted(added.samples, "sample"),

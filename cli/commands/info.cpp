@@ -145,7 +145,13 @@ std::string info_text(const Recording& recording, const Overview& overview, cons
   row("Processor", header.fact("cpu_model"));
   const std::vector<CpuId> cpus = known_cpus(recording);
   row("CPUs", cpus.empty() ? "unknown" : fmt::format("{} ({})", format_cpu_list(cpus), cpus.size()));
-  row("Source", header.fact("source"));
+  std::vector<std::string> sources;
+  for (const Segment& segment : recording.segments()) {
+    if (sources.empty() || sources.back() != segment.header().fact("source"))
+      sources.push_back(segment.header().fact("source"));
+  }
+  std::erase(sources, "");
+  rows("Source", sources);
   row("Selection", header.fact("selection"));
   row("Lacks", recording.lacking_views());
   row("Scope", header.fact("scope"));

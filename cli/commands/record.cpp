@@ -12,7 +12,7 @@ namespace {
 
 struct RecordArguments {
   OptionText folder, frequency, count, cpus, duration, unwind, stack_size, segment, max_size, max_age,
-      min_free, max_overhead, max_load, max_pressure, run_on;
+      min_free, max_overhead, max_load, max_pressure, run_on, call_graph_mode;
   std::vector<std::string> events, pids, command;
   bool all = false;
   bool quiet = false;
@@ -31,7 +31,18 @@ std::vector<std::string> listed_items(const std::vector<std::string>& lists) {
   return items;
 }
 
-SamplingPlan sampling_plan(const RecordArguments& arguments) {
+/// perf's spelling of --unwind and --stack-size.
+void apply_call_graph(RecordArguments& arguments) {
+  if (!arguments.call_graph_mode) return;
+  std::string_view rest = *arguments.call_graph_mode;
+  const bool copies =
+      choice_option("--call-graph", std::string(take_until(rest, ',')), {"dwarf", "fp"}) == "dwarf";
+  arguments.unwind = arguments.unwind.value_or(copies ? "auto" : "fp");
+  if (copies && !rest.empty()) arguments.stack_size = arguments.stack_size.value_or(std::string(rest));
+}
+
+SamplingPlan sampling_plan(RecordArguments arguments) {
+  apply_call_graph(arguments);
   if (arguments.frequency && arguments.count) throw UsageError("-F and -c both set the rate; keep one");
   // The kernel's clock events fire at most every 10 µs, and a record's size has 16 bits.
   constexpr double kHighestFrequency = 100'000;
@@ -52,7 +63,7 @@ SamplingPlan sampling_plan(const RecordArguments& arguments) {
 
 RecordOptions record_options(const RecordArguments& arguments) {
   RecordOptions options;
-  options.folder = arguments.folder.value_or("");
+  options.folder = folder_option("-o", arguments.folder);
   if (!arguments.events.empty()) options.events = listed_items(arguments.events);
   options.plan = sampling_plan(arguments);
   options.cpus = cpu_list_option("-C", arguments.cpus);
@@ -140,6 +151,7 @@ Command record_command() {
           {"--stack-size", "SIZE", "How much of each user stack to copy (default 32K, at most 63K)",
            &given->stack_size},
           {"-g", "", "Accepted as perf's; stacks are always recorded", &given->call_graph},
+          {"--call-graph", "dwarf|fp", "perf's spelling of --unwind", &given->call_graph_mode},
           {"-q,--quiet", "", "Print only warnings and errors", &given->quiet},
           {"--segment", "TIME", "Start a new segment file this often (default 5m)", &given->segment, false,
            storage},

@@ -18,6 +18,10 @@ struct SymbolizeArguments {
 
 int run_symbolize(const SymbolizeArguments& arguments) {
   const std::string symfs = arguments.symfs.value_or("");
+  if (arguments.server && arguments.server->find("://") == std::string::npos) {
+    throw UsageError("--debuginfod cannot be '{}'; give an address that starts with http:// or https://",
+                     *arguments.server);
+  }
   check_import_options({.symfs = symfs});
   const Recording recording(arguments.path.value_or(""), print_warning);
   const SymbolizeResult result = symbolize(recording, symfs, arguments.server.value_or(""), [&](size_t done) {

@@ -135,6 +135,7 @@ class PprofExporter final : public Exporter {
       if (context_.frames[frame].name.role != FrameRole::inlined)
         locations.push_back(location(std::exchange(together, {})));
     }
+    if (!together.empty()) locations.push_back(location(together));
     // As text, since pprof drops a label whose number is 0.
     std::vector<std::pair<uint64_t, uint64_t>> labels{{text("thread"), text(thread.comm)}};
     if (cpu != kUnknownCpu) labels.emplace_back(text("cpu"), text(std::to_string(index_of(cpu))));

@@ -36,6 +36,8 @@ constexpr auto kForeignFormats = std::to_array<ForeignFormat>({
     {R"(FLR\x00)", "a Java Flight Recorder file"},
     {R"(\s*<(?:\?xml|svg|!DOCTYPE|html))", "SVG, XML or HTML"},
     {R"(\s*(?:\{\s*"|\[\s*\{))", "JSON"},
+    {R"((?s:.*)\n\xc2\xa0)", "text that is indented with no-break spaces",
+     R"(replace them with `sed 's/\xc2\xa0/ /g'`)"},
     {R"(Linux \S+ \(.*CPU\))", "a report of mpstat or sar, which has no stacks"},
     {R"((?:#.*\n)*# +(?:Overhead|Children) )", "the output of `perf report`", kPrintIt},
 });

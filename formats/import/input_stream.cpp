@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "formats/error.h"
+#include "formats/import/input_kind.h"
 
 namespace corescope {
 namespace {
@@ -139,7 +140,8 @@ std::optional<std::string_view> InputStream::next_line() {
   next_ += text.size() + (line_was_ended_ ? 1 : 0);
   if (!line_was_ended_ && !damage_->empty()) return std::nullopt;
   if (text.ends_with('\r')) text.remove_suffix(1);
-  return text;
+  // On any line, since files get joined.
+  return without_mark(text);
 }
 
 File InputStream::into_file() {

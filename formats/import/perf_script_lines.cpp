@@ -118,6 +118,34 @@ std::optional<ScriptHeader> parse_untimed_header(std::string_view line, ScriptSt
   return header;
 }
 
+/// Where the last column of sixteen that holds an address starts, with the space before it.
+size_t last_address_column(std::string_view line) {
+  size_t column = std::string_view::npos;
+  for (std::string_view rest = line; !rest.empty();) {
+    const size_t before = rest.size();
+    if (parse_number<uint64_t>(take_word(rest), 16) && before - rest.size() >= 17)
+      column = line.size() - before;
+  }
+  return column;
+}
+
+bool is_flat(std::string_view start) {
+  size_t flat = 0;
+  size_t others = 0;
+  for (start = start.substr(0, start.find_last_not_of(" \r\n") + 1); !start.empty();) {
+    const std::string_view line = take_until(start, '\n');
+    if (line.starts_with('#')) continue;
+    // Stacks have indented frames, and blank lines between them.
+    if (line.starts_with('\t') || (trimmed(line).empty() && flat != 0)) return false;
+    const size_t column = last_address_column(line);
+    const bool is_sample = column != std::string_view::npos &&
+                           (column != 0 || line.find(' ', line.find_first_not_of(' ')) == 17 ||
+                            trimmed(line).find(' ') == std::string_view::npos);
+    ++(is_sample ? flat : others);
+  }
+  return flat > others;
+}
+
 /// Where " (file)" starts at the end of a frame; both a symbol and a path may hold brackets of their own.
 size_t file_position(std::string_view text) {
   if (!text.ends_with(')')) return std::string_view::npos;
@@ -148,6 +176,14 @@ std::optional<uint64_t> take_offset(std::string_view& text) {
 }  // namespace
 
 std::optional<ScriptHeader> parse_script_header(std::string_view line, ScriptStyle style) {
+  if (style == ScriptStyle::flat) {
+    const size_t column = last_address_column(line);
+    auto header = column == std::string_view::npos
+                      ? std::nullopt
+                      : parse_untimed_header(line.substr(0, column), ScriptStyle::bare);
+    if (header) header->rest = line.substr(column);
+    return header;
+  }
   if (style != ScriptStyle::timed) {
     // A padded comm may be a hexadecimal number too, but no symbol is a decimal one.
     const auto frame = !line.empty() && is_blank(line.front()) ? parse_script_frame(line) : std::nullopt;
@@ -191,6 +227,11 @@ std::optional<ScriptFrame> parse_script_frame(std::string_view line) {
   return frame;
 }
 
+std::string_view last_frame_in(std::string_view rest) {
+  const size_t column = last_address_column(rest);
+  return column == std::string_view::npos ? rest : rest.substr(column);
+}
+
 bool is_source_row(std::string_view line) {
   static const RE2 row(R"(  \S.*(?::\d+|:\?|\[[0-9a-f]+\]|\+\d+)(?: \(inlined\))?\s*|  :\d+|\|\d+ .*)");
   return RE2::FullMatch(line, row);
@@ -198,6 +239,7 @@ bool is_source_row(std::string_view line) {
 
 std::optional<ScriptStyle> script_style_of(std::string_view start) {
   constexpr size_t kEnoughLines = 200;
+  const std::string_view whole = start;
   size_t timed = 0;
   size_t untimed = 0;
   size_t frames = 0;
@@ -219,6 +261,7 @@ std::optional<ScriptStyle> script_style_of(std::string_view start) {
     }
   }
   if (timed != 0 && timed + frames >= others / 4) return ScriptStyle::timed;
+  if (is_flat(whole)) return ScriptStyle::flat;
   if (untimed != 0 && (frames != 0 ? untimed + frames >= others / 4 : untimed > 4 * others))
     return ScriptStyle::untimed;
   return frames != 0 && frames >= others ? std::optional(ScriptStyle::bare) : std::nullopt;

@@ -18,6 +18,7 @@ enum class ScriptStyle : uint8_t {
   timed,
   untimed,  ///< An event or a CPU.
   bare,     ///< Only that frames follow it.
+  flat,     ///< Every line is one, with no time, and ends in its only frame.
 };
 
 /// Empty if `start` is not the start of `perf script` text.
@@ -45,6 +46,9 @@ struct ScriptFrame {
 };
 
 std::optional<ScriptFrame> parse_script_frame(std::string_view line);
+
+/// The frame at the end of a sample's own line, where a data address may stand before it; or all of `rest`.
+std::string_view last_frame_in(std::string_view rest);
 
 /// The row that `-F +srcline` puts below a frame.
 bool is_source_row(std::string_view line);

@@ -26,6 +26,9 @@ struct Module {
   bool operator==(const Module&) const = default;
 };
 
+/// The path of the module for what `perf script` marks as inlined, with no file.
+inline constexpr std::string_view kInlinedModule = "(inlined)";
+
 struct Function {
   ModuleId module{};
   uint64_t start = 0;       ///< 0 if unknown.

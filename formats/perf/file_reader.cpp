@@ -101,16 +101,20 @@ void PerfFileReader::open_file_mode(const ReadProgress& progress) {
 
 void PerfFileReader::read_features(const File& file, std::string_view present, uint64_t offset) {
   bool damaged = false;
+  uint64_t end = offset;
   for (size_t number = 0; number < 8 * present.size(); ++number) {
     if ((present[number / 8] >> number % 8 & 1) == 0) continue;
     try {
-      description_.add_feature(
-          number, read_part(file, ByteReader(read_part(file, {offset, sizeof(FilePart)})).fixed<FilePart>()));
+      const auto part = ByteReader(read_part(file, {offset, sizeof(FilePart)})).fixed<FilePart>();
+      description_.add_feature(number, read_part(file, part));
+      end = std::max(end, part.offset + part.size);
     } catch (const MalformedData&) {
       damaged = true;
     }
     offset += sizeof(FilePart);
   }
+  if (file.read_at(end, 4096).find("PERFILE2") != std::string::npos)
+    warn_("another perf.data is joined to its end, and is not read; give the files one by one");
   if (damaged) warn_("its end is cut or damaged; its build ids and its clock may be missing");
 }
 

@@ -87,7 +87,8 @@ void SegmentReader::read_header(const File& file) {
 bool SegmentReader::read_footer(const File& file) {
   const auto offset = read_trailer(file, size_);
   auto footer = offset ? read_directory(file, *offset) : std::nullopt;
-  if (!footer || !holds(*footer, SectionType::index)) return false;
+  if (!footer || !holds(*footer, SectionType::index) || footer->end_offset + kTrailerBytes != size_)
+    return false;
   std::vector<Gap> gaps;
   const auto read_gaps = [&](const SectionEntry& entry) { gaps = decode_gaps(read_compressed(file, entry)); };
   if (!use_sections(*footer, SectionType::gaps, {}, [](const Damage&) {}, read_gaps)) return false;
@@ -113,6 +114,8 @@ std::vector<BlockPlace> SegmentReader::scan(const File& file, std::vector<Gap>& 
     const auto block = read_directory(file, offset);
     if (block && holds(*block, SectionType::index)) {
       report_hole(block->span.end);
+      if (block->end_offset + kTrailerBytes < size_)
+        report({"more follows its end, as when files are joined", "whatever follows", {}, false});
       return blocks;
     }
     if (block && block->end_offset > size_) {

@@ -1,6 +1,7 @@
 #include "formats/text/folded.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <cmath>
@@ -57,6 +58,9 @@ std::optional<FoldedLine> parse_folded_line(std::string_view line) {
   const size_t space = line.find_last_of(" \t");
   if (space == std::string_view::npos) return std::nullopt;
   const std::string_view stack = trimmed(line.substr(0, space));
+  // A shell's prompt, with a command that happens to end in a number.
+  static const RE2 prompt(R"(^(?:|\S*[@~:]\S*|\[.*\]|\S+-[\d.]+)[$#%] )");
+  if (stack.find(';') == std::string_view::npos && RE2::PartialMatch(stack, prompt)) return std::nullopt;
   if (const auto count = parse_number<uint64_t>(line.substr(space + 1))) return FoldedLine{stack, *count};
   const auto number = parse_number<double>(line.substr(space + 1), std::chars_format::fixed);
   if (!number || !(*number >= 0)) return std::nullopt;

@@ -19,6 +19,7 @@ def test_bad_selections_and_files_get_one_line_with_cause_and_remedy(tmp_path):
         assert "choose a time from" in refusal(command, BUNDLED, "--at", "2020-01-01 10:00")[1]
         assert "14:03:07" in refusal(command, BUNDLED, "--at", "noon", status=2)[1]
         assert "--help" in refusal(command, BUNDLED, "--colour", status=2)[1]
+        assert "-o FILE." in refusal(command, BUNDLED, "-o", tmp_path / "out.pdf", status=2)[1]
         assert "/nowhere/" in refusal(command, BUNDLED, "-o", "/nowhere/out")[0]
     for command in "info", "flame", "heatmap":
         for name in "absent", "empty", "photo.jpg":
@@ -32,6 +33,7 @@ def test_bad_record_options_get_one_line_and_leave_nothing(rec):
     assert "no CPU 8000" in refusal("record", "-o", rec, "-C", 8000)[0]
     assert "no process" in refusal("record", "-o", rec, "-p", 2**22 + 1)[0]
     assert "/proc/rec" in refusal("record", "-o", "/proc/rec")[0]
+    assert "10000" in refusal("record", "-o", rec, "-c", 1, status=2)[1]
     for flag, value in ("-F", 0), ("-F", "fast"), ("-d", "5 parsecs"), ("--max-size", "-1"), ("--unwind", "dwarf"):
         assert flag in refusal("record", "-o", rec, flag, value, status=2)[0]
     assert not rec.exists()

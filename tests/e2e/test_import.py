@@ -88,7 +88,9 @@ def test_every_layout_of_perf_script_gives_the_same_stacks(tmp_path):
     assert expected[0] == answer("info", data)["samples"] and expected[1] > 50
     for options in (["--header"], ["--ns"], ["-F", "+pid,+misc,+tod"], ["-F", "+srcline"], ["-F", "-time"],
                     ["-F", "-comm"], ["-F", "-dso"], ["-F", "-event"], ["-F", "-tid,-cpu,-period"], ["-G"],
-                    ["-G", "-F", "-time"], ["-F", "comm,ip,sym"], ["-F", "ip,sym,dso"], ["-F", "tid,event,ip,sym"],
+                    ["-G", "-F", "-time"], ["-G", "-F", "ip,sym"], ["-G", "-F", "comm,period,ip,sym,dso"],
+                    ["--header", "--reltime"], ["-F", "comm,ip,sym"],
+                    ["-F", "ip,sym,dso"], ["-F", "tid,event,ip,sym"],
                     ["--show-mmap-events", "--show-task-events"]):
         assert read(*options) == expected, options
 
@@ -161,6 +163,19 @@ def test_a_failed_import_leaves_nothing(tmp_path):
     assert "bad: it is JSON" in refusal("import", "good", "bad", "-o", "new/rec", cwd=tmp_path)[0]
     assert "TMPDIR" in refusal("import", "good", "-o", "rec", cwd=tmp_path, env={"TMPDIR": "/proc"})[1]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["bad", "good"]
+
+
+def test_no_command_destroys_or_doubles_its_input(tmp_path):
+    (tmp_path / "dumps").mkdir()
+    (tmp_path / "dumps/a").write_text(SCRIPT.format(100))
+    (tmp_path / "dumps/perf.data.xz").write_bytes(b"\xfd7zXZ\0")
+    for command in ["flame"], ["heatmap"], ["extract"], ["export", "--format", "pprof"]:
+        assert "being read" in refusal(*command, "dumps", "-o", "dumps/a", cwd=tmp_path)[0]
+    assert "left out: perf.data.xz" in corescope("import", "dumps", "-o", "rec", cwd=tmp_path).stderr
+    assert "already holds" in refusal("import", "dumps/a", "-o", "rec", cwd=tmp_path)[0]
+    assert "no wall clock" in refusal("record", "-o", "rec", "-d", "1s", cwd=tmp_path)[0]
+    assert "folder" in refusal("import", "dumps/a", "-o", "-", cwd=tmp_path, status=2)[1]
+    assert answer("info", tmp_path / "rec")["samples"] == 1
 
 
 def test_files_with_no_cpu_or_time_say_which_views_they_lack(tmp_path):

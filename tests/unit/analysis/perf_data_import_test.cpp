@@ -82,6 +82,14 @@ TEST_CASE("perf.data that is cut anywhere gives its whole samples with a warning
   CHECK(most == 3);
 }
 
+TEST_CASE("what is not read of perf.data is named") {
+  StagedPerfData data;
+  data.more_fields |= PERF_SAMPLE_READ;
+  stage_records(data);
+  CHECK_THAT(ImportedFile(data.file_mode() + data.file_mode()).warnings,
+             Catch::Contains("joined") && Catch::Contains("only the leader"));
+}
+
 TEST_CASE("a kallsyms is used if it is that kernel's, from whichever boot") {
   StagedPerfData data;
   stage_records(data);

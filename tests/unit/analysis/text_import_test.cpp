@@ -84,6 +84,28 @@ TEST_CASE("one-line samples, out of order and of two events, are kept apart") {
   CHECK(build_overview(file.recording).lost == 7);
 }
 
+TEST_CASE("one-line samples need no time, and may have a data address") {
+  for (const char* start : {"", "            shop", "            shop    12", "            shop cycles: ",
+                            "            shop    12 1.000000: faults:     7f00 table"}) {
+    CAPTURE(start);
+    const ImportedFile file(fmt::format("{0}             1020 load\n{0} ffffffff81000010 vfs_read\n", start));
+    CHECK(file.stacks() ==
+          fmt::format("{0};load 1\n{0};vfs_read_[k] 1\n", *start == '\0' ? "[unknown]" : "shop"));
+  }
+}
+
+TEST_CASE("marks in text keep their meaning") {
+  CHECK(ImportedFile("a 1 1.000000: cycles:\n\t10 stir (inlined)\n\t10 bake (/a)\n").stacks() ==
+        "a;bake;stir_[i] 1\n");
+  CHECK(ImportedFile("$ head -n 20\nme@web:~$ head -n 20\na;b 1\n\xef\xbb\xbf"
+                     "a;b 2\nFoo$ bar 1\n")
+            .stacks() == "Foo$ bar 1\na;b 3\n");
+  CHECK(build_overview(ImportedFile(kScriptStacks).recording).by_kind ==
+        build_overview(ImportedFile(kScript).recording).by_kind);
+  CHECK(ImportedFile("# time of first sample : 90.5\na 1 0.000000: cycles:\n").recording.span().start ==
+        WallTime(90500ms));
+}
+
 TEST_CASE("the wall clock comes from the header, or else from the start time") {
   const WallTime noon(1'798'200'000s);
   CHECK_FALSE(ImportedFile(kScript).recording.has_wall_clock());

@@ -137,6 +137,12 @@ TEST_CASE("reading one second decodes no other second's samples") {
   CHECK(samples == 10);
 }
 
+TEST_CASE("a second segment that is joined to the first is reported") {
+  StagedSegment second = small_segment(true);
+  second.length = GENERATE(as<Nanos>(), 2s, 4s);
+  CHECK(Salvage(small_segment(true).bytes() + second.bytes()).damage.size() == 1);
+}
+
 TEST_CASE("other files are refused as no segment") {
   CHECK_THAT(Salvage("PERFILE2 and so on").refusal, Catch::Contains("not a corescope segment"));
   CHECK_THAT(Salvage("").refusal, Catch::Contains("before its header"));
