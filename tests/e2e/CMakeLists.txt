@@ -9,7 +9,11 @@ foreach(file ${files})
     string(REGEX MATCH "test_([a-z0-9_]+)" function "${definition}")
     set(name "${topic}.${CMAKE_MATCH_1}")
     add_test(NAME ${name} COMMAND /usr/bin/python3 -B -m pytest -q -rs -p no:cacheprovider ${file}::${function})
-    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON TIMEOUT 900 ENVIRONMENT
+    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 ENVIRONMENT
       "CORESCOPE_BUILD=${PROJECT_BINARY_DIR};CORESCOPE_SANITIZE=${CORESCOPE_SANITIZE}")
+    # The others sample this machine, and want it to themselves.
+    if(NOT topic STREQUAL guest)
+      set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
+    endif()
   endforeach()
 endforeach()
