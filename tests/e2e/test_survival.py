@@ -56,15 +56,15 @@ def test_readers_work_while_the_recorder_writes_and_deletes(rec, recorder, start
     start(PROGRAMS / "spin-old", 60_000)
     rec.mkdir()
     (rec / "notes.txt").write_text("x" * 100_000)
-    process = recorder("--segment", "50ms", "--max-size", "24K", *FAST)
-    first = wait_until(lambda: segments(rec)[1:] and segments(rec)[0])
+    process = recorder("--segment", "50ms", "--max-size", "96K", *FAST)
+    first = wait_until(lambda: segments(rec)[5:] and segments(rec)[0])
     reads = 0
     while first.exists() or reads < 30:
         assert answer("info", rec)["samples"] > 0 and count(folded(rec), "spin_old") > 0
         corescope("heatmap", rec)
         reads += 1
     stop(process)
-    assert sum(path.stat().st_size for path in segments(rec)) <= 24 << 10
+    assert sum(path.stat().st_size for path in segments(rec)) <= 96 << 10
     assert len(answer("info", rec)["recorded"]) == 1 and (rec / "notes.txt").exists()
 
 
