@@ -9,12 +9,27 @@
 namespace corescope {
 namespace {
 
+using FileNumbers = absl::flat_hash_map<std::string, uint32_t>;
+
+/// Adds the files that are new to both `files` and `lines`.
+std::vector<InlineStep> steps_of(const std::vector<SourcePlace>& places, const Function& function,
+                                 FileNumbers& files, SourceLines& lines) {
+  std::vector<InlineStep> steps;
+  for (const SourcePlace& place : places) {
+    const auto [file, added] = files.try_emplace(place.file, lines.files.size());
+    if (added) lines.files.push_back(place.file);
+    steps.push_back(
+        {steps.empty() && !function.name.empty() ? "" : place.function, {file->second, place.line}});
+  }
+  return steps;
+}
+
 class LineFinder {
  public:
   LineFinder(const std::string& symfs, std::string server) : search_{symfs}, server_(std::move(server)) {}
 
   void add_lines(const Dictionary& dictionary, SourceLines& lines, SymbolizeResult& result) {
-    absl::flat_hash_map<std::string, uint32_t> files;
+    FileNumbers files;
     for (const std::string& file : lines.files) files.emplace(file, files.size());
     // Only the tables that one segment uses stay open for the next.
     Tables earlier = std::exchange(tables_, {});
@@ -26,15 +41,8 @@ class LineFinder {
           !module.path.starts_with('/'))
         continue;
       LineTable* table = table_of(module, earlier);
-      const std::vector<SourcePlace> places =
-          table != nullptr ? table->places_at(frame.address) : std::vector<SourcePlace>();
       std::vector<InlineStep> steps;
-      for (const SourcePlace& place : places) {
-        const auto [file, added] = files.try_emplace(place.file, lines.files.size());
-        if (added) lines.files.push_back(place.file);
-        steps.push_back(
-            {steps.empty() && !function.name.empty() ? "" : place.function, {file->second, place.line}});
-      }
+      if (table != nullptr) steps = steps_of(table->places_at(frame.address), function, files, lines);
       std::vector<InlineStep>& kept = lines.frames[id_at<FrameId>(id)];
       if (!steps.empty() && (kept.empty() || steps.back().place.file != 0)) kept = std::move(steps);
 

@@ -76,7 +76,8 @@ void read_task_and_cpu(Words& words, ScriptHeader& header) {
 void read_untimed_period(std::string_view line, Words& words, ScriptHeader& header) {
   if (words.empty()) return;
   const auto* const before = words.size() >= 2 ? words[words.size() - 2].end() : line.begin() - 1;
-  if (words.back().end() - before < 11 && !(words.size() >= 2 && cpu_in(words[words.size() - 2]))) return;
+  const bool follows_cpu = words.size() >= 2 && cpu_in(words[words.size() - 2]);
+  if (words.back().end() - before < 11 && !follows_cpu) return;
   header.period = parse_number<uint64_t>(words.back());
   if (header.period) words.pop_back();
 }
