@@ -6,6 +6,7 @@
 
 #include "formats/error.h"
 #include "formats/text/printable.h"
+#include "formats/text/scanning.h"
 
 namespace corescope {
 namespace {
@@ -33,11 +34,24 @@ void add_option(CLI::App& parser, const Option& option) {
       ->group(option.group);
 }
 
+/// As CLI11 takes them, with the values that flags imply.
+std::vector<std::string> reversed_words(std::span<char*> arguments, const std::vector<Option>& options) {
+  std::vector<std::string> words;
+  for (size_t place = arguments.size(); place-- > 1;) {
+    const auto option = std::ranges::find(options, arguments[place], &Option::names);
+    const bool lacks_value = option != options.end() && !option->implied.empty() &&
+                             (words.empty() || !parse_number<double>(words.back()));
+    words.push_back(arguments[place] + (lacks_value ? "=" + option->implied : ""));
+  }
+  return words;
+}
+
 }  // namespace
 
 std::vector<Command> all_commands() {
-  return {record_command(), view_command(),   info_command(),    flame_command(),     heatmap_command(),
-          import_command(), export_command(), extract_command(), symbolize_command(), doctor_command()};
+  return {record_command(),  view_command(),      info_command(),     flame_command(),  heatmap_command(),
+          stat_command(),    mark_command(),      runqueue_command(), import_command(), export_command(),
+          extract_command(), symbolize_command(), doctor_command()};
 }
 
 int run_command_line(std::span<const Command> commands, int argc, char** argv) {
@@ -62,7 +76,8 @@ int run_command_line(std::span<const Command> commands, int argc, char** argv) {
     throw UsageError("unknown command '{}'; `corescope --help` lists the commands", printable(argv[1]));
   }
   try {
-    parser.parse(rest != nullptr ? static_cast<int>(dashes - arguments.begin()) : argc, argv);
+    parser.parse(reversed_words(arguments.first(rest != nullptr ? dashes - arguments.begin() : argc),
+                                command != commands.end() ? command->options : std::vector<Option>()));
   } catch (const CLI::Success& request) {
     return parser.exit(request);
   } catch (const CLI::ParseError& error) {

@@ -19,6 +19,8 @@ struct Option {
   std::variant<bool*, std::optional<std::string>*, std::vector<std::string>*> target;
   bool required = false;
   std::string group = "Options";
+  /// The value of a flag that no number follows. If empty, it needs a value.
+  std::string implied;
 
   bool is_positional() const { return !names.starts_with('-'); }
 };
@@ -38,6 +40,9 @@ Command view_command();
 Command info_command();
 Command flame_command();
 Command heatmap_command();
+Command stat_command();
+Command mark_command();
+Command runqueue_command();
 Command import_command();
 Command export_command();
 Command extract_command();

@@ -7,7 +7,7 @@
 
 namespace corescope {
 
-constexpr const char* kImportGroup = "For perf's files";
+constexpr const char* kImportGroup = "For other programs' files";
 
 ImportOptions RecordingArguments::import_options() const {
   ImportOptions options = import_options_for(selection);
@@ -51,6 +51,14 @@ void OpenSelection::need_times(std::string_view view) const {
     throw Error("{} has no times, and so no {}; `corescope flame` shows its stacks", recording.path(), view);
 }
 
+void OpenSelection::need_samples() const {
+  if (query.event.empty())
+    throw Error(
+        "{} has only counters in this time, and so no stacks; `corescope stat` and `corescope heatmap` show "
+        "them",
+        recording.path());
+}
+
 void OpenSelection::write_output(
     const std::string& path, bool is_binary, mode_t mode,
     const std::function<uint64_t(OutputFile&, const WalkProgress&)>& write) const {
@@ -65,7 +73,7 @@ void OpenSelection::write_output(
   end_progress();
   if (const std::string losses = describe_losses(losses_in(recording, query)); !losses.empty())
     print_warning(losses + " in or around this selection");
-  if (samples == 0) print_warning("no sample matches the selection");
+  if (samples == 0 && !query.event.empty()) print_warning("no sample matches the selection");
 }
 
 std::string OpenSelection::title() const {
@@ -73,7 +81,8 @@ std::string OpenSelection::title() const {
   const std::string host = header.fact(header.facts.contains("hostname") ? "hostname" : "source");
   std::string text = fmt::format("{}{}{}", host, host.empty() ? "" : ", ", describe_cpus(query.cpus));
   if (recording.has_times()) text += ", " + style.range(query.span);
-  if (query.event != "cpu-clock" && query.event != "samples") text += ", " + query.event;
+  if (!query.event.empty() && query.event != "cpu-clock" && query.event != "samples")
+    text += ", " + query.event;
   if (query.kinds != kBusyKinds) text += ", " + describe_kinds(query.kinds);
   if (const std::string filters = describe_filters(query); !filters.empty()) text += ", " + filters;
   if (header.facts.contains("selection")) text += ", extracted with only " + header.fact("selection");

@@ -12,6 +12,7 @@
 #include "recorder/control/event_loop.h"
 #include "recorder/control/live_capture.h"
 #include "recorder/control/own_process.h"
+#include "recorder/control/side_capture.h"
 #include "recorder/host/host_facts.h"
 #include "recorder/host/live_machine.h"
 #include "recorder/host/permissions.h"
@@ -23,16 +24,18 @@ namespace {
 
 constexpr Nanos kSupervisionInterval = 490ms;
 
-void check_cpus(std::span<const CpuId> cpus, const HostPaths& paths) {
+void check_cpus(std::string_view flag, std::span<const CpuId> cpus, const HostPaths& paths) {
   const std::vector<CpuId> present = present_cpus(paths);
   const std::vector<CpuId> online = OnlineCpus(paths).read();
   for (const CpuId cpu : cpus) {
     if (!std::ranges::binary_search(present, cpu)) {
-      throw Error("this machine has no CPU {}; give -C some of {}", index_of(cpu), format_cpu_list(online));
+      throw Error("this machine has no CPU {}; give {} some of {}", index_of(cpu), flag,
+                  format_cpu_list(online));
     }
   }
   if (!cpus.empty() && std::ranges::find_first_of(cpus, online) == cpus.end()) {
-    throw Error("CPU {} is offline; give -C some of {}", format_cpu_list(cpus), format_cpu_list(online));
+    throw Error("CPU {} is offline; give {} some of {}", format_cpu_list(cpus), flag,
+                format_cpu_list(online));
   }
 }
 
@@ -138,10 +141,11 @@ std::map<std::string, std::string> facts_of(const RecordOptions& options, const 
   return facts;
 }
 
-/// Samples into `queue` until it is time to stop, and returns for how long.
-Nanos capture(const RecordOptions& options, Sampler& sampler, std::optional<CommandProcess>& command,
-              EventLoop& loop, BatchQueue& queue, std::map<std::string, std::string> facts,
-              const RecordListener& listener) {
+/// Samples into `queue` until it is time to stop.
+RecordResult capture(const RecordOptions& options, Sampler& sampler, std::optional<CommandProcess>& command,
+                     EventLoop& loop, BatchQueue& queue, const std::shared_ptr<SideInbox>& inbox,
+                     std::map<std::string, std::string> facts, const RecordListener& listener) {
+  SideCapture side(options, inbox, facts, listener.warn);
   std::optional<LiveCapture> live;
   const auto watch = [&](CpuId cpu) {
     // The timer keeps up with the expected rate. This is for bursts.
@@ -175,11 +179,16 @@ Nanos capture(const RecordOptions& options, Sampler& sampler, std::optional<Comm
     if (supervising) {
       supervised_at = now;
       live->supervise();
+      side.supervise();
     }
     return interval();
   });
+  RecordResult result;
+  // First, so that the last block takes the last readings.
+  result.tracing = side.finish();
   live->stop();
-  return sample_clock_now() - live->start_time();
+  result.length = sample_clock_now() - live->start_time();
+  return result;
 }
 
 RecordResult record_into_folder(const RecordOptions& options, std::optional<CommandProcess>& command,
@@ -201,10 +210,10 @@ RecordResult record_into_folder(const RecordOptions& options, std::optional<Comm
   ::malloc_trim(0);
 
   BatchQueue queue;
-  SegmentStream stream(symbolizer, writer, options.rotation);
+  const auto inbox = std::make_shared<SideInbox>();
+  SegmentStream stream(symbolizer, writer, options.rotation, inbox);
   NamingThread naming(queue, stream, [&loop] { loop.stop(); });
-  RecordResult result;
-  result.length = capture(options, sampler, command, loop, queue, std::move(facts), listener);
+  RecordResult result = capture(options, sampler, command, loop, queue, inbox, std::move(facts), listener);
   naming.finish();
   result.counts = stream.counts();
   result.unwritten_bytes = writer.finish();
@@ -214,7 +223,10 @@ RecordResult record_into_folder(const RecordOptions& options, std::optional<Comm
 }  // namespace
 
 RecordResult record(const RecordOptions& options, const RecordListener& listener) {
-  check_cpus(options.cpus, {});
+  check_cpus("-C", options.cpus, {});
+  check_cpus("--sched", options.tracing.scheduler, {});
+  check_cpus("--irq", options.tracing.interrupts, {});
+  std::ranges::for_each(options.counted_events, encode_event);
   check_pids(options.pids, {});
   check_folder(options.folder);
   check_stop_conditions(options.stop_conditions, {});

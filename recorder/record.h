@@ -9,6 +9,7 @@
 #include "recorder/events/event_attributes.h"
 #include "recorder/pipeline/segment_stream.h"
 #include "recorder/storage/retention.h"
+#include "recorder/tracing/trace_thread.h"
 
 namespace corescope {
 
@@ -25,7 +26,10 @@ struct RecordOptions {
   RetentionPolicy retention;
   double max_overhead_percent = 2;  ///< 0 for no limit.
   StopConditions stop_conditions;
-  std::vector<CpuId> run_on;  ///< Any if empty.
+  std::vector<CpuId> run_on;   ///< Any if empty.
+  bool reads_counters = true;  ///< And the kernel's log.
+  std::vector<std::string> counted_events;
+  TraceOptions tracing;
 };
 
 struct RecordResult {
@@ -33,6 +37,7 @@ struct RecordResult {
   Nanos length{};
   uint64_t unwritten_bytes = 0;
   int command_status = 0;
+  std::optional<TraceCost> tracing;
 };
 
 /// What the recorder has to say while it runs. Both may be called on any thread.

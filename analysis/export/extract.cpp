@@ -1,6 +1,7 @@
 #include <set>
 
 #include "analysis/export/export.h"
+#include "analysis/export/side_copier.h"
 #include "formats/model/block_builder.h"
 #include "formats/segment/segment_encoder.h"
 #include "formats/text/scanning.h"
@@ -76,6 +77,7 @@ SegmentHeader header_of_extract(const std::vector<const Segment*>& segments, con
   const WallTime start = std::max(query.span.start, segments.front()->span.start);
   header.clock = {segments.front()->clock.to_mono(start), start};
   header.events.clear();
+
   std::set<CpuId> cpus;
   // With samples left out, a missing tick no longer says anything.
   const bool is_filtered = !query.kinds.all() || query.filters_threads() || query.filters_stacks();
@@ -126,14 +128,26 @@ uint64_t extract_segment(const Recording& recording, const Query& query, WalkedE
                          const WalkProgress& progress) {
   std::vector<const Segment*> segments;
   for (const Segment& segment : recording.segments()) {
-    if (!segment.span.overlaps(query.span)) continue;
+    if (!segment.span.overlaps(query.span) || (segment.header().events.empty() && !segments.empty()))
+      continue;
+    // Counters alone give the header only for want of samples.
+    if (!segments.empty() && segments.back()->header().events.empty()) segments.clear();
     if (!segments.empty() && segments.back()->span.end > segment.span.start + 1ms) {
       throw Error("the selection has segments that cover the same time; extract from one of them alone");
     }
     segments.push_back(&segment);
   }
-  SegmentEncoder encoder(header_of_extract(segments, query, events));
+  SegmentHeader made = header_of_extract(segments, query, events);
+  for (const Segment& segment : recording.segments()) {
+    if (!segment.span.overlaps(query.span)) continue;
+    for (const char* key : {"sched", "irq", "block"}) {
+      if (segment.header().facts.contains(key)) made.facts[key] = segment.header().fact(key);
+    }
+    if (segment.header().has_counters()) made.facts["counters"] = "yes";
+  }
+  SegmentEncoder encoder(std::move(made));
   const SegmentHeader& header = encoder.header();
+  SideCopier side(recording, query, header.clock);
   DictionaryBuilder names;
   SourceLines lines;
   MonoTime reached = header.clock.mono;
@@ -157,14 +171,20 @@ uint64_t extract_segment(const Recording& recording, const Query& query, WalkedE
                      written += info.samples_in(sample.weight);
                    }
                    const MonoTime end = std::max(span.end + shift, reached + 1ns);
-                   out.write(encoder.encode(block.take({std::exchange(reached, end), end}), names));
+                   Block whole = block.take({std::exchange(reached, end), end});
+                   whole.side = side.take_before(end);
+                   out.write(encoder.encode(std::move(whole), names));
                    progress(ratio(header.clock.to_wall(end) - query.span.start, query.span.length()));
                  });
   }
   // Last, when reading has found all damage.
   const MonoTime end =
-      std::max(reached, header.clock.to_mono(std::min(query.span.end, segments.back()->span.end)));
-  out.write(encoder.encode({{reached, end}, {}, gaps_of_extract(recording, segments, query, header)}, names));
+      std::max(reached, header.clock.to_mono(header.events.empty()
+                                                 ? query.span.end
+                                                 : std::min(query.span.end, segments.back()->span.end)));
+  for (MonoTime until; (until = std::min(reached + 10s, end)) > reached; reached = until)
+    out.write(encoder.encode({{reached, until}, {}, {}, side.take_before(until)}, names));
+  out.write(encoder.encode({{end, end}, {}, gaps_of_extract(recording, segments, query, header)}, names));
   out.write(encoder.seal(lines));
   return written;
 }

@@ -6,6 +6,7 @@ namespace corescope {
 
 void walk_samples(const Recording& recording, const Segment& segment, Query query, WalkedEvents events,
                   const std::function<void(MonoInterval block, std::span<const WalkedSample>)>& visit) {
+  if (segment.header().events.empty()) return;
   if (events == WalkedEvents::all) query.event = segment.header().events.front().name;
   const SampleFilter filter(recording, segment, query);
   const auto wanted = [&](CpuId cpu, EventId event) {

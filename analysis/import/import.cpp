@@ -54,7 +54,8 @@ std::vector<std::string> inputs_in(const std::string& folder, const WarningSink&
     if (!name.starts_with('.')) by_kind[kind_of_file(path)].push_back(path);
   }
   // Text beside perf.data is most often the same samples again.
-  for (const InputKind kind : {InputKind::segment, InputKind::perf_data, InputKind::perf_script}) {
+  for (const InputKind kind : {InputKind::segment, InputKind::perf_data, InputKind::perf_script,
+                               InputKind::sysstat_text, InputKind::sysstat_json}) {
     auto taken = by_kind.extract(kind);
     if (!taken) continue;
     std::vector<std::string_view> left_out;
@@ -71,7 +72,8 @@ std::vector<std::string> inputs_in(const std::string& folder, const WarningSink&
     return std::move(taken.mapped());
   }
   throw Error(
-      "{} holds no .cseg, perf.data or `perf script` file; give what `corescope record` or `perf record` "
+      "{} holds no .cseg, perf.data, `perf script` or mpstat file; give what `corescope record` or `perf "
+      "record` "
       "wrote",
       folder);
 }
@@ -92,6 +94,10 @@ void import_file(const std::string& path, ImportRun& run, const WarningSink& war
     input.decompress();
     const std::string_view start = input.peek(kSniffedBytes);
     if (start.empty() && !input.damage().empty()) throw MalformedData("{}; copy it again", input.damage());
+    if (std::ranges::count(run.options.series, path) != 0) {
+      import_series(input, name, run, warn_of_file);
+      return;
+    }
     const InputKind kind = kind_of_input(start);
     SegmentAssembler out(run, name, warn_of_file);
     switch (kind) {
@@ -101,6 +107,10 @@ void import_file(const std::string& path, ImportRun& run, const WarningSink& war
       case InputKind::segment: run.segments.push_back(input.into_file()); break;
       case InputKind::perf_script: import_perf_script(input, out, warn_of_file); break;
       case InputKind::folded: import_folded(input, out, warn_of_file); break;
+      case InputKind::sysstat_text:
+      case InputKind::sysstat_json:
+        import_sysstat(input, kind == InputKind::sysstat_json, name, run, warn_of_file);
+        break;
     }
     if (!input.damage().empty()) warn_of_file(input.damage() + "; all before that is kept");
   } catch (const Error& error) {

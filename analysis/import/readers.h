@@ -16,6 +16,10 @@ void import_perf_data(InputStream input, WallTime written, const ImportOptions& 
 void import_perf_script(InputStream& input, SegmentAssembler& out, const WarningSink& warn);
 void import_folded(InputStream& input, SegmentAssembler& out, const WarningSink& warn);
 
+void import_sysstat(InputStream& input, bool is_json, const std::string& source, ImportRun& run,
+                    const WarningSink& warn);
+void import_series(InputStream& input, const std::string& source, ImportRun& run, const WarningSink& warn);
+
 /// Counts the lines of a text that had some fault.
 class FaultyLines {
  public:

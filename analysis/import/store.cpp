@@ -9,6 +9,7 @@
 #include "analysis/recording/recording.h"
 #include "formats/bytes/output_file.h"
 #include "formats/segment/segment_name.h"
+#include "formats/text/time_style.h"
 
 namespace corescope {
 namespace {
@@ -37,14 +38,24 @@ class Additions {
 
 void check_addition(const Recording& existing, const Recording& added) {
   check_one_timeline(existing.latest_header(), added.latest_header());
+  if (added.events().empty() && !added.span().overlaps(existing.span())) {
+    const TimeStyle style{absl::UTCTimeZone(), existing.has_wall_clock()};
+    added.warn(
+        fmt::format("{} covers {}, which is outside the recording's {}; --tz names the zone of its times",
+                    added.path(), style.range(added.span(), 0), style.range(existing.span(), 0)));
+  }
   for (const Segment& segment : added.segments()) {
     const auto is_same = [&segment](const Segment& old) {
-      return old.span == segment.span && old.header().fact("hostname") == segment.header().fact("hostname") &&
+      return old.span == segment.span &&
+             (!old.header().events.empty() ||
+              old.header().fact("source") == segment.header().fact("source")) &&
+             old.header().fact("hostname") == segment.header().fact("hostname") &&
              old.reader.read_totals([](const Damage&) {}) == segment.reader.read_totals([](const Damage&) {});
     };
     if (std::ranges::any_of(existing.segments(), is_same)) {
       const std::string source = segment.header().fact("source");
-      throw Error("{} already holds the samples of {}; leave that out", existing.path(),
+      throw Error("{} already holds the {} of {}; leave that out", existing.path(),
+                  segment.header().events.empty() ? "counters" : "samples",
                   source.empty() ? added.path() : source);
     }
   }
@@ -73,8 +84,10 @@ Overview import_into_folder(const std::vector<std::string>& paths, const std::st
   const std::vector<std::string> existing = segments_in(folder);
   for (const std::string& name : list_folder(folder))
     options.first_sequence = std::max(options.first_sequence, sequence_in_name(name).value_or(0) + 1);
+  const auto earlier = existing.empty() ? nullptr : std::make_unique<Recording>(folder, warn);
+  if (earlier && earlier->has_wall_clock()) options.recording_start = earlier->span().start;
   const Recording imported(paths, options, warn);
-  if (!existing.empty()) check_addition(Recording(folder, warn), imported);
+  if (earlier) check_addition(*earlier, imported);
   if (const std::string lacks = imported.lacking_views(); !lacks.empty()) warn(folder + ": " + lacks);
   Overview overview = build_overview(imported);
 

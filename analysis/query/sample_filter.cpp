@@ -14,13 +14,13 @@ bool is_empty_or_any(const std::vector<Item>& items, const Test& test) {
   return items.empty() || std::ranges::any_of(items, test);
 }
 
+}  // namespace
+
 bool selects_comm(std::string_view wanted, const std::string& comm) {
   // The kernel keeps 15 bytes of a name. People may also type a name as we print it.
   constexpr size_t kCommBytes = 15;
   return wanted == comm || wanted.substr(0, kCommBytes) == comm || wanted == printable(comm);
 }
-
-}  // namespace
 
 bool selects_cgroup(std::string_view wanted, std::string_view path) {
   if (path.empty() || wanted.empty()) return false;

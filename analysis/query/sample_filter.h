@@ -50,6 +50,7 @@ class SampleFilter {
   Verdicts stacks_;
 };
 
+bool selects_comm(std::string_view wanted, const std::string& comm);
 /// True if `wanted`, as given to --cgroup, selects the cgroup at `path`.
 bool selects_cgroup(std::string_view wanted, std::string_view path);
 

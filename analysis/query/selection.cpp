@@ -107,7 +107,7 @@ std::string resolve_event(const SelectionText& text, const Recording& recording,
   }
   if (!wanted && !text.takes_all_events && names.size() > 1)
     recording.warn(fmt::format("showing the first of the events {}; --event chooses", listed));
-  return wanted.value_or(names.front());
+  return wanted.value_or(names.empty() ? "" : names.front());
 }
 
 WallInterval resolve_span(const SelectionText& text, const Recording& recording, const TimeStyle& style) {
@@ -175,6 +175,12 @@ TimeStyle time_style_for(const SelectionText& text, const Recording& recording) 
 ImportOptions import_options_for(const SelectionText& text) {
   ImportOptions options{single(text.kallsyms, "kallsyms").value_or(""),
                         single(text.symfs, "symfs").value_or("")};
+  if (text.tz != Values{"host"}) options.zone = style_in_zone(text, "").zone;
+  if (const auto order = single(text.date_order, "date-order")) {
+    if (order != "dmy" && order != "mdy")
+      throw UsageError("--date-order cannot be '{}'; choose dmy or mdy", *order);
+    options.date_order = order == "dmy" ? DateOrder::day_first : DateOrder::month_first;
+  }
   if (const auto start = single(text.start_time, "start-time")) {
     if (!RE2::PartialMatch(*start, R"(^\s*(?:@|\d{4}-))"))
       throw UsageError("--start-time needs a date; write it like '2026-12-25 14:03:07' or @1798212791.2");

@@ -16,7 +16,7 @@ namespace corescope {
 struct SelectionText {
   using Values = std::vector<std::string>;
   Values cpu, from, to, at, pid, tid, comm, cgroup, kind, event, match, hide, tz;
-  Values kallsyms, symfs, start_time;
+  Values kallsyms, symfs, start_time, date_order;
   bool utc = false;
   /// The caller uses every event, so choosing the first needs no warning.
   bool takes_all_events = false;
@@ -33,7 +33,7 @@ struct SelectionFlag {
 };
 
 /// All but --utc, which takes no value.
-inline constexpr std::array<SelectionFlag, 16> kSelectionFlags = {{
+inline constexpr std::array<SelectionFlag, 17> kSelectionFlags = {{
     {"cpu", "LIST", "Only these CPUs, such as 3,8-11", &SelectionText::cpu},
     {"from", "TIME",
      "From this time: 14:03:07.2, '2026-12-25 14:03:07', ISO 8601, @UNIX, mono:90.155, +12.5s or -5m",
@@ -56,6 +56,8 @@ inline constexpr std::array<SelectionFlag, 16> kSelectionFlags = {{
      true},
     {"start-time", "TIME", "When the first sample was taken, for files with no wall clock",
      &SelectionText::start_time, true},
+    {"date-order", "dmy|mdy", "How a log or series writes a date such as 03/04/2026",
+     &SelectionText::date_order, true},
 }};
 
 ImportOptions import_options_for(const SelectionText& text);

@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <filesystem>
 #include <future>
+#include <ranges>
 #include <set>
 #include <thread>
 
@@ -124,6 +125,10 @@ std::string Recording::lacking_views() const {
   if (!has_times())
     return fmt::format("it has no times{}, so there is no heatmap and no selection by time{}",
                        lacks_cpus ? " or CPU numbers" : "", lacks_cpus ? " or CPU" : "");
+  if (events_.empty() && !cpus_.empty()) {
+    return fmt::format("it has counters and no samples, so there are no stacks{}",
+                       lacks_cpus ? "; its CPUs share the lane \"CPU ?\", for want of `-P ALL`" : "");
+  }
   return lacks_cpus ? "it has samples with no CPU number, which share the lane \"CPU ?\"; `perf record "
                       "--sample-cpu` adds it"
                     : "";
@@ -171,7 +176,15 @@ void Recording::place_segments() {
         format_duration(furthest)));
   }
   std::ranges::stable_sort(segments_, {}, [](const Segment& segment) { return segment.span.start; });
-  const auto clash = std::ranges::adjacent_find(segments_, [](const Segment& earlier, const Segment& later) {
+  const auto richness = [](const SegmentHeader& header) {
+    return std::pair(!header.events.empty(), !header.cpus.empty());
+  };
+  for (size_t position = 0; position < segments_.size(); ++position) {
+    if (richness(segments_[position].header()) >= richness(latest_header())) latest_ = position;
+  }
+  auto sampled =
+      segments_ | std::views::filter([](const Segment& segment) { return !segment.header().events.empty(); });
+  const auto clash = std::ranges::adjacent_find(sampled, [](const Segment& earlier, const Segment& later) {
     // Where one file's samples were out of order, its segments overlap.
     const std::string source = earlier.header().fact("source");
     const bool of_one_file =
@@ -182,9 +195,9 @@ void Recording::place_segments() {
     return is_imported() && segment.header().facts.contains("source") ? segment.header().fact("source")
                                                                       : name_of(segment.reader.path());
   };
-  if (clash != segments_.end()) {
+  if (clash != sampled.end()) {
     warn(fmt::format("{} and {} cover the same time, and their samples are added up; open one of them alone",
-                     printable(origin(clash[0])), printable(origin(clash[1]))));
+                     printable(origin(*clash)), printable(origin(*std::next(clash)))));
   }
 }
 
@@ -215,6 +228,14 @@ std::vector<WallGap> Recording::gaps(WallInterval span) const {
   return gaps;
 }
 
+void Recording::read_segment(const Segment& segment, const std::function<void()>& work) const {
+  try {
+    work();
+  } catch (const Error& error) {
+    damage_sink(segment)({error.what(), "samples", segment.reader.span(), true});
+  }
+}
+
 void Recording::for_each_segment(WallInterval span, const std::stop_token& stop,
                                  const std::function<void(const Segment&)>& work) const {
   std::vector<const Segment*> wanted;
@@ -225,11 +246,7 @@ void Recording::for_each_segment(WallInterval span, const std::stop_token& stop,
   const auto take_turns = [&] {
     for (size_t position = next++; position < wanted.size() && !stop.stop_requested(); position = next++) {
       const Segment& segment = *wanted[position];
-      try {
-        work(segment);
-      } catch (const Error& error) {
-        damage_sink(segment)({error.what(), "samples", segment.reader.span(), true});
-      }
+      read_segment(segment, [&] { work(segment); });
     }
   };
   // Each thread holds a segment's dictionary, so their number bounds the memory.

@@ -48,7 +48,8 @@ class Recording {
   const std::vector<CpuId>& cpus() const { return cpus_; }
   /// In order of first appearance.
   const std::vector<EventInfo>& events() const { return events_; }
-  const SegmentHeader& latest_header() const { return segments_.back().header(); }
+  /// That of the last segment with samples; if none has any, with CPUs.
+  const SegmentHeader& latest_header() const { return segments_[latest_].header(); }
   bool has_wall_clock() const { return latest_header().has_wall_clock; }
 
   bool has_times() const { return latest_header().has_times(); }
@@ -67,6 +68,8 @@ class Recording {
   void for_each_segment(WallInterval span, const std::stop_token& stop,
                         const std::function<void(const Segment&)>& work) const;
 
+  /// The same for one segment, on this thread.
+  void read_segment(const Segment& segment, const std::function<void()>& work) const;
   DamageSink damage_sink(const Segment& segment) const;
 
   /// These two are cached. The dictionary holds at least what samples before `until` use.
@@ -87,6 +90,7 @@ class Recording {
   std::vector<File> imported_;
   std::vector<std::string> sources_;
   std::vector<Segment> segments_;
+  size_t latest_ = 0;
   WallInterval span_;
   std::vector<CpuId> cpus_;
   std::vector<EventInfo> events_;

@@ -18,6 +18,7 @@ struct CellSums {
   float recorded = 0;    ///< In cells: 1 if one CPU was recorded throughout.
   float slept = 0;       ///< The idle ticks that a sleeping CPU did not take.
   float due_on_one = 0;  ///< The most that one CPU was due.
+  float peak = 0;        ///< The share of its fullest window.
   bool has_loss = false;
   bool idle_sampled = false;
 
@@ -28,6 +29,7 @@ struct CellSums {
     recorded += other.recorded;
     slept += other.slept;
     due_on_one = std::max(due_on_one, other.due_on_one);
+    peak = std::max(peak, other.peak);
     has_loss = has_loss || other.has_loss;
     idle_sampled = idle_sampled || other.idle_sampled;
   }
@@ -98,9 +100,17 @@ std::optional<Nanos> usable_summary(const Segment& segment, const Query& query, 
   return std::nullopt;
 }
 
+/// What one sample adds to a peak.
+float share_of_window(const EventInfo& event) {
+  return event.period == 0ns || event.period > kPeakWindow / 4
+             ? 0
+             : 1 / static_cast<float>(kPeakWindow / event.period);
+}
+
 void add_summary(const Summary& summary, const Segment& segment, const Query& query,
                  const SampleFilter& filter, SumGrid& sums) {
   const Nanos shift = segment.clock.offset() - segment.header().clock.offset();
+  const float per_tick = share_of_window(*filter.event());
   for (const SummaryRow& source : summary.rows) {
     const auto row = sums.row_of(source.cpu);
     if (!row || !filter.wants_track(source.cpu, source.event)) continue;
@@ -110,10 +120,14 @@ void add_summary(const Summary& summary, const Segment& segment, const Query& qu
       if (!query.span.overlaps({middle - summary.step / 2 + 10us, middle + summary.step / 2 - 10us}))
         continue;
       CellSums& cell = sums.at(*row, middle);
+      uint32_t peak = query.kinds == kBusyKinds ? bucket.peak[kBusyPeak] : 0;
       for (size_t kind = 0; kind < kSampleKinds; ++kind) {
         cell.ticks += bucket.samples[kind];
-        if (query.kinds[kind]) cell.matching += bucket.samples[kind];
+        if (!query.kinds[kind]) continue;
+        cell.matching += bucket.samples[kind];
+        if (kind != kBusyPeak) peak = std::max(peak, bucket.peak[kind]);
       }
+      cell.peak = std::max(cell.peak, static_cast<float>(peak) * per_tick);
     }
   }
 }
@@ -123,11 +137,18 @@ void add_samples(const Segment& segment, const SampleFilter& filter, const std::
   filter.read_tracks(stop, [&](const Track& track) {
     const auto row = sums.row_of(track.cpu);
     if (!row) return;
+    const float per_tick = share_of_window(*filter.event());
+    MonoTime window_end;
+    float in_window = 0;
     for (const Sample& sample : track.samples) {
       if (!filter.in_span(sample)) continue;
       CellSums& cell = sums.at(*row, segment.clock.to_wall(sample.time));
       ++cell.ticks;
-      if (filter.matches(sample)) ++cell.matching;
+      if (!filter.matches(sample)) continue;
+      ++cell.matching;
+      if (sample.time >= window_end)
+        std::tie(window_end, in_window) = std::pair(sample.time + kPeakWindow, 0.0F);
+      cell.peak = std::max(cell.peak, in_window += per_tick);
     }
   });
 }
@@ -181,7 +202,23 @@ HeatCell judge(const CellSums& sums, uint64_t busiest) {
   return cell;
 }
 
-void judge_all(SumGrid& sums, HeatGrid& grid) {
+/// Our own losses and pauses are not due, so they never count as missed.
+HeatCell judge_missed_ticks(const CellSums& sums) {
+  if (sums.has_loss) return {0, 0, CellState::lost, true};
+  if (!sums.idle_sampled || std::min(sums.due_on_one, sums.due) < 1.2F) return {};
+  const float cpus = std::max(1.0F, std::round(sums.due / sums.due_on_one));
+  const float due = std::floor(sums.due / cpus) * cpus;
+  const float missed = std::max(0.0F, due - static_cast<float>(sums.ticks) - std::ceil(sums.slept));
+  return {0, missed / std::max(due, 1.0F), CellState::measured, false};
+}
+
+bool hides_peak(const CellSums& sums, float share, Nanos step) {
+  // About the number of windows that are full by chance.
+  return step > 2 * kPeakWindow && sums.peak > 0.95F && share < 0.5F &&
+         ratio(step, kPeakWindow) * 10 * std::pow(share, 9) < 0.01;
+}
+
+void judge_all(SumGrid& sums, HeatCount count, HeatGrid& grid) {
   std::vector<CellSums> combined(grid.columns);
   uint64_t busiest = 0;
   for (size_t row = 0; row < std::max<size_t>(grid.cpus.size(), 1); ++row) {
@@ -193,9 +230,14 @@ void judge_all(SumGrid& sums, HeatGrid& grid) {
   const uint64_t busiest_combined = std::ranges::max(combined, {}, &CellSums::ticks).ticks;
   auto cell = grid.cells.begin();
   for (size_t row = 0; row < grid.cpus.size(); ++row) {
-    for (size_t column = 0; column < grid.columns; ++column) *cell++ = judge(sums.at(row, column), busiest);
+    for (size_t column = 0; column < grid.columns; ++column, ++cell) {
+      const CellSums& own = sums.at(row, column);
+      *cell = count == HeatCount::matching ? judge(own, busiest) : judge_missed_ticks(own);
+      cell->has_peak = count == HeatCount::matching && hides_peak(own, cell->share, grid.step);
+    }
   }
-  for (const CellSums& column : combined) *cell++ = judge(column, busiest_combined);
+  for (const CellSums& column : combined)
+    *cell++ = count == HeatCount::matching ? judge(column, busiest_combined) : judge_missed_ticks(column);
 }
 
 Nanos longest_period(const Recording& recording, const Query& query) {
@@ -212,7 +254,7 @@ Nanos longest_period(const Recording& recording, const Query& query) {
 }  // namespace
 
 HeatGrid build_heat_grid(const Recording& recording, const Query& query, WallInterval span, Nanos step,
-                         HeatRows rows, const std::stop_token& stop) {
+                         HeatRows rows, const std::stop_token& stop, HeatCount count) {
   HeatGrid grid{floor_to(span.start, step), step, 0, {}, {}};
   grid.columns = static_cast<size_t>(std::max<int64_t>(1, (ceil_to(span.end, step) - grid.start) / step));
   if (rows == HeatRows::each_cpu) grid.cpus = query.cpus.empty() ? recording.cpus() : query.cpus;
@@ -224,7 +266,7 @@ HeatGrid build_heat_grid(const Recording& recording, const Query& query, WallInt
   grid.cells.resize((grid.cpus.size() + 1) * grid.columns);
   Query clipped = query;
   clipped.span = query.span.clipped_to(grid.span());
-  if (clipped.span.empty()) return grid;
+  if (clipped.span.empty() || query.event.empty()) return grid;
 
   SumGrid sums(grid, grid.span());
   std::mutex mutex;
@@ -242,11 +284,27 @@ HeatGrid build_heat_grid(const Recording& recording, const Query& query, WallInt
     part.add_to(sums);
   });
   apply_gaps(recording, clipped, step, sums);
-  judge_all(sums, grid);
+  judge_all(sums, count, grid);
   return grid;
 }
 
+std::optional<double> mean_share(const HeatGrid& grid, size_t row, WallInterval span) {
+  span = span.clipped_to(grid.span());
+  if (span.empty()) return std::nullopt;
+  double sum = 0;
+  double seconds = 0;
+  for (size_t column = grid.column_at(span.start); grid.time_of(column) < span.end; ++column) {
+    const HeatCell& cell = grid.row(row)[column];
+    if (cell.state != CellState::measured) continue;
+    const double length = to_seconds(span.clipped_to(grid.cell_span(column)).length());
+    sum += cell.share * length;
+    seconds += length;
+  }
+  return seconds > 0 ? std::optional(sum / seconds) : std::nullopt;
+}
+
 Nanos finest_step(const Recording& recording, const Query& query) {
+  if (query.event.empty()) return 1s;
   return round_step(std::max<Nanos>(1ms, scaled(longest_period(recording, query), 1.25)));
 }
 

@@ -13,11 +13,17 @@ inline constexpr size_t kMaxHeatCells = size_t{16} << 20;
 
 enum class HeatRows : uint8_t { each_cpu, combined_only };
 
+enum class HeatCount : uint8_t { matching, missed_ticks };
+
 /// The cells from multiples of `step` that cover `span`. Times outside the query's span are not recorded.
 /// A cell's share is that of its ticks which match; where idle time is not sampled, that of the ticks which
 /// a busy CPU would have had.
 HeatGrid build_heat_grid(const Recording& recording, const Query& query, WallInterval span, Nanos step,
-                         HeatRows rows, const std::stop_token& stop = {});
+                         HeatRows rows, const std::stop_token& stop = {},
+                         HeatCount count = HeatCount::matching);
+
+/// Over the measured cells of a row that overlap `span`; empty if there are none.
+std::optional<double> mean_share(const HeatGrid& grid, size_t row, WallInterval span);
 
 /// The shortest round cell that always has a tick: a shorter one would show false gaps.
 Nanos finest_step(const Recording& recording, const Query& query);

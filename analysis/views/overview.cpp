@@ -29,6 +29,8 @@ Overview build_overview(const Recording& recording) {
     overview.bytes += segment.reader.size();
     overview.dictionary_bytes += bytes[index_of(SectionType::dictionary)];
     overview.sample_bytes += bytes[index_of(SectionType::samples)];
+    overview.counter_bytes += bytes[index_of(SectionType::counters)] + bytes[index_of(SectionType::marks)];
+    overview.trace_bytes += bytes[index_of(SectionType::intervals)];
     for (const SectionType type : {SectionType::index, SectionType::totals, SectionType::summary}) {
       overview.footer_bytes += bytes[index_of(type)];
     }

@@ -18,6 +18,8 @@ struct Overview {
   uint64_t bytes = 0;
   uint64_t dictionary_bytes = 0;
   uint64_t sample_bytes = 0;
+  uint64_t counter_bytes = 0;  ///< With marks.
+  uint64_t trace_bytes = 0;
   uint64_t footer_bytes = 0;
   size_t unsealed = 0;
 };

@@ -22,7 +22,7 @@ float mean_share(std::span<const HeatCell> cells) {
 
 /// The heat of a cell with that of its neighbours, so that a burst beats a lone sample.
 float local_heat(std::span<const HeatCell> cells, size_t column, size_t radius) {
-  if (cells[column].samples == 0) return 0;
+  if (cells[column].share == 0) return 0;
   float sum = cells[column].share;
   const size_t end = std::min(column + radius + 1, cells.size());
   for (size_t near = column - std::min(column, radius); near < end; ++near) sum += cells[near].share;
@@ -87,7 +87,7 @@ std::optional<std::pair<size_t, size_t>> hot_run(std::span<const HeatCell> cells
   constexpr size_t kLongestDip = 2;
   // A stall or a loss says nothing about whether the spike went on.
   constexpr size_t kLongestBlindSpell = 25;
-  if (cells[column].samples == 0) return std::nullopt;
+  if (cells[column].share == 0) return std::nullopt;
   const float level = std::max(cells[column].share, local_heat(cells, column, 2));
   const float threshold = (level + std::min(mean_share(cells), level * 0.5F)) * 0.5F;
   const auto last_hot = [&](ptrdiff_t direction) {

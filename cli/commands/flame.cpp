@@ -48,6 +48,7 @@ int run_flame(const FlameArguments& arguments) {
   const double min_percent = number_option("--min-percent", arguments.min_percent, 0, 100).value_or(1);
   OpenSelection selection(arguments);
   selection.recording.check_output(arguments.output.value_or("-"));
+  selection.need_samples();
   if (arguments.idle) selection.query.kinds |= only(SampleKind::idle);
   const Profile profile = build_profile(selection.recording, selection.query);
   warn_of_limits(profile);

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "analysis/views/layers.h"
 #include "analysis/views/spike.h"
 #include "cli/option_values.h"
 #include "cli/output/results.h"
@@ -15,21 +16,26 @@
 namespace corescope {
 namespace {
 
+struct HeatSelection : OpenSelection {
+  using OpenSelection::OpenSelection;
+  HeatLayer layer = HeatLayer::samples;
+};
+
 struct HeatmapArguments : RecordingArguments {
-  OptionText output, step;
+  OptionText output, step, layer;
   bool subsecond = false;
   bool json = false;
 };
 
-HeatGrid lanes_of(const OpenSelection& selection, std::optional<Nanos> step, size_t columns) {
+HeatGrid lanes_of(const HeatSelection& selection, std::optional<Nanos> step, size_t columns) {
   const Query& query = selection.query;
-  return build_heat_grid(selection.recording, query, query.span,
-                         step.value_or(step_for(selection.recording, query, query.span, columns)),
-                         HeatRows::each_cpu);
+  return build_layer_grid(selection.recording, query, selection.layer, query.span,
+                          step.value_or(step_for(selection.recording, query, query.span, columns)),
+                          HeatRows::each_cpu);
 }
 
 /// The whole selection if it has at most `seconds`, and otherwise that many around its hottest moment.
-SubsecondPlot subsecond_of(const OpenSelection& selection, const std::vector<CpuId>& cpus,
+SubsecondPlot subsecond_of(const HeatSelection& selection, const std::vector<CpuId>& cpus,
                            const HeatGrid& lanes, size_t seconds, Nanos shortest_step) {
   Query query = selection.query;
   query.cpus = cpus;
@@ -45,19 +51,17 @@ SubsecondPlot subsecond_of(const OpenSelection& selection, const std::vector<Cpu
     plot.title += fmt::format(", {} around the hottest moment", format_duration(room));
   }
   const Nanos step = std::max(shortest_step, subsecond_step(selection.recording, query));
-  plot.grid = build_heat_grid(selection.recording, query, span, step, HeatRows::combined_only);
+  plot.grid =
+      build_layer_grid(selection.recording, query, selection.layer, span, step, HeatRows::combined_only);
   if (cpus.size() != 1) plot.full_share = fitted_full_share(plot.grid.combined());
   return plot;
 }
 
-std::string heatmap_png(const OpenSelection& selection, std::optional<Nanos> step) {
-  HeatPicture picture{selection.title(),
-                      describe_kinds(selection.query.kinds),
-                      selection.style,
-                      lanes_of(selection, step, kHeatPlotWidth),
-                      {}};
+std::string heatmap_png(const HeatSelection& selection, std::optional<Nanos> step) {
+  HeatPicture picture{selection.title(), "", selection.style, lanes_of(selection, step, kHeatPlotWidth), {}};
   constexpr size_t kSeconds = kHeatPlotWidth / 2;
   const HeatGrid& lanes = picture.lanes;
+  picture.layer = describe_layer(selection.layer, selection.query, lanes);
   if (lanes.columns > kHeatPlotWidth)
     throw Error("--step gives more cells than the picture has pixels; give a longer one, or none");
   if (const auto hottest = hottest_place(lanes); hottest && lanes.cpus.size() > 1) {
@@ -67,10 +71,10 @@ std::string heatmap_png(const OpenSelection& selection, std::optional<Nanos> ste
   return draw_heat_picture(picture).png();
 }
 
-std::string heatmap_text(const OpenSelection& selection, std::optional<Nanos> step, bool subsecond) {
+std::string heatmap_text(const HeatSelection& selection, std::optional<Nanos> step, bool subsecond) {
   const TerminalLook look = TerminalLook::of_standard_output();
-  const std::string layer = describe_kinds(selection.query.kinds);
   const HeatGrid lanes = lanes_of(selection, step, look.plot_columns());
+  const std::string layer = describe_layer(selection.layer, selection.query, lanes);
   std::string text = fmt::format("{}\n\nCells of {}\n{}{}", selection.title(), format_duration(lanes.step),
                                  lanes_text(lanes, selection.style, look), legend_text(layer, 1, look));
   if (!subsecond && selection.query.cpus.size() != 1) return text;
@@ -96,22 +100,31 @@ Json row_json(std::span<const HeatCell> cells) {
   return {{"samples", std::move(samples)}, {"share", std::move(shares)}, {"state", std::move(states)}};
 }
 
-Json heatmap_json(const OpenSelection& selection, std::optional<Nanos> step) {
+Json heatmap_json(const HeatSelection& selection, std::optional<Nanos> step) {
   const HeatGrid grid = lanes_of(selection, step, 1000);
   Json rows = Json::array();
   for (size_t row = 0; row < grid.cpus.size(); ++row) {
     rows.push_back({{"cpu", cpu_json(grid.cpus[row])}});
     rows.back().update(row_json(grid.row(row)));
   }
-  return {{"start", unix_seconds(grid.start)}, {"end", unix_seconds(grid.span().end)},
-          {"step", to_seconds(grid.step)},     {"wall_clock", selection.recording.has_wall_clock()},
-          {"all", row_json(grid.combined())},  {"rows", std::move(rows)}};
+  return {{"start", unix_seconds(grid.start)},
+          {"end", unix_seconds(grid.span().end)},
+          {"step", to_seconds(grid.step)},
+          {"wall_clock", selection.recording.has_wall_clock()},
+          {"layer", kHeatLayerNames[index_of(selection.layer)]},
+          {"full_value", grid.full_value},
+          {"all", row_json(grid.combined())},
+          {"rows", std::move(rows)}};
 }
 
 int run_heatmap(const HeatmapArguments& arguments) {
   const auto step = duration_option("--step", arguments.step, 1ms);
   refuse_extensions(arguments.output, "svg|jpe?g|pdf|html?", "FILE.png");
-  const OpenSelection selection(arguments);
+  const auto layer =
+      choice_option("--layer", arguments.layer, {kHeatLayerNames.begin(), kHeatLayerNames.end()});
+  HeatSelection selection(arguments);
+  selection.layer = id_at<HeatLayer>(std::ranges::find(kHeatLayerNames, layer.value_or("samples")) -
+                                     kHeatLayerNames.begin());
   selection.recording.check_output(arguments.output.value_or("-"));
   selection.need_times("heatmap");
   if (const std::string lacks = selection.recording.lacking_views(); !lacks.empty())
@@ -137,6 +150,8 @@ Command heatmap_command() {
                      {"--subsecond", "", "In the terminal, add the subsecond heatmap, as with a single --cpu",
                       &given->subsecond},
                      {"--step", "TIME", "The length of a lane's cells (default: what fits)", &given->step},
+                     {"--layer", "NAME", "samples (default), steal, iowait, interrupts, frequency or wait",
+                      &given->layer},
                      {"--json", "", "Print the lanes' cells as JSON", &given->json},
                  });
   return {"heatmap", "Show when each CPU was busy: in the terminal, or as a picture", std::move(options),

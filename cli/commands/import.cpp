@@ -10,16 +10,22 @@ namespace corescope {
 namespace {
 
 struct ImportArguments : RecordingArguments {
-  std::vector<std::string> files;
-  OptionText folder;
+  std::vector<std::string> files, series;
+  OptionText folder, decimal;
 };
 
 int run_import(const ImportArguments& arguments) {
-  if (arguments.files.empty()) throw UsageError("there is no FILE to import; see `corescope import --help`");
+  std::vector<std::string> files = arguments.files;
+  files.insert(files.end(), arguments.series.begin(), arguments.series.end());
+  if (files.empty()) throw UsageError("there is no FILE to import; see `corescope import --help`");
   const std::string folder = folder_option("-o", arguments.folder);
-  const Overview added =
-      import_into_folder(arguments.files, folder, arguments.import_options(), print_warning);
-  print_notice(fmt::format("imported {}: {} in {}", counted(added.samples, "sample"),
+  ImportOptions options = arguments.import_options();
+  options.series = arguments.series;
+  if (const auto mark = choice_option("--decimal", arguments.decimal, {"point", "comma"}))
+    options.decimal_mark = mark == "point" ? '.' : ',';
+  const Overview added = import_into_folder(files, folder, options, print_warning);
+  print_notice(fmt::format("imported {}: {} in {}",
+                           added.samples == 0 ? "counters" : counted(added.samples, "sample"),
                            format_size(added.bytes), folder));
   return 0;
 }
@@ -31,12 +37,16 @@ Command import_command() {
   std::vector<Option> options = given->path_and_zone_options();
   options.front() = {"-o,--output", "DIR", "The recording's folder; an existing recording is added to",
                      &given->folder, true};
+  options.push_back({"--series", "FILE.csv", "Your own measurements: a column of times and columns of values",
+                     &given->series});
+  options.push_back({"--decimal", "point|comma",
+                     "The decimal mark of a series, where its numbers leave that open", &given->decimal});
   options.push_back(
       {"FILE", "",
-       "perf.data, `perf script` text or folded stacks, also in gzip or zstd; a folder of them; or -",
+       "perf.data, `perf script` text, folded stacks, or a log of mpstat or sar; a folder of them; or -",
        &given->files});
-  return {"import", "Merge perf's files into one recording", std::move(options),
-          [given] { return run_import(*given); }};
+  return {"import", "Merge the files of perf, mpstat and sar, and your own series, into one recording",
+          std::move(options), [given] { return run_import(*given); }};
 }
 
 }  // namespace corescope

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <set>
 
+#include "analysis/counters/counter_grid.h"
 #include "analysis/views/overview.h"
 #include "analysis/views/profile.h"
 #include "cli/output/results.h"
@@ -50,7 +51,10 @@ Json info_json(const Recording& recording, const Overview& overview,
   result["bytes"] = overview.bytes;
   result["bytes_by_section"] = {{"dictionary", overview.dictionary_bytes},
                                 {"samples", overview.sample_bytes},
+                                {"counters", overview.counter_bytes},
+                                {"traces", overview.trace_bytes},
                                 {"footer", overview.footer_bytes}};
+  result["unavailable"] = unavailable_sources(recording, recording.span());
   for (const char* list : {"events", "recorded", "gaps", "segments"}) result[list] = Json::array();
   const auto period = [](const EventInfo& event) {
     return event.period == 0ns ? Json() : Json(to_seconds(event.period));
@@ -70,17 +74,19 @@ Json info_json(const Recording& recording, const Overview& overview,
   }
   for (const Segment& segment : recording.segments()) {
     Json entry = span_json(segment.span, recording);
-    entry.update({{"file", recording.is_imported() ? segment.header().fact("source")
-                                                   : base_name(segment.reader.path())},
-                  {"bytes", segment.reader.size()},
-                  {"sealed", segment.reader.sealed()},
-                  {"period", period(segment.header().events.front())},
-                  {"unwind", segment.header().fact("unwind")}});
+    entry.update(
+        {{"file",
+          recording.is_imported() ? segment.header().fact("source") : base_name(segment.reader.path())},
+         {"bytes", segment.reader.size()},
+         {"sealed", segment.reader.sealed()},
+         {"period", segment.header().events.empty() ? Json() : period(segment.header().events.front())},
+         {"unwind", segment.header().fact("unwind")}});
     result["segments"].push_back(std::move(entry));
   }
   result["lacks"] = Json::array();
   if (std::ranges::binary_search(recording.cpus(), kUnknownCpu)) result["lacks"].push_back("cpu");
   if (!recording.has_times()) result["lacks"].push_back("time");
+  if (recording.events().empty()) result["lacks"].push_back("samples");
   result["warnings"] = warnings;
   return result;
 }
@@ -120,7 +126,7 @@ std::vector<std::string> reduced_rows(const Recording& recording, const TimeStyl
   std::vector<std::string> rows;
   for (const Segment& segment : recording.segments()) {
     const SegmentHeader& header = segment.header();
-    if (header.fact("reduced").empty()) continue;
+    if (header.fact("reduced").empty() || header.events.empty()) continue;
     rows.push_back(fmt::format("{}: unwind {}, every {}, to keep --{}", style.range(segment.span),
                                header.fact("unwind"), format_duration(header.events.front().period),
                                header.fact("reduced")));
@@ -145,6 +151,13 @@ std::string info_text(const Recording& recording, const Overview& overview, cons
   row("Processor", header.fact("cpu_model"));
   const std::vector<CpuId> cpus = known_cpus(recording);
   row("CPUs", cpus.empty() ? "unknown" : fmt::format("{} ({})", format_cpu_list(cpus), cpus.size()));
+  row("Topology", header.fact("topology"));
+  row("Nodes", header.fact("nodes"));
+  row("Isolated", header.fact("isolated"));
+  row("Tickless", header.fact("nohz_full"));
+  if (const auto memory = parse_number<uint64_t>(header.fact("memory"))) row("Memory", format_size(*memory));
+  row("Hypervisor", header.fact("hypervisor"));
+  row("Booted", header.fact("command_line"));
   std::vector<std::string> sources;
   for (const Segment& segment : recording.segments()) {
     if (sources.empty() || sources.back() != segment.header().fact("source"))
@@ -179,15 +192,23 @@ std::string info_text(const Recording& recording, const Overview& overview, cons
   for (const WallGap& gap : overview.gaps) slept += gap.reason == GapReason::asleep ? gap.span.length() : 0ns;
   if (slept != 0ns)
     row("Asleep", format_duration(slept) + " of idle CPU time, in which the kernel took no samples");
+  for (const std::string what : {"sched", "irq", "block"}) {
+    if (header.facts.contains(what)) row("Traced", fmt::format("--{} {}", what, header.fact(what)));
+  }
+  values.clear();
+  for (const auto& [source, reason] : unavailable_sources(recording, recording.span()))
+    values.push_back(fmt::format("{}: {}", source, reason));
+  rows("Unread", values);
   rows("Reduced", reduced_rows(recording, style));
   row("Segments",
       fmt::format("{}{}", recording.segments().size(),
                   overview.unsealed == 0
                       ? ""
                       : fmt::format(" ({} still being written, or never sealed)", overview.unsealed)));
-  row("Size", fmt::format("{}: names and stacks {}, samples {}, footers {}", format_size(overview.bytes),
-                          format_size(overview.dictionary_bytes), format_size(overview.sample_bytes),
-                          format_size(overview.footer_bytes)));
+  row("Size", fmt::format("{}: names and stacks {}, samples {}, counters {}, traces {}, footers {}",
+                          format_size(overview.bytes), format_size(overview.dictionary_bytes),
+                          format_size(overview.sample_bytes), format_size(overview.counter_bytes),
+                          format_size(overview.trace_bytes), format_size(overview.footer_bytes)));
   if (overview.samples != 0)
     row("", fmt::format("{:.2f} bytes a sample", percent_of(overview.bytes, overview.samples) / 100));
   return text;

@@ -5,15 +5,18 @@
 #include "formats/text/console.h"
 #include "formats/text/quantities.h"
 #include "formats/text/scanning.h"
+#include "recorder/host/host_facts.h"
 #include "symbolizer/unwind/architecture.h"
 
 namespace corescope {
 namespace {
 
 struct RecordArguments {
-  OptionText folder, frequency, count, cpus, duration, unwind, stack_size, segment, max_size, max_age,
-      min_free, max_overhead, max_load, max_pressure, run_on, call_graph_mode;
-  std::vector<std::string> events, pids, command;
+  OptionText folder, frequency, count, sched, irq, cpus, duration, unwind, stack_size, segment, max_size,
+      max_age, min_free, max_overhead, max_load, max_pressure, run_on, call_graph_mode;
+  std::vector<std::string> events, counts, pids, command;
+  bool block = false;
+  bool no_counters = false;
   bool all = false;
   bool quiet = false;
   bool call_graph = false;
@@ -41,7 +44,15 @@ void apply_call_graph(RecordArguments& arguments) {
   if (copies && !rest.empty()) arguments.stack_size = arguments.stack_size.value_or(std::string(rest));
 }
 
+/// A number is perf's sampling period, and anything else an event to count.
+bool is_period(const std::string& item) {
+  return item.empty() || item.starts_with('-') || parse_number<double>(item);
+}
+
 SamplingPlan sampling_plan(RecordArguments arguments) {
+  for (const std::string& item : listed_items(arguments.counts)) {
+    if (is_period(item)) arguments.count = item;
+  }
   apply_call_graph(arguments);
   if (arguments.frequency && arguments.count) throw UsageError("-F and -c both set the rate; keep one");
   // The kernel's clock events fire at most every 10 µs, and a record's size has 16 bits.
@@ -92,6 +103,15 @@ RecordOptions record_options(const RecordArguments& arguments) {
   options.stop_conditions = {number_option("--max-load", arguments.max_load, 0, 1e6),
                              number_option("--max-pressure", arguments.max_pressure, 0, 100)};
   options.run_on = cpu_list_option("--run-on", arguments.run_on);
+  options.reads_counters = !arguments.no_counters;
+  options.counted_events = listed_items(arguments.counts);
+  std::erase_if(options.counted_events, is_period);
+  if (arguments.no_counters && !options.counted_events.empty())
+    throw UsageError("--count EVENTS is a counter, and --no-counters forbids those; keep one");
+  const auto traced = [](std::string_view flag, const OptionText& cpus) {
+    return cpus == "all" ? OnlineCpus({}).read() : cpu_list_option(flag, cpus);
+  };
+  options.tracing = {traced("--sched", arguments.sched), traced("--irq", arguments.irq), arguments.block};
   return options;
 }
 
@@ -109,7 +129,16 @@ void report_result(const RecordResult& result, const RecordOptions& options, boo
     throw Error("the last {} of the recording could not be written to {}; make room on its disk",
                 format_size(result.unwritten_bytes), options.folder);
   }
+  if (result.tracing && result.tracing->losses != 0)
+    print_warning("some traced events were lost; trace fewer CPUs");
   if (quiet) return;
+  if (const auto& cost = result.tracing) {
+    print_notice(
+        fmt::format("tracing {} took the recorder {} of CPU ({:.2f}% of a core), apart from the kernel's "
+                    "time in the traced tasks",
+                    counted(cost->events, "event"), format_duration(cost->cpu_time),
+                    100 * ratio(cost->cpu_time, result.length)));
+  }
   print_notice(fmt::format("recorded {} in {}: {} in {}", counted(counts.samples, "sample"),
                            format_duration(result.length), format_size(counts.bytes), options.folder));
 }
@@ -131,6 +160,7 @@ int run_record(const RecordArguments& arguments) {
 
 Command record_command() {
   const auto given = std::make_shared<RecordArguments>();
+  const std::string beside = "Beside samples";
   const std::string storage = "Storage";
   const std::string limits = "Limits";
   return {
@@ -140,7 +170,9 @@ Command record_command() {
           {"-o,--output", "DIR", "The recording's folder; an existing recording is added to", &given->folder,
            true},
           {"-F,--freq", "HZ", "Samples a second on each CPU (default 99)", &given->frequency},
-          {"-c,--count", "N", "Sample every N events instead", &given->count},
+          {"-c,--count", "N|EVENTS",
+           "With a number, sample every N events instead; with libpfm4 events, count them on each CPU",
+           &given->counts},
           {"-e,--event", "EVENT", "A libpfm4 event (default cpu-clock); may be repeated", &given->events},
           {"-C,--cpu", "LIST", "Only these CPUs, such as 3,8-11", &given->cpus},
           {"-p,--pid", "LIST", "Only these processes and their descendants, until they exit", &given->pids},
@@ -153,6 +185,13 @@ Command record_command() {
           {"-g", "", "Accepted as perf's; stacks are always recorded", &given->call_graph},
           {"--call-graph", "dwarf|fp", "perf's spelling of --unwind", &given->call_graph_mode},
           {"-q,--quiet", "", "Print only warnings and errors", &given->quiet},
+          {"--sched", "LIST", "Trace switches and wakeups on these CPUs, or all", &given->sched, false,
+           beside},
+          {"--irq", "LIST", "Time hard and soft interrupts on these CPUs, or all", &given->irq, false,
+           beside},
+          {"--block", "", "Time each disk request", &given->block, false, beside},
+          {"--no-counters", "", "Read neither counters nor the kernel's log", &given->no_counters, false,
+           beside},
           {"--segment", "TIME", "Start a new segment file this often (default 5m)", &given->segment, false,
            storage},
           {"--max-size", "SIZE", "Delete the oldest segments beyond this (default 10G)", &given->max_size,

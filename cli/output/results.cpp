@@ -18,6 +18,8 @@ std::string json_text(const Json& value) {
   return value.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
+std::string json_line(const Json& value) { return value.dump(-1, ' ', true, Json::error_handler_t::replace); }
+
 double unix_seconds(WallTime time) {
   return static_cast<double>(floor_to(time, 1us).time_since_epoch() / 1us) / 1e6;
 }

@@ -19,6 +19,9 @@ void write_result(std::string_view bytes, const std::optional<std::string>& path
 /// ASCII only, so that no terminal acts on it. Bytes that are not UTF-8 become U+FFFD.
 std::string json_text(const Json& value);
 
+/// The same on one line, with no line end.
+std::string json_line(const Json& value);
+
 /// To the microsecond, which a double still holds.
 double unix_seconds(WallTime time);
 

@@ -4,6 +4,7 @@
 
 #include "formats/error.h"
 #include "formats/import/perf_script_lines.h"
+#include "formats/import/sysstat_log.h"
 #include "formats/segment/framing.h"
 #include "formats/text/folded.h"
 #include "formats/text/scanning.h"
@@ -12,7 +13,8 @@ namespace corescope {
 namespace {
 
 constexpr std::string_view kWhatIsRead =
-    "give what `corescope record` or `perf record` wrote, `perf script` text or folded stacks";
+    "give what `corescope record` or `perf record` wrote, `perf script` text, folded stacks, or a log of "
+    "mpstat or sar";
 
 struct ForeignFormat {
   const char* start;  ///< An RE2 over bytes.
@@ -38,7 +40,7 @@ constexpr auto kForeignFormats = std::to_array<ForeignFormat>({
     {R"(\s*(?:\{\s*"|\[\s*\{))", "JSON"},
     {R"((?s:.*)\n\xc2\xa0)", "text that is indented with no-break spaces",
      R"(replace them with `sed 's/\xc2\xa0/ /g'`)"},
-    {R"(Linux \S+ \(.*CPU\))", "a report of mpstat or sar, which has no stacks"},
+    {R"(\x96\xd5|\xd5\x96)", "one of sar's binary files", "give what `sar -u ALL -P ALL -f FILE` prints"},
     {R"((?:#.*\n)*# +(?:Overhead|Children) )", "the output of `perf report`", kPrintIt},
 });
 
@@ -53,14 +55,16 @@ InputKind kind_of_input(std::string_view start) {
   if (start.starts_with(kSegmentMagic)) return InputKind::segment;
   if (start.starts_with("PERFILE2")) return InputKind::perf_data;
   start = without_mark(start.substr(0, kSniffedBytes));
+  const bool is_text = start.substr(0, 512).find('\0') == std::string_view::npos;
+  if (is_text && is_sysstat_json(start)) return InputKind::sysstat_json;
+  if (is_text && is_sysstat_text(start) && !script_style_of(start)) return InputKind::sysstat_text;
   for (const ForeignFormat& format : kForeignFormats) {
     if (RE2::PartialMatch(start.substr(0, 8192), RE2(fmt::format("^(?:{})", format.start), RE2::Latin1))) {
       throw MalformedData("it is {}; {}", format.name, format.remedy);
     }
   }
   if (trimmed(start).empty()) throw MalformedData("it is empty; {}", kWhatIsRead);
-  if (start.substr(0, 512).find('\0') != std::string_view::npos)
-    throw MalformedData("it is binary data of no known format; {}", kWhatIsRead);
+  if (!is_text) throw MalformedData("it is binary data of no known format; {}", kWhatIsRead);
   if (start.find('\n') == std::string_view::npos && trimmed(start).find('\r') != std::string_view::npos) {
     throw MalformedData(R"(its lines end in carriage returns alone; convert it with `tr '\r' '\n'`)");
   }

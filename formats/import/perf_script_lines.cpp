@@ -14,13 +14,6 @@ using Words = absl::InlinedVector<std::string_view, kMaxWords>;
 
 bool is_blank(char c) { return c == ' ' || c == '\t'; }
 
-std::string_view take_word(std::string_view& rest) {
-  const auto* const start = std::ranges::find_if_not(rest, is_blank);
-  const auto* const end = std::find_if(start, rest.end(), is_blank);
-  rest = {end, rest.end()};
-  return {start, end};
-}
-
 /// "123.456789:".
 std::optional<MonoTime> time_in(std::string_view word) {
   if (!word.ends_with(':')) return std::nullopt;

@@ -20,6 +20,8 @@ struct HeatCell {
   float share = 0;       ///< Of the cell's ticks, from 0 to 1. Meaningful only if measured.
   CellState state = CellState::not_recorded;
   bool has_loss = false;
+  /// Some 100 ms of a longer cell were full, which its share hides and chance does not explain.
+  bool has_peak = false;
 };
 
 /// Cells of equal length in a row for each CPU, and a last row for all of them together.
@@ -29,6 +31,7 @@ struct HeatGrid {
   size_t columns = 0;
   std::vector<CpuId> cpus;
   std::vector<HeatCell> cells;
+  double full_value = 1;  ///< What a share of 1 stands for, in a layer that is no share of time.
 
   std::span<const HeatCell> row(size_t position) const {
     return std::span(cells).subspan(position * columns, columns);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "formats/model/ids.h"
+#include "formats/model/readings.h"
 #include "formats/model/time.h"
 
 namespace corescope {
@@ -68,6 +69,7 @@ struct Block {
   MonoInterval span;
   std::vector<Track> tracks;
   std::vector<Gap> gaps;
+  SideRecords side;
 };
 
 }  // namespace corescope

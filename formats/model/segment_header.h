@@ -33,8 +33,8 @@ struct SegmentHeader {
   ClockPair clock;
   /// Stored sample times differ from the true ones by less than this.
   Nanos time_unit = 100us;
-  std::vector<CpuId> cpus;  ///< Ascending.
-  std::vector<EventInfo> events;
+  std::vector<CpuId> cpus;        ///< Ascending.
+  std::vector<EventInfo> events;  ///< None in a segment of counters alone.
   /// Facts about the host and the run, such as "hostname" and "boot_id". docs/format.md lists the keys.
   std::map<std::string, std::string> facts;
 
@@ -44,6 +44,10 @@ struct SegmentHeader {
   }
   /// If false, the samples' times mean nothing.
   bool has_times() const { return !facts.contains("untimed"); }
+  bool has_counters() const { return events.empty() || facts.contains("counters"); }
+  bool has_traces() const {
+    return facts.contains("sched") || facts.contains("irq") || facts.contains("block");
+  }
   bool operator==(const SegmentHeader&) const = default;
 };
 

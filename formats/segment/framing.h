@@ -34,7 +34,10 @@ enum class SectionType : uint8_t {
   totals,
   summary,
   lines,
-  lines_of
+  lines_of,
+  counters,
+  marks,
+  intervals,
 };
 
 /// The version of every section that this release writes, and the highest that it reads.

@@ -1,5 +1,6 @@
 #include "formats/segment/segment_encoder.h"
 
+#include "formats/segment/event_sections.h"
 #include "formats/segment/header_section.h"
 #include "formats/segment/lines_section.h"
 #include "formats/segment/samples_section.h"
@@ -35,6 +36,12 @@ std::string SegmentEncoder::encode(Block block, const DictionaryBuilder& names) 
     sections.push_back(compressed(SectionType::samples, encode_samples(block, header_, known_stacks_)));
   }
   if (!block.gaps.empty()) sections.push_back(compressed(SectionType::gaps, encode_gaps(block.gaps)));
+  const auto& [readings, marks, intervals] = block.side;
+  if (!readings.empty())
+    sections.push_back({SectionType::counters, counters_.encode(readings, block.span.start, compressor_)});
+  if (!marks.empty()) sections.push_back(compressed(SectionType::marks, encode_marks(marks)));
+  if (!intervals.empty()) sections.push_back(compressed(SectionType::intervals, encode_intervals(intervals)));
+  marks_.insert(marks_.end(), marks.begin(), marks.end());
   known_stacks_ = names.dictionary().leaf.size();
 
   for (const Gap& gap : block.gaps) add_gap(gaps_, gap);
@@ -60,6 +67,7 @@ std::string SegmentEncoder::seal(const SourceLines& lines) {
   for (const Nanos step : kSummarySteps) {
     sections.push_back(compressed(SectionType::summary, encode_summary(summary_.summary(step))));
   }
+  if (!marks_.empty()) sections.push_back(compressed(SectionType::marks, encode_marks(marks_)));
   if (!lines.frames.empty()) sections.push_back(compressed(SectionType::lines, encode_lines(lines)));
   std::string bytes = encode_block(span(), sections) + encode_trailer(size_);
   size_ += bytes.size();

@@ -7,6 +7,7 @@
 #include "formats/model/dictionary_builder.h"
 #include "formats/model/segment_header.h"
 #include "formats/model/source_lines.h"
+#include "formats/segment/counters_section.h"
 #include "formats/segment/dictionary_section.h"
 #include "formats/segment/footer_sections.h"
 #include "formats/segment/framing.h"
@@ -35,6 +36,8 @@ class SegmentEncoder {
   SegmentHeader header_;
   Compressor compressor_;
   DictionaryEncoder dictionary_;
+  CountersEncoder counters_;
+  std::vector<Mark> marks_;
   size_t known_stacks_ = 0;
   uint64_t size_ = 0;
   std::vector<BlockPlace> index_;

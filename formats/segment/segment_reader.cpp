@@ -6,6 +6,7 @@
 #include "formats/segment/dictionary_section.h"
 #include "formats/segment/header_section.h"
 #include "formats/segment/lines_section.h"
+#include "formats/segment/section_use.h"
 
 namespace corescope {
 namespace {
@@ -13,31 +14,7 @@ namespace {
 /// The header and its copy lie within this many bytes. It bounds the search through a foreign file.
 constexpr uint64_t kHeaderSearchBytes = uint64_t{1} << 20;
 
-std::string read_compressed(const File& file, const SectionEntry& entry) {
-  thread_local Decompressor decompressor;
-  return decompressor.frame(read_section(file, entry), kMaxSectionBytes);
-}
-
-bool holds(const BlockDirectory& directory, SectionType type) {
-  return std::ranges::any_of(directory.sections, [&](const SectionEntry& entry) { return entry.is(type); });
-}
-
 bool every_track(CpuId /*cpu*/, EventId /*event*/) { return true; }
-
-/// Calls `use` on each section of one type. A bad one is reported as `damage`, with its cause filled in.
-template <class Use>
-bool use_sections(const BlockDirectory& block, SectionType type, const Damage& damage,
-                  const DamageSink& report, const Use& use) {
-  try {
-    for (const SectionEntry& entry : block.sections) {
-      if (entry.is(type)) use(entry);
-    }
-    return true;
-  } catch (const MalformedData& error) {
-    report({error.what(), damage.lost, damage.span, damage.samples_lost});
-    return false;
-  }
-}
 
 Damage lost_samples(MonoInterval span, std::string cause = {}) {
   return {std::move(cause), "samples", span, true};
@@ -71,13 +48,13 @@ void SegmentReader::read_header(const File& file) {
        offset = find_next_block(file, *offset, end)) {
     const auto block = read_directory(file, *offset);
     if (!block) continue;
-    use_sections(
+    const bool intact = use_sections(
         *block, SectionType::header, {}, [](const Damage&) {},
         [&](const SectionEntry& entry) {
           header_ = decode_header(read_compressed(file, entry));
           span_ = {block->span.start, block->span.start};
         });
-    if (!header_.events.empty()) return;
+    if (intact && holds(*block, SectionType::header)) return;
   }
   throw MalformedData("{}", kSegmentMagic.starts_with(file.read_at(0, kSegmentMagic.size()))
                                 ? "it ends or is damaged before its header"
@@ -271,7 +248,7 @@ Summary SegmentReader::read_summary(Nanos step, const DamageSink& report) const 
 
 std::vector<uint64_t> SegmentReader::verify(const DamageSink& report) const {
   const File file = reopen();
-  std::vector<uint64_t> bytes(index_of(SectionType::summary) + 1);
+  std::vector<uint64_t> bytes(index_of(SectionType::intervals) + 1);
   const auto check = [&](const BlockDirectory& block, SectionType type, const Damage& damage) {
     use_sections(block, type, damage, report, [&](const SectionEntry& entry) {
       bytes[index_of(type)] += entry.size;
@@ -281,6 +258,9 @@ std::vector<uint64_t> SegmentReader::verify(const DamageSink& report) const {
   visit_blocks(file, span_, report, [&](const BlockDirectory& block) {
     check(block, SectionType::dictionary, lost_names({block.span.start, span_.end}));
     check(block, SectionType::samples, lost_samples(block.span));
+    check(block, SectionType::counters, {{}, "counters", block.span, false});
+    check(block, SectionType::marks, {{}, "marks and log lines", block.span, false});
+    check(block, SectionType::intervals, {{}, "traced intervals", block.span, false});
     return true;
   });
   if (!footer_) return bytes;

@@ -10,6 +10,7 @@
 #include "formats/bytes/compression.h"
 #include "formats/model/segment_header.h"
 #include "formats/model/source_lines.h"
+#include "formats/segment/counters_section.h"
 #include "formats/segment/footer_sections.h"
 #include "formats/segment/framing.h"
 #include "formats/segment/samples_section.h"
@@ -46,6 +47,13 @@ class SegmentReader {
 
   /// At least the entries that samples before `until` use. After damage, ids past its end are unknown.
   Dictionary read_dictionary(MonoTime until, const DamageSink& report) const;
+
+  /// Each visits what overlaps `span`, which may also be stored in the next segment.
+  void read_counters(MonoInterval span, MetricSet wanted, const ReadingVisitor& visit,
+                     const DamageSink& report, const std::stop_token& stop = {}) const;
+  void read_intervals(MonoInterval span, const std::function<void(TraceInterval&)>& visit,
+                      const DamageSink& report, const std::stop_token& stop = {}) const;
+  std::vector<Mark> read_marks(const DamageSink& report) const;
 
   /// From the file beside the segment, or else from its footer; none if it was never symbolized.
   SourceLines read_lines(const DamageSink& report) const;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <optional>
 #include <string_view>
@@ -22,6 +23,15 @@ inline std::string_view trimmed(std::string_view text) {
   const size_t first = text.find_first_not_of(kBlank);
   if (first == std::string_view::npos) return {};
   return text.substr(first, text.find_last_not_of(kBlank) - first + 1);
+}
+
+/// Removes the next word from `rest`, with the white space before it. Empty at the end.
+inline std::string_view take_word(std::string_view& rest) {
+  const auto is_blank = [](char c) { return c == ' ' || c == '\t' || c == '\n' || c == '\r'; };
+  const auto* const first = std::ranges::find_if_not(rest, is_blank);
+  const auto* const last = std::find_if(first, rest.end(), is_blank);
+  rest = {last, rest.end()};
+  return {first, last};
 }
 
 /// The number, if it is all of `text` and fits the type.

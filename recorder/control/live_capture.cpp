@@ -1,19 +1,9 @@
 #include "recorder/control/live_capture.h"
 
-#include <ctime>
-
+#include "recorder/control/own_process.h"
 #include "recorder/host/host_facts.h"
 
 namespace corescope {
-namespace {
-
-Nanos process_cpu_time() {
-  timespec time{};
-  ::clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-  return time.tv_sec * 1s + Nanos(time.tv_nsec);
-}
-
-}  // namespace
 
 LiveCapture::LiveCapture(Sampler& sampler, BatchQueue& queue, const RecordOptions& options,
                          std::map<std::string, std::string> facts, WarningSink warn, RingListener on_new_ring)

@@ -6,11 +6,31 @@
 
 #include <array>
 #include <csignal>
+#include <ctime>
 
 #include "formats/error.h"
 #include "formats/text/quantities.h"
 
 namespace corescope {
+
+namespace {
+
+Nanos time_on(clockid_t clock) {
+  timespec time{};
+  ::clock_gettime(clock, &time);
+  return time.tv_sec * 1s + Nanos(time.tv_nsec);
+}
+
+}  // namespace
+
+Nanos thread_cpu_time() { return time_on(CLOCK_THREAD_CPUTIME_ID); }
+Nanos process_cpu_time() { return time_on(CLOCK_PROCESS_CPUTIME_ID); }
+
+bool run_only_on(std::span<const CpuId> cpus) {
+  std::array<cpu_set_t, kMaxCpus / CPU_SETSIZE> allowed{};
+  for (const CpuId cpu : cpus) CPU_SET_S(index_of(cpu), sizeof allowed, allowed.data());
+  return ::sched_setaffinity(0, sizeof allowed, allowed.data()) == 0;
+}
 
 void prepare_own_process(std::span<const CpuId> run_on) {
   for (const auto resource : {RLIMIT_NOFILE, RLIMIT_MEMLOCK}) {
@@ -25,10 +45,7 @@ void prepare_own_process(std::span<const CpuId> run_on) {
   // A closed log and a file size limit are errors to handle, and no reason to die.
   for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
 
-  if (run_on.empty()) return;
-  std::array<cpu_set_t, kMaxCpus / CPU_SETSIZE> allowed{};
-  for (const CpuId cpu : run_on) CPU_SET_S(index_of(cpu), sizeof allowed, allowed.data());
-  if (::sched_setaffinity(0, sizeof allowed, allowed.data()) != 0) {
+  if (!run_on.empty() && !run_only_on(run_on)) {
     throw Error("cannot run on CPUs {}: none of them is online and in our cpuset; give --run-on others",
                 format_cpu_list(run_on));
   }

@@ -1,15 +1,22 @@
 #include "recorder/host/host_facts.h"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <re2/re2.h>
 #include <sys/utsname.h>
 
 #include <filesystem>
+#include <set>
 
 #include "formats/bytes/file.h"
 #include "formats/text/quantities.h"
 #include "formats/text/scanning.h"
+#include "recorder/counters/kernel_file.h"
 #include "recorder/host/proc_files.h"
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
 namespace corescope {
 namespace {
@@ -23,6 +30,48 @@ std::string time_zone_name() {
   std::string name;
   RE2::PartialMatch(std::filesystem::read_symlink("/etc/localtime", error).string(), "zoneinfo/(.+)", &name);
   return name;
+}
+
+/// "2 sockets, 48 cores, 96 threads".
+std::string describe_topology(const HostPaths& paths) {
+  std::set<std::string> sockets;
+  std::set<std::string> cores;
+  const std::vector<CpuId> cpus = OnlineCpus(paths).read();
+  for (const CpuId cpu : cpus) {
+    const std::string folder = fmt::format("{}/devices/system/cpu/cpu{}/topology/", paths.sys, index_of(cpu));
+    sockets.insert(read_value(folder + "physical_package_id"));
+    cores.insert(read_value(folder + "thread_siblings_list"));
+  }
+  if (cpus.empty() || cores.contains("")) return {};
+  return fmt::format("{}, {}, {}", counted(sockets.size(), "socket"), counted(cores.size(), "core"),
+                     counted(cpus.size(), "thread"));
+}
+
+/// "0:0-47 1:48-95".
+std::string describe_nodes(const HostPaths& paths) {
+  const std::string folder = paths.sys + "/devices/system/node";
+  std::vector<std::string> nodes;
+  for (const uint32_t node : numbered_entries(folder, "node"))
+    nodes.push_back(fmt::format("{}:{}", node, read_value(fmt::format("{}/node{}/cpulist", folder, node))));
+  return fmt::to_string(fmt::join(nodes, " "));
+}
+
+std::string hypervisor_name(const HostPaths& paths) {
+#ifdef __x86_64__
+  std::array<unsigned, 4> words{};
+  __cpuid(1, words[0], words[1], words[2], words[3]);
+  if (words[2] >> 31 == 0) return "none";
+  __cpuid(0x40000000, words[0], words[1], words[2], words[3]);
+  std::string vendor(reinterpret_cast<const char*>(&words[1]), 12);
+  std::erase(vendor, '\0');
+  static const std::map<std::string, std::string> names = {{"KVMKVMKVM", "KVM"},
+                                                           {"TCGTCGTCGTCG", "QEMU"},
+                                                           {"Microsoft Hv", "Hyper-V"},
+                                                           {"VMwareVMware", "VMware"},
+                                                           {"XenVMMXenVMM", "Xen"}};
+  if (!vendor.empty()) return names.contains(vendor) ? names.at(vendor) : vendor;
+#endif
+  return read_value(paths.sys + "/hypervisor/type");
 }
 
 Nanos time_namespace_offset() {
@@ -47,7 +96,15 @@ std::map<std::string, std::string> read_host_facts(const HostPaths& paths) {
       {"boot_id", read_value(paths.proc + "/sys/kernel/random/boot_id")},
       {"cpu_model", std::string(field_of(cpuinfo, "model name"))},
       {"time_zone", time_zone_name()},
+      {"topology", describe_topology(paths)},
+      {"nodes", describe_nodes(paths)},
+      {"isolated", format_cpu_list(cpus_in(read_value(paths.sys + "/devices/system/cpu/isolated")))},
+      {"nohz_full", format_cpu_list(cpus_in(read_value(paths.sys + "/devices/system/cpu/nohz_full")))},
+      {"command_line", read_value(paths.proc + "/cmdline")},
+      {"hypervisor", hypervisor_name(paths)},
   };
+  if (const auto memory = number_after(read_value(paths.proc + "/meminfo"), "MemTotal"))
+    facts["memory"] = std::to_string(*memory * 1024);
   std::erase_if(facts, [](const auto& fact) { return fact.second.empty(); });
   return facts;
 }

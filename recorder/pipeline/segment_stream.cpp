@@ -114,8 +114,10 @@ void SegmentStream::discard(const Batch& batch) {
 void SegmentStream::write_block() {
   if (block_span_.empty()) return;
   const MonoTime end = block_span_.end;
-  std::string bytes =
-      encoder_->encode(block_.take(std::exchange(block_span_, {end, end})), symbolizer_.names());
+  Block block = block_.take(std::exchange(block_span_, {end, end}));
+  block.side = inbox_->take(end);
+  inbox_->note_samples(block, symbolizer_.names().dictionary());
+  std::string bytes = encoder_->encode(std::move(block), symbolizer_.names());
   counts_.bytes += bytes.size();
   writer_.append(segment_name_, std::move(bytes), /*is_last=*/false);
   symbolizer_.tidy(end);

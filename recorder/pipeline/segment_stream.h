@@ -8,6 +8,7 @@
 #include "formats/model/block_builder.h"
 #include "formats/segment/segment_encoder.h"
 #include "recorder/pipeline/batch.h"
+#include "recorder/pipeline/side_inbox.h"
 #include "recorder/storage/folder_writer.h"
 #include "symbolizer/symbolizer.h"
 
@@ -31,8 +32,9 @@ struct StreamCounts {
 /// segments.
 class SegmentStream {
  public:
-  SegmentStream(Symbolizer& symbolizer, FolderWriter& writer, RotationPolicy rotation)
-      : symbolizer_(symbolizer), writer_(writer), rotation_(rotation) {}
+  SegmentStream(Symbolizer& symbolizer, FolderWriter& writer, RotationPolicy rotation,
+                std::shared_ptr<SideInbox> inbox = std::make_shared<SideInbox>())
+      : symbolizer_(symbolizer), writer_(writer), rotation_(rotation), inbox_(std::move(inbox)) {}
 
   void process(Batch& batch);
 
@@ -52,6 +54,7 @@ class SegmentStream {
   Symbolizer& symbolizer_;
   FolderWriter& writer_;
   RotationPolicy rotation_;
+  std::shared_ptr<SideInbox> inbox_;
   std::shared_ptr<const SegmentHeader> setup_;
   std::optional<SegmentEncoder> encoder_;
   std::string segment_name_;
