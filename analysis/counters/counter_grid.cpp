@@ -133,7 +133,7 @@ bool CounterGrid::has(Metric metric, size_t column) const {
                              [column](const CounterRow& row) { return row.cells[column].known > 0; });
 }
 
-std::optional<double> CounterGrid::value(const CounterRow& row, size_t column) const {
+std::optional<double> CounterGrid::value_of(const CounterRow& row, size_t column) const {
   const CounterCell& cell = row.cells[column];
   const float seconds =
       is_growth(row.series.metric)
@@ -143,7 +143,7 @@ std::optional<double> CounterGrid::value(const CounterRow& row, size_t column) c
 }
 
 std::optional<double> CounterGrid::value(const Series& series, size_t column) const {
-  if (const CounterRow* row = find(series)) return value(*row, column);
+  if (const CounterRow* row = find(series)) return value_of(*row, column);
   return is_growth(series.metric) && complete[index_of(series.metric)][column] > 0 ? std::optional(0.0)
                                                                                    : std::nullopt;
 }

@@ -35,7 +35,7 @@ struct CounterGrid {
   /// False if the metric was not read then.
   bool has(Metric metric, size_t column) const;
   /// The growth in a second, or the mean level. Empty if unknown.
-  std::optional<double> value(const CounterRow& row, size_t column) const;
+  std::optional<double> value_of(const CounterRow& row, size_t column) const;
   std::optional<double> value(const Series& series, size_t column) const;
   /// Empty if unknown.
   std::string text(const Series& series, size_t column) const;

@@ -1,6 +1,7 @@
 #include "analysis/counters/cpu_times.h"
 
 #include "analysis/views/heatmap.h"
+#include "formats/text/time_style.h"
 
 namespace corescope {
 

@@ -55,7 +55,7 @@ std::optional<double> count_of(const CounterGrid& grid, CountedEvent event, CpuI
       RE2("(?i)(?:cache|llc|l3).*miss")};
   for (const CounterRow& row : grid.rows_of(Metric::event_count)) {
     if (row.series.cpu == cpu && RE2::PartialMatch(row.series.subject, patterns[index_of(event)]))
-      return grid.value(row, column);
+      return grid.value_of(row, column);
   }
   return std::nullopt;
 }

@@ -21,7 +21,7 @@ Table firing_table(const Recording& recording, const Query& query, const Columns
     for (const CounterRow& row : grid.rows_of(metric)) {
       if (row.cells[column].sum == 0 && row.cells[column].unknown == 0) continue;
       const auto& [unused, cpu, line, name] = row.series;
-      std::vector<TableValue> values{cpu_value(cpu), known_or_not(grid.value(row, column)), line};
+      std::vector<TableValue> values{cpu_value(cpu), known_or_not(grid.value_of(row, column)), line};
       if (is_hard)
         values.insert(
             values.end(),
@@ -75,7 +75,7 @@ Table frequency_table(const Recording& recording, const Query& query, const Colu
   for (size_t column = 0; column < columns.size(); ++column) {
     std::map<CpuId, std::vector<std::string>> states;
     for (const CounterRow& row : grid.rows_of(Metric::idle_state)) {
-      if (const auto percent = grid.value(row, column); percent > 0.0)
+      if (const auto percent = grid.value_of(row, column); percent > 0.0)
         states[row.series.cpu].push_back(fmt::format("{} {:.0f}%", row.series.subject, *percent));
     }
     for (const CpuId cpu : query.cpus.empty() ? recording.cpus() : query.cpus) {
@@ -102,7 +102,7 @@ Table count_table(const Recording& recording, const Query& query, const Columns&
       const CpuId cpu = row.series.cpu;
       if (row.cells[column].known + row.cells[column].unknown == 0) continue;
       add_timed_row(table, columns[column],
-                    {cpu_value(cpu), known_or_not(grid.value(row, column)),
+                    {cpu_value(cpu), known_or_not(grid.value_of(row, column)),
                      quotient(count_of(grid, CountedEvent::instructions, cpu, column),
                               count_of(grid, CountedEvent::cycles, cpu, column)),
                      row.series.subject});

@@ -27,7 +27,7 @@ struct SubjectCell {
   TableValue sizes(Metric metric, std::string_view prefix, double unit, std::string_view suffix) const {
     std::vector<std::string> parts;
     for (const CounterRow& row : grid.rows_of(metric)) {
-      if (const auto value = row.series.subject == subject ? grid.value(row, column) : std::nullopt)
+      if (const auto value = row.series.subject == subject ? grid.value_of(row, column) : std::nullopt)
         parts.push_back(fmt::format("{}{} {}{}", prefix, row.series.detail,
                                     format_size(static_cast<uint64_t>(*value * unit)), suffix));
     }
@@ -101,7 +101,7 @@ Table host_table(const Recording& recording, const Query& query, const Columns& 
     const auto of = [&](Metric metric) { return known_or_not(grid.value({metric}, column)); };
     double interrupts = 0;
     for (const CounterRow& row : grid.rows_of(Metric::interrupts))
-      interrupts += grid.value(row, column).value_or(0);
+      interrupts += grid.value_of(row, column).value_or(0);
     std::vector<TableValue> values{
         of(Metric::runnable), of(Metric::blocked),
         grid.has(Metric::interrupts, column) ? TableValue(interrupts) : TableValue(), of(Metric::switches)};
@@ -215,7 +215,7 @@ Table cache_table(const Recording& recording, const Query& /*query*/, const Colu
   Table table = timed_table({{"bytes", "bytes"}, {"cache", "cache"}, {"group", "group"}});
   for (size_t column = 0; column < columns.size(); ++column) {
     for (const CounterRow& row : grid.rows) {
-      if (const auto bytes = grid.value(row, column))
+      if (const auto bytes = grid.value_of(row, column))
         add_timed_row(table, columns[column], {*bytes, row.series.detail, row.series.subject});
     }
   }

@@ -49,7 +49,8 @@ LayerValues values_on(const CounterGrid& counters, CpuId cpu, HeatLayer layer, K
   }
   for (const CounterRow& row : counters.rows_of(Metric::interrupts)) {
     for (size_t column = 0; row.series.cpu == cpu && column < values.size(); ++column) {
-      if (const auto rate = counters.value(row, column)) values[column] = values[column].value_or(0) + *rate;
+      if (const auto rate = counters.value_of(row, column))
+        values[column] = values[column].value_or(0) + *rate;
     }
   }
   return values;

@@ -139,7 +139,7 @@ class SysstatTextReader {
     reached_[table_] = row_.span.end;
     if (row_.span.end < row_.span.start) return false;
     const bool has_cpu = cpu_column_ < std::min(columns_.size(), words.size());
-    const auto cpu = has_cpu ? parse_number<uint32_t>(words[cpu_column_]) : std::nullopt;
+    const auto cpu = parse_number<uint32_t>(has_cpu ? words[cpu_column_] : "");
     row_.is_all_cpus = has_cpu && !cpu;
     row_.cpu = cpu ? id_at<CpuId>(*cpu) : kUnknownCpu;
     // The row of all CPUs leaves the columns of the topology blank.
