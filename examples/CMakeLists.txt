@@ -1,3 +1,5 @@
-add_executable(burst burst.cpp)
-corescope_staged_program(burst)
-set_target_properties(burst PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+foreach(program burst workload)
+  add_executable(${program} ${program}.cpp)
+  corescope_staged_program(${program})
+  set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endforeach()

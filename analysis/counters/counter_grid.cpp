@@ -232,6 +232,8 @@ std::string why_unrecorded(const Recording& recording, WallInterval span, const 
   const bool has_counters = std::ranges::any_of(recording.segments(), [&](const Segment& segment) {
     return segment.span.overlaps(span) && segment.header().facts.contains("counters");
   });
+  if (!has_counters && recording.latest_header().facts.contains("source"))
+    return "the imported file does not hold that, and `corescope record` does";
   return has_counters ? fmt::format("the source '{}' has no value in this time", source)
                       : "that takes `corescope record` without --no-counters";
 }

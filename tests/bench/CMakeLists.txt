@@ -1,3 +1,5 @@
-add_executable(replay replay.cpp)
-corescope_configure(replay)
-target_link_libraries(replay PRIVATE corescope_staging)
+foreach(program replay count_fixture)
+  add_executable(${program} ${program}.cpp)
+  corescope_configure(${program})
+  target_link_libraries(${program} PRIVATE corescope_staging)
+endforeach()

@@ -6,13 +6,14 @@ import sys
 import tempfile
 
 import against_perf
+import counters
 import endurance
 import importing
 import measuring
 
 
 def main(names):
-    benchmarks = against_perf.BENCHMARKS + endurance.BENCHMARKS + importing.BENCHMARKS
+    benchmarks = against_perf.BENCHMARKS + endurance.BENCHMARKS + counters.BENCHMARKS + importing.BENCHMARKS
     known = {benchmark.__name__: benchmark for benchmark in benchmarks}
     if not set(names) <= set(known):
         sys.exit(f"usage: run.py [{' | '.join(known)}]...")

@@ -15,6 +15,7 @@ BUILD = pathlib.Path(os.environ.get("CORESCOPE_BUILD", ROOT / "build/test")).res
 SANITIZED = bool(os.environ.get("CORESCOPE_SANITIZE"))
 CORESCOPE = BUILD / "corescope"
 BURST = BUILD / "examples/burst"
+WORKLOAD = BUILD / "examples/workload"
 PROGRAMS = BUILD / "tests"
 BUNDLED = ROOT / "examples/recording"
 CPUS = sorted(os.sched_getaffinity(0))

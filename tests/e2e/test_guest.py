@@ -1,13 +1,18 @@
 """Faults that need a machine of their own. tests/guest has what happens in it."""
 
+import itertools
 import json
+import os
 import re
 import shutil
+import signal
 import subprocess
+import time
 
 import pytest
 
-from driving import BURST, CORESCOPE, PROGRAMS, ROOT, SANITIZED, answer, between, count, folded, gaps_of, need, share
+from driving import (BURST, CORESCOPE, PROGRAMS, ROOT, SANITIZED, WORKLOAD, answer, between, count, folded, gaps_of,
+                     need, run, share, wait_until)
 
 GUEST = ROOT / "tests/guest"
 GUEST_FAILED = 125
@@ -21,16 +26,21 @@ def guest(tmp_path):
     shared, out = tmp_path / "shared", tmp_path / "out"
     shutil.copytree(GUEST, shared)
     shutil.copytree(ROOT / "examples", shared / "examples")
-    shutil.copy(BURST, shared / "examples")
-    for path in CORESCOPE, BURST, ROOT / "packaging/corescope.service", *PROGRAMS.glob("*spin*"), PROGRAMS / "tasks":
+    for path in BURST, WORKLOAD:
+        shutil.copy(path, shared / "examples")
+    for path in (CORESCOPE, BURST, WORKLOAD, ROOT / "packaging/corescope.service", *PROGRAMS.glob("*spin*"),
+                 PROGRAMS / "tasks"):
         shutil.copy(path, shared)
 
-    def run_script(name, *options):
-        result = subprocess.run([GUEST / "run-in-guest", "--out", out, "--timeout", "800", *map(str, options), "--",
-                                 f"./{name}.sh"], cwd=shared, capture_output=True, text=True)
-        if result.returncode == GUEST_FAILED and re.search("cannot download|no kernel package", result.stderr):
-            pytest.skip("there is no kernel for the guest: " + result.stderr)
-        assert result.returncode == 0, result.stdout + result.stderr
+    def run_script(name, *options, meanwhile=lambda runner, out: None):
+        runner = subprocess.Popen([GUEST / "run-in-guest", "--out", out, "--timeout", "800", *map(str, options), "--",
+                                   f"./{name}.sh"], cwd=shared, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+                                  text=True)
+        meanwhile(runner, out)
+        printed = runner.communicate()[0]
+        if runner.returncode == GUEST_FAILED and re.search("cannot download|no kernel package", printed):
+            pytest.skip("there is no kernel for the guest: " + printed)
+        assert runner.returncode == 0, printed
         return out
 
     return run_script
@@ -121,3 +131,65 @@ def test_the_service_records_under_systemd(guest):
     assert answer("info", out / "rec")["segments"][-1]["sealed"]
     assert share(folded(out / "rec", "--cgroup", "staged.service", "--comm", "spin-old"), "main;spin_old") > 0.8
     assert count(folded(out / "rec", "--idle"), "do_idle")
+
+
+def test_each_source_of_counters_marks_and_traces(guest):
+    out = guest("counters", "--cpus", 4, "--numa", 2)
+
+    def rows(table, *selection):
+        return answer("stat", out / "rec", "--show", table, "--step", "all", *selection)["rows"]
+
+    marks = {row["text"]: row for row in rows("marks")}
+    assert (marks["eth0: reset"]["level"], marks["deploy 41"]["source"]) == (3, "user")
+    assert times(out, "logged")[0] <= marks["eth0: reset"]["time"] + 0.01 <= marks["deploy 41"]["time"] + 0.02
+    (group,) = rows("cgroups", "--cgroup", "shop.service", *between(*times(out, "throttled")))
+    assert (group["quota"], group["cpuset"]) == (20, "2-3") and group["throttled"] > 30
+    assert any("/disk/debug.log" in (row["files"] or "") and "node " in row["memory"] for row in rows("processes"))
+    assert any(row["disk"] == "loop0" and row["write_ms"] > 0 for row in rows("disks"))
+    assert any("loop0" in row["request"] and row["count"] > 5 for row in rows("requests"))
+    assert {row["kind"] for row in rows("handlers", "--cpu", 2)} == {"hardirq", "softirq"}
+    assert any(row["wait_ms"] > 500 and "workload" in row["behind"] for row in rows("sched", "--comm", "workload"))
+    assert rows("cpu", "--cpu", 1)[0]["wait"] > 5 and rows("latency") and rows("interrupts") and rows("counts")
+    assert [row["node"] for row in rows("numa")] == [0, 1]
+    queue = json.loads((out / "queue.json").read_text())
+    assert "debug" in queue["source"] and [task["comm"] for task in queue["tasks"]].count("workload") == 2
+    assert "CPU 3 is offline" in (out / "offline.log").read_text()
+
+
+def test_a_theft_is_timed_and_its_victim_named(guest):
+    out = guest("theft")
+    edges = times(out, "thefts")
+    start, end = edges[-2:]
+    threads = {row["comm"]: row for row in answer("stat", out / "rec", "--show", "sched",
+                                                  *between(start - 0.1, end + 0.1))["rows"]}
+    assert threads["encoder"]["longest_wait_ms"] >= threads["agent"]["longest_run_ms"] >= (end - start) * 1000 - 0.1
+    assert threads["encoder"]["behind"].startswith("agent ") and threads["agent"]["runs"] <= 2
+
+
+def test_a_paused_guest_shows_as_steal_and_a_late_recorder_does_not(guest):
+    pause = []
+
+    def pause_qemu(runner, out):
+        wait_until(lambda: (out / "ready.time").exists() or runner.poll() is not None, 800)
+        if runner.returncode is not None:
+            return
+        qemu = runner.pid
+        for name in "timeout", "qemu":
+            qemu = int(run("pgrep", "-P", qemu, name).stdout)
+        os.kill(qemu, signal.SIGSTOP)
+        pause.append(time.monotonic())
+        time.sleep(1.5)
+        pause.append(time.monotonic())
+        os.kill(qemu, signal.SIGCONT)
+        (out / "resumed").write_text("yes")
+
+    out = guest("paused", meanwhile=pause_qemu)
+
+    def steal(*selection):
+        return answer("heatmap", out / "rec", "--layer", "steal", "--cpu", 1, "--step", "50ms", *selection)["all"]
+
+    shares = steal("--to", f"@{times(out, 'stopped')[0]}")["share"]
+    longest = max(len(list(cells)) for share, cells in itertools.groupby(shares) if share == 1)
+    assert longest * 0.05 == pytest.approx(pause[1] - pause[0], abs=0.3)
+    late = steal(*between(times(out, "continued")[0] - 2, times(out, "continued")[0] - 1))
+    assert set(late["state"]) <= {"lost", "not_recorded"} and not any(late["share"])

@@ -1,6 +1,7 @@
-// Any bytes as a file to import: compressed or not, perf.data in either mode, perf script text or folded
-// stacks.
+// Any bytes as a file to import: compressed or not, perf.data in either mode, perf script text, folded
+// stacks, a log of sysstat or a series.
 
+#include "analysis/tables/topics.h"
 #include "analysis/views/profile.h"
 #include "formats/bytes/compression.h"
 #include "tests/support/scratch.h"
@@ -27,9 +28,13 @@ void write_perf_seeds(const std::string& folder) {
 void import_and_ask(std::string_view bytes) {
   static const Scratch scratch;
   std::string warnings;
-  const Recording recording(scratch.write("input", bytes),
-                            [&warnings](const std::string& warning) { warnings += warning; });
-  build_profile(recording, {recording.span(), recording.events().front().name});
+  const std::string path = scratch.write("input", bytes);
+  ImportOptions options;
+  if (bytes.starts_with("time")) options.series = {path};
+  const Recording recording(path, [&warnings](const std::string& warning) { warnings += warning; }, options);
+  const Query query{recording.span(), recording.events().empty() ? "" : recording.events().front().name};
+  build_profile(recording, query);
+  if (query.event.empty()) summarise_topic(recording, query, topic_named("cpu"));
   // What an import writes must be readable.
   if (!bytes.starts_with("\x89") && recording.latest_header().facts.contains("source") &&
       warnings.find("; lost: ") != std::string::npos)

@@ -1,5 +1,6 @@
 // Any bytes as a segment file, through the reader and every query.
 
+#include "analysis/tables/topics.h"
 #include "analysis/views/heatmap.h"
 #include "analysis/views/overview.h"
 #include "analysis/views/profile.h"
@@ -37,6 +38,11 @@ std::string with_section_mutated(const File& file, unsigned seed) {
     for (const SectionEntry& entry : block->sections) {
       const std::string stored = read_section(file, entry);
       const bool is_piece = entry.is(SectionType::dictionary) && !stored.empty();
+      if (entry.is(SectionType::counters)) {
+        sections.push_back({SectionType::counters, stored});
+        if (countdown-- == 0) mutate(sections.back().bytes, stored.size() + 64);
+        continue;
+      }
       std::string plain =
           is_piece ? pieces.next_piece(stored.substr(1), kLimit) : Decompressor().frame(stored, kLimit);
       if (countdown-- == 0) mutate(plain, plain.size() + 64);
@@ -57,7 +63,9 @@ std::string with_section_mutated(const File& file, unsigned seed) {
 void ask_everything(const std::string& path) {
   const Recording recording(path, [](const std::string&) {});
   build_overview(recording);
-  Query query{recording.span(), recording.events().front().name};
+  Query query{recording.span(), recording.events().empty() ? "" : recording.events().front().name};
+  const Query minute{{query.span.start, std::min(query.span.end, query.span.start + 1min)}, query.event};
+  for (const Topic& topic : all_topics()) summarise_topic(recording, minute, topic);
   folded_text(build_profile(recording, query).tree);
   build_heat_grid(recording, query, query.span, step_for(recording, query, query.span, 8),
                   HeatRows::each_cpu);

@@ -51,7 +51,9 @@ StagedSegment::StagedSegment(size_t cpus, Nanos length) : length(length) {
 }
 
 std::string StagedSegment::bytes() const {
-  SegmentEncoder encoder(header);
+  SegmentHeader written = header;
+  if (side) written.facts["counters"] = "yes";
+  SegmentEncoder encoder(written);
   ActivityNamer namer;
   const Nanos period = header.events.front().period;
   const MonoTime start = header.clock.mono;
@@ -68,6 +70,11 @@ std::string StagedSegment::bytes() const {
     }
     std::ranges::copy_if(gaps, std::back_inserter(block.gaps),
                          [&](const Gap& gap) { return block.span.contains(gap.span.start); });
+    if (side) {
+      Reading reading{block.span, {}, {}};
+      side(from, reading, block.side);
+      block.side.readings.push_back(std::move(reading));
+    }
     result += encoder.encode(std::move(block), namer.names);
   }
   return sealed ? result + encoder.seal() : result;

@@ -37,6 +37,8 @@ struct StagedSegment {
   Nanos length;
   /// Takes the time since the segment's start.
   std::function<Activity(size_t cpu, Nanos time)> activity = [](size_t, Nanos) { return Activity{}; };
+  /// Takes the start of each second, and fills in that second's counters, marks and traces.
+  std::function<void(Nanos time, Reading&, SideRecords&)> side;
   std::vector<Gap> gaps;
   bool sealed = true;
 };

@@ -1,5 +1,6 @@
 #include "viewer/model/document.h"
 
+#include "analysis/views/layers.h"
 #include "analysis/views/spike.h"
 #include "formats/text/console.h"
 
@@ -13,7 +14,8 @@ ImportOptions with_progress(ImportOptions options) {
 
 GridJob::Compute grids_of(const Recording& recording) {
   return [&recording](const GridRequest& request, const std::stop_token& stop) {
-    return build_heat_grid(recording, request.query, request.span, request.step, request.rows, stop);
+    return build_layer_grid(recording, request.query, HeatLayer::samples, request.span, request.step,
+                            request.rows, stop);
   };
 }
 

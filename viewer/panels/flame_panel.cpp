@@ -35,6 +35,7 @@ void draw_role_legend(Rect& rect) {
 
 std::string why_empty(const ProfileJob::Answer& answer) {
   if (!answer.error.empty()) return printable(answer.error);
+  if (answer.request.event.empty()) return "This file has counters, and no stacks";
   const auto& counts = answer.result.all_by_kind;
   if (std::ranges::max(counts) == 0)
     return answer.result.losses.empty() ? "No samples were taken here"

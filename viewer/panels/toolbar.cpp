@@ -75,7 +75,8 @@ void draw_host(const Document& document, Rect room) {
                           ? style.date(document.view.start) + " " + style.zone_name(document.view.start)
                           : "no wall clock";
   if (recording.cpus().back() != kUnknownCpu) facts += "  ·  " + counted(recording.cpus().size(), "CPU");
-  if (document.filter.event != "cpu-clock") facts += "  ·  " + document.filter.event;
+  if (!document.filter.event.empty() && document.filter.event != "cpu-clock")
+    facts += "  ·  " + document.filter.event;
   if (header.fact("scope") != "machine" && !header.fact("scope").empty())
     facts += "  ·  only " + header.fact("scope");
   if (!header.fact("kernel").empty()) facts += "  ·  Linux " + header.fact("kernel");
