@@ -1,14 +1,12 @@
 #include "analysis/recording/recording.h"
 
-#include <atomic>
 #include <cerrno>
 #include <filesystem>
-#include <future>
 #include <ranges>
 #include <set>
-#include <thread>
 
 #include "analysis/import/import.h"
+#include "analysis/recording/parallel.h"
 #include "analysis/recording/recent_cache.h"
 #include "analysis/recording/timeline.h"
 #include "formats/segment/framing.h"
@@ -242,21 +240,9 @@ void Recording::for_each_segment(WallInterval span, const std::stop_token& stop,
   for (const Segment& segment : segments_) {
     if (segment.span.overlaps(span)) wanted.push_back(&segment);
   }
-  std::atomic<size_t> next = 0;
-  const auto take_turns = [&] {
-    for (size_t position = next++; position < wanted.size() && !stop.stop_requested(); position = next++) {
-      const Segment& segment = *wanted[position];
-      read_segment(segment, [&] { work(segment); });
-    }
-  };
-  // Each thread holds a segment's dictionary, so their number bounds the memory.
-  constexpr size_t kMostThreads = 8;
-  const size_t threads = std::min({wanted.size(), size_t{std::thread::hardware_concurrency()}, kMostThreads});
-  std::vector<std::future<void>> others;
-  for (size_t thread = 1; thread < threads; ++thread)
-    others.push_back(std::async(std::launch::async, take_turns));
-  take_turns();
-  for (auto& other : others) other.get();
+  run_in_parallel(wanted.size(), stop, [&](size_t position) {
+    read_segment(*wanted[position], [&] { work(*wanted[position]); });
+  });
 }
 
 std::shared_ptr<const Dictionary> Recording::dictionary(const Segment& segment, WallTime until) const {

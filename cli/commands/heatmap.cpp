@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "analysis/views/hot_spot.h"
 #include "analysis/views/layers.h"
-#include "analysis/views/spike.h"
 #include "cli/option_values.h"
 #include "cli/output/results.h"
 #include "cli/output/terminal_heatmap.h"

@@ -42,6 +42,13 @@ bool is_data_row(const CsvRow& row) {
   return std::ranges::count_if(row, looks_like_time) >= 2 && std::ranges::any_of(row, looks_like_number);
 }
 
+bool is_heading(const CsvRow& row) { return row.size() >= 2 && std::ranges::none_of(row, looks_like_time); }
+
+bool is_unit(const std::string& cell) {
+  static const RE2 unit(R"([\[(].*[\])]|[-%]?|[mnuµ]?s|secs?|UTC|[kKMG]?i?B|\S*/s)");
+  return RE2::FullMatch(cell, unit);
+}
+
 char delimiter_of(std::string_view text) {
   // Of equals the first: decimal commas also split the rows of the others.
   std::pair<ptrdiff_t, char> best{0, ','};
@@ -61,9 +68,10 @@ std::vector<CsvColumn> columns_in(std::vector<CsvRow> rows) {
   const auto first = std::ranges::find_if(rows, is_data_row);
   if (first == rows.end())
     throw MalformedData("no row has a time and a number; give a column of times and one or more of values");
-  const auto heading = std::find_if(std::reverse_iterator(first), rows.rend(), [](const CsvRow& row) {
-    return row.size() >= 2 && std::ranges::none_of(row, looks_like_time);
-  });
+  auto heading = std::find_if(std::reverse_iterator(first), rows.rend(), is_heading);
+  if (heading != rows.rend() && heading + 1 != rows.rend() && is_heading(heading[1]) &&
+      heading[1].size() >= heading->size() && std::ranges::all_of(*heading, is_unit))
+    ++heading;
   const size_t width = std::max_element(first, rows.end(), [](const CsvRow& a, const CsvRow& b) {
                          return a.size() < b.size();
                        })->size();

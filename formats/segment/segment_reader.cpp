@@ -258,6 +258,8 @@ std::vector<uint64_t> SegmentReader::verify(const DamageSink& report) const {
   visit_blocks(file, span_, report, [&](const BlockDirectory& block) {
     check(block, SectionType::dictionary, lost_names({block.span.start, span_.end}));
     check(block, SectionType::samples, lost_samples(block.span));
+    check(block, SectionType::header, {{}, "only a spare copy of the header", {}, false});
+    check(block, SectionType::gaps, {{}, "only a list of gaps that the footer repeats", {}, false});
     check(block, SectionType::counters, {{}, "counters", block.span, false});
     check(block, SectionType::marks, {{}, "marks and log lines", block.span, false});
     check(block, SectionType::intervals, {{}, "traced intervals", block.span, false});

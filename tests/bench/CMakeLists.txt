@@ -1,4 +1,4 @@
-foreach(program replay count_fixture)
+foreach(program replay count_fixture generate)
   add_executable(${program} ${program}.cpp)
   corescope_configure(${program})
   target_link_libraries(${program} PRIVATE corescope_staging)

@@ -31,12 +31,13 @@ def stacks(folder):
 def cpu(folder):
     """CPU time, with a g++ loop on every core"""
     with loads.compilers(folder) as compilers:
-        with Recorder(folder, "-F", 999) as recorder:
+        with Recorder(folder, "-F", 999, "--no-counters") as recorder:
             used, selection = recorder.steady_cost(15, 30)
         samples = answer("flame", recorder.path, *selection)["samples"]
         report("999 Hz, 30 s after a warm-up of 15 s: per busy sample", used / samples * 1e6, "µs", at_most=6)
 
-        ours = cpu_seconds_of([CORESCOPE, "record", "-q", "-o", folder / "short", "-F", 999, "-d", "10s"])
+        ours = cpu_seconds_of([CORESCOPE, "record", "-q", "-o", folder / "short", "-F", 999, "-d", "10s",
+                               "--no-counters"])
         printing = cpu_seconds_of([CORESCOPE, "flame", folder / "short", "--format", "folded"],
                                   stdout=subprocess.DEVNULL)
         # perf writes stack memory to its file, so it follows only the load.
@@ -51,7 +52,7 @@ def cpu(folder):
 
 def default_rate(folder):
     """The default rate, with a g++ loop on every core"""
-    with loads.compilers(folder), Recorder(folder) as recorder:
+    with loads.compilers(folder), Recorder(folder, "--no-counters") as recorder:
         used, _ = recorder.steady_cost(15, 60)
         report("CPU time, 60 s after a warm-up of 15 s: of each core", 100 * used / 60 / os.cpu_count(), "%",
                at_most=0.15)
@@ -60,7 +61,7 @@ def default_rate(folder):
 
 def size(folder):
     """Bytes a sample, 40 s of a g++ loop on every core at 999 Hz, both tools at once"""
-    with loads.compilers(folder), Recorder(folder, "-F", 999) as recorder:
+    with loads.compilers(folder), Recorder(folder, "-F", 999, "--no-counters") as recorder:
         subprocess.run(perf_record(folder, 40, "-a", "-g", "-z", "-F", "999"), check=True)
     info = answer("info", recorder.path)
     ours = info["bytes"] / info["samples"]
@@ -71,7 +72,7 @@ def size(folder):
 
 
 def report_five_minutes(folder, limit):
-    with Recorder(folder) as recorder:
+    with Recorder(folder, "--no-counters") as recorder:
         time.sleep(300)
     info = answer("info", recorder.path)
     idle = 100 * info["kinds"]["idle"] / info["samples"]

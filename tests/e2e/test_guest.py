@@ -144,7 +144,8 @@ def test_each_source_of_counters_marks_and_traces(guest):
     assert times(out, "logged")[0] <= marks["eth0: reset"]["time"] + 0.01 <= marks["deploy 41"]["time"] + 0.02
     (group,) = rows("cgroups", "--cgroup", "shop.service", *between(*times(out, "throttled")))
     assert (group["quota"], group["cpuset"]) == (20, "2-3") and group["throttled"] > 30
-    assert any("/disk/debug.log" in (row["files"] or "") and "node " in row["memory"] for row in rows("processes"))
+    assert any("/disk/debug.log" in (row["files"] or "") and "node " in (row["memory"] or "")
+               for row in rows("processes"))
     assert any(row["disk"] == "loop0" and row["write_ms"] > 0 for row in rows("disks"))
     assert any("loop0" in row["request"] and row["count"] > 5 for row in rows("requests"))
     assert {row["kind"] for row in rows("handlers", "--cpu", 2)} == {"hardirq", "softirq"}
@@ -159,7 +160,7 @@ def test_each_source_of_counters_marks_and_traces(guest):
 def test_a_theft_is_timed_and_its_victim_named(guest):
     out = guest("theft")
     edges = times(out, "thefts")
-    start, end = edges[-2:]
+    start, end = edges[2:4]
     threads = {row["comm"]: row for row in answer("stat", out / "rec", "--show", "sched",
                                                   *between(start - 0.1, end + 0.1))["rows"]}
     assert threads["encoder"]["longest_wait_ms"] >= threads["agent"]["longest_run_ms"] >= (end - start) * 1000 - 0.1

@@ -1,7 +1,7 @@
 #include "viewer/model/document.h"
 
+#include "analysis/views/hot_spot.h"
 #include "analysis/views/layers.h"
-#include "analysis/views/spike.h"
 #include "formats/text/console.h"
 
 namespace corescope {

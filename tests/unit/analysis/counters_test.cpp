@@ -140,6 +140,7 @@ TEST_CASE("a series as spreadsheets save it reads like a clean one") {
                "14:03:01;7\r\n;\r\n",
                "time,ops\n\"12/25/2026 2:03:00 PM\",\"1,234.5\"\n12/25/2026 2:03:01 PM,7",
                "day\ttime\tops\n25 Dec 2026\t14:03:01\t7\n25 Dec 2026\t14:03:00\t1234,5\n",
+               "time,ops\n-,1/s\n2026-12-25 14:03:00,1234.5\n2026-12-25 14:03:01,7\n",
                "ops,timestamp\n1234.5,1798207380000\n7,1798207381000\n",
                "time,ops\n2026-12-25T15:03:00+01:00,1234.5\n2026-12-25T14:03:01Z,7\nTotal,1241.5\n");
   CHECK(series_in(text) == clean);

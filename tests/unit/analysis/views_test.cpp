@@ -3,9 +3,9 @@
 #include <random>
 
 #include "analysis/views/heatmap.h"
+#include "analysis/views/hot_spot.h"
 #include "analysis/views/overview.h"
 #include "analysis/views/profile.h"
-#include "analysis/views/spike.h"
 #include "formats/text/folded.h"
 #include "tests/unit/analysis/opened_recording.h"
 

@@ -1,4 +1,4 @@
-#include "analysis/views/spike.h"
+#include "analysis/views/hot_spot.h"
 
 #include <cmath>
 

@@ -1,0 +1,191 @@
+#include "analysis/spikes/runs.h"
+
+#include <array>
+#include <cmath>
+#include <numeric>
+#include <tuple>
+#include <utility>
+
+namespace corescope {
+namespace {
+
+/// An hour of 96 CPUs has 34 million ticks, about e^17, at each of which a run could start.
+constexpr double kLeastEvidence = 19;
+
+struct Excursion {
+  SlotRange slots;
+  float score = 0;
+};
+
+/// The number of bits in each group of 4 or 16.
+uint64_t bin_counts(uint64_t word, unsigned bin) {
+  word -= (word >> 1) & 0x5555555555555555;
+  word = (word & 0x3333333333333333) + ((word >> 2) & 0x3333333333333333);
+  if (bin == 4) return word;
+  word = (word + (word >> 4)) & 0x0f0f0f0f0f0f0f0f;
+  return (word + (word >> 8)) & 0x00ff00ff00ff00ff;
+}
+
+/// A cumulative sum that starts again when it falls to zero, or far below its best.
+class ExcursionFinder {
+ public:
+  void add(size_t slot, unsigned length, float gain) {
+    if (sum_ == 0) {
+      if (gain <= 0) return;
+      open_ = {{slot, slot}, 0};
+    }
+    sum_ += gain;
+    if (sum_ > open_.score) open_ = {{open_.slots.first, slot + length}, sum_};
+    constexpr float kDeepestDip = 8;
+    constexpr size_t kLongestBlindSpell = 128;
+    if (sum_ <= std::max(0.0F, open_.score - kDeepestDip) || slot > open_.slots.end + kLongestBlindSpell)
+      close();
+  }
+  void close() {
+    if (open_.score > 0) found.push_back(open_);
+    open_.score = sum_ = 0;
+  }
+  bool is_open() const { return sum_ > 0; }
+
+  std::vector<Excursion> found;
+
+ private:
+  float sum_ = 0;
+  Excursion open_;
+};
+
+std::vector<Excursion> excursions_of(const TickLayer& layer, SlotRange range, unsigned bin, float usual,
+                                     float margin) {
+  ExcursionFinder finder;
+  for (size_t word = range.first / 64; word * 64 < range.end; ++word) {
+    if (layer.hits.words[word] == 0 && !finder.is_open()) continue;
+    uint64_t hits = bin_counts(layer.hits.word_within(word, range), bin);
+    uint64_t basis = bin_counts(layer.basis.word_within(word, range), bin);
+    uint64_t present = bin_counts(layer.present.word_within(word, range), bin);
+    const auto take = [bin](uint64_t& counts) {
+      return static_cast<float>(static_cast<int>(std::exchange(counts, counts >> bin) & ((1U << bin) - 1)));
+    };
+    for (unsigned place = 0; place < 64 && (hits != 0 || finder.is_open()); place += bin)
+      finder.add((word * 64) + place, bin, take(hits) - (usual * take(basis)) - (margin * take(present)));
+  }
+  finder.close();
+  return std::move(finder.found);
+}
+
+/// Real load comes in runs of its own, which a model of independent ticks takes for spikes. So the highest
+/// excursions count only if they lie far beyond the exponential tail of the next 30. Returns how many do.
+size_t count_outliers(std::vector<Excursion>& excursions, float lowest) {
+  constexpr size_t kTail = 30;
+  // The tail then reaches that far in one of 10,000 rows, allowing for the error of its scale.
+  constexpr float kScalesBeyond = 15.7F;
+  const auto high = static_cast<size_t>(
+      std::ranges::count_if(excursions, [lowest](const Excursion& one) { return one.score >= lowest; }));
+  if (high == 0) return 0;
+  std::ranges::partial_sort(
+      excursions, excursions.begin() + static_cast<ptrdiff_t>(std::min(high + kTail + 1, excursions.size())),
+      std::greater(), &Excursion::score);
+  const auto score = [&](size_t place) { return place < excursions.size() ? excursions[place].score : 0; };
+  for (size_t count = high; count > 0; --count) {
+    const float base = score(count + kTail);
+    float scale = 0;
+    for (size_t place = count; place < count + kTail; ++place) scale += (score(place) - base) / kTail;
+    // Scores are coarse, so a tail of equal ones has no scale of its own.
+    if (score(count - 1) >= base + (kScalesBeyond * std::max(scale, 0.08F * score(count)))) return count;
+  }
+  return 0;
+}
+
+/// From bins to ticks.
+SlotRange refined(const TickLayer& layer, SlotRange coarse, SlotRange range, unsigned bin, double usual) {
+  const double level = (share_of(layer.hits, layer.present, coarse) + usual) / 2;
+  SlotRange best = coarse;
+  double best_sum = 0;
+  double sum = 0;
+  for (size_t slot = std::max(coarse.first, range.first + bin) - bin, first = slot;
+       slot < std::min(coarse.end + bin, range.end); ++slot) {
+    if (sum <= 0) first = slot;
+    sum = std::max(sum, 0.0) + (layer.hits.has(slot) ? 1 : 0) - (layer.present.has(slot) ? level : 0);
+    if (sum > best_sum) std::tie(best, best_sum) = std::pair(SlotRange{first, slot + 1}, sum);
+  }
+  return best;
+}
+
+/// Load drifts, so a run must also stand out from the quieter of its two sides.
+double evidence_for(const TickLayer& layer, SlotRange run, SlotRange range, double usual) {
+  constexpr size_t kSide = 300;
+  const double beside = std::min(
+      share_of(layer.hits, layer.basis, {std::max(run.first, range.first + kSide) - kSide, run.first}),
+      share_of(layer.hits, layer.basis, {run.end, std::min(run.end + kSide, range.end)}));
+  usual = std::clamp(std::max(usual, beside), 0.005, 0.995);
+  const double share = std::min(share_of(layer.hits, layer.basis, run), 0.9999);
+  if (share <= usual) return 0;
+  return static_cast<double>(layer.basis.count(run)) *
+         ((share * std::log(share / usual)) + ((1 - share) * std::log((1 - share) / (1 - usual))));
+}
+
+/// Joins runs whose pause is short beside both.
+std::vector<TickRun> joined(std::vector<TickRun> runs) {
+  constexpr size_t kLongestPause = 100;
+  std::ranges::sort(runs, {}, [](const TickRun& run) { return run.slots.first; });
+  std::vector<TickRun> result;
+  for (const TickRun& run : runs) {
+    if (result.empty() || run.slots.first > result.back().slots.end +
+                                                std::min({run.slots.size() / 4,
+                                                          result.back().slots.size() / 4, kLongestPause})) {
+      result.push_back(run);
+    } else {
+      result.back() = {{result.back().slots.first, std::max(run.slots.end, result.back().slots.end)},
+                       result.back().evidence + run.evidence};
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+double usual_share(const TickLayer& layer, SlotRange range) {
+  struct Sums {
+    int words = 0, hits = 0, basis = 0;
+  };
+  std::array<Sums, 65> by_level{};
+  int words = 0;
+  for (size_t word = range.first / 64; word * 64 < range.end; ++word) {
+    const int present = std::popcount(layer.present.word_within(word, range));
+    if (present < 16) continue;
+    const int hits = std::popcount(layer.hits.word_within(word, range));
+    Sums& sums = by_level[hits * 64 / present];
+    sums = {sums.words + 1, sums.hits + hits,
+            sums.basis + std::popcount(layer.basis.word_within(word, range))};
+    ++words;
+  }
+  // Up to a quarter of the ticks above the lower quartile, which a spike of any length hardly moves.
+  Sums quiet;
+  for (size_t level = 0, last = 64; level <= last; ++level) {
+    quiet = {quiet.words + by_level[level].words, quiet.hits + by_level[level].hits,
+             quiet.basis + by_level[level].basis};
+    if (quiet.words * 4 >= words) last = std::min(last, level + 16);
+  }
+  return static_cast<double>(quiet.hits) / std::max(quiet.basis, 1);
+}
+
+std::vector<TickRun> find_runs(const TickLayer& layer, SlotRange range, const RunRule& rule) {
+  if (layer.hits.count(range) < rule.fewest_hits) return {};
+  const double usual = rule.usual ? *rule.usual : usual_share(layer, range);
+  const double of_present =
+      &layer.basis == &layer.present ? usual : usual * share_of(layer.basis, layer.present, range);
+  const float margin = rule.margin.value_or(static_cast<float>(1 - of_present) / 2);
+  if (of_present > 0.85) return {};
+  std::vector<Excursion> excursions =
+      excursions_of(layer, range, rule.bin, static_cast<float>(usual), margin);
+  excursions.resize(count_outliers(excursions, 0.25F * static_cast<float>(rule.fewest_hits)));
+  std::vector<TickRun> runs;
+  for (const Excursion& excursion : excursions) {
+    const SlotRange slots = refined(layer, excursion.slots, range, rule.bin, of_present);
+    const double evidence = evidence_for(layer, slots, range, usual);
+    if (evidence >= kLeastEvidence && layer.hits.count(slots) >= rule.fewest_hits)
+      runs.push_back({slots, evidence});
+  }
+  return joined(std::move(runs));
+}
+
+}  // namespace corescope

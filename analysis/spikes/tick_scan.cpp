@@ -1,0 +1,331 @@
+#include <map>
+#include <numeric>
+
+#include "analysis/recording/labels.h"
+#include "analysis/spikes/runs.h"
+#include "analysis/spikes/scans.h"
+#include "formats/text/printable.h"
+
+namespace corescope {
+namespace {
+
+template <class Key, class Count>
+Key most_counted(const std::map<Key, Count>& counts) {
+  return counts.empty() ? Key{}
+                        : std::ranges::max_element(counts, {}, &std::pair<const Key, Count>::second)->first;
+}
+
+/// Counts some busy ticks, to say what ran in them.
+class TickTally {
+ public:
+  explicit TickTally(const TickTable& table) : table_(table) {}
+
+  void add(size_t row, size_t slot) {
+    const BusyTick& tick = table_.tick(row, slot);
+    ++threads_[tick.thread];
+    ++functions_[table_.traits(tick.stack).leaf];
+    ++kinds_[table_.kind(row, slot)];
+  }
+  void describe(Spike& spike) const {
+    if (threads_.empty()) return;
+    const Thread& thread = table_.threads()[most_counted(threads_)];
+    spike.pid = thread.pid;
+    spike.tid = thread.tid;
+    spike.comm = thread_label(thread);
+    spike.process = thread.process.empty() ? spike.comm : printable(thread.process);
+    spike.function = table_.function_name(most_counted(functions_));
+    spike.kind = most_counted(kinds_);
+  }
+
+ private:
+  const TickTable& table_;
+  std::map<uint32_t, size_t> threads_, functions_;
+  std::map<SampleKind, size_t> kinds_;
+};
+
+struct CoreLoad {
+  TickBits present, busy;
+  double usual = 0;
+};
+
+/// What the scans of all cores and threads of one table share.
+struct MachineLoad {
+  explicit MachineLoad(const TickTable& table)
+      : table(table), fewest_hits(std::max<size_t>(4, (100ms + table.step() / 2) / table.step())) {
+    std::vector<double> usuals;
+    for (size_t row = 0; row < table.cpus().size(); ++row) {
+      CoreLoad& core =
+          cores.emplace_back(CoreLoad{table.bits(row, TickFlag::present), table.bits(row, TickFlag::busy)});
+      usuals.push_back(core.usual = usual_share({core.busy, core.present, core.present}, table.all()));
+    }
+    std::ranges::sort(usuals);
+    median = usuals[(usuals.size() - 1) / 2];
+  }
+
+  /// What is always full has no baseline of its own, and is held against a quiet machine.
+  double baseline_for(double usual) const { return usual > 0.85 && median <= kQuietShare ? median : usual; }
+
+  Spike spike_at(SpikePattern pattern, size_t row, SlotRange slots, double share, double usual) const {
+    Spike spike{pattern, table.span_of(slots), table.cpus()[row], {table.cpus()[row]}, share, usual};
+    size_t busy = 0;
+    size_t present = 0;
+    for (const CoreLoad& core : cores) {
+      if (&core == &cores[row]) continue;
+      busy += core.busy.count(slots);
+      present += core.present.count(slots);
+    }
+    if (present != 0) spike.others_busy = static_cast<double>(busy) / static_cast<double>(present);
+    return spike;
+  }
+
+  const TickTable& table;
+  size_t fewest_hits;
+  std::vector<CoreLoad> cores;
+  double median = 0;
+};
+
+class CoreScan {
+ public:
+  /// `by_function` is all zero before and after.
+  CoreScan(const MachineLoad& machine, size_t row, std::vector<uint32_t>& by_function)
+      : machine_(machine),
+        table_(machine.table),
+        row_(row),
+        core_(machine.cores[row]),
+        by_function_(by_function),
+        kernel_(table_.bits(row, TickFlag::kernel)),
+        softirq_(table_.bits(row, TickFlag::softirq)),
+        rare_{std::vector<uint64_t>(kernel_.words.size())},
+        repeated_(rare_) {
+    leaves_.reserve(core_.busy.count(table_.all()));
+    core_.busy.visit(table_.all(), [this](size_t slot) {
+      const StackTraits traits = table_.traits(table_.tick(row_, slot).stack);
+      rare_.set(slot, traits.is_rare != 0);
+      leaves_.emplace_back(static_cast<uint32_t>(slot), uint32_t{traits.leaf});
+      ++by_function_[traits.leaf];
+    });
+    // The same function twice in a row, unless it is what this core mostly does.
+    for (size_t place = 1; place < leaves_.size(); ++place) {
+      const auto [slot, leaf] = leaves_[place];
+      if (leaf != leaves_[place - 1].second || leaf == 0 ||
+          by_function_[leaf] > table_.all().size() * 45 / 100)
+        continue;
+      repeated_.set(slot);
+      repeated_.set(leaves_[place - 1].first);
+    }
+  }
+  CoreScan(const CoreScan&) = delete;
+  ~CoreScan() {
+    for (const auto& [slot, leaf] : leaves_) by_function_[leaf] = 0;
+  }
+
+  void add_spikes(std::vector<Spike>& spikes) const {
+    const double usual = machine_.baseline_for(core_.usual);
+    std::vector<Candidate> candidates = changes_in(table_.all());
+    for (const TickRun& run : find_runs({core_.busy, core_.present, core_.present}, table_.all(),
+                                        {4, {}, machine_.fewest_hits, usual})) {
+      if (share_of(core_.busy, core_.present, run.slots) >= kSaturatedShare)
+        candidates.push_back({run, &core_.busy});
+    }
+    for (const Candidate& found : strongest(std::move(candidates))) {
+      const SlotRange slots = found.run.slots;
+      const double busy = share_of(core_.busy, core_.present, slots);
+      const bool is_load =
+          found.hits == &core_.busy || (busy >= kSaturatedShare && busy >= core_.usual + kQuietShare);
+      spikes.push_back(is_load ? load_spike(found, busy, usual) : change_spike(found, table_.all()));
+      if (!is_load || table_.span_of(slots).length() < 2s) continue;
+      // A long spike is the baseline of what changes inside it.
+      for (const Candidate& inner : strongest(changes_in(slots))) {
+        if (inner.run.slots.size() < slots.size() / 2) spikes.push_back(change_spike(inner, slots));
+      }
+    }
+    add_stalls(spikes);
+  }
+
+ private:
+  struct Candidate {
+    TickRun run;
+    const TickBits* hits = nullptr;
+  };
+
+  std::vector<Candidate> changes_in(SlotRange range) const {
+    std::vector<Candidate> candidates;
+    for (const TickBits* hits : {&kernel_, &softirq_, &rare_, &repeated_}) {
+      const TickLayer layer{*hits, core_.busy, core_.present};
+      const double usual = usual_share(layer, range);
+      for (const RunRule& rule :
+           {RunRule{4, {}, machine_.fewest_hits, usual}, RunRule{16, 0.15F, machine_.fewest_hits, usual}}) {
+        for (const TickRun& run : find_runs(layer, range, rule)) candidates.push_back({run, hits});
+      }
+    }
+    return candidates;
+  }
+
+  /// Of those that overlap, the one with the most evidence; but a part never stands for a longer saturation.
+  std::vector<Candidate> strongest(std::vector<Candidate> candidates) const {
+    const auto strength = [this](const Candidate& one) {
+      return one.run.evidence * (one.hits == &core_.busy && one.run.slots.size() > 50 ? 10 : 1);
+    };
+    std::ranges::stable_sort(candidates, std::greater(), strength);
+    std::vector<Candidate> kept;
+    for (const Candidate& one : candidates) {
+      if (std::ranges::none_of(
+              kept, [&](const Candidate& other) { return other.run.slots.overlaps(one.run.slots); }))
+        kept.push_back(one);
+    }
+    return kept;
+  }
+
+  Spike load_spike(const Candidate& found, double busy, double usual) const {
+    Spike spike = machine_.spike_at(SpikePattern::burst, row_, found.run.slots, busy, usual);
+    TickTally tally(table_);
+    found.hits->visit(found.run.slots, [&](size_t slot) { tally.add(row_, slot); });
+    tally.describe(spike);
+    return spike;
+  }
+
+  /// Named after the function that grew most, which need not be the hottest.
+  Spike change_spike(const Candidate& found, SlotRange around) const {
+    const SlotRange slots = found.run.slots;
+    const auto leaf_at = [this](size_t slot) -> uint32_t {
+      return table_.traits(table_.tick(row_, slot).stack).leaf;
+    };
+    std::map<uint32_t, double> growth;
+    found.hits->visit(slots, [&](size_t slot) { ++growth[leaf_at(slot)]; });
+    for (auto& [leaf, ticks] : growth)
+      ticks -= (by_function_[leaf] - ticks) * static_cast<double>(slots.size()) /
+               static_cast<double>(around.size());
+    TickTally tally(table_);
+    found.hits->visit(slots, [&, grown = most_counted(growth)](size_t slot) {
+      if (leaf_at(slot) == grown) tally.add(row_, slot);
+    });
+    const auto spike_of = [&](SpikePattern pattern, const TickBits& hits) {
+      Spike spike = machine_.spike_at(pattern, row_, slots, share_of(hits, core_.present, slots),
+                                      usual_share({hits, core_.present, core_.present}, around));
+      tally.describe(spike);
+      return spike;
+    };
+    for (const auto& [pattern, kind, hits] :
+         {std::tuple{SpikePattern::softirq, SampleKind::softirq, &softirq_},
+          {SpikePattern::kernel, SampleKind::kernel, &kernel_}}) {
+      if (Spike spike = spike_of(pattern, *hits); spike.kind == kind && spike.share >= spike.usual + 0.15)
+        return spike;
+    }
+    return spike_of(SpikePattern::stack_change, *found.hits);
+  }
+
+  void add_stalls(std::vector<Spike>& spikes) const {
+    const TickBits missed = table_.bits(row_, TickFlag::missed);
+    TickBits due = missed;
+    std::ranges::transform(due.words, core_.present.words, due.words.begin(), std::bit_or());
+    const TickLayer layer{missed, due, due};
+    for (const auto& [slots, evidence] : find_runs(layer, table_.all(), {4, {}, machine_.fewest_hits})) {
+      // With no tick on one side, sampling began or ended there.
+      if (slots.first == 0 || slots.end == table_.all().end || !core_.present.has(slots.first - 1) ||
+          !core_.present.has(slots.end))
+        continue;
+      const double share = share_of(missed, due, slots);
+      if (share < kSaturatedShare) continue;
+      Spike& spike = spikes.emplace_back(
+          machine_.spike_at(SpikePattern::stall, row_, slots, share, usual_share(layer, table_.all())));
+      // The late tick finds what held the CPU, or what was held up.
+      TickTally tally(table_);
+      core_.busy.visit({slots.first - 1, slots.end + 1}, [&](size_t slot) { tally.add(row_, slot); });
+      tally.describe(spike);
+    }
+  }
+
+  const MachineLoad& machine_;
+  const TickTable& table_;
+  size_t row_;
+  const CoreLoad& core_;
+  std::vector<uint32_t>& by_function_;
+  TickBits kernel_, softirq_, rare_, repeated_;
+  std::vector<std::pair<uint32_t, uint32_t>> leaves_;
+};
+
+/// When each of the busiest threads ran, on any CPU. The others have no words.
+std::vector<TickBits> bits_by_thread(const MachineLoad& machine, size_t fewest_ticks) {
+  constexpr size_t kMostThreads = 1024;
+  const TickTable& table = machine.table;
+  std::vector<uint32_t> busiest(table.threads().size());
+  std::iota(busiest.begin(), busiest.end(), 0);
+  std::erase_if(busiest, [&](uint32_t thread) {
+    return table.threads()[thread].tid <= 0 || table.ticks_by_thread()[thread] < fewest_ticks;
+  });
+  std::ranges::sort(busiest, std::greater(),
+                    [&](uint32_t thread) { return table.ticks_by_thread()[thread]; });
+  busiest.resize(std::min(busiest.size(), kMostThreads));
+  std::vector<TickBits> bits(table.threads().size());
+  for (const uint32_t thread : busiest) bits[thread].words.resize(machine.cores.front().busy.words.size());
+  for (size_t row = 0; row < machine.cores.size(); ++row) {
+    machine.cores[row].busy.visit(table.all(), [&](size_t slot) {
+      if (TickBits& own = bits[table.tick(row, slot).thread]; !own.words.empty()) own.set(slot);
+    });
+  }
+  return bits;
+}
+
+std::optional<Spike> hopping_spike(const MachineLoad& machine, uint32_t thread, SlotRange slots, double share,
+                                   double usual) {
+  TickTally tally(machine.table);
+  std::map<size_t, size_t> by_row;
+  size_t ticks = 0;
+  for (size_t row = 0; row < machine.cores.size(); ++row) {
+    machine.cores[row].busy.visit(slots, [&](size_t slot) {
+      if (machine.table.tick(row, slot).thread != thread) return;
+      tally.add(row, slot);
+      ++by_row[row];
+      ++ticks;
+    });
+  }
+  const size_t most = most_counted(by_row);
+  if (by_row[most] * 10 >= ticks * 8) return std::nullopt;
+  Spike spike = machine.spike_at(SpikePattern::hopping, most, slots, share, usual);
+  spike.cpus.clear();
+  for (const auto& [row, count] : by_row) spike.cpus.push_back(machine.table.cpus()[row]);
+  tally.describe(spike);
+  return spike;
+}
+
+/// Each takes the place of the bursts that its thread made on single cores.
+void add_hopping_threads(const MachineLoad& machine, std::vector<Spike>& spikes) {
+  const RunRule rule{16, {}, 4 * machine.fewest_hits};
+  TickBits present = machine.cores.front().present;
+  for (const CoreLoad& core : machine.cores)
+    std::ranges::transform(present.words, core.present.words, present.words.begin(), std::bit_or());
+  const std::vector<TickBits> threads = bits_by_thread(machine, rule.fewest_hits);
+  for (uint32_t thread = 0; thread < threads.size(); ++thread) {
+    const TickLayer layer{threads[thread], present, present};
+    if (std::ranges::none_of(layer.hits.words, [](uint64_t word) { return std::popcount(word) >= 20; }))
+      continue;
+    const double usual = machine.baseline_for(usual_share(layer, machine.table.all()));
+    for (const TickRun& run :
+         find_runs(layer, machine.table.all(), {rule.bin, {}, rule.fewest_hits, usual})) {
+      const double share = share_of(layer.hits, present, run.slots);
+      const auto hopping =
+          share < kSaturatedShare ? std::nullopt : hopping_spike(machine, thread, run.slots, share, usual);
+      if (!hopping) continue;
+      std::erase_if(spikes, [&](const Spike& part) {
+        return part.tid == hopping->tid && part.span.overlaps(hopping->span) &&
+               (part.pattern == SpikePattern::burst ||
+                (part.function == hopping->function && part.pattern < SpikePattern::hopping));
+      });
+      spikes.push_back(*hopping);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Spike> scan_ticks(const TickTable& table) {
+  const MachineLoad machine(table);
+  std::vector<Spike> spikes;
+  std::vector<uint32_t> by_function(table.functions());
+  for (size_t row = 0; row < table.cpus().size(); ++row)
+    CoreScan(machine, row, by_function).add_spikes(spikes);
+  add_hopping_threads(machine, spikes);
+  return spikes;
+}
+
+}  // namespace corescope

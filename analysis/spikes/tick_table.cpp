@@ -1,0 +1,251 @@
+#include "analysis/spikes/tick_table.h"
+
+#include <cmath>
+#include <cstring>
+
+#include "analysis/query/sample_filter.h"
+#include "analysis/recording/labels.h"
+
+namespace corescope {
+namespace {
+
+constexpr uint8_t flag_bit(TickFlag flag) { return static_cast<uint8_t>(1U << index_of(flag)); }
+constexpr uint8_t kIdleFlags = flag_bit(TickFlag::present);
+constexpr uint8_t kBusyFlags = kIdleFlags | flag_bit(TickFlag::busy);
+constexpr std::array<uint8_t, kSampleKinds> kFlagsOfKind = {
+    kBusyFlags, kBusyFlags | flag_bit(TickFlag::kernel), kBusyFlags | flag_bit(TickFlag::softirq),
+    kBusyFlags | flag_bit(TickFlag::guest), kIdleFlags};
+
+bool continues(const SampledStretch& earlier, const SampledStretch& later) {
+  return std::abs(ratio(earlier.period, later.period) - 1) < 0.02 &&
+         earlier.samples_idle == later.samples_idle && later.span.start < earlier.span.end + 1min;
+}
+
+}  // namespace
+
+std::vector<SampledStretch> sampled_stretches(const Recording& recording, const Query& query) {
+  std::vector<SampledStretch> stretches;
+  for (const Segment& segment : recording.segments()) {
+    const auto event = std::ranges::find(segment.header().events, query.event, &EventInfo::name);
+    if (event == segment.header().events.end() || event->period == 0ns) continue;
+    WallInterval rest = segment.span.clipped_to(query.span);
+    if (!stretches.empty()) rest.start = std::max(rest.start, stretches.back().span.end);
+    while (!rest.empty()) {
+      const SampledStretch piece{{rest.start, rest.length() > 6min ? rest.start + 5min : rest.end},
+                                 event->period,
+                                 event->samples_idle};
+      rest.start = piece.span.end;
+      if (!stretches.empty() && continues(stretches.back(), piece) &&
+          piece.span.end - stretches.back().span.start < 7min) {
+        stretches.back().span.end = piece.span.end;
+      } else {
+        stretches.push_back(piece);
+      }
+    }
+  }
+  return stretches;
+}
+
+WallInterval TickTable::span_of(SlotRange slots) const {
+  const WallTime start = stretch_.span.start;
+  return stretch_.span.clipped_to(
+      {start + static_cast<int64_t>(slots.first) * step_, start + static_cast<int64_t>(slots.end) * step_});
+}
+
+SlotRange TickTable::slots_of(WallInterval span) const {
+  span = span.clipped_to(stretch_.span);
+  if (span.empty()) return {};
+  return {static_cast<size_t>((span.start - stretch_.span.start) / step_),
+          static_cast<size_t>((span.end - 1ns - stretch_.span.start) / step_) + 1};
+}
+
+std::optional<size_t> TickTable::row_of(CpuId cpu) const {
+  const auto found = std::ranges::lower_bound(cpus_, cpu);
+  return found != cpus_.end() && *found == cpu ? std::optional<size_t>(found - cpus_.begin()) : std::nullopt;
+}
+
+TickBits TickTable::bits(size_t row, TickFlag flag) const {
+  TickBits result{std::vector<uint64_t>(stride_ / 64)};
+  const uint8_t* flags = &flags_[row * stride_];
+  for (uint64_t& word : result.words) {
+    for (unsigned shift = 0; shift < 64; shift += 8, flags += 8) {
+      uint64_t eight = 0;
+      std::memcpy(&eight, flags, sizeof eight);
+      // The product gathers the lowest bit of each byte in its highest byte.
+      word |= ((eight >> index_of(flag) & 0x0101010101010101) * 0x0102040810204080) >> 56 << shift;
+    }
+  }
+  return result;
+}
+
+SampleKind TickTable::kind(size_t row, size_t slot) const {
+  return id_at<SampleKind>(std::ranges::find(kFlagsOfKind, flags_[(row * stride_) + slot]) -
+                           kFlagsOfKind.begin());
+}
+
+std::string TickTable::function_name(uint32_t function) const {
+  return function == 0 ? "" : function_label(*functions_[function].first, *functions_[function].second).text;
+}
+
+std::vector<uint32_t> TickTable::number_threads(const Dictionary& dictionary) {
+  std::vector<uint32_t> numbers;
+  for (const Thread& thread : dictionary.threads) {
+    const auto [entry, added] =
+        thread_numbers_.try_emplace({thread.pid, thread.tid, thread.comm}, threads_.size());
+    if (added) threads_.push_back(thread);
+    numbers.push_back(entry->second);
+  }
+  ticks_by_thread_.resize(threads_.size());
+  numbers.push_back(0);
+  return numbers;
+}
+
+std::vector<uint32_t> TickTable::number_functions(const Dictionary& dictionary) {
+  std::vector<uint32_t> of_function;
+  for (const Function& function : dictionary.functions) {
+    const uint64_t key = absl::HashOf(function.name, function.name.empty() ? function.start : 0,
+                                      dictionary.module_of(function).path);
+    const auto [entry, added] = function_numbers_.try_emplace(key, functions_.size());
+    if (added) functions_.emplace_back(&dictionary, &function);
+    of_function.push_back(entry->second);
+  }
+  std::vector<uint32_t> of_frame(dictionary.frames.size());
+  std::ranges::transform(dictionary.frames, of_frame.begin(),
+                         [&](const Frame& frame) { return of_function[index_of(frame.function)]; });
+  std::vector<uint32_t> of_node(dictionary.frame.size());
+  for (size_t node = kRootNodes; node < of_node.size(); ++node)
+    of_node[node] = of_frame[index_of(dictionary.frame[node])];
+  return of_node;
+}
+
+void TickTable::read_segment(const Recording& recording, const Segment& segment, const Query& query,
+                             const std::stop_token& stop) {
+  const SampleFilter filter(recording, segment, query);
+  if (filter.event() == nullptr) return;
+  const SlotRange recorded = slots_of(segment.span);
+  for (const CpuId cpu : segment.header().cpus) {
+    if (const auto row = row_of(cpu)) {
+      for (uint8_t& flags : std::span(flags_).subspan((*row * stride_) + recorded.first, recorded.size()))
+        flags = flags != 0 ? flags : (stretch_.samples_idle ? flag_bit(TickFlag::missed) : kIdleFlags);
+    }
+  }
+  const auto dictionary = recording.dictionary(segment, query.span.end);
+  const Part& part = parts_.emplace_back(
+      Part{dictionary, static_cast<uint32_t>(stack_uses_.size()), number_functions(*dictionary)});
+  stack_uses_.resize(stack_uses_.size() + dictionary->leaf.size());
+  const std::vector<uint32_t> threads = number_threads(*dictionary);
+  const bool is_filtered = query.kinds != kBusyKinds || query.filters_threads() || query.filters_stacks();
+  const MonoTime origin = segment.clock.to_mono(stretch_.span.start);
+  const int64_t ticks_in_slot = step_ / stretch_.period;
+  const double ticks_in_nano = 1 / static_cast<double>(stretch_.period.count());
+  std::vector<int64_t> latest(cpus_.size(), -1);
+  std::vector<std::pair<uint32_t, const Sample*>> busy;
+
+  filter.read_tracks(stop, [&](const Track& track) {
+    const auto row = row_of(track.cpu);
+    if (!row) return;
+    uint8_t* const flags = &flags_[*row * stride_];
+    const auto slots = static_cast<int64_t>(slots_);
+    int64_t last = latest[*row];
+    size_t busy_count = 0;
+    busy.resize(std::max(busy.size(), track.samples.size() + 1));
+    for (const Sample& sample : track.samples) {
+      const auto due =
+          static_cast<int64_t>(static_cast<double>((sample.time - origin).count()) * ticks_in_nano);
+      // A tick that jitters into its neighbour's place takes the next one.
+      if (due < last || sample.time < origin) continue;
+      last = std::max(due, last + 1);
+      const int64_t slot =
+          ticks_in_slot == 1 ? last : (last % ticks_in_slot == 0 ? last / ticks_in_slot : slots);
+      if (slot >= slots) continue;
+      const uint8_t own =
+          is_filtered && !filter.matches(sample) ? kIdleFlags : kFlagsOfKind[index_of(sample.kind)];
+      flags[slot] = own;
+      // With no branch on whether it is busy, which nothing predicts.
+      busy[busy_count] = {static_cast<uint32_t>(slot), &sample};
+      busy_count += own != kIdleFlags ? 1 : 0;
+    }
+    latest[*row] = last;
+    for (const auto& [slot, sample] : std::span(busy).first(busy_count)) {
+      const BusyTick tick{index_of(sample->stack) < dictionary->leaf.size()
+                              ? part.first_stack + static_cast<uint32_t>(sample->stack)
+                              : 0,
+                          threads[std::min(index_of(sample->thread), threads.size() - 1)]};
+      ticks_[(*row * stride_) + slot] = tick;
+      stack_uses_[tick.stack] += {uint64_t{1} << (slot >> slice_shift_), 1};
+      ++ticks_by_thread_[tick.thread];
+    }
+  });
+}
+
+void TickTable::apply_gaps(const Recording& recording) {
+  for (const WallGap& gap : recording.gaps(stretch_.span)) {
+    const auto row = row_of(gap.cpu);
+    if (!row) continue;
+    const SlotRange slots = slots_of({gap.span.start - step_, gap.span.end + step_});
+    for (uint8_t& flags : std::span(flags_).subspan((*row * stride_) + slots.first, slots.size())) {
+      if (flags == flag_bit(TickFlag::missed) || flags == kIdleFlags)
+        flags = gap.reason == GapReason::asleep ? kIdleFlags : 0;
+    }
+  }
+}
+
+void TickTable::judge_stacks() {
+  std::vector<Use> uses(functions_.size());
+  for (const auto& [dictionary, first_stack, functions] : parts_) {
+    node_uses_.assign(functions.size(), {});
+    for (size_t stack = 0; stack < dictionary->leaf.size(); ++stack)
+      node_uses_[index_of(dictionary->leaf[stack])] += stack_uses_[first_stack + stack];
+    for (size_t node = functions.size() - 1; node >= kRootNodes; --node) {
+      node_uses_[index_of(dictionary->parent[node])] += node_uses_[node];
+      uses[functions[node]] += node_uses_[node];
+    }
+  }
+  // Rare: in far fewer slices than as many ticks would fill by chance.
+  const auto slices = static_cast<double>(((slots_ - 1) >> slice_shift_) + 1);
+  std::vector<uint8_t> is_rare(uses.size());
+  std::ranges::transform(uses, is_rare.begin(), [slices](const Use& use) {
+    return use.ticks >= 8 &&
+           2.5 * std::popcount(use.slices) <= -slices * std::expm1(-static_cast<double>(use.ticks) / slices);
+  });
+  traits_.assign(stack_uses_.size(), {});
+  for (const auto& [dictionary, first_stack, functions] : parts_) {
+    std::vector<uint8_t> passes(functions.size());
+    for (size_t node = kRootNodes; node < passes.size(); ++node)
+      passes[node] = passes[index_of(dictionary->parent[node])] | is_rare[functions[node]];
+    for (size_t stack = 0; stack < dictionary->leaf.size(); ++stack) {
+      const size_t leaf = index_of(dictionary->leaf[stack]);
+      traits_[first_stack + stack] = {functions[leaf] & 0x7fffffff, passes[leaf] & 1U};
+    }
+  }
+}
+
+void TickTable::read(const Recording& recording, const Query& query, const SampledStretch& stretch,
+                     const std::stop_token& stop) {
+  stretch_ = stretch;
+  step_ = stretch.period * std::max<int64_t>(1, std::llround(ratio(10ms, stretch.period)));
+  slots_ = slots_of(stretch.span).end;
+  stride_ = (slots_ + 63) / 64 * 64;
+  slice_shift_ = static_cast<unsigned>(std::bit_width((slots_ - 1) / 64));
+  cpus_ = recording.cpus();
+  flags_.assign(cpus_.size() * stride_, 0);
+  ticks_.resize(std::max(ticks_.size(), flags_.size()));
+  parts_.clear();
+  stack_uses_.assign(1, {});
+  functions_.assign(1, {});
+  function_numbers_.clear();
+  threads_.assign(1, {});
+  ticks_by_thread_.assign(1, 0);
+  thread_numbers_.clear();
+  Query on_all_cpus = query;
+  on_all_cpus.cpus.clear();
+  on_all_cpus.span = stretch.span;
+  for (const Segment& segment : recording.segments()) {
+    if (segment.span.overlaps(stretch.span))
+      recording.read_segment(segment, [&] { read_segment(recording, segment, on_all_cpus, stop); });
+  }
+  apply_gaps(recording);
+  judge_stacks();
+}
+
+}  // namespace corescope

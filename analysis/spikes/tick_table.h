@@ -1,0 +1,97 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include "analysis/query/query.h"
+#include "analysis/recording/recording.h"
+#include "analysis/spikes/tick_bits.h"
+
+namespace corescope {
+
+/// Some minutes that are sampled at one rate, and are their own baseline.
+struct SampledStretch {
+  WallInterval span;
+  Nanos period{};
+  bool samples_idle = false;
+};
+
+/// Those of the query's event within its span, in order.
+std::vector<SampledStretch> sampled_stretches(const Recording& recording, const Query& query);
+
+/// The bit that says so in a slot's flags. A slot with none was not recorded.
+enum class TickFlag : uint8_t { present, busy, kernel, softirq, guest, missed };
+
+struct BusyTick {
+  uint32_t stack = 0;
+  uint32_t thread = 0;
+};
+
+struct StackTraits {
+  uint32_t leaf : 31 = 0;  ///< Its innermost function.
+  /// It passes through a function that the whole machine ran only at a few moments.
+  uint32_t is_rare : 1 = 0;
+};
+
+/// What every CPU did in each slot of about 10 ms. Threads, stacks and functions are numbered from 1 across
+/// the stretch's segments. Samples that do not match the query count as idle.
+class TickTable {
+ public:
+  /// Keeps its memory from one call to the next.
+  void read(const Recording& recording, const Query& query, const SampledStretch& stretch,
+            const std::stop_token& stop);
+
+  const std::vector<CpuId>& cpus() const { return cpus_; }
+  SlotRange all() const { return {0, slots_}; }
+  Nanos step() const { return step_; }
+  WallInterval span_of(SlotRange slots) const;
+  TickBits bits(size_t row, TickFlag flag) const;
+  /// Only of a busy slot.
+  const BusyTick& tick(size_t row, size_t slot) const { return ticks_[(row * stride_) + slot]; }
+  SampleKind kind(size_t row, size_t slot) const;
+  StackTraits traits(uint32_t stack) const { return traits_[stack]; }
+  size_t functions() const { return functions_.size(); }
+  std::string function_name(uint32_t function) const;
+  const std::vector<Thread>& threads() const { return threads_; }
+  const std::vector<uint32_t>& ticks_by_thread() const { return ticks_by_thread_; }
+
+ private:
+  /// In which of 64 slices of the stretch, and how often.
+  struct Use {
+    uint64_t slices = 0;
+    uint64_t ticks = 0;
+    void operator+=(const Use& other) { *this = {slices | other.slices, ticks + other.ticks}; }
+  };
+  struct Part {
+    std::shared_ptr<const Dictionary> dictionary;
+    uint32_t first_stack = 0;
+    std::vector<uint32_t> functions;  ///< Of each node.
+  };
+
+  SlotRange slots_of(WallInterval span) const;
+  std::optional<size_t> row_of(CpuId cpu) const;
+  std::vector<uint32_t> number_threads(const Dictionary& dictionary);
+  std::vector<uint32_t> number_functions(const Dictionary& dictionary);
+  void read_segment(const Recording& recording, const Segment& segment, const Query& query,
+                    const std::stop_token& stop);
+  void apply_gaps(const Recording& recording);
+  void judge_stacks();
+
+  SampledStretch stretch_;
+  Nanos step_{};
+  size_t slots_ = 0;
+  size_t stride_ = 0;
+  unsigned slice_shift_ = 0;
+  std::vector<CpuId> cpus_;
+  std::vector<uint8_t> flags_;
+  std::vector<BusyTick> ticks_;
+  std::vector<Part> parts_;
+  std::vector<Use> stack_uses_, node_uses_;
+  std::vector<StackTraits> traits_;
+  std::vector<std::pair<const Dictionary*, const Function*>> functions_;
+  absl::flat_hash_map<uint64_t, uint32_t> function_numbers_;
+  std::vector<Thread> threads_;
+  std::vector<uint32_t> ticks_by_thread_;
+  absl::flat_hash_map<std::tuple<Pid, Pid, std::string>, uint32_t> thread_numbers_;
+};
+
+}  // namespace corescope

@@ -1,0 +1,28 @@
+//   generate DIR SECONDS     writes a recording of 96 CPUs, with a spike for every two minutes
+//   generate RECORDINGS      scores `find_spikes` on so many of five minutes, and prints what it got wrong
+#include <fmt/format.h>
+
+#include "formats/text/scanning.h"
+#include "tests/support/generated_recording.h"
+#include "tests/support/scratch.h"
+
+int main(int argc, char** argv) {
+  using namespace corescope;
+  const size_t number = parse_number<size_t>(argv[argc - 1]).value_or(0);
+  if (argc == 3) {
+    GeneratedRecording{
+        .seed = 4, .length = static_cast<int64_t>(number) * 1s, .spikes = number / 120, .has_counters = true}
+        .write_into(argv[1]);
+    return 0;
+  }
+  SpikeScore score;
+  for (size_t seed = 1; seed <= number; ++seed) {
+    const Scratch folder;
+    const std::vector<Spike> planted =
+        GeneratedRecording{.seed = seed, .spikes = 14}.write_into(folder.path());
+    const Recording recording(folder.path(), {});
+    fmt::print(stderr, "{}",
+               score_spikes(planted, find_spikes(recording, {recording.span(), "cpu-clock"}).spikes, score));
+  }
+  fmt::print("{} {} {}\n", score.planted, score.found, score.false_alarms);
+}
