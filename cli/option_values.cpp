@@ -60,4 +60,16 @@ std::optional<std::string> choice_option(std::string_view flag, const OptionText
   throw UsageError("{} cannot be '{}'; choose among {}", flag, *text, fmt::join(choices, ", "));
 }
 
+std::string output_format(const OptionText& text, bool json, const OptionText& output) {
+  const auto format = choice_option("--format", text, {"text", "folded", "svg", "json"});
+  if (json && format.value_or("json") != "json")
+    throw UsageError("--json and --format {} differ; keep one", *format);
+  if (json) return "json";
+  for (const std::string extension : {"svg", "folded", "json"}) {
+    if (!format && output.value_or("").ends_with("." + extension)) return extension;
+  }
+  if (!format) refuse_extensions(output, "png|jpe?g|pdf|html?", "FILE.svg");
+  return format.value_or("text");
+}
+
 }  // namespace corescope

@@ -24,4 +24,7 @@ std::vector<CpuId> cpu_list_option(std::string_view flag, const OptionText& text
 std::optional<std::string> choice_option(std::string_view flag, const OptionText& text,
                                          const std::vector<std::string_view>& choices);
 
+/// "text", "folded", "svg" or "json": from --format, --json or the extension of -o.
+std::string output_format(const OptionText& text, bool json, const OptionText& output);
+
 }  // namespace corescope

@@ -59,6 +59,11 @@ void OpenSelection::need_samples() const {
         recording.path());
 }
 
+void OpenSelection::warn_of_losses() const {
+  if (const std::string losses = describe_losses(losses_in(recording, query)); !losses.empty())
+    print_warning(losses + " in or around this selection");
+}
+
 void OpenSelection::write_output(
     const std::string& path, bool is_binary, mode_t mode,
     const std::function<uint64_t(OutputFile&, const WalkProgress&)>& write) const {
@@ -71,8 +76,7 @@ void OpenSelection::write_output(
   });
   out.finish();
   end_progress();
-  if (const std::string losses = describe_losses(losses_in(recording, query)); !losses.empty())
-    print_warning(losses + " in or around this selection");
+  warn_of_losses();
   if (samples == 0 && !query.event.empty()) print_warning("no sample matches the selection");
 }
 

@@ -27,6 +27,7 @@ struct OpenSelection {
   /// Throws if the recording has none, and so no such view.
   void need_times(std::string_view view) const;
   void need_samples() const;
+  void warn_of_losses() const;
   /// Has `write`, which returns the number of samples, fill a file that is no part of the recording.
   void write_output(const std::string& path, bool is_binary, mode_t mode,
                     const std::function<uint64_t(OutputFile&, const WalkProgress&)>& write) const;

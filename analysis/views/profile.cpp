@@ -23,12 +23,12 @@ struct SegmentTally {
   uint64_t heaviest = 0;
 };
 
-SegmentTally tally_segment(const SampleFilter& filter, const std::stop_token& stop) {
+SegmentTally tally_segment(const SampleFilter& filter, MonoInterval except, const std::stop_token& stop) {
   SegmentTally tally;
   absl::flat_hash_map<std::pair<ThreadId, StackId>, FlameValue> values;
   filter.read_tracks(stop, [&](const Track& track) {
     for (const Sample& sample : track.samples) {
-      if (!filter.in_span(sample)) continue;
+      if (!filter.in_span(sample) || except.contains(sample.time)) continue;
       const uint64_t samples = filter.event()->samples_in(sample.weight);
       tally.all_by_kind[index_of(sample.kind)] += samples;
       if (!filter.matches(sample)) continue;
@@ -92,7 +92,8 @@ uint64_t truncated_samples(const FlameTree& tree) {
 
 }  // namespace
 
-Profile build_profile(const Recording& recording, const Query& query, const std::stop_token& stop) {
+Profile build_profile(const Recording& recording, const Query& query, const std::stop_token& stop,
+                      WallInterval except) {
   Profile profile;
   FlameMerger merger;
   std::map<std::tuple<Pid, Pid, std::string, std::string>, FlameValue> threads;
@@ -100,8 +101,9 @@ Profile build_profile(const Recording& recording, const Query& query, const std:
   LineValues lines;
   std::mutex mutex;
   recording.for_each_segment(query.span, stop, [&](const Segment& segment) {
+    if (segment.span.clipped_to(except) == segment.span) return;
     const SampleFilter filter(recording, segment, query);
-    const SegmentTally tally = tally_segment(filter, stop);
+    const SegmentTally tally = tally_segment(filter, segment.clock.to_mono(except), stop);
     const auto dictionary = tally.stacks.empty() ? nullptr : recording.dictionary(segment, query.span.end);
     const std::scoped_lock lock(mutex);
     std::ranges::transform(profile.all_by_kind, tally.all_by_kind, profile.all_by_kind.begin(), std::plus());

@@ -43,8 +43,9 @@ struct Profile {
   std::vector<WallGap> losses;
 };
 
-/// Once `stop` is requested, the result is incomplete.
-Profile build_profile(const Recording& recording, const Query& query, const std::stop_token& stop = {});
+/// Without the samples in `except`. Once `stop` is requested, the result is incomplete.
+Profile build_profile(const Recording& recording, const Query& query, const std::stop_token& stop = {},
+                      WallInterval except = {});
 
 std::vector<WallGap> losses_in(const Recording& recording, const Query& query);
 

@@ -19,18 +19,6 @@ struct FlameArguments : RecordingArguments {
   bool weights = false;
 };
 
-std::string flame_format(const FlameArguments& arguments) {
-  const auto format = choice_option("--format", arguments.format, {"text", "folded", "svg", "json"});
-  if (arguments.json && format.value_or("json") != "json")
-    throw UsageError("--json and --format {} differ; keep one", *format);
-  if (arguments.json) return "json";
-  for (const std::string extension : {"svg", "folded", "json"}) {
-    if (!format && arguments.output.value_or("").ends_with("." + extension)) return extension;
-  }
-  if (!format) refuse_extensions(arguments.output, "png|jpe?g|pdf|html?", "FILE.svg");
-  return format.value_or("text");
-}
-
 void warn_of_limits(const Profile& profile) {
   if (const std::string losses = describe_losses(profile.losses); !losses.empty()) {
     print_warning(losses + " in or around this selection");
@@ -44,7 +32,7 @@ void warn_of_limits(const Profile& profile) {
 }
 
 int run_flame(const FlameArguments& arguments) {
-  const std::string format = flame_format(arguments);
+  const std::string format = output_format(arguments.format, arguments.json, arguments.output);
   const double min_percent = number_option("--min-percent", arguments.min_percent, 0, 100).value_or(1);
   OpenSelection selection(arguments);
   selection.recording.check_output(arguments.output.value_or("-"));

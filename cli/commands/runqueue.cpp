@@ -1,3 +1,5 @@
+#include <nlohmann/json.hpp>
+
 #include "cli/command.h"
 #include "cli/option_values.h"
 #include "cli/output/run_queue_table.h"

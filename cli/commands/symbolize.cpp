@@ -1,5 +1,7 @@
 #include "analysis/recording/symbolize.h"
 
+#include <nlohmann/json.hpp>
+
 #include "analysis/import/import.h"
 #include "cli/command.h"
 #include "cli/option_values.h"

@@ -1,5 +1,7 @@
 #include "cli/output/table_json.h"
 
+#include <nlohmann/json.hpp>
+
 #include <cmath>
 
 namespace corescope {

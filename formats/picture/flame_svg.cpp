@@ -3,6 +3,8 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
+#include <functional>
+
 #include "formats/picture/embedded.h"
 #include "formats/picture/palette.h"
 #include "formats/text/printable.h"
@@ -34,24 +36,28 @@ uint64_t narrowest_shown(const FlameTree& tree) {
   return std::min(weights[kMaxSvgFrames] + 1, tree.total().weight);
 }
 
+struct SvgLook {
+  std::function<std::string(size_t node)> describe;
+  std::function<Colour(size_t node)> colour;
+  std::string summary;
+  std::string_view legend;
+};
+
 /// Each frame is a viewport of its own, which clips its label at any width without a script.
-std::string frame_element(const FlameTree& tree, size_t position, uint32_t deepest) {
+std::string frame_element(const FlameTree& tree, const SvgLook& look, size_t position, uint32_t deepest) {
   const FlameNode& node = tree.nodes[position];
   const FlameName& name = tree.name_of(position);
   const double width = percent_of(node.total.weight, tree.total().weight);
-  return fmt::format(
-      R"(<svg x="{:.5f}%" width="{:.5f}%" y="{}" height="{}"><title>{} ({}, {:.2f}%){}</title>)"
-      R"(<rect width="100%" height="100%" fill="{}"/><text x="4" y="13">{}</text></svg>)"
-      "\n",
-      percent_of(node.left, tree.total().weight), width, (deepest - node.depth) * kRowHeight, kRowHeight - 1,
-      xml_text(name.text), tree.describe(node.total), width,
-      name.module.empty() ? "" : " in " + xml_text(name.module), css_colour(flame_colour(name)),
-      xml_text(name.text));
+  return fmt::format(R"(<svg x="{:.5f}%" width="{:.5f}%" y="{}" height="{}"><title>{} ({}){}</title>)"
+                     R"(<rect width="100%" height="100%" fill="{}"/><text x="4" y="13">{}</text></svg>)"
+                     "\n",
+                     percent_of(node.left, tree.total().weight), width, (deepest - node.depth) * kRowHeight,
+                     kRowHeight - 1, xml_text(name.text), look.describe(position),
+                     name.module.empty() ? "" : " in " + xml_text(name.module),
+                     css_colour(look.colour(position)), xml_text(name.text));
 }
 
-}  // namespace
-
-std::string flame_svg(const FlameTree& tree, const std::string& title) {
+std::string svg_document(const FlameTree& tree, const SvgLook& look, const std::string& title) {
   const uint64_t narrowest = narrowest_shown(tree);
   std::vector<size_t> shown;
   uint32_t deepest = 0;
@@ -61,8 +67,8 @@ std::string flame_svg(const FlameTree& tree, const std::string& title) {
     deepest = std::max(deepest, tree.nodes[position].depth);
   }
   std::string frames;
-  for (const size_t position : shown) frames += frame_element(tree, position, deepest);
-  std::string summary = tree.describe(tree.total());
+  for (const size_t position : shown) frames += frame_element(tree, look, position, deepest);
+  std::string summary = look.summary;
   if (shown.size() < tree.nodes.size())
     summary += fmt::format("; {} not drawn", counted(tree.nodes.size() - shown.size(), "narrow frame"));
   const uint32_t graph_height = (deepest + 1) * kRowHeight;
@@ -81,7 +87,7 @@ text {{ font: 12px Roboto, "Helvetica Neue", Arial, sans-serif; fill: {dim}; whi
 </style>
 <rect width="100%" height="100%" fill="{panel}"/>
 <text id="heading" x="1%" y="26">{title}</text>
-<text x="1%" y="46">{summary}. User code is orange, the kernel blue, JIT code green. Click a frame to zoom.</text>
+<text x="1%" y="46">{summary}. {legend} Click a frame to zoom.</text>
 <text id="search" class="button" x="99%" y="26">Search (/)</text>
 <text id="reset" class="button" x="99%" y="46" visibility="hidden">Reset zoom (Esc)</text>
 <svg id="frames" x="1%" y="{header}" width="98%" height="{graph_height}">
@@ -98,7 +104,29 @@ text {{ font: 12px Roboto, "Helvetica Neue", Arial, sans-serif; fill: {dim}; whi
                      fmt::arg("title", xml_text(title)), fmt::arg("summary", summary),
                      fmt::arg("header", kHeaderHeight), fmt::arg("graph_height", graph_height),
                      fmt::arg("frames", frames), fmt::arg("footer", kHeaderHeight + graph_height + 21),
-                     fmt::arg("script", flame_svg_script()));
+                     fmt::arg("legend", look.legend), fmt::arg("script", flame_svg_script()));
+}
+
+}  // namespace
+
+std::string flame_svg(const FlameTree& tree, const std::string& title) {
+  const auto describe = [&tree](size_t node) {
+    const FlameValue& value = tree.nodes[node].total;
+    return fmt::format("{}, {:.2f}%", tree.describe(value), percent_of(value.weight, tree.total().weight));
+  };
+  return svg_document(tree,
+                      {describe, [&tree](size_t node) { return flame_colour(tree.name_of(node)); },
+                       tree.describe(tree.total()), "User code is orange, the kernel blue, JIT code green."},
+                      title);
+}
+
+std::string flame_svg(const FlameDifference& difference, const std::string& title) {
+  return svg_document(
+      difference.tree,
+      {[&](size_t node) { return difference.describe(node); },
+       [&](size_t node) { return growth_colour(difference.growth(node)); }, difference.describe(0),
+       "Red grew and blue shrank. A frame is as wide as before and after together."},
+      title);
 }
 
 }  // namespace corescope

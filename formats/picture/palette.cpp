@@ -26,6 +26,11 @@ Colour heat_colour(float share) {
   return mix(kStops[stop], kStops[stop + 1], position - static_cast<float>(stop));
 }
 
+Colour growth_colour(double growth) {
+  return mix(rgb(0xd5d8de), growth < 0 ? rgb(0x58a0f0) : rgb(0xf7705c),
+             static_cast<float>(growth < 0 ? -growth : growth));
+}
+
 Colour flame_colour(const FlameName& name) {
   const float shade = static_cast<float>(XXH32(name.text.data(), name.text.size(), 0) % 256) / 255;
   switch (name.role) {

@@ -42,4 +42,7 @@ Colour heat_colour(float share);
 /// name.
 Colour flame_colour(const FlameName& name);
 
+/// From blue at -1 through grey to red at 1.
+Colour growth_colour(double growth);
+
 }  // namespace corescope

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "analysis/explain/findings.h"
+#include "analysis/explain/scene.h"
+
+namespace corescope {
+
+// Of the core in focus.
+Finding check_saturated_core(const Scene& scene);
+Finding check_frequency(const Scene& scene);
+Finding check_cache(const Scene& scene);
+
+// Of all that is selected.
+Finding check_stolen_core(const Scene& scene);
+Finding check_interrupts(const Scene& scene);
+Finding check_numa(const Scene& scene);
+Finding check_throttling(const Scene& scene);
+Finding check_steal(const Scene& scene);
+Finding check_io(const Scene& scene);
+Finding check_sync_writes(const Scene& scene);
+Finding check_dying_cgroups(const Scene& scene);
+
+inline std::string percent_text(double share) { return fmt::format("{:.0f}%", share * 100); }
+inline TableValue percent_value(std::optional<double> share) {
+  return share ? TableValue(*share * 100) : TableValue();
+}
+inline TableValue name_value(const std::string& name) {
+  return name.empty() ? TableValue() : TableValue(name);
+}
+
+/// " (usually 3%)", or nothing.
+inline std::string usually(std::optional<double> share) {
+  return share ? fmt::format(" (usually {})", percent_text(*share)) : "";
+}
+
+inline double part_of(uint64_t part, double whole) {
+  return whole > 0 ? static_cast<double>(part) / whole : 0;
+}
+
+/// "ffmpeg (812)".
+inline std::string task_text(const std::string& name, Pid id) {
+  return id > 0 ? fmt::format("{} ({})", name, id) : name;
+}
+
+}  // namespace corescope

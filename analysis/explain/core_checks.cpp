@@ -1,0 +1,238 @@
+// What one core did, against what it usually does.
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "analysis/counters/subjects.h"
+#include "analysis/explain/checks.h"
+#include "analysis/spikes/scans.h"
+#include "analysis/views/baseline.h"
+#include "analysis/views/difference.h"
+#include "formats/text/printable.h"
+#include "formats/text/quantities.h"
+
+namespace corescope {
+namespace {
+
+struct NewStack {
+  std::vector<std::string> frames;  ///< From the thread's name on.
+  bool is_new = false;              ///< Otherwise it is merely the hottest.
+};
+
+NewStack new_stack(const Scene& scene, const Query& focus) {
+  const ComparedSide usual{scene.recording, usual_side(scene.recording, focus).query, scene.unusual};
+  NewStack stack;
+  if (sampled_time(usual) >= 1s && sampled_time({scene.recording, focus}) > 0ns) {
+    const Difference difference = build_difference(usual, {scene.recording, focus}, scene.stop);
+    const std::vector<uint32_t> path = difference.grown_path();
+    for (const uint32_t node : path) stack.frames.push_back(difference.flame.tree.name_of(node).text);
+    stack.is_new = !path.empty() && difference.flame.growth(path.back()) > 0.5;
+  }
+  if (stack.is_new) return stack;
+  const FlameTree tree = build_profile(scene.recording, focus, scene.stop).tree;
+  const auto hottest =
+      std::ranges::max_element(tree.nodes, {}, [](const FlameNode& node) { return node.self.weight; });
+  stack.frames.clear();
+  for (const uint32_t node : tree.path_to(static_cast<uint32_t>(hottest - tree.nodes.begin())))
+    stack.frames.push_back(tree.name_of(node).text);
+  return stack;
+}
+
+/// Adds the thread and its stack to a sentence that has no end yet.
+void name_the_work(const Scene& scene, Finding& finding) {
+  const auto core = scene.cores.find(scene.cpu());
+  if (core == scene.cores.end() || core->second.threads.empty()) {
+    finding.summary += "; only `corescope record` can say what ran.";
+    return;
+  }
+  NamedThread thread = std::ranges::max_element(core->second.threads, {}, [](const auto& entry) {
+                         return entry.second.focus.matching;
+                       })->first;
+  if (scene.spike && !scene.spike->comm.empty())
+    thread = {scene.spike->pid, scene.spike->tid, scene.spike->comm, scene.spike->process};
+  Query focus = scene.focus;
+  if (scene.spike && scene.spike->pattern == SpikePattern::hopping) focus.cpus = scene.spike->cpus;
+  const NewStack stack = new_stack(scene, focus);
+  constexpr size_t kShownFrames = 4;
+  std::vector<std::string> innermost;
+  for (size_t frame = stack.frames.size(); frame > 1 && innermost.size() < kShownFrames; --frame)
+    innermost.push_back(shortened(stack.frames[frame - 1], 80));
+  finding.summary += ": " + task_text(thread.comm, thread.tid);
+  if (!innermost.empty())
+    finding.summary += fmt::format(", {} {}", stack.is_new ? "with the new stack" : "mostly in",
+                                   fmt::join(innermost, " < "));
+  finding.summary += ".";
+  finding.next = stack.is_new ? scene.command("diff", focus) + " shows all that is new."
+                              : scene.command("flame", focus) + " shows its stacks.";
+  finding.evidence.insert(finding.evidence.end(),
+                          {{"process", thread.process},
+                           {"comm", thread.comm},
+                           {"pid", int64_t{thread.pid}},
+                           {"tid", int64_t{thread.tid}},
+                           {"function", name_value(stack.frames.size() > 1 ? stack.frames.back() : "")},
+                           {"stack", fmt::to_string(fmt::join(stack.frames, ";"))}});
+}
+
+std::string idle_states_text(const ComparedCounters& counters, CpuId cpu) {
+  std::vector<std::string> states;
+  for (const CounterRow& row : counters.grid().rows_of(Metric::idle_state)) {
+    if (const auto percent = counters.during(row.series); row.series.cpu == cpu && percent >= 1.0)
+      states.push_back(fmt::format("{} {:.0f}%", printable(row.series.subject), *percent));
+  }
+  return fmt::to_string(fmt::join(states, ", "));
+}
+
+struct ClockReference {
+  double mhz = 0;
+  std::string_view words;
+  double low_from = 0.85;
+};
+
+std::optional<ClockReference> clock_reference(const Scene& scene) {
+  const CounterGrid& grid = scene.in_focus.grid();
+  std::vector<double> peers;
+  for (const auto& [cpu, share] : scene.busy) {
+    const auto mhz = frequency_of(grid, cpu, ComparedCounters::kDuring);
+    if (mhz && cpu != scene.cpu() && share >= 0.5 &&
+        scene.in_focus.level({Metric::max_frequency, cpu}) ==
+            scene.in_focus.level({Metric::max_frequency, scene.cpu()}))
+      peers.push_back(*mhz);
+  }
+  std::ranges::sort(peers);
+  std::vector<ClockReference> references;
+  if (const auto own =
+          scene.in_focus.usual_of([&](size_t column) { return frequency_of(grid, scene.cpu(), column); }))
+    references.push_back({*own, "its usual"});
+  if (!peers.empty()) references.push_back({peers[peers.size() / 2], "the other busy cores'"});
+  // The highest is a turbo clock, which a healthy core may stay well below.
+  if (const auto highest = scene.in_focus.level({Metric::max_frequency, scene.cpu()}))
+    references.push_back({*highest, "its highest", 0.5});
+  if (references.empty()) return std::nullopt;
+  return std::ranges::max(references, {}, [](const ClockReference& one) { return one.mhz * one.low_from; });
+}
+
+}  // namespace
+
+Finding check_saturated_core(const Scene& scene) {
+  if (const std::string why = scene.why_unsampled(); !why.empty() && !scene.query.event.empty())
+    return {Verdict::unknown, why};
+  if (scene.cpu() == kUnknownCpu)
+    return {Verdict::unknown,
+            "The samples have no CPU numbers; `corescope record` and `perf record --sample-cpu` keep them."};
+  if (!scene.busy.contains(scene.cpu()))
+    return {Verdict::unknown, "Nothing was measured on the selected CPUs in this time."};
+  const bool hops = scene.spike && scene.spike->pattern == SpikePattern::hopping;
+  const bool is_load = hops || (scene.spike && scene.spike->pattern <= SpikePattern::burst);
+  const double share = is_load ? scene.spike->share : scene.busy.at(scene.cpu());
+  const auto usual = is_load && !scene.spike->is_constant ? std::optional(scene.spike->usual) : std::nullopt;
+  double sum = 0;
+  for (const auto& [cpu, busy] : scene.busy) sum += busy;
+  const auto others = scene.busy.size() < 2
+                          ? std::nullopt
+                          : std::optional(std::max(0.0, sum - (hops ? share : scene.busy.at(scene.cpu()))) /
+                                          static_cast<double>(scene.busy.size() - 1));
+
+  Finding finding{Verdict::clear,
+                  "",
+                  "",
+                  {{"cpu", cpu_value(scene.cpu())},
+                   {"start", scene.focus.span.start},
+                   {"end", scene.focus.span.end},
+                   {"busy", share * 100},
+                   {"usual", percent_value(usual)},
+                   {"others_busy", percent_value(others)}}};
+  if (share < kSaturatedShare) {
+    finding.summary = fmt::format("No core was full: the busiest, {}, was {} busy.", cpu_label(scene.cpu()),
+                                  percent_text(share));
+    return finding;
+  }
+  finding.summary = fmt::format(
+      "{} {} busy{} for {}",
+      hops ? fmt::format("One thread, hopping among CPUs {}, was", format_cpu_list(scene.spike->cpus))
+           : cpu_label(scene.cpu()) + " was",
+      percent_text(share), usually(usual), format_duration(scene.focus.span.length()));
+  if (others > 0.5) {
+    finding.summary += fmt::format(", but the others were {} busy too.", percent_text(*others));
+    finding.next =
+        scene.command("flame", {scene.focus.span, scene.query.event}) + " shows what the whole machine ran.";
+    return finding;
+  }
+  finding.verdict = Verdict::found;
+  if (others) finding.summary += fmt::format(" while the others were {} busy", percent_text(*others));
+  name_the_work(scene, finding);
+  return finding;
+}
+
+Finding check_frequency(const Scene& scene) {
+  const auto mhz = frequency_of(scene.in_focus.grid(), scene.cpu(), ComparedCounters::kDuring);
+  if (!mhz) return {Verdict::unknown, scene.why_unknown("The clock is", "cpufreq")};
+  const auto reference = clock_reference(scene);
+  const std::string cpu = cpu_label(scene.cpu());
+  if (!reference)
+    return {
+        Verdict::unknown,
+        fmt::format(
+            "{} ran at {:.0f} MHz, and there is no other time to compare; select a part of the recording.",
+            cpu, *mhz)};
+  const std::string governor = scene.in_focus.text({Metric::governor, scene.cpu()});
+  const std::string states = idle_states_text(scene.in_focus, scene.cpu());
+  // A reading covers a whole second, of which a short burst is a small part.
+  const double busy = (scene.busy.contains(scene.cpu()) ? scene.busy.at(scene.cpu()) : 0) *
+                      std::min(1.0, 2 * to_seconds(scene.focus.span.length()) / scene.in_focus.seconds());
+  const bool is_slow = busy >= 0.5 && *mhz < reference->mhz * reference->low_from;
+  return {is_slow ? Verdict::found : Verdict::clear,
+          fmt::format("{} ran at {:.0f} MHz against {} {:.0f}{}{}{}.", cpu, *mhz, reference->words,
+                      reference->mhz, busy >= 0.5 ? " while busy" : " and was not busy for long",
+                      governor.empty() ? "" : ", under the governor " + governor,
+                      states.empty() ? "" : ", asleep in " + states),
+          is_slow ? "Look at the governor, and at power and thermal limits; " +
+                        scene.command("stat", scene.focus, "--show frequency") + " has each second."
+                  : "",
+          {{"cpu", cpu_value(scene.cpu())},
+           {"mhz", *mhz},
+           {"reference_mhz", reference->mhz},
+           {"governor", name_value(governor)},
+           {"idle_states", name_value(states)}}};
+}
+
+Finding check_cache(const Scene& scene) {
+  const auto per = [&scene](CountedEvent part, CountedEvent whole) {
+    return [=, &scene](size_t column) -> std::optional<double> {
+      const auto above = count_of(scene.in_focus.grid(), part, scene.cpu(), column);
+      const auto below = count_of(scene.in_focus.grid(), whole, scene.cpu(), column);
+      return above && below > 0.0 ? std::optional(*above / *below) : std::nullopt;
+    };
+  };
+  const auto ipc_in = per(CountedEvent::instructions, CountedEvent::cycles);
+  const auto misses_in = per(CountedEvent::cache_misses, CountedEvent::instructions);
+  const auto ipc = ipc_in(ComparedCounters::kDuring);
+  if (!ipc) return {Verdict::unknown, scene.why_unknown("Instructions per cycle are", "count")};
+  const auto usual_ipc = scene.in_focus.usual_of(ipc_in);
+  const std::string cpu = cpu_label(scene.cpu());
+  if (!usual_ipc)
+    return {Verdict::unknown, fmt::format("{} ran {:.2f} instructions per cycle, and there is no other time "
+                                          "to compare; select a part of the recording.",
+                                          cpu, *ipc)};
+  const auto misses = misses_in(ComparedCounters::kDuring);
+  const auto usual_misses = scene.in_focus.usual_of(misses_in);
+  const bool has_misses = misses && usual_misses;
+  const bool is_worse = *ipc < 0.7 * *usual_ipc && (!has_misses || *misses > 1.3 * *usual_misses);
+  const auto per_thousand = [](std::optional<double> rate) {
+    return rate ? TableValue(*rate * 1000) : TableValue();
+  };
+  return {is_worse ? Verdict::found : Verdict::clear,
+          fmt::format("{} ran {:.2f} instructions per cycle (usually {:.2f}){}.", cpu, *ipc, *usual_ipc,
+                      has_misses ? fmt::format(" with {:.1f} cache misses in 1,000 (usually {:.1f})",
+                                               *misses * 1000, *usual_misses * 1000)
+                                 : ", and cache misses were not counted"),
+          is_worse ? "If " + scene.command("diff", scene.focus) +
+                         " shows the usual code, look at the cores that share its cache."
+                   : "",
+          {{"cpu", cpu_value(scene.cpu())},
+           {"ipc", *ipc},
+           {"usual_ipc", *usual_ipc},
+           {"mpki", per_thousand(misses)},
+           {"usual_mpki", per_thousand(usual_misses)}}};
+}
+
+}  // namespace corescope

@@ -1,0 +1,206 @@
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "analysis/counters/cpu_times.h"
+#include "analysis/counters/subjects.h"
+#include "analysis/counters/traces.h"
+#include "analysis/explain/checks.h"
+#include "analysis/views/profile.h"
+#include "formats/text/printable.h"
+#include "formats/text/quantities.h"
+
+namespace corescope {
+namespace {
+
+struct DiskLoad {
+  std::string name;
+  double requests = 0;  ///< In a second.
+  double milliseconds = 0;
+  std::optional<double> usual_milliseconds;
+  double busy = 0;
+
+  bool is_slow() const {
+    return (milliseconds >= 5 && milliseconds >= 3 * usual_milliseconds.value_or(milliseconds) &&
+            busy >= 0.1) ||
+           (busy >= 0.9 && milliseconds >= 20);
+  }
+};
+
+std::optional<DiskLoad> worst_disk(const ComparedCounters& counters) {
+  std::vector<DiskLoad> disks;
+  for (const Metric metric : {Metric::disk_reads, Metric::disk_writes}) {
+    for (const CounterRow& row : counters.grid().rows_of(metric)) {
+      const auto sum = [&](Metric one, Metric other, size_t column) {
+        return counters.grid().value({one, kUnknownCpu, row.series.subject}, column).value_or(0) +
+               counters.grid().value({other, kUnknownCpu, row.series.subject}, column).value_or(0);
+      };
+      const auto latency = [&](size_t column) {
+        const double requests = sum(Metric::disk_reads, Metric::disk_writes, column);
+        return requests > 0
+                   ? std::optional(sum(Metric::disk_read_time, Metric::disk_write_time, column) / requests)
+                   : std::nullopt;
+      };
+      if (const auto milliseconds = latency(ComparedCounters::kDuring))
+        disks.push_back(
+            {printable(row.series.subject),
+             sum(Metric::disk_reads, Metric::disk_writes, ComparedCounters::kDuring), *milliseconds,
+             counters.usual_of(latency),
+             counters.during({Metric::disk_busy_time, kUnknownCpu, row.series.subject}).value_or(0) / 1000});
+    }
+  }
+  if (disks.empty()) return std::nullopt;
+  return std::ranges::max(disks, {}, [](const DiskLoad& disk) {
+    return std::tuple(disk.is_slow(), disk.requests * disk.milliseconds, disk.requests);
+  });
+}
+
+struct Writer {
+  NamedThread thread;
+  TickCounts ticks;
+
+  /// Some writes sync, and are then in both paths.
+  uint64_t waiting() const { return std::max(ticks.in(CodePath::syncing), ticks.in(CodePath::writing)); }
+  /// Most of a sync is spent off the CPU, so a small share of the samples is much of the time.
+  bool stands_out() const {
+    const auto all = static_cast<double>(ticks.matching);
+    return (ticks.in(CodePath::syncing) >= 4 && part_of(ticks.in(CodePath::syncing), all) >= 0.1) ||
+           (ticks.in(CodePath::writing) >= 10 && part_of(ticks.in(CodePath::writing), all) >= 0.25);
+  }
+};
+
+/// The program's own function that is nearest to the call, in most of the samples.
+std::string calling_function(const FlameTree& tree) {
+  static const RE2 runtime(R"(/(?:libc|libpthread|libstdc\+\+|libc\+\+|ld-musl)[-.][^/]*$)");
+  static const RE2 wrapper(
+      R"(^(?:_*(?:GI_+|libc_)?(?:f(?:data)?sync|p?writev?(?:64)?|fflush|fwrite|syscall\w*)|_IO_\w+|(?:syscall|internal/\w+|os|runtime/internal/syscall)\..*)$)");
+  std::vector<uint32_t> callers(tree.nodes.size());
+  std::vector<uint64_t> samples(tree.names.size());
+  for (size_t position = 1; position < tree.nodes.size(); ++position) {
+    const FlameName& name = tree.name_of(position);
+    const bool is_own = name.role > FrameRole::thread && name.role != FrameRole::kernel &&
+                        !RE2::PartialMatch(name.module, runtime) && !RE2::PartialMatch(name.text, wrapper);
+    callers[position] = is_own ? tree.nodes[position].name : callers[tree.nodes[position].parent];
+    samples[callers[position]] += tree.nodes[position].self.samples;
+  }
+  const auto most = static_cast<size_t>(std::ranges::max_element(samples) - samples.begin());
+  return most == 0 ? "" : tree.names[most].text;
+}
+
+void add_files(const Scene& scene, Pid pid, Finding& finding) {
+  const ComparedCounters& counters = scene.in_selection;
+  const auto most_of = [&](Metric metric) {
+    std::pair<double, std::string> most{-1, ""};
+    for (const CounterRow& row : counters.grid().rows_of(metric)) {
+      if (task_of(row.series.subject).id == pid)
+        most = std::max(most, {counters.level(row.series).value_or(-1), row.series.detail});
+    }
+    return most;
+  };
+  if (const double calls = most_of(Metric::write_calls).first; calls > 0) {
+    finding.summary += fmt::format(", making {} writes a second", format_count(std::llround(calls)));
+    finding.evidence.emplace_back("writes_per_second", calls);
+  }
+  const std::string file = printable(most_of(Metric::file_bytes).second);
+  finding.summary += file.empty() ? ", to a file that was not recorded" : ", to " + file;
+  finding.evidence.emplace_back("file", name_value(file));
+}
+
+}  // namespace
+
+Finding check_io(const Scene& scene) {
+  const ComparedCounters& counters = scene.in_selection;
+  std::optional<std::pair<double, CpuId>> most;
+  for (const CpuId cpu : scene.cpus) {
+    if (const auto percent = CpuTimeRows(counters.grid(), cpu)
+                                 .at(ComparedCounters::kDuring)
+                                 .value_or(CpuTimes{})
+                                 .of(Metric::cpu_iowait);
+        percent && (!most || *percent > most->first * 100))
+      most = {*percent / 100, cpu};
+  }
+  if (!most) return {Verdict::unknown, scene.why_unknown("Waiting for I/O is", "cpu")};
+  const auto [iowait, cpu] = *most;
+  const auto disk = worst_disk(counters);
+  const bool is_slow = disk && disk->is_slow();
+  Finding finding{iowait >= 0.1 || is_slow ? Verdict::found : Verdict::clear,
+                  fmt::format("{} had {} iowait{}", cpu_label(cpu), percent_text(iowait),
+                              scene.cpus.size() > 1 ? ", the most," : ""),
+                  "",
+                  {{"cpu", cpu_value(cpu)}, {"iowait", iowait * 100}}};
+  if (disk) {
+    finding.summary += fmt::format(
+        " while {} took {:.2f} ms a request{} at {:.0f} a second.", disk->name, disk->milliseconds,
+        disk->usual_milliseconds ? fmt::format(" (usually {:.2f})", *disk->usual_milliseconds) : "",
+        disk->requests);
+    finding.evidence.insert(finding.evidence.end(),
+                            {{"disk", disk->name},
+                             {"request_ms", disk->milliseconds},
+                             {"usual_request_ms", known_or_not(disk->usual_milliseconds)},
+                             {"requests", disk->requests},
+                             {"util", disk->busy * 100}});
+  } else {
+    finding.summary += counters.grid().has(Metric::disk_reads, ComparedCounters::kDuring)
+                           ? " and no disk finished a request."
+                           : " and " + scene.why_unknown("request latency is", "disks");
+  }
+  if (finding.verdict == Verdict::found)
+    finding.next = is_slow || !disk ? "`corescope record --block` times each request."
+                                    : "The disk answers as usual: iowait is only idle time while a task "
+                                      "waits, so look at who makes so many requests.";
+  return finding;
+}
+
+Finding check_sync_writes(const Scene& scene) {
+  if (const std::string why = scene.why_unsampled(); !why.empty()) return {Verdict::unknown, why};
+  std::map<Pid, Writer> writers;
+  TickCounts all;
+  for (const auto& [cpu, core] : scene.cores) {
+    all += core.sum.selected;
+    for (const auto& [thread, counts] : core.threads) {
+      Writer& writer = writers.try_emplace(thread.pid, Writer{thread}).first->second;
+      // After an exec, a process is known by the name under which it did the work.
+      if (counts.selected.matching > writer.ticks.matching) writer.thread = thread;
+      writer.ticks += counts.selected;
+    }
+  }
+  std::erase_if(writers, [](const auto& entry) { return !entry.second.stands_out(); });
+  if (writers.empty())
+    return {Verdict::clear, fmt::format("Of {}, {} were in fsync and {} in writes to files.",
+                                        counted(all.matching, "busy sample"), all.in(CodePath::syncing),
+                                        all.in(CodePath::writing))};
+  const Writer& worst =
+      std::ranges::max_element(writers, {}, [](const auto& entry) { return entry.second.waiting(); })->second;
+  Query writing = scene.query;
+  writing.pids = {worst.thread.pid};
+  writing.match = fmt::format("{}|{}", pattern_of(CodePath::syncing), pattern_of(CodePath::writing));
+  const std::string caller = calling_function(build_profile(scene.recording, writing, scene.stop).tree);
+  const double syncing =
+      part_of(worst.ticks.in(CodePath::syncing), static_cast<double>(worst.ticks.matching));
+  const double written =
+      part_of(worst.ticks.in(CodePath::writing), static_cast<double>(worst.ticks.matching));
+  writing.match = "fsync|fdatasync|write";
+  Finding finding{
+      Verdict::found,
+      fmt::format("{} spent {} of its CPU time in fsync and {} in writes{}",
+                  task_text(worst.thread.process, worst.thread.pid), percent_text(syncing),
+                  percent_text(written), caller.empty() ? "" : ", called from " + shortened(caller, 120)),
+      "Buffer these writes, or log less; " + scene.command("flame", writing) + " shows every caller.",
+      {{"process", worst.thread.process},
+       {"pid", int64_t{worst.thread.pid}},
+       {"fsync_percent", syncing * 100},
+       {"write_percent", written * 100},
+       {"caller", name_value(caller)}}};
+  add_files(scene, worst.thread.pid, finding);
+  Nanos blocked{};
+  for (const auto& [owner, tally] : tally_traces(scene.recording, scene.query))
+    blocked += owner.kind == TraceKind::blocked && owner.number == worst.thread.tid ? tally.total : 0ns;
+  if (blocked > 0ns) {
+    finding.summary += ", and was blocked for " + format_duration(blocked);
+    finding.evidence.emplace_back("blocked_ms", to_seconds(blocked) * 1000);
+  }
+  finding.summary += ".";
+  return finding;
+}
+
+}  // namespace corescope

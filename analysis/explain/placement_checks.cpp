@@ -1,0 +1,218 @@
+// Where memory is, and what cgroups allow.
+#include <algorithm>
+
+#include "analysis/counters/subjects.h"
+#include "analysis/explain/checks.h"
+#include "analysis/query/sample_filter.h"
+#include "analysis/recording/labels.h"
+#include "analysis/views/profile.h"
+#include "formats/text/printable.h"
+#include "formats/text/quantities.h"
+#include "formats/text/scanning.h"
+
+namespace corescope {
+namespace {
+
+struct Placement {
+  NamedThread thread;
+  std::map<int, uint64_t> ticks_by_node;
+  uint64_t ticks = 0;
+  double kibibytes = 0;
+  double far = 0;  ///< The share of its memory that was on another node, over its ticks.
+};
+
+std::vector<Placement> placements_in(const Scene& scene, const std::map<CpuId, int>& nodes) {
+  std::map<Pid, std::map<int, double>> memory;
+  for (const CounterRow& row : scene.in_selection.grid().rows_of(Metric::process_memory))
+    memory[task_of(row.series.subject).id][parse_number<int>(row.series.detail).value_or(0)] =
+        scene.in_selection.level(row.series).value_or(0);
+  std::map<Pid, Placement> threads;
+  for (const auto& [cpu, core] : scene.cores) {
+    for (const auto& [thread, counts] : core.threads) {
+      if (!nodes.contains(cpu) || !memory.contains(thread.pid)) continue;
+      Placement& placement = threads.try_emplace(thread.tid, Placement{thread}).first->second;
+      placement.ticks_by_node[nodes.at(cpu)] += counts.selected.matching;
+      placement.ticks += counts.selected.matching;
+    }
+  }
+  std::vector<Placement> placements;
+  for (auto& [tid, placement] : threads) {
+    std::map<int, double>& own = memory[placement.thread.pid];
+    for (const auto& [node, size] : own) placement.kibibytes += size;
+    if (placement.ticks < 5 || placement.kibibytes == 0) continue;
+    for (const auto& [node, ticks] : placement.ticks_by_node)
+      placement.far +=
+          part_of(ticks, static_cast<double>(placement.ticks)) * (1 - (own[node] / placement.kibibytes));
+    placements.push_back(std::move(placement));
+  }
+  return placements;
+}
+
+/// Where samples name cgroups, one that has none in a narrow selection is not its concern.
+bool concerns_selection(const Scene& scene, const std::string& cgroup) {
+  if (!scene.query.cgroups.empty()) return allows_cgroup(scene.query, cgroup);
+  if (scene.query.cpus.empty() && !scene.query.filters_threads()) return true;
+  bool knows_cgroups = false;
+  for (const auto& [cpu, core] : scene.cores) {
+    for (const auto& [thread, counts] : core.threads) {
+      if (counts.selected.matching != 0 && selects_cgroup(cgroup, thread.cgroup)) return true;
+      knows_cgroups = knows_cgroups || thread.cgroup.size() > 1;
+    }
+  }
+  return !knows_cgroups;
+}
+
+struct MemcgWalk {
+  CpuId cpu{};
+  NamedThread thread;
+  double share = 0;
+  bool is_in_focus = false;
+};
+
+std::optional<MemcgWalk> longest_walk(const Scene& scene) {
+  std::optional<MemcgWalk> longest;
+  for (const auto& [cpu, core] : scene.cores) {
+    for (const auto when : {&SurveyCounts::focus, &SurveyCounts::selected}) {
+      const uint64_t ticks = (core.sum.*when).in(CodePath::walking_memcgs);
+      const double share = ticks < 4 ? 0 : part_of(ticks, scene.due_ticks(cpu, when));
+      if (share < 0.1 || (longest && share <= longest->share)) continue;
+      const auto walker = std::ranges::max_element(core.threads, {}, [when](const auto& entry) {
+        return (entry.second.*when).in(CodePath::walking_memcgs);
+      });
+      longest = {cpu, walker->first, share, when == &SurveyCounts::focus};
+    }
+  }
+  return longest;
+}
+
+}  // namespace
+
+Finding check_numa(const Scene& scene) {
+  const std::map<CpuId, int> nodes = nodes_of(scene.recording.latest_header());
+  if (nodes.empty()) return {Verdict::unknown, scene.why_unknown("The NUMA nodes are", "numa")};
+  if (std::ranges::all_of(nodes, [&](const auto& entry) { return entry.second == nodes.begin()->second; }))
+    return {Verdict::clear, "The host has one NUMA node.", "", {{"nodes", int64_t{1}}}};
+  if (const std::string why = scene.why_unsampled(); !why.empty()) return {Verdict::unknown, why};
+  std::vector<Placement> placements = placements_in(scene, nodes);
+  if (placements.empty())
+    return {Verdict::unknown, scene.why_unknown("Where busy processes have their memory is", "processes")};
+  const size_t looked_at = placements.size();
+  // Most of a small process is shared libraries, which lie where they were first read.
+  constexpr double kLeastKibibytes = 16 * 1024;
+  std::erase_if(placements,
+                [](const Placement& one) { return one.far < 0.7 || one.kibibytes < kLeastKibibytes; });
+  if (placements.empty())
+    return {Verdict::clear, fmt::format("Of {}, none with 16 MB or more ran away from 70% of its memory.",
+                                        counted(looked_at, "busy thread"))};
+  const Placement& worst = *std::ranges::max_element(placements, {}, &Placement::ticks);
+  const int node = std::ranges::max_element(worst.ticks_by_node, {}, [](const auto& entry) {
+                     return entry.second;
+                   })->first;
+  return {Verdict::found,
+          fmt::format("{} ran on node {} with {} of its process's {} on other nodes{}.",
+                      task_text(worst.thread.comm, worst.thread.tid), node, percent_text(worst.far),
+                      format_size(static_cast<uint64_t>(worst.kibibytes * 1024)),
+                      placements.size() > 1 ? fmt::format(", and {} ran as far from theirs",
+                                                          counted(placements.size() - 1, "more thread"))
+                                            : ""),
+          "Bind its threads and memory to one node; " +
+              scene.command("stat", {scene.query.span, scene.query.event}, "--show processes") +
+              " has each node's part.",
+          {{"comm", worst.thread.comm},
+           {"tid", int64_t{worst.thread.tid}},
+           {"node", int64_t{node}},
+           {"remote_percent", worst.far * 100},
+           {"memory_bytes", worst.kibibytes * 1024},
+           {"threads", static_cast<int64_t>(placements.size())}}};
+}
+
+Finding check_throttling(const Scene& scene) {
+  const ComparedCounters& counters = scene.in_selection;
+  if (!counters.grid().has(Metric::cgroup_usage, ComparedCounters::kDuring) &&
+      !counters.grid().has(Metric::cgroup_throttled, ComparedCounters::kDuring))
+    return {Verdict::unknown, scene.why_unknown("Throttling is", "cgroups")};
+  std::string cgroup;
+  double seconds = 0;
+  size_t elsewhere = 0;
+  for (const CounterRow& row : counters.grid().rows_of(Metric::cgroup_throttled)) {
+    const double own = row.cells[ComparedCounters::kDuring].sum / 1000;
+    if (own < std::max(0.01, 0.005 * counters.seconds())) continue;
+    if (!concerns_selection(scene, row.series.subject)) {
+      ++elsewhere;
+    } else if (own > seconds) {
+      std::tie(cgroup, seconds) = std::pair(row.series.subject, own);
+    }
+  }
+  if (seconds == 0)
+    return {Verdict::clear, elsewhere == 0
+                                ? "No cgroup was throttled for 0.5% of the time."
+                                : fmt::format("No cgroup that ran here was throttled, but {} elsewhere.",
+                                              counted(elsewhere, "cgroup"))};
+  const auto quota = counters.level({Metric::cgroup_quota, kUnknownCpu, cgroup});
+  const auto period = counters.level({Metric::cgroup_period, kUnknownCpu, cgroup});
+  const CounterRow* const times = counters.grid().find({Metric::cgroup_throttles, kUnknownCpu, cgroup});
+  const auto throttles = times != nullptr
+                             ? std::optional(std::round(times->cells[ComparedCounters::kDuring].sum))
+                             : std::nullopt;
+  const bool has_quota = quota && period > 0.0;
+  Query of_cgroup{scene.query.span, scene.query.event};
+  of_cgroup.cgroups = {cgroup};
+  return {Verdict::found,
+          fmt::format("{} was throttled for {} within {}{}{}.", cgroup_label(cgroup),
+                      format_duration(scaled(1s, seconds)), format_duration(scaled(1s, counters.seconds())),
+                      throttles ? ", in " + counted(static_cast<uint64_t>(*throttles), "period") : "",
+                      has_quota ? fmt::format(", under a quota of {} every {} ({:.2g} CPUs)",
+                                              format_duration(scaled(1us, *quota)),
+                                              format_duration(scaled(1us, *period)), *quota / *period)
+                                : ""),
+          "Raise its quota, or run fewer threads at once; " + scene.command("flame", of_cgroup) +
+              " shows what used it up.",
+          {{"cgroup", printable(cgroup)},
+           {"throttled_ms", seconds * 1000},
+           {"throttles", known_or_not(throttles)},
+           {"quota_us", known_or_not(quota)},
+           {"period_us", known_or_not(period)}}};
+}
+
+Finding check_dying_cgroups(const Scene& scene) {
+  const auto dying = scene.in_selection.level({Metric::memcg_dying});
+  const auto live = scene.in_selection.level({Metric::memcg_live});
+  const bool is_counted = dying && live;
+  const std::string counts =
+      is_counted ? fmt::format("{} dying beside {} live ones", format_count(std::llround(*dying)),
+                               format_count(std::llround(*live)))
+                 : "";
+  const bool are_many = is_counted && *dying >= std::max(200.0, *live);
+  Finding finding{Verdict::clear, "", "", {{"dying", known_or_not(dying)}, {"live", known_or_not(live)}}};
+  const std::string unsampled = scene.why_unsampled();
+  const auto walk = unsampled.empty() ? longest_walk(scene) : std::nullopt;
+  if (!walk) {
+    if (!unsampled.empty() && (are_many || !is_counted))
+      return {Verdict::unknown, unsampled, "", finding.evidence};
+    if (!is_counted)
+      return {Verdict::unknown,
+              "No core walked memory cgroups, and " + scene.why_unknown("their number is", "memcg")};
+    finding.summary = fmt::format("Of memory cgroups there are {}{}.", counts,
+                                  unsampled.empty() ? ", and no core walked them" : "");
+    if (are_many) finding.next = "So many make reading memory.stat slow; find what keeps creating them.";
+    return finding;
+  }
+  finding.summary =
+      fmt::format("{} kept {} {} busy walking memory cgroups", task_text(walk->thread.comm, walk->thread.tid),
+                  cpu_label(walk->cpu), percent_text(walk->share));
+  finding.summary += is_counted ? fmt::format(", of which there are {}.", counts)
+                                : ", and " + scene.why_unknown("their number is", "memcg");
+  finding.evidence.insert(finding.evidence.end(), {{"cpu", cpu_value(walk->cpu)},
+                                                   {"comm", walk->thread.comm},
+                                                   {"tid", int64_t{walk->thread.tid}},
+                                                   {"percent", walk->share * 100}});
+  if (is_counted && !are_many) return finding;
+  finding.verdict = Verdict::found;
+  finding.next = is_counted
+                     ? "Find what keeps creating cgroups, such as a unit in a crash loop; page cache keeps "
+                       "the dead ones alive."
+                     : "Compare the memory line of /proc/cgroups with the folders under /sys/fs/cgroup.";
+  return finding;
+}
+
+}  // namespace corescope

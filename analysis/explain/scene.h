@@ -1,0 +1,60 @@
+#pragma once
+
+#include "analysis/counters/counter_grid.h"
+#include "analysis/explain/core_survey.h"
+#include "analysis/spikes/spikes.h"
+
+namespace corescope {
+
+/// Counters in the whole seconds of some time, and around them.
+class ComparedCounters {
+ public:
+  static constexpr size_t kDuring = 1;
+
+  ComparedCounters() = default;
+  ComparedCounters(const Recording& recording, WallInterval during, WallInterval unusual, MetricSet metrics,
+                   const std::stop_token& stop);
+
+  const CounterGrid& grid() const { return grid_; }
+  double seconds() const { return to_seconds(grid_.columns[kDuring].length()); }
+  std::optional<double> during(const Series& series) const { return grid_.value(series, kDuring); }
+  std::optional<double> usual(const Series& series) const;
+  /// The mean before and after, of what `value` gives for a column.
+  std::optional<double> usual_of(const std::function<std::optional<double>(size_t)>& value) const;
+  /// These are for what changes seldom and is read seldom: from that time, or else from around it.
+  std::optional<double> level(const Series& series) const;
+  std::string text(const Series& series) const;
+
+ private:
+  CounterGrid grid_;
+};
+
+/// All that the checks read, read once.
+struct Scene {
+  Scene(const Recording& recording, Query selection, const std::stop_token& stop);
+
+  /// The ticks that a CPU was due in the selection, or in the focus.
+  double due_ticks(CpuId cpu, TickCounts SurveyCounts::* when) const;
+  /// A sentence on why the selection's samples can tell nothing; empty if they can.
+  std::string why_unsampled() const;
+  /// "The clock is unknown: that takes ...".
+  std::string why_unknown(std::string_view what, const std::string& source) const;
+  /// "`corescope flame REC --cpu 3 ...`".
+  std::string command(std::string_view name, const Query& selection, std::string_view more = "") const;
+  CpuId cpu() const { return focus.cpus.front(); }
+
+  const Recording& recording;
+  std::stop_token stop;
+  Query query;
+  std::vector<CpuId> cpus;  ///< The query's, listed.
+  std::vector<Spike> spikes;
+  std::optional<Spike> spike;  ///< The first that is no stall.
+  Query focus;                 ///< Has one CPU.
+  WallInterval unusual;        ///< The whole spike, or else the selection.
+  EventInfo event;
+  std::map<CpuId, double> busy;  ///< Of every CPU that was measured, within the focus.
+  std::map<CpuId, CoreSurvey> cores;
+  ComparedCounters in_focus, in_selection;
+};
+
+}  // namespace corescope

@@ -1,0 +1,165 @@
+#include <algorithm>
+
+#include "analysis/counters/cpu_times.h"
+#include "analysis/explain/checks.h"
+#include "analysis/views/baseline.h"
+#include "analysis/views/heatmap.h"
+#include "formats/text/printable.h"
+#include "formats/text/quantities.h"
+
+namespace corescope {
+namespace {
+
+/// One CPU's seconds around the selection.
+struct StolenSeconds {
+  CpuId cpu{};
+  std::vector<std::optional<double>> shares;
+  bool is_from_ticks = false;
+
+  /// Ticks are also missed for other reasons, and a few of them by chance.
+  bool is_stolen(size_t column) const { return shares[column] >= (is_from_ticks ? 0.2 : 0.05); }
+};
+
+struct StealTally {
+  size_t known = 0;
+  size_t stolen = 0;
+  double sum = 0;
+  double highest = 0;
+};
+
+StealTally tally_steal(const StolenSeconds& row, std::span<const WallInterval> columns, WallInterval span) {
+  StealTally tally;
+  for (size_t column = 0; column < columns.size(); ++column) {
+    const auto share = row.shares[column];
+    if (!share || !columns[column].overlaps(span)) continue;
+    tally = {tally.known + 1, tally.stolen + (row.is_stolen(column) ? 1 : 0), tally.sum + *share,
+             std::max(tally.highest, *share)};
+  }
+  return tally;
+}
+
+std::vector<StolenSeconds> stolen_seconds(const Scene& scene, const CounterGrid& counters,
+                                          WallInterval window) {
+  std::vector<StolenSeconds> rows;
+  for (const CpuId cpu : scene.cpus) {
+    const CpuTimeRows times(counters, cpu);
+    StolenSeconds& row = rows.emplace_back(StolenSeconds{cpu});
+    for (size_t column = 0; column < counters.columns.size(); ++column) {
+      const auto percent = times.at(column).value_or(CpuTimes{}).of(Metric::cpu_steal);
+      row.shares.push_back(percent ? std::optional(*percent / 100) : percent);
+    }
+  }
+  if (!scene.event.samples_idle) return rows;
+  const HeatGrid missed =
+      build_heat_grid(scene.recording, {window, scene.query.event, scene.query.cpus}, window, 1s,
+                      HeatRows::each_cpu, scene.stop, HeatCount::missed_ticks);
+  for (size_t place = 0; place < missed.cpus.size(); ++place) {
+    StolenSeconds& row = rows.emplace_back(StolenSeconds{missed.cpus[place], {}, true});
+    for (const HeatCell& cell : missed.row(place))
+      row.shares.push_back(cell.state == CellState::measured ? std::optional<double>(cell.share)
+                                                             : std::nullopt);
+    // A recording begins and ends inside a second, and not with the first and last tick.
+    if (window.start <= scene.recording.span().start) row.shares.front().reset();
+    if (window.end >= scene.recording.span().end) row.shares.back().reset();
+  }
+  return rows;
+}
+
+/// In how many seconds a series left its level, with steal and without.
+struct SeriesDips {
+  std::string name;
+  std::string_view way;
+  std::array<int64_t, 2> seconds{}, dips{};
+};
+
+std::optional<SeriesDips> dips_of(const CounterGrid& counters, const CounterRow& series,
+                                  const StolenSeconds& row) {
+  std::array<std::vector<double>, 2> values;
+  for (size_t column = 0; column < counters.columns.size(); ++column) {
+    if (const auto value = counters.value_of(series, column); value && row.shares[column])
+      values[row.is_stolen(column) ? 1 : 0].push_back(*value);
+  }
+  if (values[0].size() < 2 || values[1].empty()) return std::nullopt;
+  for (std::vector<double>& some : values) std::ranges::sort(some);
+  const double level = values[0][values[0].size() / 2];
+  // Throughput falls, and latency rises.
+  const double sign = values[1][values[1].size() / 2] > level * 1.05 ? 1 : -1;
+  SeriesDips dips{printable(series.series.subject), sign > 0 ? "rose" : "fell"};
+  for (size_t side = 0; side < 2; ++side) {
+    dips.seconds[side] = std::ssize(values[side]);
+    dips.dips[side] = std::ranges::count_if(
+        values[side], [&](double value) { return (value - level) * sign > 0.05 * std::abs(level); });
+  }
+  return dips;
+}
+
+void add_series(const CounterGrid& counters, const StolenSeconds& row, Finding& finding) {
+  std::vector<SeriesDips> all;
+  for (const CounterRow& series : counters.rows_of(Metric::user_series)) {
+    if (auto dips = dips_of(counters, series, row)) all.push_back(std::move(*dips));
+  }
+  finding.next = "This is evidence and no verdict: ";
+  if (all.empty()) {
+    finding.next += "lay your throughput beside it with `corescope import --series FILE.csv`.";
+    return;
+  }
+  const SeriesDips& closest =
+      *std::ranges::max_element(all, {}, [](const SeriesDips& one) { return one.dips[1]; });
+  finding.summary += fmt::format("; {} {} by over 5% in {} of {} with steal, and in {} of {} without",
+                                 closest.name, closest.way, closest.dips[1],
+                                 counted(closest.seconds[1], "second"), closest.dips[0], closest.seconds[0]);
+  finding.next += "repeat the run at other hours and on another host.";
+  finding.evidence.insert(finding.evidence.end(), {{"series", closest.name},
+                                                   {"dips_with_steal", closest.dips[1]},
+                                                   {"seconds_with_steal", closest.seconds[1]},
+                                                   {"dips_without_steal", closest.dips[0]},
+                                                   {"seconds_without_steal", closest.seconds[0]}});
+}
+
+}  // namespace
+
+Finding check_steal(const Scene& scene) {
+  const WallInterval window = around(scene.recording, scene.query.span);
+  const CounterGrid counters =
+      read_counter_grid(scene.recording, even_columns(window, 1s),
+                        kCpuTimeMetrics | metric_set({Metric::user_series}), scene.query.cpus, scene.stop);
+  const std::vector<StolenSeconds> rows = stolen_seconds(scene, counters, window);
+  const auto tally_of = [&](const StolenSeconds& row) {
+    return tally_steal(row, counters.columns, scene.query.span);
+  };
+  // The hypervisor's own count comes before missed ticks.
+  const auto worst = std::ranges::max_element(rows, {}, [&](const StolenSeconds& row) {
+    const StealTally tally = tally_of(row);
+    return std::tuple(tally.stolen != 0, tally.known != 0, !row.is_from_ticks, tally.sum);
+  });
+  const StealTally tally = worst == rows.end() ? StealTally{} : tally_of(*worst);
+  if (tally.known == 0) return {Verdict::unknown, scene.why_unknown("Steal is", "cpu")};
+  const bool is_bare = scene.recording.latest_header().fact("hypervisor") == "none";
+  Finding finding{Verdict::clear,
+                  "",
+                  "",
+                  {{"cpu", cpu_value(worst->cpu)},
+                   {"highest_percent", tally.highest * 100},
+                   {"mean_percent", 100 * tally.sum / static_cast<double>(tally.known)},
+                   {"stolen_seconds", static_cast<int64_t>(tally.stolen)},
+                   {"seconds", static_cast<int64_t>(tally.known)},
+                   {"source", worst->is_from_ticks ? "ticks" : "counters"}}};
+  if (is_bare && (worst->is_from_ticks || tally.stolen == 0)) {
+    finding.summary = "The host is no virtual machine.";
+  } else if (tally.stolen == 0) {
+    finding.summary =
+        fmt::format("{} at most {} in a second, which does not prove that a CPU is dedicated.",
+                    worst->is_from_ticks ? "Missed ticks were" : "Steal was", percent_text(tally.highest));
+  } else {
+    finding.verdict = Verdict::found;
+    finding.summary = fmt::format(
+        "v{} {} in {} of {}, up to {}", cpu_label(worst->cpu),
+        worst->is_from_ticks ? "missed ticks (it was stolen, or had interrupts off)" : "had steal",
+        tally.stolen, counted(tally.known, "second"), percent_text(tally.highest));
+    add_series(counters, *worst, finding);
+    finding.summary += ".";
+  }
+  return finding;
+}
+
+}  // namespace corescope

@@ -1,0 +1,198 @@
+#include <algorithm>
+
+#include "analysis/counters/subjects.h"
+#include "analysis/counters/traces.h"
+#include "analysis/explain/checks.h"
+#include "analysis/query/sample_filter.h"
+#include "analysis/recording/labels.h"
+#include "formats/text/printable.h"
+#include "formats/text/quantities.h"
+
+namespace corescope {
+namespace {
+
+/// Why a core is somebody's.
+struct Reservation {
+  CpuId cpu{};
+  NamedThread owner;
+  std::string cpuset;  ///< The cgroup, all of which belongs there.
+  std::string words;
+
+  bool admits(const NamedThread& thread) const {
+    return thread.pid == owner.pid || thread.tid == 0 ||
+           (!cpuset.empty() && selects_cgroup(cpuset, thread.cgroup));
+  }
+};
+
+struct Theft {
+  Reservation core;
+  NamedThread thief;
+  double seconds = 0;
+};
+
+bool lists_cpu(const std::string& list, CpuId cpu, size_t at_most = kMaxCpus) {
+  const std::vector<CpuId> cpus = parse_cpu_list(list).value_or(std::vector<CpuId>());
+  return cpus.size() <= at_most && std::ranges::binary_search(cpus, cpu);
+}
+
+class Reservations {
+ public:
+  explicit Reservations(const Scene& scene) : scene_(scene) {
+    for (const CounterRow& row : scene.in_selection.grid().rows_of(Metric::thread_affinity))
+      affinities_[task_of(row.series.subject).id] = scene.in_selection.text(row.series);
+    for (const CounterRow& row : scene.in_selection.grid().rows_of(Metric::cgroup_cpuset)) {
+      if (row.series.detail == "exclusive" && row.series.subject != "/")
+        cpusets_.emplace_back(row.series.subject, scene.in_selection.text(row.series));
+    }
+  }
+
+  bool are_known() const { return !affinities_.empty() || !cpusets_.empty() || !isolated_.empty(); }
+
+  /// The owner is the thread with a claim that usually runs most: a thief may be pinned too.
+  std::optional<Reservation> of(CpuId cpu, const CoreSurvey& core) const {
+    for (const auto when : {&SurveyCounts::usual, &SurveyCounts::selected}) {
+      std::optional<Reservation> best;
+      auto most = static_cast<uint64_t>(std::max(5.0, 0.2 * scene_.due_ticks(cpu, when)));
+      for (const auto& [thread, counts] : core.threads) {
+        if ((counts.*when).busy < most) continue;
+        if (auto claim = claim_of(cpu, thread))
+          std::tie(best, most) = std::pair(std::move(claim), (counts.*when).busy);
+      }
+      if (best) return best;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  std::optional<Reservation> claim_of(CpuId cpu, const NamedThread& thread) const {
+    const std::string owner = task_text(thread.comm, thread.tid);
+    if (thread.tid <= 0) return std::nullopt;
+    for (const auto& [cgroup, list] : cpusets_) {
+      if (lists_cpu(list, cpu) && selects_cgroup(cgroup, thread.cgroup))
+        return Reservation{
+            cpu, thread, cgroup,
+            fmt::format("which the exclusive cpuset {} keeps for {}", cgroup_label(cgroup), owner)};
+    }
+    if (lists_cpu(isolated_, cpu)) return Reservation{cpu, thread, "", "which is isolated for " + owner};
+    const auto affinity = affinities_.find(thread.tid);
+    const size_t few = std::clamp<size_t>(scene_.recording.cpus().size() / 8, 1, 4);
+    if (affinity == affinities_.end() || !lists_cpu(affinity->second, cpu, few)) return std::nullopt;
+    return Reservation{cpu, thread, "", fmt::format("to which {} is pinned", owner)};
+  }
+
+  const Scene& scene_;
+  std::string isolated_ = scene_.recording.latest_header().fact("isolated");
+  std::map<Pid, std::string> affinities_;
+  std::vector<std::pair<std::string, std::string>> cpusets_;
+};
+
+/// By the process, since a thief may have many threads.
+std::optional<Theft> worst_theft(const Scene& scene, const Reservation& reserved, const CoreSurvey& core,
+                                 const std::map<TraceOwner, TraceTally>& traces) {
+  std::map<Pid, Theft> thefts;
+  const auto add = [&](const NamedThread& thread, double seconds) {
+    if (reserved.admits(thread) || seconds == 0) return;
+    thefts.try_emplace(thread.pid > 0 ? thread.pid : thread.tid, Theft{reserved, thread})
+        .first->second.seconds += seconds;
+  };
+  bool is_traced = false;
+  for (const auto& [owner, tally] : traces) {
+    if (owner.kind != TraceKind::run || owner.cpu != reserved.cpu) continue;
+    is_traced = true;
+    const auto sampled =
+        std::ranges::find(core.threads, owner.number, [](const auto& entry) { return entry.first.tid; });
+    add(sampled != core.threads.end() ? sampled->first : NamedThread{-1, owner.number, printable(owner.name)},
+        to_seconds(tally.total));
+  }
+  for (const auto& [thread, counts] : core.threads) {
+    if (!is_traced) add(thread, static_cast<double>(counts.selected.busy) * to_seconds(scene.event.period));
+  }
+  const auto worst =
+      std::ranges::max_element(thefts, {}, [](const auto& entry) { return entry.second.seconds; });
+  // One tick may be the chance sight of some microseconds.
+  const double least = std::max(is_traced ? 0.005 : 1.5 * to_seconds(scene.event.period),
+                                0.015 * to_seconds(scene.query.span.length()));
+  return worst != thefts.end() && worst->second.seconds >= least ? std::optional(worst->second)
+                                                                 : std::nullopt;
+}
+
+Finding theft_finding(const Scene& scene, const Theft& theft,
+                      const std::map<TraceOwner, TraceTally>& traces) {
+  const Reservation& core = theft.core;
+  const std::string policy = scene.in_selection.text(
+      {Metric::thread_policy, kUnknownCpu, fmt::format("{} {}", theft.thief.tid, theft.thief.comm)});
+  Query on_core{scene.query.span, scene.query.event, {core.cpu}};
+  Finding finding{
+      Verdict::found,
+      fmt::format("{}{} ran for {} on {}, {}", task_text(theft.thief.comm, theft.thief.tid),
+                  policy.empty() || policy == "other nice 0" ? "" : ", with the policy " + policy + ",",
+                  format_duration(scaled(1s, theft.seconds)), cpu_label(core.cpu), core.words),
+      fmt::format("Keep {} off that core; {} shows each turn.", theft.thief.comm,
+                  scene.command("replay", on_core)),
+      {{"cpu", cpu_value(core.cpu)},
+       {"intruder", theft.thief.comm},
+       {"intruder_tid", int64_t{theft.thief.tid}},
+       {"intruder_ms", theft.seconds * 1000},
+       {"intruder_policy", name_value(policy)},
+       {"owner", core.owner.comm},
+       {"owner_tid", int64_t{core.owner.tid}}}};
+  const auto waits = std::ranges::find_if(traces, [&](const auto& entry) {
+    return entry.first.kind == TraceKind::wait && entry.first.cpu == core.cpu &&
+           entry.first.number == core.owner.tid && printable(entry.first.name) == core.owner.comm;
+  });
+  if (waits != traces.end()) {
+    finding.summary +=
+        fmt::format("; {} waited {}, at most {} at a time.", core.owner.comm,
+                    format_duration(waits->second.total), format_duration(waits->second.longest));
+    finding.evidence.insert(finding.evidence.end(),
+                            {{"wait_ms", to_seconds(waits->second.total) * 1000},
+                             {"longest_wait_ms", to_seconds(waits->second.longest) * 1000}});
+  } else if (const auto wait = scene.in_selection.during({Metric::queue_wait, core.cpu}); wait > 0.0) {
+    const Nanos waited = scaled(100us, *wait * scene.in_selection.seconds());
+    finding.summary += fmt::format("; tasks waited {} in its queue.", format_duration(waited));
+    finding.evidence.emplace_back("queue_wait_ms", to_seconds(waited) * 1000);
+  } else {
+    finding.summary +=
+        fmt::format("; `corescope record --sched {}` would say who waited how long.", index_of(core.cpu));
+  }
+  return finding;
+}
+
+}  // namespace
+
+Finding check_stolen_core(const Scene& scene) {
+  if (const std::string why = scene.why_unsampled(); !why.empty()) return {Verdict::unknown, why};
+  const Reservations reservations(scene);
+  const bool was_busy = std::ranges::any_of(scene.cores, [&](const auto& entry) {
+    return part_of(entry.second.sum.selected.busy, scene.due_ticks(entry.first, &SurveyCounts::selected)) >=
+           0.2;
+  });
+  if (!was_busy) return {Verdict::clear, "No selected core was even 20% busy, so none was fought over."};
+  if (!reservations.are_known())
+    return {Verdict::unknown, scene.why_unknown("Which threads are pinned is", "processes")};
+  std::vector<Reservation> reserved;
+  Query traced{scene.query.span};
+  for (const auto& [cpu, core] : scene.cores) {
+    if (auto reservation = reservations.of(cpu, core)) {
+      reserved.push_back(std::move(*reservation));
+      traced.cpus.push_back(cpu);
+    }
+  }
+  if (reserved.empty())
+    return {Verdict::clear,
+            "No busy thread has a selected core to itself by pinning, isolation or an exclusive cpuset."};
+  const std::map<TraceOwner, TraceTally> traces = tally_traces(scene.recording, traced);
+  Theft worst;
+  for (const Reservation& reservation : reserved) {
+    const auto theft = worst_theft(scene, reservation, scene.cores.at(reservation.cpu), traces);
+    if (theft && theft->seconds > worst.seconds) worst = *theft;
+  }
+  if (worst.seconds > 0) return theft_finding(scene, worst, traces);
+  return {Verdict::clear,
+          fmt::format("No other process took 1.5% of {}{}.", describe_cpus(traced.cpus),
+                      reserved.size() == 1 ? ", " + reserved.front().words : ", which have their owners"),
+          "",
+          {{"reserved_cpus", format_cpu_list(traced.cpus)}}};
+}
+
+}  // namespace corescope

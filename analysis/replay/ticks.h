@@ -1,0 +1,52 @@
+#pragma once
+
+#include <stop_token>
+#include <vector>
+
+#include "analysis/query/query.h"
+#include "analysis/recording/recording.h"
+#include "formats/model/flame_tree.h"
+
+namespace corescope {
+
+/// A thread, with printable names.
+struct NamedThread {
+  Pid pid = -1;
+  Pid tid = -1;
+  std::string comm, process;
+  std::string cgroup;  ///< The path as it was recorded; empty if unknown.
+
+  static NamedThread of(const Dictionary& dictionary, ThreadId id);
+  auto operator<=>(const NamedThread&) const = default;
+};
+
+struct Tick {
+  WallTime time;
+  CpuId cpu{};
+  uint32_t thread = 0;
+  uint32_t stack = 0;
+  SampleKind kind = SampleKind::idle;
+  bool matches = false;  ///< The query's threads, stacks and kinds.
+};
+
+/// Single samples with their names, for views that keep the order of time.
+struct TickSeries {
+  std::vector<Tick> ticks;  ///< By CPU, and then by time.
+  std::vector<NamedThread> threads;
+  std::vector<std::vector<uint32_t>> stacks;  ///< Names, from the root. Equal stacks have one number.
+  std::vector<FlameName> names;
+  Nanos period{};  ///< 0 if the event has none.
+  bool samples_idle = false;
+  /// There were too many, so there are none.
+  bool is_too_long = false;
+};
+
+inline constexpr size_t kMostTicks = 200'000;
+
+enum class TickChoice : uint8_t { all, matching };
+
+/// Those of the query's CPUs, time and event.
+TickSeries read_ticks(const Recording& recording, const Query& query, TickChoice choice,
+                      const std::stop_token& stop = {});
+
+}  // namespace corescope

@@ -1,0 +1,226 @@
+#include "analysis/views/difference.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "analysis/views/baseline.h"
+#include "formats/error.h"
+#include "formats/text/quantities.h"
+
+namespace corescope {
+namespace {
+
+/// A profile, and what turns its values into the unit of the comparison.
+struct ScaledTree {
+  const FlameTree& tree;
+  double for_sample = 0;
+  double for_weight = 0;
+
+  double self_of(uint32_t node) const {
+    const FlameValue& self = tree.nodes[node].self;
+    return (static_cast<double>(self.samples) * for_sample) + (static_cast<double>(self.weight) * for_weight);
+  }
+};
+
+/// Both have their siblings in the order of their names, so one walk pairs them.
+class TreeUnion {
+ public:
+  TreeUnion(const ScaledTree& before, const ScaledTree& after) : sides_{&before, &after} {
+    for (size_t side = 0; side < 2; ++side) names_[side].resize(sides_[side]->tree.names.size());
+    std::map<std::pair<std::string_view, FrameRole>, uint32_t> numbers;
+    result_.tree.names.clear();
+    for (size_t side = 0; side < 2; ++side) {
+      std::ranges::transform(sides_[side]->tree.names, names_[side].begin(), [&](const FlameName& name) {
+        const auto [entry, added] = numbers.try_emplace({name.text, name.role}, numbers.size());
+        if (added) result_.tree.names.push_back(name);
+        return entry->second;
+      });
+    }
+  }
+
+  FlameDifference build() && {
+    result_.self.emplace_back();
+    std::vector<Level> open{
+        {0, {1, 1}, {sides_[0]->tree.nodes[0].subtree_end, sides_[1]->tree.nodes[0].subtree_end}}};
+    while (!open.empty()) {
+      if (open.back().next != open.back().end) {
+        open.push_back(add_child(open.back()));
+      } else {
+        result_.tree.nodes[open.back().node].subtree_end = static_cast<uint32_t>(result_.tree.nodes.size());
+        open.pop_back();
+      }
+    }
+    lay_out();
+    return std::move(result_);
+  }
+
+ private:
+  /// A node of the union, and the children of its two sources that are still to come.
+  struct Level {
+    uint32_t node = 0;
+    std::array<uint32_t, 2> next{}, end{};
+  };
+
+  Level add_child(Level& parent) {
+    std::array<bool, 2> takes{parent.next[0] != parent.end[0], parent.next[1] != parent.end[1]};
+    if (takes[0] && takes[1]) {
+      const FlameName& one = sides_[0]->tree.name_of(parent.next[0]);
+      const FlameName& other = sides_[1]->tree.name_of(parent.next[1]);
+      const auto order = std::tie(one.text, one.role) <=> std::tie(other.text, other.role);
+      takes = {std::is_lteq(order), std::is_gteq(order)};
+    }
+    std::vector<FlameNode>& nodes = result_.tree.nodes;
+    Level child{static_cast<uint32_t>(nodes.size())};
+    nodes.push_back({0, parent.node, nodes[parent.node].depth + 1});
+    BeforeAndAfter& self = result_.self.emplace_back();
+    for (size_t side = 0; side < 2; ++side) {
+      if (!takes[side]) continue;
+      const FlameNode& source = sides_[side]->tree.nodes[parent.next[side]];
+      nodes.back().name = names_[side][source.name];
+      nodes.back().self.samples += source.self.samples;
+      (side == 0 ? self.before : self.after) = sides_[side]->self_of(parent.next[side]);
+      child.next[side] = parent.next[side] + 1;
+      child.end[side] = parent.next[side] = source.subtree_end;
+    }
+    return child;
+  }
+
+  void lay_out() {
+    std::vector<FlameNode>& nodes = result_.tree.nodes;
+    result_.total = result_.self;
+    for (size_t node = nodes.size() - 1; node > 0; --node)
+      result_.total[nodes[node].parent] += result_.total[node];
+    const double scale = 1e12 / std::max(result_.total[0].before + result_.total[0].after, 1e-12);
+    for (size_t node = nodes.size() - 1; node > 0; --node) {
+      nodes[node].self.weight = std::llround((result_.self[node].before + result_.self[node].after) * scale);
+      nodes[nodes[node].parent].total += nodes[node].total += nodes[node].self;
+    }
+    std::vector<uint64_t> filled(nodes.size());
+    for (size_t node = 1; node < nodes.size(); ++node) {
+      filled[node] = nodes[node].left = filled[nodes[node].parent];
+      filled[nodes[node].parent] += nodes[node].total.weight;
+    }
+  }
+
+  std::array<const ScaledTree*, 2> sides_;
+  std::array<std::vector<uint32_t>, 2> names_;
+  FlameDifference result_;
+};
+
+EventInfo event_of(const ComparedSide& side) {
+  const auto event = std::ranges::find(side.recording.events(), side.query.event, &EventInfo::name);
+  return event == side.recording.events().end() ? EventInfo{} : *event;
+}
+
+DifferenceUnit unit_for(const ComparedSide& before, const ComparedSide& after) {
+  if (!before.recording.has_times() || !after.recording.has_times()) return DifferenceUnit::percent;
+  const auto tells_time = [](const EventInfo& event) { return event.is_clock || event.period > 0ns; };
+  if (tells_time(event_of(before)) && tells_time(event_of(after))) return DifferenceUnit::cpu_time;
+  return before.query.event == after.query.event ? DifferenceUnit::events : DifferenceUnit::percent;
+}
+
+ScaledTree scaled_tree(const FlameTree& tree, const EventInfo& event, DifferenceUnit unit, double seconds) {
+  if (unit == DifferenceUnit::percent)
+    return {tree, 0, 100 / static_cast<double>(std::max<uint64_t>(1, tree.total().weight))};
+  if (unit == DifferenceUnit::events) return {tree, 0, 1 / seconds};
+  return event.is_clock ? ScaledTree{tree, 0, 1e-6 / seconds}
+                        : ScaledTree{tree, 1000 * to_seconds(event.period) / seconds, 0};
+}
+
+std::vector<FunctionChange> function_changes(const FlameDifference& flame) {
+  const FlameTree& tree = flame.tree;
+  std::vector<FunctionChange> changes(tree.names.size());
+  std::vector<uint32_t> counted_until(tree.names.size());
+  for (uint32_t position = 0; position < tree.nodes.size(); ++position) {
+    const FlameNode& node = tree.nodes[position];
+    changes[node.name].name = node.name;
+    changes[node.name].self += flame.self[position];
+    if (position < counted_until[node.name]) continue;
+    changes[node.name].total += flame.total[position];
+    counted_until[node.name] = node.subtree_end;
+  }
+  std::erase_if(changes,
+                [&](const FunctionChange& one) { return tree.names[one.name].role <= FrameRole::thread; });
+  std::ranges::stable_sort(changes, std::greater(), [](const FunctionChange& one) {
+    return std::pair(std::abs(one.self.change()), std::abs(one.total.change()));
+  });
+  return changes;
+}
+
+}  // namespace
+
+ComparedSide usual_side(const Recording& recording, Query query) {
+  const WallInterval own = std::exchange(query.span, around(recording, query.span));
+  return {recording, std::move(query), own};
+}
+
+Nanos sampled_time(const ComparedSide& side) {
+  const auto counted_part = [&side](WallInterval span) {
+    span = span.clipped_to(side.query.span);
+    return std::max(0ns, span.length()) - std::max(0ns, span.clipped_to(side.except).length());
+  };
+  Nanos time{};
+  for (const Segment& segment : side.recording.segments()) {
+    if (std::ranges::count(segment.header().events, side.query.event, &EventInfo::name) != 0)
+      time += counted_part(segment.span);
+  }
+  const auto cpus = std::ssize(side.query.cpus.empty() ? side.recording.cpus() : side.query.cpus);
+  for (const WallGap& gap : side.recording.gaps(side.query.span)) {
+    // Ticks still come between the drops of a throttled event or a full queue.
+    const bool is_whole = gap.reason != GapReason::shed && gap.reason != GapReason::throttled;
+    if (side.query.has_cpu(gap.cpu) && is_whole && gap.reason != GapReason::asleep &&
+        gap.reason != GapReason::offline)
+      time -= counted_part(gap.span) / cpus;
+  }
+  return std::max(time, 0ns);
+}
+
+std::vector<uint32_t> Difference::grown_path() const {
+  std::vector<uint32_t> path;
+  for (uint32_t node = 0;;) {
+    const std::vector<uint32_t> children = flame.tree.children_of(node);
+    const auto most = std::ranges::max_element(
+        children, {}, [this](uint32_t child) { return flame.total[child].change(); });
+    if (most == children.end() || flame.total[*most].change() <= std::max(0.0, flame.self[node].change()) ||
+        (node != 0 && flame.total[*most].change() < flame.total[node].change() / 4))
+      return path;
+    path.push_back(node = *most);
+  }
+}
+
+Difference build_difference(const ComparedSide& before, const ComparedSide& after,
+                            const std::stop_token& stop) {
+  const DifferenceUnit unit = unit_for(before, after);
+  Difference result{.seconds = {to_seconds(sampled_time(before)), to_seconds(sampled_time(after))}};
+  if (!before.except.empty() && (result.seconds.before < 0.1 || !before.recording.has_times()))
+    throw Error(
+        "nothing was sampled around the selection, so there is no usual behaviour; select a part of the "
+        "recording, or give a second one");
+  if (unit != DifferenceUnit::percent && std::min(result.seconds.before, result.seconds.after) == 0)
+    throw Error(
+        "nothing was sampled in one of the two selections; `corescope info` lists the times and the gaps");
+  const Profile one = build_profile(before.recording, before.query, stop, before.except);
+  const Profile other = build_profile(after.recording, after.query, stop, after.except);
+  result.flame = TreeUnion(scaled_tree(one.tree, event_of(before), unit, result.seconds.before),
+                           scaled_tree(other.tree, event_of(after), unit, result.seconds.after))
+                     .build();
+  result.flame.unit = unit;
+  result.functions = function_changes(result.flame);
+  result.samples = {static_cast<double>(one.tree.total().samples),
+                    static_cast<double>(other.tree.total().samples)};
+  if (unit == DifferenceUnit::percent)
+    result.notes.emplace_back("the two have no common clock, so each is in shares of its own samples");
+  for (const auto& [name, profile] : {std::pair{"before", &one}, {"after", &other}}) {
+    if (const std::string losses = describe_losses(profile->losses); !losses.empty())
+      result.notes.push_back(fmt::format("{}: {}", name, losses));
+  }
+  if (const double most = std::max(result.samples.before, result.samples.after); most < 30)
+    result.notes.emplace_back(most == 0 ? "no sample matches either selection"
+                                        : "with so few samples, much of the difference is chance");
+  return result;
+}
+
+}  // namespace corescope

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "analysis/views/profile.h"
+#include "formats/model/flame_difference.h"
+
+namespace corescope {
+
+/// One side of a comparison.
+struct ComparedSide {
+  const Recording& recording;
+  Query query;
+  WallInterval except;  ///< Left out of the query's span.
+};
+
+/// The same CPUs and threads around the query's time.
+ComparedSide usual_side(const Recording& recording, Query query);
+
+struct FunctionChange {
+  uint32_t name = 0;  ///< In the tree's names.
+  BeforeAndAfter self, total;
+};
+
+struct Difference {
+  FlameDifference flame;
+  std::vector<FunctionChange> functions;  ///< By the change of self, the largest first.
+  /// Of each side: its matching samples, and the seconds in which they could be taken.
+  BeforeAndAfter samples, seconds;
+  std::vector<std::string> notes;
+
+  /// From a thread down to where the growth spreads out. Empty if nothing grew.
+  std::vector<uint32_t> grown_path() const;
+};
+
+/// Throws if a side has no recorded time.
+Difference build_difference(const ComparedSide& before, const ComparedSide& after,
+                            const std::stop_token& stop = {});
+
+/// For each of the query's CPUs, on average: the time that was sampled, without its gaps.
+Nanos sampled_time(const ComparedSide& side);
+
+}  // namespace corescope

@@ -1,0 +1,42 @@
+#include <nlohmann/json.hpp>
+
+#include "cli/command.h"
+#include "cli/option_values.h"
+#include "cli/output/spike_report.h"
+#include "cli/selection_options.h"
+#include "formats/text/console.h"
+
+namespace corescope {
+namespace {
+
+struct SpikesArguments : RecordingArguments {
+  OptionText top;
+  bool json = false;
+};
+
+int run_spikes(const SpikesArguments& arguments) {
+  const auto top =
+      static_cast<size_t>(number_option("--top", arguments.top, 1, 1e9).value_or(arguments.json ? 1e9 : 20));
+  const OpenSelection selection(arguments);
+  selection.need_times("spikes");
+  const SpikeReport report = find_spikes(selection.recording, selection.query);
+  write_result(arguments.json ? json_text(spikes_json(report, top, selection.recording))
+                              : selection.title() + "\n\n" + spikes_text(report, top, selection.style));
+  std::ranges::for_each(report.notes, print_warning);
+  selection.warn_of_losses();
+  return 0;
+}
+
+}  // namespace
+
+Command spikes_command() {
+  const auto given = std::make_shared<SpikesArguments>();
+  std::vector<Option> options = given->options();
+  options.insert(options.begin() + 1,
+                 {{"--top", "N", "List this many (default 20, and all in JSON)", &given->top},
+                  {"--json", "", "Print JSON", &given->json}});
+  return {"spikes", "Rank what is notable on each core, with its process and function", std::move(options),
+          [given] { return run_spikes(*given); }};
+}
+
+}  // namespace corescope
