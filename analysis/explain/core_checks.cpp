@@ -127,10 +127,10 @@ Finding check_saturated_core(const Scene& scene) {
   const auto usual = is_load && !scene.spike->is_constant ? std::optional(scene.spike->usual) : std::nullopt;
   double sum = 0;
   for (const auto& [cpu, busy] : scene.busy) sum += busy;
-  const auto others = scene.busy.size() < 2
-                          ? std::nullopt
-                          : std::optional(std::max(0.0, sum - (hops ? share : scene.busy.at(scene.cpu()))) /
-                                          static_cast<double>(scene.busy.size() - 1));
+  const bool has_others = scene.busy.size() > 1;
+  const double others = has_others ? std::max(0.0, sum - (hops ? share : scene.busy.at(scene.cpu()))) /
+                                         static_cast<double>(scene.busy.size() - 1)
+                                   : 0;
 
   Finding finding{Verdict::clear,
                   "",
@@ -140,7 +140,7 @@ Finding check_saturated_core(const Scene& scene) {
                    {"end", scene.focus.span.end},
                    {"busy", share * 100},
                    {"usual", percent_value(usual)},
-                   {"others_busy", percent_value(others)}}};
+                   {"others_busy", has_others ? TableValue(others * 100) : TableValue()}}};
   if (share < kSaturatedShare) {
     finding.summary = fmt::format("No core was full: the busiest, {}, was {} busy.", cpu_label(scene.cpu()),
                                   percent_text(share));
@@ -152,13 +152,13 @@ Finding check_saturated_core(const Scene& scene) {
            : cpu_label(scene.cpu()) + " was",
       percent_text(share), usually(usual), format_duration(scene.focus.span.length()));
   if (others > 0.5) {
-    finding.summary += fmt::format(", but the others were {} busy too.", percent_text(*others));
+    finding.summary += fmt::format(", but the others were {} busy too.", percent_text(others));
     finding.next =
         scene.command("flame", {scene.focus.span, scene.query.event}) + " shows what the whole machine ran.";
     return finding;
   }
   finding.verdict = Verdict::found;
-  if (others) finding.summary += fmt::format(" while the others were {} busy", percent_text(*others));
+  if (has_others) finding.summary += fmt::format(" while the others were {} busy", percent_text(others));
   name_the_work(scene, finding);
   return finding;
 }

@@ -74,7 +74,13 @@ Explanation explain(const Recording& recording, const Query& query, const std::s
     if (stop.stop_requested()) break;
     result.findings.emplace_back(check.run(scene)).check = check.name;
   }
-  std::ranges::stable_sort(result.findings, {}, &Finding::verdict);
+  std::ranges::stable_sort(result.findings, {}, [&scene](const Finding& finding) {
+    // What names the core in focus is nearer to the cause, and steal is only evidence.
+    const bool is_near =
+        finding.check != "steal" &&
+        std::ranges::count(finding.evidence, std::pair(std::string("cpu"), cpu_value(scene.cpu()))) != 0;
+    return std::pair(finding.verdict, finding.verdict == Verdict::found && !is_near);
+  });
   if (const std::string losses = describe_losses(losses_in(recording, result.query)); !losses.empty())
     result.notes.push_back(losses + " in or around this selection");
   return result;

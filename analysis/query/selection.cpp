@@ -221,6 +221,10 @@ std::string selection_arguments(const Query& query, const Recording& recording) 
     arguments += fmt::format(" --{} {}", flag, shell_word(value));
   };
   const TimeStyle unix_time{absl::UTCTimeZone(), false};
+  const ImportOptions& import = recording.import_options();
+  if (!import.kallsyms.empty()) add("kallsyms", import.kallsyms);
+  if (!import.symfs.empty()) add("symfs", import.symfs);
+  if (import.start_time) add("start-time", "@" + unix_time.time_of_day(*import.start_time, 6));
   if (!query.cpus.empty()) add("cpu", format_cpu_list(query.cpus));
   if (query.span.start > recording.span().start)
     add("from", "@" + unix_time.time_of_day(query.span.start, 6));

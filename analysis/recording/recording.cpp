@@ -75,6 +75,7 @@ Recording::Recording(const std::vector<std::string>& paths, const ImportOptions&
         import_files(paths, options, [this](const std::string& message) { shared_->say(message); });
     imported_ = std::move(made.segments);
     sources_ = std::move(made.sources);
+    import_options_ = options;
     for (const File& file : imported_) files.push_back(file.own_path());
   } else if (!options.kallsyms.empty() || !options.symfs.empty() || options.start_time) {
     shared_->say("--kallsyms, --symfs and --start-time are for perf's files, and change nothing in segments");

@@ -55,6 +55,7 @@ class Recording {
   bool has_times() const { return latest_header().has_times(); }
   /// Its segments are temporary.
   bool is_imported() const { return !imported_.empty(); }
+  const ImportOptions& import_options() const { return import_options_; }
   /// Throws if writing to `path` would destroy what is being read.
   void check_output(const std::string& path) const;
   /// "it has no times, so there is no heatmap"; empty if it lacks no view.
@@ -86,6 +87,7 @@ class Recording {
   void place_segments();
 
   std::string path_;
+  ImportOptions import_options_;
   std::unique_ptr<Shared> shared_;
   std::vector<File> imported_;
   std::vector<std::string> sources_;

@@ -124,7 +124,8 @@ class CoreScan {
     std::vector<Candidate> candidates = changes_in(table_.all());
     for (const TickRun& run : find_runs({core_.busy, core_.present, core_.present}, table_.all(),
                                         {4, {}, machine_.fewest_hits, usual})) {
-      if (share_of(core_.busy, core_.present, run.slots) >= kSaturatedShare)
+      // The load of a half-busy core swells and ebbs by itself, and counts only when the core is full.
+      if (share_of(core_.busy, core_.present, run.slots) >= std::clamp(usual + 0.5, kSaturatedShare, 0.95))
         candidates.push_back({run, &core_.busy});
     }
     for (const Candidate& found : strongest(std::move(candidates))) {

@@ -75,7 +75,9 @@ class ProcessReader {
         read_thread(thread, turn);
       if (processes_.size() < kMostProcesses || processes_.contains(thread.pid)) {
         Process& process = processes_[thread.pid];
-        process.name = fmt::format("{} {}", thread.pid, thread.process);
+        std::string name = fmt::format("{} {}", thread.pid, thread.process);
+        if (name != process.name) process.memory_due = now;  // An exec has replaced its memory.
+        process.name = std::move(name);
         process.is_busy = true;
       }
     }

@@ -6,9 +6,8 @@ import statistics
 import subprocess
 import time
 
-from measuring import CORESCOPE, MEGABYTE, ROOT, answer, report
+from measuring import CORESCOPE, INCIDENT, MEGABYTE, answer, report
 
-INCIDENT = ROOT.parent / "shared/incidents/dying-cgroups"
 ROUNDS = 9
 
 

@@ -11,6 +11,7 @@ import time
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 BUILD = pathlib.Path(os.environ.get("CORESCOPE_BUILD", ROOT / "build/test")).resolve()
 CORESCOPE = BUILD / "corescope"
+INCIDENT = pathlib.Path(os.environ.get("CORESCOPE_INCIDENT", "incident"))
 MEGABYTE = 1e6
 missed = []
 
@@ -30,6 +31,16 @@ def report(what, value, unit, at_most=None, at_least=None):
 def answer(*arguments):
     return json.loads(subprocess.run([CORESCOPE, *map(str, arguments), "--json"], check=True,
                                      stdout=subprocess.PIPE).stdout)
+
+
+def generated(seconds):
+    """A recording of 96 CPUs. A day takes minutes to write, so it is kept in the build folder."""
+    path = BUILD / f"generated-{seconds}"
+    if not path.exists():
+        partial = tempfile.mkdtemp(dir=BUILD)
+        subprocess.run([BUILD / "tests/generate", partial, str(seconds)], check=True)
+        os.rename(partial, path)
+    return path
 
 
 def cpu_seconds_of(command, **options):

@@ -8,13 +8,14 @@ import tempfile
 import against_perf
 import counters
 import endurance
+import finding
 import importing
 import measuring
 
 
 def main(names):
-    benchmarks = against_perf.BENCHMARKS + endurance.BENCHMARKS + counters.BENCHMARKS + importing.BENCHMARKS
-    known = {benchmark.__name__: benchmark for benchmark in benchmarks}
+    known = {benchmark.__name__: benchmark for module in (against_perf, endurance, counters, importing, finding)
+             for benchmark in module.BENCHMARKS}
     if not set(names) <= set(known):
         sys.exit(f"usage: run.py [{' | '.join(known)}]...")
     for name in names or known:

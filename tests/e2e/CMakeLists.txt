@@ -12,7 +12,7 @@ foreach(file ${files})
     set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 ENVIRONMENT
       "CORESCOPE_BUILD=${PROJECT_BINARY_DIR};CORESCOPE_SANITIZE=${CORESCOPE_SANITIZE}")
     # The others sample this machine, and want it to themselves.
-    if(NOT topic STREQUAL guest)
+    if(NOT topic STREQUAL guest AND NOT name MATCHES in_the_guest)
       set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
     endif()
   endforeach()
