@@ -12,5 +12,5 @@ stage() {
 }
 
 record_stage_in_guest --sched 1
-show corescope replay "$rec" --cpu 1 --at -3s --top 12
+show corescope replay "$rec" --cpu 1 --at -3s --top 20
 show corescope explain "$rec" --cpu 1

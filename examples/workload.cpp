@@ -72,9 +72,12 @@ void serve(Clock::time_point until, int log) {
   }
 }
 
+/// In small pieces, for each of which the kernel finds its place in the file anew.
 [[gnu::noinline]] void scrape(Clock::time_point until, int file) {
-  std::array<char, 65536> text{};
-  while (Clock::now() < until) result = pread(file, text.data(), text.size(), 0);
+  std::array<char, 64> text{};
+  while (Clock::now() < until) {
+    if (read(file, text.data(), text.size()) <= 0) lseek(file, 0, SEEK_SET);
+  }
 }
 
 /// To a socket of its own, so the packets never leave the machine.

@@ -76,8 +76,8 @@ std::vector<Excursion> excursions_of(const TickLayer& layer, SlotRange range, un
 /// excursions count only if they lie far beyond the exponential tail of the next 30. Returns how many do.
 size_t count_outliers(std::vector<Excursion>& excursions, float lowest) {
   constexpr size_t kTail = 30;
-  // The tail then reaches that far in one of 10,000 rows, allowing for the error of its scale.
-  constexpr float kScalesBeyond = 15.7F;
+  // The tail then reaches that far in one of 30,000 rows, allowing for the error of its scale.
+  constexpr float kScalesBeyond = 18;
   const auto high = static_cast<size_t>(
       std::ranges::count_if(excursions, [lowest](const Excursion& one) { return one.score >= lowest; }));
   if (high == 0) return 0;

@@ -73,6 +73,12 @@ void compare_with_usual(const DiffArguments& arguments, OpenSelection& selection
          "the same in the minute before and the minute after", selection.title());
 }
 
+std::string title_with_path(const OpenSelection& side) {
+  return side.recording.latest_header().fact("hostname").empty()
+             ? side.title()
+             : printable(side.recording.path()) + ", " + side.title();
+}
+
 int run_diff(const DiffArguments& arguments) {
   // Bad usage is told before a long import.
   arguments.chosen_format();
@@ -89,8 +95,7 @@ int run_diff(const DiffArguments& arguments) {
   } else if (arguments.second_path) {
     const auto after = open({arguments.second_path, arguments.selection});
     report(arguments, build_difference({before->recording, before->query}, {after->recording, after->query}),
-           printable(before->recording.path()) + ", " + before->title(),
-           printable(after->recording.path()) + ", " + after->title());
+           title_with_path(*before), title_with_path(*after));
   } else {
     const std::string title = before->title();
     const Query base = std::exchange(

@@ -71,7 +71,7 @@ class ProcessReader {
   void read(SourceTurn& turn) {
     const MonoTime now = turn.reading.span.end;
     for (const BusyThread& thread : turn.busy) {
-      if (threads_.size() < kMostThreads && threads_.try_emplace(thread.tid, now).second)
+      if (threads_.size() < kMostThreads && threads_.try_emplace({thread.tid, thread.comm}, now).second)
         read_thread(thread, turn);
       if (processes_.size() < kMostProcesses || processes_.contains(thread.pid)) {
         Process& process = processes_[thread.pid];
@@ -166,7 +166,8 @@ class ProcessReader {
 
   std::string proc_;
   std::vector<uint32_t> nodes_;
-  std::map<Pid, MonoTime> threads_;
+  /// Also by name: a program such as chrt or taskset changes a thread and then execs.
+  std::map<std::pair<Pid, std::string>, MonoTime> threads_;
   std::map<Pid, Process> processes_;
 };
 

@@ -26,7 +26,7 @@ class MarkThread {
   std::optional<MarkSocket> socket_;
   std::optional<KernelLog> log_;
   std::map<std::string, std::string> unavailable_;
-  MonoTime allowance_renewed_;
+  MonoTime allowance_renewed_{-1h};  ///< Before the boot, since a service may start in its first seconds.
   size_t allowance_ = 0;
   uint64_t skipped_ = 0;
   File stop_;

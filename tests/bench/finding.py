@@ -20,10 +20,10 @@ def seconds_of(*arguments, rounds=5):
 
 
 def planted(_):
-    """Spikes of every pattern, planted in 100 seeded recordings of five minutes"""
-    count, found, false = map(int, subprocess.check_output([BUILD / "tests/generate", "100"]).split())
+    """Spikes of every pattern, planted in 200 seeded recordings of five minutes"""
+    count, found, false = map(int, subprocess.check_output([BUILD / "tests/generate", "200"]).split())
     report(f"found of {count}", 100 * found / count, "%", at_least=95)
-    report("false alarms in an hour of 96 CPUs", false / (100 * 300 / HOUR), "", at_most=1)
+    report("false alarms in an hour of 96 CPUs", false / (200 * 300 / HOUR), "", at_most=1)
 
 
 def incident(_):

@@ -148,7 +148,7 @@ def test_each_source_of_counters_marks_and_traces(guest):
                for row in rows("processes"))
     assert any(row["disk"] == "loop0" and row["write_ms"] > 0 for row in rows("disks"))
     assert any("loop0" in row["request"] and row["count"] > 5 for row in rows("requests"))
-    assert {row["kind"] for row in rows("handlers", "--cpu", 2)} == {"hardirq", "softirq"}
+    assert {row["kind"] for row in rows("handlers")} == {"hardirq", "softirq"}
     assert any(row["wait_ms"] > 500 and "workload" in row["behind"] for row in rows("sched", "--comm", "workload"))
     assert rows("cpu", "--cpu", 1)[0]["wait"] > 5 and rows("latency") and rows("interrupts") and rows("counts")
     assert [row["node"] for row in rows("numa")] == [0, 1]

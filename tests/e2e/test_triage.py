@@ -1,5 +1,6 @@
 """spikes, explain, replay and diff."""
 
+import re
 import time
 import xml.dom.minidom
 
@@ -20,9 +21,9 @@ def test_the_bundled_burst_is_found_explained_replayed_and_compared():
     assert findings["cache"]["verdict"] == "unknown" and "--count" in findings["cache"]["summary"]
     turns = answer("replay", BUNDLED, *burst)["turns"]
     assert sum(turn["end"] - turn["start"] for turn in turns) == pytest.approx(END - START, abs=1e-4)
-    assert any("shop::hash_tokens()" in turn.get("stack", []) for turn in turns)
+    assert any("shop::hash_tokens" in turn.get("stack", []) for turn in turns)
     grown = answer("diff", BUNDLED, *burst)["functions"][0]
-    assert "hash_tokens" in grown["name"]
+    assert "hash_tokens" in grown["function"]
     xml.dom.minidom.parseString(corescope("diff", BUNDLED, *burst, "--format", "svg").stdout)
 
 
@@ -39,4 +40,4 @@ def test_a_file_with_no_times_gets_reasons_and_no_guess(tmp_path):
     for command in "spikes", "replay", "diff":
         assert "no times" in refusal(command, before)[0]
     assert {finding["verdict"] for finding in answer("explain", before)["findings"]} == {"unknown"}
-    assert "+50.0" in corescope("diff", before, after).stdout
+    assert re.search(r" 50.0 +25.0 +75.0 .* hash\n", corescope("diff", before, after).stdout)

@@ -11,7 +11,7 @@ mkdir $group
 echo '20000 100000' >$group/cpu.max
 echo 2-3 >$group/cpuset.cpus
 
-start_recorder /out/rec --sched 1 --irq 2 --block --count page-faults
+start_recorder /out/rec --sched 1 --irq 0-3 --block --count page-faults
 mark logged
 echo '<3>eth0: reset' >/dev/kmsg
 corescope mark deploy 41

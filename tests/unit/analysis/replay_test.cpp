@@ -50,7 +50,7 @@ TEST_CASE("traced switches give exact turns, and who waited behind whom") {
                       {TraceKind::run, CpuId{2}, {kStagedBoot + 7699ms, kStagedBoot + 7701ms}, 7, "cron"}};
   };
   CHECK(turns_of(segment, {.cpu = {"2"}, .at = {"+7s"}}) ==
-        "7.000-7.302 idle | 7.302-7.600 run shop main;serve;hash | 7.400-7.699 wait cron behind shop | "
+        "7.000-7.302 idle | 7.302-7.600 run shop main;serve;hash | 7.400-7.699 wait cron behind shop 42 | "
         "7.600-7.699 run shop main;serve;write | 7.699-7.701 run cron  | 7.701-8.000 idle");
 }
 
