@@ -3,17 +3,22 @@
 
 #include "formats/bytes/output_file.h"
 #include "formats/text/console.h"
-#include "viewer/panels/main_screen.h"
+#include "formats/text/scanning.h"
+#include "viewer/panels/application.h"
+#include "viewer/panels/imgui_setup.h"
 #include "viewer/platform/window.h"
 
 namespace corescope {
 namespace {
 
 struct ViewerArguments {
-  std::string path;
+  std::optional<std::string> path;
   SelectionText selection;
+  ViewOptions options;
   std::optional<std::string> screenshot;
   std::optional<WindowSize> size;
+  std::optional<float> scale;
+  std::optional<bool> is_light;
 };
 
 WindowSize parse_window_size(const std::string& text) {
@@ -25,56 +30,85 @@ WindowSize parse_window_size(const std::string& text) {
   return size;
 }
 
+void apply_flag(ViewerArguments& arguments, std::string_view flag, const std::string& text) {
+  if (const auto* const found = std::ranges::find(kSelectionFlags, flag, &SelectionFlag::name);
+      found != kSelectionFlags.end())
+    (arguments.selection.*found->field).push_back(text);
+  if (flag == "utc") arguments.selection.utc = true;
+  if (flag == "screenshot") arguments.screenshot = text;
+  if (flag == "size") arguments.size = parse_window_size(text);
+  if (flag == "theme")
+    arguments.is_light = choice_among(flag, text, std::to_array<std::string_view>({"dark", "light"})) == 1;
+  if (flag == "scale") {
+    const double scale = parse_number<double>(text).value_or(0);
+    if (!(scale >= 1 && scale <= 4))
+      throw UsageError("--scale cannot be '{}'; give a number from 1 to 4", text);
+    arguments.scale = static_cast<float>(scale);
+  }
+  apply_view_flag(arguments.options, flag, text);
+}
+
 /// People meet these flags through `corescope view`, which has the help.
 ViewerArguments parse_viewer_arguments(int argc, char** argv) {
-  std::vector<option> options;
-  options.reserve(kSelectionFlags.size() + 4);
+  std::vector<option> options{{"utc", no_argument, nullptr, 0}, {"wall", no_argument, nullptr, 0}};
   // The names are string literals, so they end in a NUL.
   for (const SelectionFlag& flag : kSelectionFlags)
     options.push_back({std::to_address(flag.name.begin()), required_argument, nullptr, 0});
-  options.insert(options.end(), {{"utc", no_argument, nullptr, 'u'},
-                                 {"screenshot", required_argument, nullptr, 'p'},
-                                 {"size", required_argument, nullptr, 's'},
-                                 {}});
+  for (const char* name :
+       {"screenshot", "size", "scale", "theme", "tab", "layer", "sort", "pin", "search", "tracks"})
+    options.push_back({name, required_argument, nullptr, 0});
+  options.emplace_back();
+
   ViewerArguments arguments;
   opterr = 0;
   for (int position = 0, code = 0; (code = getopt_long(argc, argv, "", options.data(), &position)) != -1;) {
-    switch (code) {
-      case 0:
-        (arguments.selection.*kSelectionFlags[static_cast<size_t>(position)].field).emplace_back(optarg);
-        break;
-      case 'u': arguments.selection.utc = true; break;
-      case 'p': arguments.screenshot = optarg; break;
-      case 's': arguments.size = parse_window_size(optarg); break;
-      default: throw UsageError("cannot use {}; see `corescope view --help`", argv[optind - 1]);
-    }
+    if (code != 0) throw UsageError("cannot use {}; see `corescope view --help`", argv[optind - 1]);
+    apply_flag(arguments, options[static_cast<size_t>(position)].name, optarg != nullptr ? optarg : "");
   }
-  if (optind != argc - 1) throw UsageError("give one recording; see `corescope view --help`");
-  arguments.path = argv[optind];
+  if (optind < argc - 1) throw UsageError("give one recording; see `corescope view --help`");
+  if (optind < argc) arguments.path = argv[optind];
   return arguments;
+}
+
+void take_screenshot(Window& window, Application& application, const std::string& path) {
+  // The layout, and then the scrolling, each follow an answer by a frame.
+  constexpr int kFramesToSettle = 3;
+  for (int settled = 0; settled <= kFramesToSettle && window.wait_for_frame();) {
+    window.render([&] { application.draw(); },
+                  [&] {
+                    settled = application.is_settled() ? settled + 1 : 0;
+                    if (settled > kFramesToSettle) write_file(path, window.picture().png());
+                  });
+    if (settled != 0) window.keep_drawing();
+  }
 }
 
 int run_viewer(const ViewerArguments& arguments) {
   // Declared first, so that it outlives the threads that wake it; opened last, so that a bad recording or
-  // selection is reported without a window flashing up.
+  // selection is mostly reported without a window flashing up.
   std::optional<Window> window;
-  Document document(arguments.path, arguments.selection, Window::wake);
-  document.recording().check_output(arguments.screenshot.value_or("-"));
-  window.emplace(arguments.size, !arguments.screenshot);
-  MainScreen screen(document, *window);
-  const auto draw = [&screen] { screen.draw(); };
-  // The layout, and then the scrolling, each follow an answer by a frame.
-  constexpr int kFramesToSettle = 3;
-  for (int settled = 0; window->wait_for_frame();) {
-    std::optional<Image> picture;
-    window->render(draw, settled >= kFramesToSettle ? &picture : nullptr);
-    if (!arguments.screenshot) continue;
-    if (picture) {
-      write_file(*arguments.screenshot, picture->png());
-      break;
-    }
-    settled = document.is_settled() ? settled + 1 : 0;
-    if (settled != 0) Window::wake();
+  auto opening = arguments.path
+                     ? start_opening(*arguments.path, arguments.selection, arguments.options, Window::wake)
+                     : nullptr;
+  std::unique_ptr<Document> document;
+  if (opening && (arguments.screenshot || opening->is_done(500ms))) {
+    document = std::exchange(opening, nullptr)->take();
+    document->recording().check_output(arguments.screenshot.value_or("-"));
+  }
+
+  window.emplace(arguments.size, arguments.scale, !arguments.screenshot);
+  Application application(*window, Preferences(arguments.screenshot ? "" : Preferences::users_folder()),
+                          Window::wake);
+  if (arguments.is_light) use_theme(*arguments.is_light ? kLightTheme : kDarkTheme);
+  application.await(std::move(opening));
+  if (document) application.show(std::move(document));
+  if (arguments.screenshot) take_screenshot(*window, application, *arguments.screenshot);
+  while (!arguments.screenshot && window->wait_for_frame()) {
+    if (const auto dropped = window->take_dropped()) application.open(*dropped);
+    window->render([&] { application.draw(); },
+                   [&] {
+                     if (application.wants_picture()) application.save_picture(window->picture());
+                   });
   }
   return 0;
 }

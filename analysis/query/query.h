@@ -24,15 +24,16 @@ struct Query {
   std::vector<Pid> tids;
   std::vector<std::string> comms;  ///< Of the thread or of its process.
   std::vector<std::string>
-      cgroups;        ///< A path with all below it, one part of a path, or a container's or pod's id.
-  std::string match;  ///< A valid RE2 that some function of the stack must match.
-  std::string hide;   ///< One that none may match.
+      cgroups;         ///< A path with all below it, one part of a path, or a container's or pod's id.
+  std::string match;   ///< A valid RE2 that some function of the stack must match.
+  std::string hide;    ///< One that none may match.
+  std::string search;  ///< A second `match`, for looking within a selection that has one already.
 
   bool has_cpu(CpuId cpu) const { return cpus.empty() || std::ranges::binary_search(cpus, cpu); }
   bool filters_threads() const {
     return !pids.empty() || !tids.empty() || !comms.empty() || !cgroups.empty();
   }
-  bool filters_stacks() const { return !match.empty() || !hide.empty(); }
+  bool filters_stacks() const { return !match.empty() || !hide.empty() || !search.empty(); }
   bool operator==(const Query&) const = default;
 };
 

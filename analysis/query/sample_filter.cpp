@@ -78,6 +78,8 @@ void SampleFilter::judge_threads(const Dictionary& dictionary) {
 void SampleFilter::judge_stacks(const Dictionary& dictionary) {
   constexpr uint8_t kMatched = 1;
   constexpr uint8_t kHidden = 2;
+  constexpr uint8_t kFound = 4;
+  const RE2 search(query_.search);
   const RE2 match(query_.match);
   const RE2 hide(query_.hide);
   std::vector<uint8_t> of_function;
@@ -85,15 +87,18 @@ void SampleFilter::judge_stacks(const Dictionary& dictionary) {
   for (const Function& function : dictionary.functions) {
     const std::string name = function_label(dictionary, function).text;
     of_function.push_back((RE2::PartialMatch(name, match) ? kMatched : 0) |
-                          (!query_.hide.empty() && RE2::PartialMatch(name, hide) ? kHidden : 0));
+                          (!query_.hide.empty() && RE2::PartialMatch(name, hide) ? kHidden : 0) |
+                          (!query_.search.empty() && RE2::PartialMatch(name, search) ? kFound : 0));
   }
-  std::vector<uint8_t> of_node(dictionary.parent.size(), query_.match.empty() ? kMatched : 0);
+  std::vector<uint8_t> of_node(dictionary.parent.size(),
+                               (query_.match.empty() ? kMatched : 0) | (query_.search.empty() ? kFound : 0));
   for (size_t node = kRootNodes; node < of_node.size(); ++node) {
     of_node[node] = of_node[index_of(dictionary.parent[node])] |
                     of_function[index_of(dictionary.function_id_at(id_at<NodeId>(node)))];
   }
-  stacks_.otherwise = query_.match.empty();
-  for (const NodeId leaf : dictionary.leaf) stacks_.by_id.push_back(of_node[index_of(leaf)] == kMatched);
+  stacks_.otherwise = query_.match.empty() && query_.search.empty();
+  for (const NodeId leaf : dictionary.leaf)
+    stacks_.by_id.push_back(of_node[index_of(leaf)] == (kMatched | kFound));
 }
 
 void SampleFilter::read_tracks(const std::stop_token& stop, const TrackVisitor& visit) const {

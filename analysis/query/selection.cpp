@@ -18,11 +18,6 @@ std::optional<std::string> single(const Values& values, std::string_view flag) {
   return values.empty() ? std::nullopt : std::optional(values.front());
 }
 
-std::string shell_word(const std::string& text) {
-  if (RE2::FullMatch(text, R"([-\w@.,:/]+)")) return text;
-  return "'" + absl::StrReplaceAll(text, {{"'", R"('\'')"}}) + "'";
-}
-
 std::vector<std::string> split_lists(const Values& values) {
   std::vector<std::string> items;
   for (std::string_view rest : values) {
@@ -213,6 +208,11 @@ Query resolve_selection(const SelectionText& text, const Recording& recording, c
   query.span = resolve_span(text, recording, style);
   query.event = resolve_event(text, recording, query.span);
   return query;
+}
+
+std::string shell_word(const std::string& text) {
+  if (RE2::FullMatch(text, R"([-\w@.,:/]+)")) return text;
+  return "'" + absl::StrReplaceAll(text, {{"'", R"('\'')"}}) + "'";
 }
 
 std::string selection_arguments(const Query& query, const Recording& recording) {

@@ -69,6 +69,8 @@ TimeContext time_context_for(const Recording& recording, const TimeStyle& style)
 /// recording does not have.
 Query resolve_selection(const SelectionText& text, const Recording& recording, const TimeStyle& style);
 
+/// Quoted, if a shell would read it otherwise.
+std::string shell_word(const std::string& text);
 /// " REC --cpu 3 ...": the arguments that select the same again, quoted for a shell. The span is exact to the
 /// microsecond.
 std::string selection_arguments(const Query& query, const Recording& recording);

@@ -38,14 +38,24 @@ struct PartialDictionary {
   MonoTime until;
 };
 
+struct SizedSummary {
+  Summary summary;
+  uint64_t segment_size = 0;
+};
+
+/// By the segment's path, so that they outlast a refresh.
+struct SegmentCaches {
+  RecentCache<std::string, PartialDictionary> dictionaries{size_t{128} << 20};
+  RecentCache<std::pair<std::string, Nanos>, SizedSummary> summaries{size_t{96} << 20};
+};
+
 struct Recording::Shared {
   WarningSink warn;
   std::mutex mutex;
   std::set<std::string> warned;
   std::vector<WallGap> gaps;
   std::vector<std::pair<std::string, Damage>> found_while_opening;
-  RecentCache<const Segment*, PartialDictionary> dictionaries{size_t{192} << 20};
-  RecentCache<std::pair<const Segment*, Nanos>, Summary> summaries{size_t{96} << 20};
+  std::shared_ptr<SegmentCaches> caches = std::make_shared<SegmentCaches>();
 
   /// False if it has been said before.
   bool say(const std::string& message) {
@@ -76,11 +86,70 @@ Recording::Recording(const std::vector<std::string>& paths, const ImportOptions&
     imported_ = std::move(made.segments);
     sources_ = std::move(made.sources);
     import_options_ = options;
+    import_options_.progress = nullptr;
     for (const File& file : imported_) files.push_back(file.own_path());
   } else if (!options.kallsyms.empty() || !options.symfs.empty() || options.start_time) {
     shared_->say("--kallsyms, --symfs and --start-time are for perf's files, and change nothing in segments");
   }
   open_segments(files);
+  survey_segments();
+}
+
+Recording::Recording(std::string path, size_t most_segments, WarningSink warn)
+    : path_(std::move(path)), shared_(std::make_unique<Shared>()), most_segments_(most_segments) {
+  shared_->warn = std::move(warn);
+}
+
+std::vector<std::string> Recording::current_files() const {
+  std::vector<std::string> files = segment_paths(path_);
+  if (files.size() > most_segments_)
+    files.erase(files.begin(), files.end() - static_cast<ptrdiff_t>(most_segments_));
+  return files;
+}
+
+std::shared_ptr<const Recording> Recording::newest_of(const std::string& path, size_t segments,
+                                                      WarningSink warn) {
+  const std::shared_ptr<Recording> recording(new Recording(path, segments, std::move(warn)));
+  const std::vector<std::string> files = recording->current_files();
+  if (files.empty()) throw Error("{} holds no segment; {}", path, kWhatToGive);
+  recording->open_segments(files);
+  recording->survey_segments();
+  return recording;
+}
+
+std::shared_ptr<const Recording> Recording::refreshed() const {
+  const std::vector<std::string> files = is_imported() ? std::vector<std::string>() : current_files();
+  const auto has_grown = [](const auto& file) {
+    return File::open_regular(file.first).size() != file.second;
+  };
+  if (files.empty() || (files == files_ && std::ranges::none_of(unsealed_, has_grown))) return nullptr;
+  const std::shared_ptr<Recording> later(new Recording(path_, most_segments_, shared_->warn));
+  later->shared_->caches = shared_->caches;
+  later->open_segments(files, this);
+  later->keep_damage_of(*this);
+  later->survey_segments();
+  return later;
+}
+
+/// What is cached is not read again, and so its damage would not be found again.
+void Recording::keep_damage_of(const Recording& earlier) {
+  std::vector<WallInterval> read_again;
+  const std::scoped_lock lock(earlier.shared_->mutex);
+  shared_->warned.insert(earlier.shared_->warned.begin(), earlier.shared_->warned.end());
+  for (const Segment& segment : earlier.segments_) {
+    if (segment.reader.sealed()) continue;
+    read_again.push_back({segment.span.start, segment.span.end + 1s});
+    std::erase_if(shared_->warned, [&](const std::string& message) {
+      return message.starts_with(printable(segment.reader.path()));
+    });
+  }
+  std::ranges::copy_if(earlier.shared_->gaps, std::back_inserter(shared_->gaps), [&](const WallGap& gap) {
+    return gap.reason == GapReason::damaged &&
+           std::ranges::none_of(read_again, [&](WallInterval span) { return span.overlaps(gap.span); });
+  });
+}
+
+void Recording::survey_segments() {
   place_segments();
   std::set<CpuId> cpus;
   span_ = segments_.front().span;
@@ -133,16 +202,31 @@ std::string Recording::lacking_views() const {
                     : "";
 }
 
-void Recording::open_segments(const std::vector<std::string>& files) {
+void Recording::open_segments(const std::vector<std::string>& files, const Recording* earlier) {
+  files_ = files;
+  std::map<std::string_view, const SegmentReader*> sealed;
+  for (const Segment& segment :
+       earlier != nullptr ? std::span(earlier->segments_) : std::span<const Segment>()) {
+    if (segment.reader.sealed()) sealed[segment.reader.path()] = &segment.reader;
+  }
   std::vector<std::pair<std::string, std::string>> failures;
   for (const std::string& file : files) {
+    if (const auto known = sealed.find(file); known != sealed.end()) {
+      segments_.push_back({*known->second, {}, {}});
+      continue;
+    }
+    unsealed_[file] = File::open_regular(file).size();
     try {
       SegmentReader reader(
           file, [&](const Damage& damage) { shared_->found_while_opening.emplace_back(file, damage); });
       if (reader.span().empty()) throw Error("it ends or is damaged before its first block");
+      if (reader.sealed()) unsealed_.erase(file);
       segments_.push_back({std::move(reader), {}, {}});
     } catch (const Error& error) {
-      failures.emplace_back(printable(name_of(file)), error.what());
+      // A recorder's newest segment may have no block yet, and its oldest may just have been deleted.
+      const bool is_passing = earlier != nullptr && (file == files.back() || file == files.front());
+      if (!is_passing || (file == files.back() && segments_.empty()))
+        failures.emplace_back(printable(name_of(file)), error.what());
     }
   }
   if (segments_.empty()) {
@@ -248,7 +332,7 @@ void Recording::for_each_segment(WallInterval span, const std::stop_token& stop,
 
 std::shared_ptr<const Dictionary> Recording::dictionary(const Segment& segment, WallTime until) const {
   MonoTime needed = segment.clock.to_mono(std::min(until, segment.span.end));
-  auto cached = shared_->dictionaries.find(&segment);
+  auto cached = shared_->caches->dictionaries.find(segment.reader.path());
   if (!cached || cached->until < needed) {
     // Whoever asks twice is browsing, and will ask again.
     if (cached) needed = segment.reader.span().end;
@@ -257,22 +341,25 @@ std::shared_ptr<const Dictionary> Recording::dictionary(const Segment& segment, 
         with_source_lines(segment.reader.read_dictionary(needed, report), segment.reader.read_lines(report)),
         needed});
     const Dictionary& read = cached->dictionary;
-    shared_->dictionaries.put(&segment, cached,
-                              (read.parent.capacity() * 8) + (read.frames.capacity() * sizeof(Frame)) +
-                                  ((read.functions.size() + read.threads.size()) * 128));
+    shared_->caches->dictionaries.put(segment.reader.path(), cached,
+                                      (read.parent.capacity() * 8) +
+                                          (read.frames.capacity() * sizeof(Frame)) +
+                                          ((read.functions.size() + read.threads.size()) * 128));
   }
   return {cached, &cached->dictionary};
 }
 
 std::shared_ptr<const Summary> Recording::summary(const Segment& segment, Nanos step) const {
-  auto summary = shared_->summaries.find({&segment, step});
-  if (summary) return summary;
-  summary = std::make_shared<Summary>(segment.reader.read_summary(step, damage_sink(segment)));
-  size_t bytes = 0;
-  for (const SummaryRow& row : summary->rows)
-    bytes += sizeof row + (row.buckets.size() * sizeof(SummaryBucket));
-  shared_->summaries.put({&segment, step}, summary, bytes);
-  return summary;
+  auto cached = shared_->caches->summaries.find({segment.reader.path(), step});
+  if (!cached || cached->segment_size != segment.reader.size()) {
+    cached = std::make_shared<SizedSummary>(
+        SizedSummary{segment.reader.read_summary(step, damage_sink(segment)), segment.reader.size()});
+    size_t bytes = 0;
+    for (const SummaryRow& row : cached->summary.rows)
+      bytes += sizeof row + (row.buckets.size() * sizeof(SummaryBucket));
+    shared_->caches->summaries.put({segment.reader.path(), step}, cached, bytes);
+  }
+  return {cached, &cached->summary};
 }
 
 }  // namespace corescope

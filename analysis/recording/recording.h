@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <stop_token>
 #include <string>
@@ -40,6 +41,13 @@ class Recording {
       : Recording(std::vector{path}, options, std::move(warn)) {}
   Recording(const std::vector<std::string>& paths, const ImportOptions& options, WarningSink warn);
   ~Recording();
+
+  /// Only the newest segments of a folder, now and when it is refreshed.
+  static std::shared_ptr<const Recording> newest_of(const std::string& path, size_t segments,
+                                                    WarningSink warn);
+  /// The recording as it is now, which shares this one's caches; null if nothing has changed. It may repeat a
+  /// warning.
+  std::shared_ptr<const Recording> refreshed() const;
 
   const std::string& path() const { return path_; }
   /// In time order; never empty.
@@ -82,7 +90,12 @@ class Recording {
  private:
   struct Shared;
 
-  void open_segments(const std::vector<std::string>& files);
+  Recording(std::string path, size_t most_segments, WarningSink warn);
+  std::vector<std::string> current_files() const;
+  /// Those that have not changed since `earlier` are not read again.
+  void open_segments(const std::vector<std::string>& files, const Recording* earlier = nullptr);
+  void keep_damage_of(const Recording& earlier);
+  void survey_segments();
   std::string name_of(const std::string& file) const { return is_imported() ? path_ : file; }
   void place_segments();
 
@@ -91,6 +104,10 @@ class Recording {
   std::unique_ptr<Shared> shared_;
   std::vector<File> imported_;
   std::vector<std::string> sources_;
+  size_t most_segments_ = SIZE_MAX;
+  std::vector<std::string> files_;
+  /// The size of each file that may still grow.
+  std::map<std::string, uint64_t> unsealed_;
   std::vector<Segment> segments_;
   size_t latest_ = 0;
   WallInterval span_;

@@ -17,15 +17,6 @@ struct Excursion {
   float score = 0;
 };
 
-/// The number of bits in each group of 4 or 16.
-uint64_t bin_counts(uint64_t word, unsigned bin) {
-  word -= (word >> 1) & 0x5555555555555555;
-  word = (word & 0x3333333333333333) + ((word >> 2) & 0x3333333333333333);
-  if (bin == 4) return word;
-  word = (word + (word >> 4)) & 0x0f0f0f0f0f0f0f0f;
-  return (word + (word >> 8)) & 0x00ff00ff00ff00ff;
-}
-
 /// A cumulative sum that starts again when it falls to zero, or far below its best.
 class ExcursionFinder {
  public:
@@ -65,8 +56,15 @@ std::vector<Excursion> excursions_of(const TickLayer& layer, SlotRange range, un
     const auto take = [bin](uint64_t& counts) {
       return static_cast<float>(static_cast<int>(std::exchange(counts, counts >> bin) & ((1U << bin) - 1)));
     };
-    for (unsigned place = 0; place < 64 && (hits != 0 || finder.is_open()); place += bin)
-      finder.add((word * 64) + place, bin, take(hits) - (usual * take(basis)) - (margin * take(present)));
+    std::array<float, 16> gains{};
+    float highest = 0;
+    const unsigned bins = 64 / bin;
+    for (float& gain : std::span(gains).first(bins)) {
+      gain = take(hits) - (usual * take(basis)) - (margin * take(present));
+      highest = std::max(highest, gain);
+    }
+    if (highest <= 0 && !finder.is_open()) continue;
+    for (unsigned place = 0; place < bins; ++place) finder.add((word * 64) + (size_t{place} * bin), bin, gains[place]);
   }
   finder.close();
   return std::move(finder.found);
@@ -150,12 +148,12 @@ double usual_share(const TickLayer& layer, SlotRange range) {
   std::array<Sums, 65> by_level{};
   int words = 0;
   for (size_t word = range.first / 64; word * 64 < range.end; ++word) {
-    const int present = std::popcount(layer.present.word_within(word, range));
+    const int present = bits_in(layer.present.word_within(word, range));
     if (present < 16) continue;
-    const int hits = std::popcount(layer.hits.word_within(word, range));
+    const int hits = bits_in(layer.hits.word_within(word, range));
     Sums& sums = by_level[hits * 64 / present];
     sums = {sums.words + 1, sums.hits + hits,
-            sums.basis + std::popcount(layer.basis.word_within(word, range))};
+            sums.basis + bits_in(layer.basis.word_within(word, range))};
     ++words;
   }
   // Up to a quarter of the ticks above the lower quartile, which a spike of any length hardly moves.

@@ -8,11 +8,11 @@ namespace corescope {
 
 uint32_t FlameMerger::name_id(FlameName name) {
   const auto [entry, added] =
-      name_ids_.try_emplace({name.text, name.role}, static_cast<uint32_t>(tree_.names.size()));
+      name_ids_.try_emplace({name.text, name.role}, static_cast<uint32_t>(names_.size()));
   if (added) {
-    tree_.names.push_back(std::move(name));
-  } else if (tree_.names[entry->second].module != name.module) {
-    tree_.names[entry->second].module.clear();
+    names_.push_back(std::move(name));
+  } else if (names_[entry->second].module != name.module) {
+    names_[entry->second].module.clear();
   }
   return entry->second;
 }
@@ -79,46 +79,52 @@ void FlameMerger::add(const Dictionary& dictionary, std::span<const StackTally> 
   }
 }
 
-FlameTree FlameMerger::finish() && {
-  children_ = {};
-  std::vector<uint32_t> by_name(tree_.names.size());
+FlameTree FlameMerger::tree(double least_share) const {
+  std::vector<uint32_t> by_name(names_.size());
   std::iota(by_name.begin(), by_name.end(), 0);
-  std::ranges::sort(by_name, {}, [this](uint32_t name) {
-    return std::tie(tree_.names[name].text, tree_.names[name].role);
-  });
+  std::ranges::sort(by_name, {},
+                    [this](uint32_t name) { return std::tie(names_[name].text, names_[name].role); });
   std::vector<uint32_t> rank(by_name.size());
   for (uint32_t position = 0; position < by_name.size(); ++position) rank[by_name[position]] = position;
+
+  uint64_t whole = 0;
+  for (const Node& node : nodes_) whole += node.self.weight;
+  const auto least = static_cast<uint64_t>(least_share * static_cast<double>(whole));
 
   // A child always has a higher number than its parent, so sums run backwards and places forwards.
   std::vector<FlameValue> totals(nodes_.size());
   std::vector<uint32_t> sizes(nodes_.size(), 1);
-  std::vector<std::array<uint32_t, 3>> order;
-  order.reserve(nodes_.size());
+  std::vector<uint32_t> first_child(nodes_.size());
+  std::vector<uint32_t> next_sibling(nodes_.size());
   for (auto node = static_cast<uint32_t>(nodes_.size() - 1); node > 0; --node) {
-    totals[nodes_[node].parent] += totals[node] += nodes_[node].self;
-    sizes[nodes_[node].parent] += sizes[node];
-    order.push_back({nodes_[node].parent, rank[nodes_[node].name], node});
+    const uint32_t parent = nodes_[node].parent;
+    totals[parent] += totals[node] += nodes_[node].self;
+    if (totals[node].weight < least) continue;
+    sizes[parent] += sizes[node];
+    next_sibling[node] = std::exchange(first_child[parent], node);
   }
-  std::ranges::sort(order);
 
-  tree_.nodes.resize(nodes_.size());
-  tree_.nodes[0] = {.subtree_end = sizes[0], .total = totals[0]};
+  FlameTree tree{names_, std::vector<FlameNode>(sizes[0])};
+  tree.nodes[0] = {.subtree_end = sizes[0], .total = totals[0]};
   std::vector<uint32_t> places(nodes_.size());
-  const FlameNode* sibling = nullptr;
-  for (const auto& [parent, name_rank, node] : order) {
-    const FlameNode& above = tree_.nodes[places[parent]];
-    const bool follows = sibling != nullptr && sibling->parent == places[parent];
-    places[node] = follows ? sibling->subtree_end : places[parent] + 1;
-    tree_.nodes[places[node]] = {nodes_[node].name,
-                                 places[parent],
-                                 above.depth + 1,
-                                 places[node] + sizes[node],
-                                 follows ? sibling->left + sibling->total.weight : above.left,
-                                 totals[node],
-                                 nodes_[node].self};
-    sibling = &tree_.nodes[places[node]];
+  std::vector<uint32_t> siblings;
+  for (uint32_t parent = 0; parent < nodes_.size(); ++parent) {
+    siblings.clear();
+    for (uint32_t node = first_child[parent]; node != 0; node = next_sibling[node]) siblings.push_back(node);
+    if (siblings.size() > 1)
+      std::ranges::sort(siblings, {}, [&](uint32_t node) { return rank[nodes_[node].name]; });
+    const FlameNode& above = tree.nodes[places[parent]];
+    uint32_t place = places[parent] + 1;
+    uint64_t left = above.left;
+    for (const uint32_t node : siblings) {
+      places[node] = place;
+      tree.nodes[place] = {nodes_[node].name, places[parent],   above.depth + 1, place + sizes[node], left,
+                           totals[node],      nodes_[node].self};
+      place += sizes[node];
+      left += totals[node].weight;
+    }
   }
-  return std::move(tree_);
+  return tree;
 }
 
 }  // namespace corescope

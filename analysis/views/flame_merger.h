@@ -21,7 +21,13 @@ class FlameMerger {
   /// Ids that `dictionary` does not have go under "[damaged]".
   void add(const Dictionary& dictionary, std::span<const StackTally> tallies);
 
-  FlameTree finish() &&;
+  /// Another way to fill it, a frame at a time. The root is node 0.
+  uint32_t name_id(FlameName name);
+  uint32_t child(uint32_t parent, uint32_t name);
+  void add_self(uint32_t node, FlameValue value) { nodes_[node].self += value; }
+
+  /// Without the nodes that have less than `least_share` of the weight, which is much quicker.
+  FlameTree tree(double least_share = 0) const;
 
  private:
   struct Node {
@@ -30,10 +36,7 @@ class FlameMerger {
     FlameValue self;
   };
 
-  uint32_t name_id(FlameName name);
-  uint32_t child(uint32_t parent, uint32_t name);
-
-  FlameTree tree_;
+  std::vector<FlameName> names_ = FlameTree().names;
   absl::flat_hash_map<std::pair<std::string, FrameRole>, uint32_t> name_ids_;
   std::vector<Node> nodes_{Node{}};
   absl::flat_hash_map<std::pair<uint32_t, uint32_t>, uint32_t> children_;

@@ -218,6 +218,12 @@ bool hides_peak(const CellSums& sums, float share, Nanos step) {
          ratio(step, kPeakWindow) * 10 * std::pow(share, 9) < 0.01;
 }
 
+/// On a core that is well loaded and often full for a moment, the marks would only be noise.
+void drop_usual_peaks(std::span<HeatCell> row) {
+  if (std::ranges::count(row, true, &HeatCell::has_peak) <= std::max<ptrdiff_t>(3, std::ssize(row) / 200)) return;
+  for (HeatCell& cell : row) cell.has_peak = cell.has_peak && cell.share < 0.1F;
+}
+
 void judge_all(SumGrid& sums, HeatCount count, HeatGrid& grid) {
   std::vector<CellSums> combined(grid.columns);
   uint64_t busiest = 0;
@@ -235,6 +241,7 @@ void judge_all(SumGrid& sums, HeatCount count, HeatGrid& grid) {
       *cell = count == HeatCount::matching ? judge(own, busiest) : judge_missed_ticks(own);
       cell->has_peak = count == HeatCount::matching && hides_peak(own, cell->share, grid.step);
     }
+drop_usual_peaks(std::span(grid.cells).subspan(row * grid.columns, grid.columns));
   }
   for (const CellSums& column : combined)
     *cell++ = count == HeatCount::matching ? judge(column, busiest_combined) : judge_missed_ticks(column);

@@ -6,42 +6,15 @@
 #include <mutex>
 #include <set>
 
-#include "analysis/query/sample_filter.h"
 #include "analysis/recording/labels.h"
 #include "analysis/views/flame_merger.h"
+#include "analysis/views/segment_tally.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
 #include "formats/text/scanning.h"
 
 namespace corescope {
 namespace {
-
-struct SegmentTally {
-  std::vector<StackTally> stacks;
-  std::array<uint64_t, kSampleKinds> all_by_kind{};
-  uint64_t lightest = UINT64_MAX;
-  uint64_t heaviest = 0;
-};
-
-SegmentTally tally_segment(const SampleFilter& filter, MonoInterval except, const std::stop_token& stop) {
-  SegmentTally tally;
-  absl::flat_hash_map<std::pair<ThreadId, StackId>, FlameValue> values;
-  filter.read_tracks(stop, [&](const Track& track) {
-    for (const Sample& sample : track.samples) {
-      if (!filter.in_span(sample) || except.contains(sample.time)) continue;
-      const uint64_t samples = filter.event()->samples_in(sample.weight);
-      tally.all_by_kind[index_of(sample.kind)] += samples;
-      if (!filter.matches(sample)) continue;
-      values[{sample.thread, sample.stack}] += {samples, sample.weight};
-      if (filter.event()->is_counted) continue;
-      tally.lightest = std::min(tally.lightest, sample.weight);
-      tally.heaviest = std::max(tally.heaviest, sample.weight);
-    }
-  });
-  tally.stacks.reserve(values.size());
-  for (const auto& [key, value] : values) tally.stacks.push_back({key.first, key.second, value});
-  return tally;
-}
 
 std::vector<FunctionShare> function_shares(const FlameTree& tree) {
   std::vector<FunctionShare> shares(tree.names.size());
@@ -82,6 +55,34 @@ void add_lines(const Dictionary& dictionary, std::span<const StackTally> tallies
   }
 }
 
+template <class Key>
+std::vector<ThreadShare> heaviest_tasks(const std::map<Key, ThreadShare>& tasks) {
+  std::vector<ThreadShare> shares;
+  shares.reserve(tasks.size());
+  for (const auto& [key, task] : tasks) shares.push_back(task);
+  std::ranges::stable_sort(shares, std::greater(), [](const ThreadShare& task) { return task.value.weight; });
+  return shares;
+}
+
+void sum_threads(Profile& profile) {
+  std::map<Pid, ThreadShare> processes;
+  std::map<std::string, ThreadShare> cgroups;
+  for (const ThreadShare& thread : profile.threads) {
+    if (thread.pid >= 0)
+      processes
+          .try_emplace(thread.pid,
+                       ThreadShare{thread.pid, -1, thread.process.empty() ? thread.name : thread.process,
+                                   thread.cgroup})
+          .first->second.value += thread.value;
+    if (thread.cgroup.empty()) continue;
+    const auto [entry, added] = cgroups.try_emplace(thread.cgroup);
+    if (added) entry->second = {-1, -1, cgroup_label(thread.cgroup), thread.cgroup};
+    entry->second.value += thread.value;
+  }
+  profile.processes = heaviest_tasks(processes);
+  profile.cgroups = heaviest_tasks(cgroups);
+}
+
 uint64_t truncated_samples(const FlameTree& tree) {
   uint64_t samples = 0;
   for (const FlameNode& node : tree.nodes) {
@@ -93,48 +94,58 @@ uint64_t truncated_samples(const FlameTree& tree) {
 }  // namespace
 
 Profile build_profile(const Recording& recording, const Query& query, const std::stop_token& stop,
-                      WallInterval except) {
+                      WallInterval except, const SketchSink& sketch) {
   Profile profile;
   FlameMerger merger;
-  std::map<std::tuple<Pid, Pid, std::string, std::string>, FlameValue> threads;
+  std::map<std::tuple<Pid, Pid, std::string, std::string>, ThreadShare> threads;
   std::set<uint64_t> weights;
   LineValues lines;
+  const auto event = std::ranges::find(recording.events(), query.event, &EventInfo::name);
+  const auto tree_of = [&](double least_share) {
+    FlameTree tree = merger.tree(least_share);
+    tree.weight_is_time = event != recording.events().end() && event->is_clock;
+    return tree;
+  };
+  const auto segments = std::ranges::count_if(
+      recording.segments(), [&](const Segment& one) { return one.span.overlaps(query.span); });
+  ptrdiff_t merged = 0;
+  auto sketched_at = std::chrono::steady_clock::now() - 300ms;
+
   std::mutex mutex;
   recording.for_each_segment(query.span, stop, [&](const Segment& segment) {
     if (segment.span.clipped_to(except) == segment.span) return;
-    const SampleFilter filter(recording, segment, query);
-    const SegmentTally tally = tally_segment(filter, segment.clock.to_mono(except), stop);
-    const auto dictionary = tally.stacks.empty() ? nullptr : recording.dictionary(segment, query.span.end);
+    const SegmentTally tally = tally_segment(recording, segment, query, except, stop);
     const std::scoped_lock lock(mutex);
+    ++merged;
     std::ranges::transform(profile.all_by_kind, tally.all_by_kind, profile.all_by_kind.begin(), std::plus());
-    if (!dictionary || stop.stop_requested()) return;
-    merger.add(*dictionary, tally.stacks);
-    add_lines(*dictionary, tally.stacks, lines);
+    if (!tally.dictionary || stop.stop_requested()) return;
+    merger.add(*tally.dictionary, tally.stacks);
+    add_lines(*tally.dictionary, tally.stacks, lines);
     if (tally.lightest <= tally.heaviest) weights.insert({tally.lightest, tally.heaviest});
-    std::vector<FlameValue> by_thread(dictionary->threads.size() + 1);
-    for (const StackTally& entry : tally.stacks)
-      by_thread[std::min(index_of(entry.thread), by_thread.size() - 1)] += entry.value;
-    for (size_t id = 0; id < dictionary->threads.size(); ++id) {
-      const Thread& thread = dictionary->threads[id];
-      if (by_thread[id].samples == 0) continue;
-      threads[{thread.pid, thread.tid, thread_label(thread), dictionary->cgroups[index_of(thread.cgroup)]}] +=
-          by_thread[id];
+    for (size_t id = 0; id < tally.dictionary->threads.size(); ++id) {
+      if (tally.threads[id].samples == 0) continue;
+      const Thread& thread = tally.dictionary->threads[id];
+      const ThreadShare fresh{thread.pid,
+                              thread.tid,
+                              thread_label(thread),
+                              tally.dictionary->cgroups[index_of(thread.cgroup)],
+                              {},
+                              printable(thread.process)};
+      threads.try_emplace({fresh.pid, fresh.tid, fresh.name, fresh.cgroup}, fresh).first->second.value +=
+          tally.threads[id];
     }
+    if (!sketch || merged + 2 > segments || std::chrono::steady_clock::now() - sketched_at < 400ms) return;
+    sketch(tree_of(1e-4), static_cast<double>(merged) / static_cast<double>(segments));
+    sketched_at = std::chrono::steady_clock::now();
   });
   if (stop.stop_requested()) return profile;
 
-  profile.tree = std::move(merger).finish();
-  const auto event = std::ranges::find(recording.events(), query.event, &EventInfo::name);
-  profile.tree.weight_is_time = event != recording.events().end() && event->is_clock;
+  profile.tree = tree_of(0);
   profile.functions = function_shares(profile.tree);
   profile.truncated = truncated_samples(profile.tree);
   profile.weights_differ = weights.size() > 1;
-  for (const auto& [key, value] : threads) {
-    const auto& [pid, tid, name, cgroup] = key;
-    profile.threads.push_back({pid, tid, name, cgroup, value});
-  }
-  std::ranges::stable_sort(profile.threads, std::greater(),
-                           [](const ThreadShare& thread) { return thread.value.weight; });
+  profile.threads = heaviest_tasks(threads);
+  sum_threads(profile);
   for (const auto& [key, value] : lines)
     profile.lines.push_back({std::get<0>(key), std::get<1>(key), std::get<2>(key), value});
   std::ranges::stable_sort(profile.lines, std::greater(),

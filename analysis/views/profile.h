@@ -14,6 +14,7 @@ struct ThreadShare {
   std::string name;
   std::string cgroup;  ///< The path; empty if unknown.
   FlameValue value;
+  std::string process;
 };
 
 struct FunctionShare {
@@ -35,6 +36,8 @@ struct Profile {
   FlameTree tree;
   std::vector<FunctionShare> functions;  ///< By self weight, heaviest first.
   std::vector<ThreadShare> threads;      ///< Heaviest first.
+  /// Those threads summed, each under its own name. What is unknown is left out.
+  std::vector<ThreadShare> processes, cgroups;
   /// Every sample of the selected CPUs, time and event, whether it matches or not.
   std::array<uint64_t, kSampleKinds> all_by_kind{};
   std::vector<LineShare> lines;  ///< Heaviest first. Only a recording that was symbolized has any.
@@ -43,9 +46,12 @@ struct Profile {
   std::vector<WallGap> losses;
 };
 
+/// Takes the wider frames of the segments that have been read, and their share of all that are to be.
+using SketchSink = std::function<void(FlameTree, double)>;
+
 /// Without the samples in `except`. Once `stop` is requested, the result is incomplete.
 Profile build_profile(const Recording& recording, const Query& query, const std::stop_token& stop = {},
-                      WallInterval except = {});
+                      WallInterval except = {}, const SketchSink& sketch = {});
 
 std::vector<WallGap> losses_in(const Recording& recording, const Query& query);
 

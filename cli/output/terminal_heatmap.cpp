@@ -26,6 +26,7 @@ char cell_character(const HeatCell& cell, float full_share) {
   if (cell.has_loss) return '!';
   if (cell.state == CellState::not_recorded) return ' ';
   if (cell.state == CellState::no_ticks) return '?';
+  if (cell.has_peak) return '^';
   if (cell.share == 0) return '.';
   return kLevels[std::min(kLevels.size() - 1, static_cast<size_t>(cell.share / full_share * kLevels.size()))];
 }

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstring>
 #include <string_view>
+#include <utility>
 
 #include "formats/error.h"
 
@@ -37,11 +38,21 @@ class ByteReader {
 
   uint64_t varint() {
     if (next_ != end_ && static_cast<uint8_t>(*next_) < 0x80) return static_cast<uint8_t>(*next_++);
-    try {
-      return protozero::decode_varint(&next_, end_);
-    } catch (const protozero::exception&) {
-      fail("a number is cut or too long");
-    }
+    const auto [value, next] = long_varint(next_, end_);
+    next_ = next;
+    return value;
+  }
+
+  /// Quicker where lengths of one to three bytes are mixed, since it does not branch on them.
+  uint64_t mixed_varint() {
+    uint32_t word = 0;
+    if (remaining() < sizeof word) return varint();
+    std::memcpy(&word, next_, sizeof word);
+    const uint32_t ends = ~word & 0x808080;
+    if (ends == 0) return varint();
+    next_ += (std::countr_zero(ends) / 8) + 1;
+    word &= ends ^ (ends - 1);
+    return (word & 0x7f) | (word >> 1 & 0x3f80) | (word >> 2 & 0x1fc000);
   }
 
   int64_t signed_varint() { return protozero::decode_zigzag64(varint()); }
@@ -70,6 +81,16 @@ class ByteReader {
   }
 
  private:
+  /// It takes copies, so that a reader can stay in registers.
+  [[gnu::noinline]] static std::pair<uint64_t, const char*> long_varint(const char* next, const char* end) {
+    try {
+      const uint64_t value = protozero::decode_varint(&next, end);
+      return {value, next};
+    } catch (const protozero::exception&) {
+      fail("a number is cut or too long");
+    }
+  }
+
   const char* next_;
   const char* end_;
 };

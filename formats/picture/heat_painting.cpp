@@ -16,32 +16,49 @@ Colour cell_colour(const HeatCell& cell, float full_share) {
 
 void paint_cell(Image& image, PixelBox box, const HeatCell& cell, float full_share) {
   image.fill(box, cell_colour(cell, full_share));
+  if (cell.has_peak)
+    image.fill({box.left, box.top, box.right, box.top + std::max(1, box.height() / 3)}, heat_colour(1));
   if (cell.has_loss) image.hatch(box, kLostColour, 2);
   if (cell.state == CellState::not_recorded) image.hatch(box, kLine, 1);
 }
 
-void paint_lane(Image& image, PixelBox box, WallInterval view, const HeatGrid& grid, size_t row) {
-  const WallInterval shown = view.clipped_to(grid.span());
-  if (shown.empty()) return;
-  const TimeScale scale{view, static_cast<double>(box.width())};
-  const auto edge = [&](size_t column) {
-    return box.left +
-           static_cast<int>(std::lround(std::clamp(scale.x_of(grid.time_of(column)), 0.0, scale.width)));
-  };
-  const std::span<const HeatCell> cells = grid.row(row);
-  for (size_t column = grid.column_at(shown.start); column <= grid.column_at(shown.end - 1ns); ++column) {
-    paint_cell(image, {edge(column), box.top, edge(column + 1), box.bottom}, cells[column]);
+std::vector<int> column_edges(const HeatGrid& grid, WallInterval view, int left, int width) {
+  const TimeScale scale{view, static_cast<double>(width)};
+  std::vector<int> edges(grid.columns + 1);
+  for (size_t column = 0; column < edges.size(); ++column)
+    edges[column] =
+        left + static_cast<int>(std::lround(std::clamp(scale.x_of(grid.time_of(column)), 0.0, scale.width)));
+  return edges;
+}
+
+void paint_lane(Image& image, std::span<const int> edges, int top, int bottom,
+                std::span<const HeatCell> cells) {
+  bottom = std::min(bottom, image.height());
+  if (top >= bottom) return;
+  // One line of pixels, copied down, and then the few cells that have a pattern.
+  Colour* const line = image.row(top);
+  for (size_t column = 0; column < cells.size(); ++column) {
+    if (edges[column] != edges[column + 1])
+      std::fill(line + edges[column], line + edges[column + 1], cell_colour(cells[column]));
+  }
+  for (int y = top + 1; y < bottom; ++y)
+    std::copy(line + edges.front(), line + edges.back(), image.row(y) + edges.front());
+  for (size_t column = 0; column < cells.size(); ++column) {
+    const HeatCell& cell = cells[column];
+    if (!cell.has_loss && !cell.has_peak && cell.state != CellState::not_recorded) continue;
+    const PixelBox box{edges[column], top, edges[column + 1], bottom};
+    paint_cell(image, box, cell);
   }
 }
 
-void paint_folded(Image& image, int left, int top, const FoldedScale& scale, const HeatGrid& grid,
+void paint_folded(Image& image, int left, int top, const FoldedScale& scale, const HeatGrid& grid, size_t row,
                   float full_share) {
   const int seam = scale.width / scale.seconds >= 8 ? 1 : 0;
   for (size_t column = 0; column < grid.columns; ++column) {
     if (!scale.span().contains(grid.time_of(column))) continue;
     const PixelBox box = scale.box_of(grid.cell_span(column));
     paint_cell(image, {left + box.left, top + box.top, left + box.right - seam, top + box.bottom},
-               grid.combined()[column], full_share);
+               grid.row(row)[column], full_share);
   }
 }
 

@@ -14,7 +14,8 @@ struct LegendEntry {
   HeatCell cell;
 };
 
-inline constexpr std::array<LegendEntry, 4> kHeatLegend = {{
+inline constexpr std::array<LegendEntry, 5> kHeatLegend = {{
+    {"brief peak", {.state = CellState::measured, .has_peak = true}},
     {"idle", {.state = CellState::measured}},
     {"no ticks", {.state = CellState::no_ticks}},
     {"lost", {.state = CellState::lost, .has_loss = true}},
@@ -25,11 +26,13 @@ inline constexpr std::array<LegendEntry, 4> kHeatLegend = {{
 Colour cell_colour(const HeatCell& cell, float full_share = 1);
 void paint_cell(Image& image, PixelBox box, const HeatCell& cell, float full_share = 1);
 
-/// One row of `grid` across `box`, which shows the times of `view`.
-void paint_lane(Image& image, PixelBox box, WallInterval view, const HeatGrid& grid, size_t row);
-
-/// The combined row of `grid`, whose step divides a second, with the scale's corner at `left` and `top`.
-void paint_folded(Image& image, int left, int top, const FoldedScale& scale, const HeatGrid& grid,
+/// The pixel at which each of the grid's columns starts in a box that shows `view`, and the last one's end.
+std::vector<int> column_edges(const HeatGrid& grid, WallInterval view, int left, int width);
+/// A row of cells between those edges, from `top` up to `bottom`. A peak is a line of the hottest colour.
+void paint_lane(Image& image, std::span<const int> edges, int top, int bottom,
+                std::span<const HeatCell> cells);
+/// A row of `grid`, whose step divides a second, with the scale's corner at `left` and `top`.
+void paint_folded(Image& image, int left, int top, const FoldedScale& scale, const HeatGrid& grid, size_t row,
                   float full_share);
 
 /// A round share that hardly any cell is above. One hot core in 96 is 1% of them all, and would be invisible

@@ -52,9 +52,9 @@ class PictureDrawer {
 
   void lanes(int lane_height) {
     const HeatGrid& grid = picture_.lanes;
+    const std::vector<int> edges = column_edges(grid, grid.span(), kPlotLeft, kHeatPlotWidth);
     const auto lane = [&](size_t row, int height, const std::string& label) {
-      paint_lane(image_, {kPlotLeft, top_, kPlotRight, top_ + height - (height > 5 ? 1 : 0)}, grid.span(),
-                 grid, row);
+      paint_lane(image_, edges, top_, top_ + height - (height > 5 ? 1 : 0), grid.row(row));
       image_.write(label, kPlotLeft - 8, top_ + (height / 2), kDimText, kLabelSize, 1);
       top_ += height;
     };
@@ -69,7 +69,7 @@ class PictureDrawer {
   void subsecond(const SubsecondPlot& plot) {
     const auto seconds = static_cast<int>(plot.grid.span().length() / 1s);
     paint_folded(image_, kPlotLeft, top_, {plot.grid.start, seconds, kHeatPlotWidth, kFoldedHeight},
-                 plot.grid, plot.full_share);
+                 plot.grid, plot.grid.cpus.size(), plot.full_share);
     for (int fifth = 0; fifth <= 5; ++fifth) {
       const int y = top_ + kFoldedHeight - (fifth * kFoldedHeight / 5);
       image_.fill({kPlotLeft - 4, y, kPlotLeft, y + 1}, kDimText);

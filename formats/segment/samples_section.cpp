@@ -24,6 +24,7 @@ class TickGrid {
   }
 
   MonoTime advance(int64_t residue) {
+    if (residue == 0 && anchored_ && due_ >= last_ && due_ <= latest_) return last_ = std::exchange(due_, due_ + period_);
     int64_t correction = 0;
     if (__builtin_mul_overflow(residue, unit_.count(), &correction) || correction > kMaxTime.count() ||
         correction < -kMaxTime.count()) {
@@ -70,7 +71,8 @@ void read_columns(ByteReader in, TickGrid grid, uint64_t known_stacks, uint64_t 
   track.samples.resize(in.count());
   for (Sample& sample : track.samples) sample.time = grid.advance(in.signed_varint());
   for (Sample& sample : track.samples) {
-    const uint64_t code = in.varint_below(kIdLimit << kKindBits);
+    const uint64_t code = in.mixed_varint();
+    if (code >= kIdLimit << kKindBits) ByteReader::fail("a number is out of range");
     const uint64_t kind = code & ((1U << kKindBits) - 1);
     if (kind >= kSampleKinds) ByteReader::fail("a sample is of no known kind");
     sample.kind = id_at<SampleKind>(kind);
@@ -78,12 +80,19 @@ void read_columns(ByteReader in, TickGrid grid, uint64_t known_stacks, uint64_t 
     sample.weight = weight;
   }
   constexpr StackId kNewStack{~0U};
-  for (Sample& sample : track.samples) sample.stack = id_at<StackId>(in.varint_below(kIdLimit) - 1);
-  uint64_t expected = known_stacks;
+  size_t new_stacks = 0;
   for (Sample& sample : track.samples) {
-    if (sample.stack != kNewStack) continue;
+    const uint64_t code = in.mixed_varint();
+    if (code >= kIdLimit) ByteReader::fail("a number is out of range");
+    sample.stack = id_at<StackId>(code - 1);
+    new_stacks += code == 0 ? 1 : 0;
+  }
+  uint64_t expected = known_stacks;
+  for (auto sample = track.samples.begin(); new_stacks > 0; ++sample) {
+    if (sample->stack != kNewStack) continue;
+    --new_stacks;
     expected += static_cast<uint64_t>(in.signed_varint());
-    sample.stack = id_at<StackId>(expected++);
+    sample->stack = id_at<StackId>(expected++);
   }
   if (weight != 0) return;
   for (Sample& sample : track.samples) sample.weight = in.varint();

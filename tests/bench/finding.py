@@ -9,11 +9,11 @@ from measuring import BUILD, CORESCOPE, INCIDENT, answer, generated, report
 HOUR, DAY = 3600, 86400
 
 
-def seconds_of(*arguments, rounds=5):
+def seconds_of(*arguments, rounds=5, program=CORESCOPE):
     times = []
     for _ in range(rounds):
         start = time.monotonic()
-        subprocess.run([CORESCOPE, *map(str, arguments)], check=True, stdout=subprocess.DEVNULL,
+        subprocess.run([program, *map(str, arguments)], check=True, stdout=subprocess.DEVNULL,
                        stderr=subprocess.DEVNULL)
         times.append(time.monotonic() - start)
     return statistics.median(times)

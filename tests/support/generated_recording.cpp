@@ -21,6 +21,8 @@ constexpr Nanos kGeneratedSegment = 5min;
 constexpr uint32_t kFunctions = 12'000;
 constexpr uint32_t kFirstKernelFunction = 10'000;
 constexpr uint32_t kThreadsOnACore = 4;
+/// Each has its own share of the stacks, so that the machine has as many distinct ones as were asked for.
+constexpr uint32_t kServices = 12;
 
 double unit_draw(std::mt19937_64& random) { return static_cast<double>(random() >> 11) * 0x1p-53; }
 
@@ -77,8 +79,8 @@ class Generator {
                         scaled(kGeneratedPeriod, unit_draw(random_))});
     }
     for (size_t place = 0; place < 1 << 18; ++place)
-      popular_.push_back(
-          static_cast<uint32_t>(std::pow(unit_draw(random_), 4) * static_cast<double>(plan.stacks)));
+      popular_.push_back(static_cast<uint32_t>(std::pow(unit_draw(random_), 3) *
+                                               std::floor(static_cast<double>(plan.stacks) / kServices)));
     for (size_t number = 0; number < plan.spikes; ++number) plant(number);
   }
 
@@ -157,7 +159,7 @@ class Generator::Names {
   Sample busy(uint32_t thread, uint32_t stack) {
     if (thread >= threads_.size()) threads_.resize(thread + 1);
     if (!threads_[thread]) {
-      const auto service = static_cast<Pid>(thread % 12);
+      const auto service = static_cast<Pid>(thread % kServices);
       const std::string name = fmt::format("service-{}", service);
       threads_[thread] = builder.intern_thread({100 + service, 1000 + static_cast<Pid>(thread), name, name,
                                                 builder.intern_cgroup("/system.slice/" + name + ".service")});
@@ -222,7 +224,9 @@ void Generator::add_second(size_t cpu, CoreState& state, Names& names, Block& bl
       state.is_busy = !state.is_busy;
       state.thread = static_cast<uint32_t>((cpu * kThreadsOnACore) + ((bits >> 30) % (2 * kThreadsOnACore)));
     }
-    Sample sample = state.is_busy ? names.busy(state.thread, popular_[bits % popular_.size()]) : names.idle();
+    Sample sample = state.is_busy ? names.busy(state.thread, (popular_[bits % popular_.size()] * kServices) +
+                                                                 (state.thread % kServices))
+                                  : names.idle();
     bool is_missed = (bits >> 20) % 512 == 0 || lost.contains(state.due);
     for (const Plant* one : here) {
       const Spike& spike = one->spike;

@@ -12,7 +12,7 @@
 namespace corescope {
 
 /// Computes the answer to the latest request on a thread of its own. A newer request cancels the older.
-/// All members are for the UI thread.
+/// Its members are for the UI thread.
 template <class Request, class Result>
 class BackgroundJob {
  public:
@@ -20,6 +20,8 @@ class BackgroundJob {
     Request request;
     Result result;
     std::string error;  ///< If not empty, `result` is empty.
+    /// Of a first look at a result that is still being computed: how much of the work it covers.
+    std::optional<double> part;
   };
   using Compute = std::function<Result(const Request&, const std::stop_token&)>;
 
@@ -44,6 +46,23 @@ class BackgroundJob {
     changed_.notify_one();
   }
 
+  /// For `compute`, on any thread.
+  void offer(const Request& request, Result sketch, double part) {
+    const std::scoped_lock lock(mutex_);
+    if (request_ != request || (answer_ && answer_->request == request && !answer_->part)) return;
+    answer_ = std::make_shared<Answer>(Answer{request, std::move(sketch), {}, part});
+    on_answer_();
+  }
+
+  /// Gives up the request, if it has no answer yet.
+  void cancel() {
+    const std::scoped_lock lock(mutex_);
+    if (answer_ && answer_->request == request_ && !answer_->part) return;
+    request_.reset();
+    pending_ = false;
+    running_.request_stop();
+  }
+
   /// The latest answer, which may be to an earlier request. Null before the first.
   std::shared_ptr<const Answer> answer() const {
     const std::scoped_lock lock(mutex_);
@@ -52,7 +71,7 @@ class BackgroundJob {
 
   bool busy() const {
     const std::scoped_lock lock(mutex_);
-    return request_ && (!answer_ || answer_->request != *request_);
+    return request_ && (!answer_ || answer_->request != *request_ || answer_->part);
   }
 
  private:

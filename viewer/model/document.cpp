@@ -1,156 +1,182 @@
+// The document's recording, and what lies along its time axis.
 #include "viewer/model/document.h"
 
+#include "analysis/counters/subjects.h"
+#include "analysis/query/time_spelling.h"
 #include "analysis/views/hot_spot.h"
-#include "analysis/views/layers.h"
-#include "formats/text/console.h"
+#include "formats/text/quantities.h"
+#include "viewer/model/flame_layout.h"
 
 namespace corescope {
-namespace {
 
-ImportOptions with_progress(ImportOptions options) {
-  options.progress = show_progress;
-  return options;
-}
-
-GridJob::Compute grids_of(const Recording& recording) {
-  return [&recording](const GridRequest& request, const std::stop_token& stop) {
-    return build_layer_grid(recording, request.query, HeatLayer::samples, request.span, request.step,
-                            request.rows, stop);
-  };
-}
-
-}  // namespace
-
-Document::Document(const std::string& path, const SelectionText& text, const std::function<void()>& wake)
-    : recording_(
-          path,
-          [this](const std::string& message) {
-            print_warning(message);
-            const std::scoped_lock lock(warnings_mutex_);
-            warnings_.push_back(message);
-          },
-          with_progress(import_options_for(text))),
-      style_(time_style_for(text, recording_)),
-      lanes_job_(grids_of(recording_), wake),
-      chosen_job_(grids_of(recording_), wake),
-      combined_job_(grids_of(recording_), wake),
-      spike_job_(
-          [this](const SpikeRequest& request, const std::stop_token& stop) {
-            return spike_around(recording_, request.query, request.cell, stop);
+Document::Document(const std::string& path, const ImportOptions& import, const SelectionText& text,
+                   ViewOptions view_options, const std::function<void()>& wake)
+    : options(std::move(view_options)),
+      live_(path, import, wake),
+      recording_(live_.latest()),
+      zone_(text.utc ? "UTC" : (text.tz.empty() ? "" : text.tz.front())),
+      style_(time_style_for(text, *recording_)),
+      around_job_(
+          [](const AroundRequest& request, const std::stop_token& stop) {
+            return spike_around(*request.question.recording, request.question.query, request.cell, stop);
           },
           wake),
-      profile_job_([this](const Query& query,
-                          const std::stop_token& stop) { return build_profile(recording_, query, stop); },
-                   wake) {
-  if (recording_.cpus().empty()) throw Error("{} holds no CPU; record again", path);
-  filter = resolve_selection(text, recording_, style_);
-  const Selection given{std::exchange(filter.cpus, {}), std::exchange(filter.span, recording_.span())};
-  view = bounds();
+      along_axis_(wake),
+      of_selection_(wake) {
+  const std::vector<CpuId>& cpus = recording_->cpus();
+  if (cpus.empty()) throw Error("{} holds no CPU; record again", path);
+  if (!std::ranges::includes(cpus, options.pinned))
+    throw Error("the recording lacks a CPU of {}; give --pin some of {}", format_cpu_list(options.pinned),
+                format_cpu_list(cpus));
+  if (std::ranges::any_of(recording_->segments(),
+                          [](const Segment& one) { return one.header().facts.contains("series"); }))
+    options.tracks.set(index_of(TrackKind::series));
+  filter = resolve_selection(text, *recording_, style_);
+  const Selection given{std::exchange(filter.cpus, {}), std::exchange(filter.span, bounds())};
+  order_.cpus = cpus;
+  shown_view_ = view = bounds();
   focus_time = given.span.start;
-  chosen_cpu = given.cpus.empty() ? recording_.cpus().front() : given.cpus.front();
-  end_progress();
-  if (!text.names_a_time() && recording_.has_times()) {
+  chosen_cpu = given.cpus.empty() ? cpus.front() : given.cpus.front();
+  if (!text.names_a_time() && recording_->has_times()) {
     seeking_on_ = given.cpus;
     return;
   }
   select(given);
   const Nanos margin = std::max<Nanos>(given.span.length(), 60s);
-  view = kept_within({given.span.start - margin, given.span.end + margin}, bounds());
+  shown_view_ = view = kept_within({given.span.start - margin, given.span.end + margin}, bounds());
 }
 
-WallInterval Document::bounds() const { return recording_.span(); }
+void Document::set_zone(const std::string& zone) {
+  style_ = time_style_for({.tz = zone.empty() ? SelectionText::Values() : SelectionText::Values{zone}},
+                          *recording_);
+  zone_ = zone;
+}
 
-Query Document::query_on(const std::vector<CpuId>& cpus) const {
+std::string Document::view_command() const {
+  Query query = question().query;
+  std::string command = "corescope view" + selection_arguments(query, *recording_);
+  // With no time at all, the window would open on a spike.
+  if (query.span.clipped_to(bounds()) == bounds() && recording_->has_times()) command += " --from +0s";
+  return command + (zone_.empty() ? "" : " --tz " + shell_word(zone_)) + view_arguments(options);
+}
+
+Question Document::question_on(const std::vector<CpuId>& cpus) const {
+  Question question{recording_, filter};
+  question.query.cpus = cpus;
+  return question;
+}
+
+Query Document::filter_in(WallInterval span) const {
   Query query = filter;
-  query.cpus = cpus;
+  query.span = span;
   return query;
 }
 
-void Document::select_hottest(const HeatGrid& lanes) {
-  const std::vector<CpuId> cpus = std::exchange(seeking_on_, std::nullopt).value_or(std::vector<CpuId>());
-  HeatGrid candidates = lanes;
-  for (size_t cell = 0; cell < lanes.cpus.size() * lanes.columns; ++cell) {
-    if (!query_on(cpus).has_cpu(lanes.cpus[cell / lanes.columns])) candidates.cells[cell] = {};
-  }
-  const auto hottest = lanes.cells.empty() ? std::nullopt : hottest_place(candidates);
-  if (hottest) {
-    select_spike({{lanes.cpus[hottest->row]}, lanes.cell_span(hottest->column)});
-  } else {
-    select({cpus, recording_.span()});
-  }
+Nanos Document::tick_period() const {
+  const auto event = std::ranges::find(recording_->events(), filter.event, &EventInfo::name);
+  return event == recording_->events().end() ? 0ns : event->period;
 }
 
-void Document::update() {
-  if (const auto lanes = lanes_job_.answer(); lanes && seeking_on_) select_hottest(lanes->result);
-  if (const auto spike = spike_job_.answer(); spike && spike->request == awaited_spike_) {
-    select({spike->request.query.cpus, spike->error.empty() ? spike->result : spike->request.cell});
-  }
-  if (!selection_) return;
-  if (!awaited_spike_ && std::exchange(following_, false)) {
-    focus_time = selection_->span.start + std::min<Nanos>(selection_->span.length() / 2, 20s);
-  }
-  Query query = query_on(selection_->cpus);
-  query.span = selection_->span;
-  profile_job_.request(query);
-  profile_ = profile_job_.answer();
+/// A view that shows the end keeps showing it.
+void Document::take_growth() {
+  // Otherwise a job of more than a second would never end.
+  if (along_axis_.busy() || recording_ == live_.latest()) return;
+  const WallInterval before = bounds();
+  const bool had_same_cpus = std::exchange(recording_, live_.latest())->cpus() == live_.latest()->cpus();
+  filter.span = bounds();
+  if (!had_same_cpus) sort_lanes(options.sorting);
+  if (focus_time >= before.end) focus_time = bounds().end;
+  view = view == before ? bounds()
+                        : panned(view, view.end >= before.end ? bounds().end - before.end : 0ns, bounds());
+  shown_view_ = view;
 }
 
-std::shared_ptr<const GridJob::Answer> Document::lanes(size_t columns) {
-  Query in_view = filter;
-  in_view.span = view;
-  lanes_job_.request({filter, view, step_for(recording_, in_view, view, columns), HeatRows::each_cpu});
-  return lanes_job_.answer();
+void Document::seek_spikes() {
+  if (!recording_->has_times()) return;
+  const bool has_same_filter = spikes_asked_ && spikes_asked_->query == filter_in(spikes_asked_->query.span);
+  const bool has_grown =
+      has_same_filter && !along_axis_.spikes.busy() &&
+      bounds().end - spikes_asked_->query.span.end >= std::max<Nanos>(3s, bounds().length() / 50);
+  if (!has_same_filter) spikes_.reset();
+  if (!has_same_filter || has_grown) along_axis_.spikes.request(spikes_asked_.emplace(question_on({})));
+  if (!along_axis_.spikes.busy()) spikes_ = along_axis_.spikes.answer();
 }
 
-std::shared_ptr<const GridJob::Answer> Document::subsecond(const std::vector<CpuId>& cpus,
-                                                           WallInterval window) {
-  GridJob& job = cpus.empty() ? combined_job_ : chosen_job_;
-  Query in_window = filter;
-  in_window.span = window;
-  job.request({query_on(cpus), window, subsecond_step(recording_, in_window), HeatRows::combined_only});
-  return job.answer();
-}
-
-bool Document::is_selecting() const {
-  return seeking_on_ || awaited_spike_ || !selection_ || !profile_ ||
-         profile_->request.span != selection_->span || profile_->request.cpus != selection_->cpus ||
-         profile_job_.busy() || profile_ != profile_job_.answer();
+void Document::update(Nanos elapsed) {
+  take_growth();
+  shown_view_ = eased(shown_view_, view, elapsed);
+  if (std::exchange(searched_, options.pattern) != options.pattern)
+    search_ = search_expression(options.pattern);
+  if (needs_sorting_ && lanes_.is_usable()) sort_lanes(options.sorting);
+  seek_spikes();
+  along_axis_.marks.request(recording_);
+  marks_ = along_axis_.marks.answer();
+  update_selection(elapsed);
 }
 
 bool Document::is_settled() const {
-  return !is_selecting() && !lanes_job_.busy() && !chosen_job_.busy() && !combined_job_.busy();
+  return !is_selecting() && !is_moving() && !seeking_on_ && !along_axis_.busy() && !of_selection_.busy() &&
+         (!recording_->has_times() || (spikes_ && (explanation() || is_trying_)));
 }
 
-void Document::select(Selection selection) {
-  seeking_on_.reset();
-  awaited_spike_.reset();
-  if (!selection.cpus.empty() && !std::ranges::binary_search(selection.cpus, chosen_cpu))
-    chosen_cpu = selection.cpus.front();
-  selection_ = std::move(selection);
+Heat Document::lanes(size_t columns) {
+  return lanes_ = along_axis_.lanes.ask(
+             {question_on({}), options.layer, view, step_for(*recording_, filter_in(view), view, columns)},
+             search_);
 }
 
-void Document::select_spike(const Selection& cell) {
-  seeking_on_.reset();
-  if (!cell.cpus.empty()) chosen_cpu = cell.cpus.front();
-  awaited_spike_ = {query_on(cell.cpus), cell.span};
-  spike_job_.request(*awaited_spike_);
+Heat Document::seconds(const std::vector<CpuId>& cpus, WallInterval window, Nanos shortest_step) {
+  const Nanos step = std::max(shortest_step, subsecond_step(*recording_, filter_in(window)));
+  return along_axis_.seconds.ask({question_on(cpus), options.layer, window, step}, search_);
 }
 
-void Document::go_to(const std::string& time) {
-  const WallTime second = floor_to(parse_time(time, time_context_for(recording_, style_)), 1s);
-  const WallInterval span{second, second + 1s};
-  if (!span.overlaps(recording_.span())) {
-    throw Error("the recording has nothing at {}; choose a time from {}", style_.full(second, 0),
-                style_.range(recording_.span(), 0));
-  }
-  select({selection_ ? selection_->cpus : std::vector<CpuId>(), span});
-  follow_selection();
-  if (!view.overlaps(span)) view = panned(view, second - view.start - view.length() / 2, bounds());
+Heat Document::combined_seconds(WallInterval window) {
+  return along_axis_.combined.ask({question_on({}), options.layer, window,
+                                   subsecond_step(*recording_, filter_in(window)), HeatRows::combined_only},
+                                  search_);
 }
 
-std::vector<std::string> Document::warnings() const {
-  const std::scoped_lock lock(warnings_mutex_);
-  return warnings_;
+std::shared_ptr<const TicksJob::Answer> Document::ticks(size_t columns) {
+  constexpr int64_t kNarrowestTick = 12;
+  const Nanos period = tick_period();
+  const Nanos longest = period * static_cast<int64_t>(columns) / kNarrowestTick;
+  if (options.layer != HeatLayer::samples || std::max(view.length(), shown_view_.length()) > longest)
+    return nullptr;
+  Query query = filter_in({view.start - period, view.end + period});
+  query.search = search_;
+  along_axis_.ticks.request({recording_, query});
+  const auto answer = along_axis_.ticks.answer();
+  return answer && answer->error.empty() && !answer->result.is_too_long ? answer : nullptr;
+}
+
+std::shared_ptr<const TracksJob::Answer> Document::tracks(size_t columns) {
+  const Nanos step =
+      std::max<Nanos>(1s, round_step(view.length() / static_cast<int64_t>(std::max<size_t>(columns, 1))));
+  if (options.tracks.none()) along_axis_.tracks.cancel();
+  if (options.tracks.none()) return nullptr;
+  along_axis_.tracks.request(
+      {recording_, options.tracks, {floor_to(view.start, step), ceil_to(view.end, step)}, step});
+  return along_axis_.tracks.answer();
+}
+
+void Document::sort_lanes(LaneSorting sorting) {
+  options.sorting = sorting;
+  needs_sorting_ = sorting == LaneSorting::heat && !lanes_.is_usable();
+  const HeatGrid none;
+  order_ = order_lanes(recording_->cpus(), sorting, nodes_of(recording_->latest_header()),
+                       lanes_.is_usable() ? lanes_.grid() : none, view);
+}
+
+void Document::toggle_pin(CpuId cpu) {
+  if (std::erase(options.pinned, cpu) != 0) return;
+  if (options.pinned.size() == kMostPinned)
+    throw Error("{} CPUs are pinned already; unpin one first", kMostPinned);
+  options.pinned.insert(std::ranges::lower_bound(options.pinned, cpu), cpu);
+}
+
+void Document::zoom(WallTime anchor, double factor) {
+  view = zoomed(view, std::clamp(anchor, view.start, view.end), factor, bounds(),
+                std::clamp<Nanos>(4 * tick_period(), 1ms, 100ms));
 }
 
 }  // namespace corescope

@@ -1,96 +1,157 @@
 #pragma once
 
-#include <memory>
-#include <mutex>
-
 #include "analysis/query/selection.h"
-#include "analysis/views/heatmap.h"
-#include "analysis/views/profile.h"
-#include "viewer/model/background_job.h"
+#include "viewer/model/axis_views.h"
+#include "viewer/model/history.h"
+#include "viewer/model/lane_order.h"
 #include "viewer/model/navigation.h"
+#include "viewer/model/playback.h"
+#include "viewer/model/selection_views.h"
+#include "viewer/model/view_options.h"
 
 namespace corescope {
 
-struct GridRequest {
-  Query query;
-  WallInterval span;
-  Nanos step = 1s;
-  HeatRows rows = HeatRows::each_cpu;
-  bool operator==(const GridRequest&) const = default;
-};
-
-using GridJob = BackgroundJob<GridRequest, HeatGrid>;
-using ProfileJob = BackgroundJob<Query, Profile>;
-
-/// An open recording, what the user has chosen in it, and the answers to that. It draws nothing. All members
-/// are for the UI thread, and none waits for a query.
+/// An open recording, what the user has chosen in it, and the answers to that. It draws nothing. Once it is
+/// made, all members are for the UI thread, and none waits for a query.
 class Document {
  public:
   /// Selects what `text` says, or else the most notable spike. `wake` is called on other threads when there
   /// is something new to show.
-  Document(const std::string& path, const SelectionText& text, const std::function<void()>& wake);
+  Document(const std::string& path, const ImportOptions& import, const SelectionText& text,
+           ViewOptions view_options, const std::function<void()>& wake);
 
   /// Once a frame, before drawing: takes in the answers that have arrived.
-  void update();
-
-  /// Ask for the heatmaps at the size that they are drawn in, and give the latest, which may be of an earlier
-  /// view.
-  std::shared_ptr<const GridJob::Answer> lanes(size_t columns);
-  std::shared_ptr<const GridJob::Answer> subsecond(const std::vector<CpuId>& cpus, WallInterval window);
-
-  /// That of the selection, or of the one before it while `is_selecting`. Null until there is one.
-  const std::shared_ptr<const ProfileJob::Answer>& profile() const { return profile_; }
-  bool is_selecting() const;
-
-  /// Every answer is in.
+  void update(Nanos elapsed);
+  /// Every answer is in, and nothing moves.
   bool is_settled() const;
+  bool is_moving() const { return shown_view_ != view || (playback_ && playback_->is_playing()); }
 
+  const Recording& recording() const { return *recording_; }
+  const LiveRecording& live() const { return live_; }
+  WallInterval bounds() const { return recording_->span(); }
+  const TimeStyle& style() const { return style_; }
+  /// As --tz takes it; empty for local time.
+  const std::string& zone() const { return zone_; }
+  void set_zone(const std::string& zone);
+  /// The command line that opens a window like this one.
+  std::string view_command() const;
+
+  // Along the time axis. Each asks for what is drawn, and gives the latest answer, which may be of an earlier
+  // view.
+  Heat lanes(size_t columns);
+  Heat seconds(const std::vector<CpuId>& cpus, WallInterval window, Nanos shortest_step = 0ns);
+  Heat combined_seconds(WallInterval window);
+  /// Null unless the view is close enough to tell ticks apart across `columns`.
+  std::shared_ptr<const TicksJob::Answer> ticks(size_t columns);
+  std::shared_ptr<const TracksJob::Answer> tracks(size_t columns);
+  std::span<const WallMark> marks() const {
+    return marks_ ? std::span(marks_->result) : std::span<const WallMark>();
+  }
+  /// Null while those of the filter are being sought.
+  const std::shared_ptr<const SpikesJob::Answer>& spikes() const { return spikes_; }
+  const LaneOrder& lane_order() const { return order_; }
+  void sort_lanes(LaneSorting sorting);
+  void toggle_pin(CpuId cpu);
+
+  /// It glides after `view`.
+  WallInterval shown_view() const { return shown_view_; }
+  void zoom(WallTime anchor, double factor);
+  /// With no gliding, as under a drag.
+  void drag_view(Nanos distance) { shown_view_ = view = panned(view, distance, bounds()); }
+
+  const std::optional<Selection>& selection() const { return selection_; }
   void select(Selection selection);
-  void select_spike(const Selection& cell);
-
+  /// One that a drag is still changing, which the history leaves out.
+  void try_selection(Selection selection);
+  void select_around(const Selection& cell);
+  void select_spike(size_t place);
+  /// The place of the selected spike in their list.
+  std::optional<size_t> selected_spike() const;
   /// Selects the second of a typed time, and brings it into view. Throws if there is no such time.
   void go_to(const std::string& time);
-
   /// Brings the selection to the middle of the subsecond heatmaps, once it is known.
   void follow_selection() { following_ = true; }
+  bool can_go(int steps) const { return history_.can_go(steps); }
+  void go(int steps);
 
-  const Recording& recording() const { return recording_; }
-  const TimeStyle& style() const { return style_; }
-  const std::optional<Selection>& selection() const { return selection_; }
-  WallInterval bounds() const;
-  std::vector<std::string> warnings() const;
+  /// Of the selection, or of the one before it while `is_selecting`. Each is null until there is one.
+  const ProfilePtr& profile() const { return profile_; }
+  std::shared_ptr<const BottomUpJob::Answer> bottom_up();
+  std::shared_ptr<const StackTimelineJob::Answer> stack_timeline();
+  std::shared_ptr<const DifferenceJob::Answer> difference();
+  /// Only ever of the selection itself.
+  std::shared_ptr<const ExplanationJob::Answer> explanation() const;
+  bool is_selecting() const;
+  /// The whole selection, also during a replay.
+  Question question() const;
 
-  /// The layer and the filters. Its CPUs and span are all of the recording's.
+  /// While there is one, the profile is of its window.
+  const std::optional<Playback>& playback() const { return playback_; }
+  Playback& start_playback();
+  void end_playback() { playback_.reset(); }
+
+  /// The kinds and the filters. Its CPUs and span are all of the recording's.
   Query filter;
+  ViewOptions options;
   WallInterval view;
   CpuId chosen_cpu{};
   WallTime focus_time;
+  /// What a difference is held against, in place of the usual.
+  std::optional<Question> baseline;
 
  private:
-  struct SpikeRequest {
-    Query query;
+  struct Place {
+    Selection selection;
+    Query filter;
+    WallInterval view;
+  };
+  struct AroundRequest {
+    Question question;
     WallInterval cell;
-    bool operator==(const SpikeRequest&) const = default;
+
+    bool operator==(const AroundRequest&) const = default;
   };
 
-  Query query_on(const std::vector<CpuId>& cpus) const;
+  Question question_on(const std::vector<CpuId>& cpus) const;
+  Question shown_question() const;
+  Query filter_in(WallInterval span) const;
+  Nanos tick_period() const;
+  void take_growth();
+  void seek_spikes();
+  void choose_first_selection();
   void select_hottest(const HeatGrid& lanes);
+  void show_time(WallInterval span);
+  void update_selection(Nanos elapsed);
 
-  mutable std::mutex warnings_mutex_;
-  std::vector<std::string> warnings_;
-  Recording recording_;
+  LiveRecording live_;
+  RecordingPtr recording_;
+  std::string zone_;
   TimeStyle style_;
+  WallInterval shown_view_;
+  LaneOrder order_;
+  bool needs_sorting_ = true;
+  Heat lanes_;
+  /// The pattern that `search_` was made for, and the valid RE2 that it means.
+  std::string searched_, search_;
+
   std::optional<Selection> selection_;
-  /// Until the first selection: the CPUs to find a spike on.
+  /// The recording as it was when the selection was made, so that its growth leaves the answers alone.
+  RecordingPtr selected_in_;
+  bool is_trying_ = false;
+  /// Until the user selects something: the CPUs to find a spike on.
   std::optional<std::vector<CpuId>> seeking_on_;
-  std::optional<SpikeRequest> awaited_spike_;
+  std::optional<AroundRequest> awaited_around_;
   bool following_ = true;
-  std::shared_ptr<const ProfileJob::Answer> profile_;
-  GridJob lanes_job_;
-  GridJob chosen_job_;
-  GridJob combined_job_;
-  BackgroundJob<SpikeRequest, WallInterval> spike_job_;
-  ProfileJob profile_job_;
+  History<Place> history_;
+  std::optional<Playback> playback_;
+
+  ProfilePtr profile_;
+  std::shared_ptr<const MarksJob::Answer> marks_;
+  std::shared_ptr<const SpikesJob::Answer> spikes_;
+  std::optional<Question> spikes_asked_;
+  BackgroundJob<AroundRequest, WallInterval> around_job_;
+  AxisViews along_axis_;
+  SelectionViews of_selection_;
 };
 
 }  // namespace corescope

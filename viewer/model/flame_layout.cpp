@@ -44,14 +44,23 @@ RE2::Options search_options(const std::string& pattern) {
   return options;
 }
 
-FlameSearch search_flame(const FlameTree& tree, const std::string& pattern) {
+std::string search_expression(const std::string& pattern) {
+  if (pattern.empty() || !RE2(pattern, RE2::Quiet).ok()) return {};
+  return search_options(pattern).case_sensitive() ? pattern : "(?i)" + pattern;
+}
+
+FlameSearch search_names(std::span<const FlameName> names, const std::string& pattern) {
   FlameSearch search;
-  if (pattern.empty()) return search;
   const RE2 compiled(pattern, search_options(pattern));
-  search.error = compiled.error();
-  if (!compiled.ok()) return search;
-  for (const FlameName& name : tree.names)
-    search.names.push_back(!search.names.empty() && RE2::PartialMatch(name.text, compiled));
+  if (pattern.empty() || !compiled.ok()) return search;
+  for (const FlameName& name : names) search.names.push_back(RE2::PartialMatch(name.text, compiled));
+  return search;
+}
+
+FlameSearch search_flame(const FlameTree& tree, const std::string& pattern) {
+  FlameSearch search = search_names(tree.names, pattern);
+  if (search.names.empty()) return search;
+  search.names.front() = false;
   for (uint32_t position = 0; position < tree.nodes.size();) {
     const FlameNode& node = tree.nodes[position];
     if (search.matches(node.name)) search.matched += node.total;

@@ -26,13 +26,16 @@ uint32_t hot_path_depth(const FlameTree& tree, uint32_t zoom);
 struct FlameSearch {
   std::vector<bool> names;  ///< Which of the tree's names match; empty if there is no search.
   FlameValue matched;       ///< A stack counts once, however many of its frames match.
-  std::string error;
 
   bool matches(uint32_t name) const { return name < names.size() && names[name]; }
 };
 
 /// A search ignores case unless its pattern has a capital.
 RE2::Options search_options(const std::string& pattern);
+/// The same as one expression; empty if the pattern is, or is not valid.
+std::string search_expression(const std::string& pattern);
+/// Leaves `matched` at nothing.
+FlameSearch search_names(std::span<const FlameName> names, const std::string& pattern);
 FlameSearch search_flame(const FlameTree& tree, const std::string& pattern);
 
 }  // namespace corescope

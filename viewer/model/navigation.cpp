@@ -10,12 +10,20 @@ WallInterval kept_within(WallInterval view, WallInterval bounds) {
   return {start, start + view.length()};
 }
 
-WallInterval zoomed(WallInterval view, WallTime anchor, double factor, WallInterval bounds) {
-  constexpr Nanos kClosestView = 100ms;
+WallInterval zoomed(WallInterval view, WallTime anchor, double factor, WallInterval bounds, Nanos closest) {
   const Nanos length = std::max(
-      kClosestView, scaled(view.length(), std::min(factor, ratio(bounds.length(), view.length()) * 1.001)));
+      closest, scaled(view.length(), std::min(factor, ratio(bounds.length(), view.length()) * 1.001)));
   const WallTime start = anchor - scaled(length, ratio(anchor - view.start, view.length()));
   return kept_within({start, start + length}, bounds);
+}
+
+WallInterval eased(WallInterval shown, WallInterval goal, Nanos elapsed) {
+  constexpr Nanos kHalfLife = 22ms;
+  const double left = std::exp2(-ratio(elapsed, kHalfLife));
+  const Nanos start = scaled(shown.start - goal.start, left);
+  const Nanos end = scaled(shown.end - goal.end, left);
+  const bool has_arrived = std::max(std::chrono::abs(start), std::chrono::abs(end)) <= goal.length() / 500;
+  return has_arrived ? goal : WallInterval{goal.start + start, goal.end + end};
 }
 
 WallInterval panned(WallInterval view, Nanos distance, WallInterval bounds) {
@@ -48,7 +56,9 @@ size_t LaneLayout::lane_at(float y) const {
 std::vector<CpuId> cpus_of_lanes(std::span<const CpuId> cpus, size_t from, size_t to) {
   if (from == 0 || to == 0) return {};
   const auto lanes = cpus.subspan(std::min(from, to) - 1, std::max(from, to) - std::min(from, to) + 1);
-  return {lanes.begin(), lanes.end()};
+  std::vector<CpuId> ascending(lanes.begin(), lanes.end());
+  std::ranges::sort(ascending);
+  return ascending;
 }
 
 }  // namespace corescope

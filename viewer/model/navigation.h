@@ -21,7 +21,10 @@ struct Selection {
 WallInterval kept_within(WallInterval view, WallInterval bounds);
 
 /// `anchor` stays where it is on the screen. A factor below 1 zooms in.
-WallInterval zoomed(WallInterval view, WallTime anchor, double factor, WallInterval bounds);
+WallInterval zoomed(WallInterval view, WallTime anchor, double factor, WallInterval bounds,
+                    Nanos closest = 100ms);
+/// Where a view that glides towards `goal` is after `elapsed`. It gets there.
+WallInterval eased(WallInterval shown, WallInterval goal, Nanos elapsed);
 
 WallInterval panned(WallInterval view, Nanos distance, WallInterval bounds);
 
@@ -49,7 +52,7 @@ struct LaneLayout {
   size_t lane_at(float y) const;
 };
 
-/// The CPUs of the lanes from one to the other; none, meaning all, if lane 0 is among them.
+/// The CPUs of the lanes from one to the other, ascending; none, meaning all, if lane 0 is among them.
 std::vector<CpuId> cpus_of_lanes(std::span<const CpuId> cpus, size_t from, size_t to);
 
 }  // namespace corescope

@@ -1,43 +1,39 @@
 #pragma once
 
-#include <cstdint>
+#include <set>
 #include <string>
+#include <utility>
 
 #include "formats/picture/image.h"
+#include "viewer/panels/shortcuts.h"
 
 namespace corescope {
-
-enum class Shortcut : uint8_t {
-  whole_recording,
-  zoom_to_selection,
-  zoom_in,
-  zoom_out,
-  earlier,
-  later,
-  previous_cpu,
-  next_cpu,
-  search,
-  go_to,
-  back_out,
-  copy_stacks,
-  layer_busy,
-  layer_user,
-  layer_kernel,
-  layer_softirq,
-};
 
 /// What the panels need beyond Dear ImGui. Tests draw frames with one that has no screen.
 class Desktop {
  public:
   virtual ~Desktop() = default;
 
-  /// Replaces the picture in `texture`, or makes one if that is null, and returns it as an ImTextureID.
-  virtual void* upload(void* texture, const Image& image) = 0;
-
-  /// True if it was pressed for this frame, outside any text field.
-  virtual bool pressed(Shortcut shortcut) const = 0;
-
+  /// Replaces the picture of that number, and returns it as an ImTextureID.
+  virtual void* upload(size_t picture, const Image& image) = 0;
   virtual void set_title(const std::string& title) = 0;
+  /// Asks for another frame, with no input.
+  virtual void keep_drawing() = 0;
+
+  /// It will be pressed in the next frame.
+  void trigger(Shortcut shortcut) { triggered_.insert(shortcut); }
+  bool pressed(Shortcut shortcut) const { return pressed_.contains(shortcut); }
+  bool is_any_pressed() const { return !pressed_.empty(); }
+  /// For whatever covers the window, so that nothing below it acts.
+  void swallow_shortcuts() { pressed_.clear(); }
+
+ protected:
+  /// True if any is pressed in this frame.
+  bool start_frame() { return !(pressed_ = std::exchange(triggered_, {})).empty(); }
+
+ private:
+  std::set<Shortcut> triggered_;
+  std::set<Shortcut> pressed_;
 };
 
 }  // namespace corescope

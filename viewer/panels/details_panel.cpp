@@ -1,5 +1,6 @@
 #include "viewer/panels/details_panel.h"
 
+#include <absl/strings/str_replace.h>
 #include <re2/re2.h>
 
 #include <numeric>
@@ -8,6 +9,9 @@
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
 #include "viewer/model/flame_layout.h"
+#include "viewer/panels/controls.h"
+#include "viewer/panels/flame_view.h"
+#include "viewer/panels/threads_view.h"
 
 namespace corescope {
 namespace {
@@ -16,37 +20,64 @@ float line_height() { return em(1.45F); }
 
 void draw_section_title(Rect& room, std::string_view title, std::string_view column = {}) {
   room.take_top(em(0.6F));
-  fill(room.take_top(1), kLine);
+  fill(room.take_top(1), theme().line);
   const Rect line = room.take_top(em(2));
-  draw_text(line, title, kText);
-  draw_text(line, column, kDimText, Align::right);
+  draw_text(line, title, theme().text);
+  draw_text(line, column, theme().dim, Align::right);
 }
 
 /// A name with its share as a bar behind it. It is the latest mouse area afterwards.
 void draw_share_row(Rect& room, std::string_view name, double percent, Colour colour) {
-  Rect line = room.take_top(line_height());
-  ImGui::PushID(static_cast<int>(line.top));
+  const Rect line = room.take_top(line_height());
+  ImGui::PushID(static_cast<int>(line.top + ImGui::GetScrollY()));
   mouse_area("row", line);
   ImGui::PopID();
-  if (ImGui::IsItemHovered()) fill(line.grown(0, -1), kLine, 2);
-  fill({line.left, line.top + 1, line.left + std::max(2.0F, line.width() * static_cast<float>(percent / 100)),
-        line.bottom - 1},
-       faded(colour, 0.28F), 2);
-  line = line.grown(-em(0.35F), 0);
-  draw_text(line.take_right(em(3.3F)), fmt::format("{:.1f}%", percent), kText, Align::right);
-  draw_text(line, name, kText);
+  if (ImGui::IsItemHovered()) fill(line.grown(0, -1), theme().line, 2);
+  draw_text(draw_share(line, percent, colour), name, theme().text);
+}
+
+/// What was found, in full, and the other checks in a line each.
+void draw_findings(Rect& room, const Document& document) {
+  if (!document.recording().has_times()) return;
+  const auto answer = document.explanation();
+  draw_section_title(room, "Findings", answer ? "" : "checking…");
+  if (!answer) return;
+  if (!answer->error.empty()) draw_paragraph(room, printable(answer->error), theme().dim);
+  std::array<std::vector<std::string>, kVerdictNames.size()> others;
+  for (const Finding& finding : answer->result.findings) {
+    const std::string name = absl::StrReplaceAll(std::string(finding.check), {{"_", " "}});
+    others[index_of(finding.verdict)].push_back(name + ": " + finding.summary);
+    if (finding.verdict != Verdict::found) continue;
+    const float top = room.top;
+    draw_text(room.take_top(line_height()), name, theme().found);
+    draw_paragraph(room, finding.summary, theme().text);
+    mouse_area(name.c_str(), {room.left, top, room.right, room.top});
+    if (ImGui::IsItemHovered() && !finding.next.empty()) show_tooltip("What to look at next", finding.next);
+  }
+  for (const Verdict verdict : {Verdict::clear, Verdict::unknown}) {
+    const std::vector<std::string>& summaries = others[index_of(verdict)];
+    if (summaries.empty()) continue;
+    const std::string text =
+        fmt::format("{} {}", counted(summaries.size(), "check"), kVerdictNames[index_of(verdict)]);
+    const Rect line = room.take_top(line_height());
+    mouse_area(text.c_str(), line);
+    draw_text(line, text, ImGui::IsItemHovered() ? theme().text : theme().dim);
+    if (ImGui::IsItemHovered()) show_tooltip(text, fmt::to_string(fmt::join(summaries, "\n")));
+  }
+  for (const std::string& note : answer->result.notes) {
+    if (answer->result.query != answer->request.query) draw_paragraph(room, note, theme().dim);
+  }
 }
 
 void draw_kinds(Rect& room, const Profile& profile) {
   const uint64_t ticks = std::accumulate(profile.all_by_kind.begin(), profile.all_by_kind.end(), uint64_t{0});
   if (ticks == 0) return;
-  constexpr std::array<Colour, kSampleKinds> kColours = {rgb(0xf3ac5c), rgb(0x85b9ec), rgb(0xc79bf2),
-                                                         rgb(0x84d1a7), kDimText};
+  const std::array<Colour, kSampleKinds> colours = {rgb(0xf3ac5c), rgb(0x85b9ec), rgb(0xc79bf2),
+                                                    rgb(0x84d1a7), theme().dim};
   draw_section_title(room, "Kinds", "of " + counted(ticks, "sample"));
   for (size_t kind = 0; kind < kSampleKinds; ++kind) {
     if (profile.all_by_kind[kind] == 0) continue;
-    draw_share_row(room, kSampleKindNames[kind], percent_of(profile.all_by_kind[kind], ticks),
-                   kColours[kind]);
+    draw_share_row(room, kSampleKindNames[kind], percent_of(profile.all_by_kind[kind], ticks), colours[kind]);
   }
 }
 
@@ -58,10 +89,9 @@ void draw_threads(Rect& room, const Profile& profile, Query& filter) {
       profile.threads.size() > kListed ? fmt::format("{} of {}", kListed, profile.threads.size()) : "");
   for (const ThreadShare& thread :
        std::span(profile.threads).first(std::min(kListed, profile.threads.size()))) {
-    draw_share_row(room, thread.tid < 0 ? thread.name : fmt::format("{}  {}", thread.name, thread.tid),
-                   percent_of(thread.value.weight, profile.tree.total().weight), kDimText);
-    if (ImGui::IsItemClicked() && thread.tid >= 0) filter.tids = {thread.tid};
-    if (ImGui::IsItemClicked() && thread.tid < 0) filter.comms = {thread.name};
+    draw_share_row(room, thread_title(thread), percent_of(thread.value.weight, profile.tree.total().weight),
+                   theme().dim);
+    if (ImGui::IsItemClicked()) toggle_thread_filter(filter, thread);
     if (!ImGui::IsItemHovered()) continue;
     show_tooltip(
         thread.name,
@@ -80,11 +110,11 @@ void draw_lines(Rect& room, const Profile& profile, const std::string& pattern) 
   draw_section_title(room, "Hottest lines", pattern.empty() ? "self" : "of the search");
   size_t listed = 0;
   for (const LineShare& line : profile.lines) {
-    if (listed == kListed || room.height() < line_height()) break;
+    if (listed == kListed) break;
     if (!RE2::PartialMatch(line.function, search)) continue;
     ++listed;
     draw_share_row(room, describe_line(line) + "  " + line.function,
-                   percent_of(line.value.weight, profile.tree.total().weight), kAccent);
+                   percent_of(line.value.weight, profile.tree.total().weight), theme().accent);
     if (ImGui::IsItemHovered())
       show_tooltip(line.function,
                    fmt::format("{}:{}\n{}", line.file, line.line, profile.tree.describe(line.value)));
@@ -93,66 +123,66 @@ void draw_lines(Rect& room, const Profile& profile, const std::string& pattern) 
 
 void draw_functions(Rect& room, const Profile& profile, std::string& pattern) {
   const FlameTree& tree = profile.tree;
-  if (profile.functions.empty() || room.height() < em(4.5F)) return;
+  constexpr size_t kListed = 10;
+  if (profile.functions.empty()) return;
   draw_section_title(room, "Hottest functions", "self");
-  for (const FunctionShare& function : profile.functions) {
-    if (room.height() < line_height() || function.self.samples == 0) break;
+  for (const FunctionShare& function :
+       std::span(profile.functions).first(std::min(kListed, profile.functions.size()))) {
+    if (function.self.samples == 0) break;
     const FlameName& name = tree.names[function.name];
     draw_share_row(room, name.text, percent_of(function.self.weight, tree.total().weight),
                    flame_colour(name));
     if (ImGui::IsItemClicked()) {
-      const std::string exactly = "^" + RE2::QuoteMeta(name.text) + "$";
+      const std::string exactly = exact_pattern(name.text);
       pattern = pattern == exactly ? "" : exactly;
     }
     if (!ImGui::IsItemHovered()) continue;
     show_tooltip(name.text,
-                 fmt::format("In itself: {}\nWith its callees: {}\n{}{}Click to find it in the flame graph",
+                 fmt::format("In itself: {}\nWith its callees: {}\n{}{}Click to see when and where it ran",
                              tree.describe(function.self), tree.describe(function.total), name.module,
                              name.module.empty() ? "" : "\n"));
   }
 }
 
-}  // namespace
-
-void draw_details_panel(Document& document, Rect rect, std::string& pattern) {
-  Rect room = draw_card(rect);
-  Rect header = room.take_top(em(2));
-  const auto& selection = document.selection();
-  const auto& answer = document.profile();
-  draw_text(header, "Selection", kText);
-  if (!selection || !answer) return;
-
-  if (draw_button("Copy command", header.take_right(em(7.8F)).grown(0, -em(0.25F)))) {
-    ImGui::SetClipboardText(
-        ("corescope flame" + selection_arguments(answer->request, document.recording())).c_str());
-  }
-  if (ImGui::IsItemHovered()) show_tooltip("Copy the command line that prints this selection");
-  if (document.recording().has_times()) {
-    const TimeStyle& style = document.style();
+void draw_details(Document& document, Rect& room) {
+  if (const auto& selection = document.selection(); selection && document.recording().has_times()) {
     const WallInterval span = selection->span;
     draw_text(room.take_top(line_height()),
               fmt::format("{}, for {}", selection->cpus.empty() ? "All CPUs" : describe_cpus(selection->cpus),
                           format_duration(span.length())),
-              kAccent);
-    draw_text(room.take_top(line_height()), "from " + style.full(span.start), kDimText);
-    draw_text(room.take_top(line_height()), "to " + style.full(span.end), kDimText);
+              theme().accent);
+    draw_text(room.take_top(line_height()), "from " + document.style().full(span.start), theme().dim);
   }
-
-  const Profile& profile = answer->result;
-  if (const std::string losses = describe_losses(profile.losses); !losses.empty()) {
-    const Rect line = room.take_top(line_height());
-    draw_text(line, losses, kLostColour);
-    mouse_area("losses", line);
-    if (ImGui::IsItemHovered()) show_tooltip(losses, "in or around this selection");
-  }
-  if (profile.truncated != 0) {
-    draw_text(room.take_top(line_height()),
-              counted(profile.truncated, "stack") + " cut short: see [truncated]", kDimText);
-  }
+  const Profile& profile = document.profile()->result;
+  if (const std::string losses = describe_losses(profile.losses); !losses.empty())
+    draw_paragraph(room, losses + " in or around it", theme().lost);
+  if (profile.truncated != 0)
+    draw_paragraph(room, counted(profile.truncated, "stack") + " cut short: see [truncated]", theme().dim);
+  draw_findings(room, document);
   draw_kinds(room, profile);
   draw_threads(room, profile, document.filter);
-  draw_lines(room, profile, pattern);
-  draw_functions(room, profile, pattern);
+  draw_lines(room, profile, document.options.pattern);
+  draw_functions(room, profile, document.options.pattern);
+}
+
+}  // namespace
+
+void draw_details_panel(Document& document, Desktop& desktop, Rect rect) {
+  Rect room = draw_card(rect);
+  Rect header = room.take_top(em(2));
+  draw_text(header, "Selection", theme().text);
+  if (!document.selection() || !document.profile() || room.height() < 1) return;
+  if (header.width() > em(12) &&
+      draw_button("Copy command", header.take_right(em(7.8F)).grown(0, -em(0.25F))))
+    desktop.trigger(Shortcut::copy_view_command);
+  if (ImGui::IsItemHovered()) show_tooltip("Copy the command line that opens this view (Ctrl+L)");
+  ImGui::SetCursorScreenPos(room.min());
+  if (ImGui::BeginChild("details", {room.width() + em(0.6F), room.height()})) {
+    room.top -= ImGui::GetScrollY();
+    draw_details(document, room);
+    mouse_area("end", room.take_top(1));
+  }
+  ImGui::EndChild();
 }
 
 }  // namespace corescope

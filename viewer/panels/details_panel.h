@@ -1,12 +1,13 @@
 #pragma once
 
 #include "viewer/model/document.h"
+#include "viewer/panels/desktop.h"
 #include "viewer/panels/drawing.h"
 
 namespace corescope {
 
-/// What is selected, and what ran in it. A click on a function sets `pattern`, and one on a thread the
-/// filter.
-void draw_details_panel(Document& document, Rect rect, std::string& pattern);
+/// What is selected, what explains it and what ran in it. A click on a function sets the search, and one on a
+/// thread the filter.
+void draw_details_panel(Document& document, Desktop& desktop, Rect rect);
 
 }  // namespace corescope

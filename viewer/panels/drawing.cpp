@@ -52,8 +52,16 @@ float draw_text(Rect rect, std::string_view text, Colour colour, Align align) {
   return width;
 }
 
+void draw_paragraph(Rect& room, std::string_view text, Colour colour) {
+  constexpr size_t kLongestParagraph = 1500;
+  const std::string cut = shortened(text, kLongestParagraph);
+  const float width = std::max(room.width(), em(2));
+  const Rect place = room.take_top(ImGui::CalcTextSize(cut.c_str(), nullptr, false, width).y + em(0.3F));
+  ImGui::GetWindowDrawList()->AddText(nullptr, 0, place.min(), packed(colour), cut.c_str(), nullptr, width);
+}
+
 Rect draw_card(Rect rect) {
-  fill(rect, kPanel, em(0.4F));
+  fill(rect, theme().panel, em(0.4F));
   return rect.grown(-em(0.7F), -em(0.35F));
 }
 
@@ -76,15 +84,15 @@ void draw_time_axis(Rect rect, WallInterval span, Nanos shortest_step, const Tim
   for (const AxisTick& tick : axis_ticks(span, std::max(shortest_step, scale.length_of(em(7))), style)) {
     const float x = rect.left + static_cast<float>(std::round(scale.x_of(tick.time)));
     const float half = width_of(tick.label) / 2;
-    fill({x, rect.top, x + 1, rect.top + em(0.3F)}, kDimText);
+    fill({x, rect.top, x + 1, rect.top + em(0.3F)}, theme().dim);
     if (x - half < rect.left - em(2) || x + half > rect.right + em(0.6F)) continue;
-    draw_text({x - half, rect.top + em(0.3F), x + half, rect.bottom}, tick.label, kDimText);
+    draw_text({x - half, rect.top + em(0.3F), x + half, rect.bottom}, tick.label, theme().dim);
   }
 }
 
 void draw_heat_ramp(Rect& rect, float full_share, const std::string& layer) {
   const std::string top_label = scale_label(full_share, layer);
-  draw_text(rect.take_right(width_of(top_label)), top_label, kDimText);
+  draw_text(rect.take_right(width_of(top_label)), top_label, theme().dim);
   rect.take_right(em(0.35F));
   const Rect ramp = rect.take_right(em(6));
   for (int x = 0; x < static_cast<int>(ramp.width()); ++x) {
@@ -92,7 +100,7 @@ void draw_heat_ramp(Rect& rect, float full_share, const std::string& layer) {
     fill({left, ramp.middle() - em(0.35F), left + 1, ramp.middle() + em(0.35F)},
          heat_colour(static_cast<float>(x + 1) / ramp.width()));
   }
-  draw_text(rect.take_right(em(0.9F)), "0", kDimText);
+  draw_text(rect.take_right(em(0.9F)), "0", theme().dim);
 }
 
 void mouse_area(const char* id, Rect rect) {
@@ -106,8 +114,9 @@ bool draw_button(const char* label, Rect rect, bool lit) {
   ImGui::SetCursorScreenPos(rect.min());
   const bool clicked =
       ImGui::InvisibleButton(label, {std::max(1.0F, rect.width()), std::max(1.0F, rect.height())});
-  fill(rect, lit ? kAccent : mix(kPanel, kLine, ImGui::IsItemHovered() ? 1 : 0.5F), em(0.25F));
-  draw_text(rect, label, lit ? kBackground : kText, Align::centre);
+  fill(rect, lit ? theme().accent : mix(theme().panel, theme().line, ImGui::IsItemHovered() ? 1 : 0.5F),
+       em(0.25F));
+  if (*label != '#') draw_text(rect, label, lit ? theme().background : theme().text, Align::centre);
   return clicked;
 }
 
@@ -115,8 +124,8 @@ void show_tooltip(const std::string& heading, const std::string& details) {
   constexpr size_t kLongestTooltip = 1500;
   ImGui::BeginTooltip();
   ImGui::PushTextWrapPos(em(40));
-  coloured_text(shortened(heading, kLongestTooltip), kText);
-  if (!details.empty()) coloured_text(shortened(details, kLongestTooltip), kDimText);
+  coloured_text(shortened(heading, kLongestTooltip), theme().text);
+  if (!details.empty()) coloured_text(shortened(details, kLongestTooltip), theme().dim);
   ImGui::PopTextWrapPos();
   ImGui::EndTooltip();
 }

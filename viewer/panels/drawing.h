@@ -8,6 +8,7 @@
 
 #include "formats/picture/heat_layout.h"
 #include "formats/text/time_style.h"
+#include "viewer/panels/theme.h"
 
 // The few marks that the panels are made of. None of them reads text as a format or a label, so a name
 // with "%" or "##" in it stays as it is.
@@ -54,6 +55,8 @@ void fill(Rect rect, Colour colour, float rounding = 0);
 /// One line, cut with an ellipsis where it does not fit. Returns its width.
 float draw_text(Rect rect, std::string_view text, Colour colour, Align align = Align::left);
 
+/// Wraps it, and takes its room off the top.
+void draw_paragraph(Rect& room, std::string_view text, Colour colour);
 /// Draws a panel's background, and returns the room inside it.
 Rect draw_card(Rect rect);
 
@@ -69,6 +72,7 @@ void draw_heat_ramp(Rect& rect, float full_share, const std::string& layer);
 /// An invisible item that takes the mouse, so that ImGui's hover and drag calls refer to `rect`.
 void mouse_area(const char* id, Rect rect);
 
+/// A label that starts with "#" is not drawn.
 bool draw_button(const char* label, Rect rect, bool lit = false);
 
 /// The first line bright and the others dim. Long text is wrapped and then cut.

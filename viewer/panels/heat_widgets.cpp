@@ -3,29 +3,62 @@
 #include <ranges>
 
 #include "formats/picture/heat_painting.h"
+#include "formats/text/printable.h"
 #include "formats/text/quantities.h"
 
 namespace corescope {
+namespace {
 
-void HeatTexture::draw(Desktop& desktop, Rect rect, const std::shared_ptr<const GridJob::Answer>& grid,
-                       WallInterval view, const std::function<void(Image&)>& paint) {
-  const std::pair size(static_cast<int>(rect.width()), static_cast<int>(rect.height()));
-  if (!grid || size.first < 1 || size.second < 1) return;
-  if (!grid->error.empty()) {
-    draw_text(rect, grid->error, kText, Align::centre);
+std::string describe_cell(const GridJob::Answer& answer, const HeatCell& cell) {
+  const HeatLayer layer = answer.request.layer;
+  switch (cell.state) {
+    case CellState::no_ticks: return "No ticks came: the CPU was stolen, or had interrupts off";
+    case CellState::lost: return "The samples were lost";
+    case CellState::not_recorded: return "Not recorded";
+    case CellState::measured: break;
+  }
+  const std::string value = format_count(std::llround(cell.share * answer.result.full_value));
+  if (layer == HeatLayer::interrupts) return value + " interrupts a second";
+  if (layer == HeatLayer::frequency) return value + " MHz";
+  std::string text = fmt::format("{:.3g}% {}", cell.share * 100,
+                                 describe_layer(layer, answer.request.question.query, answer.result));
+  if (layer == HeatLayer::samples && !answer.request.question.query.event.empty())
+    text += ", " + counted(cell.samples, "sample");
+  return text + (cell.has_peak ? "; full for a moment" : "") +
+         (cell.has_loss ? "; some samples were lost" : "");
+}
+
+const HeatCell* cell_at(const HeatGrid& grid, std::optional<CpuId> cpu, WallTime time) {
+  const auto row = row_in(grid, cpu);
+  return row && grid.span().contains(time) ? &grid.row(*row)[grid.column_at(time)] : nullptr;
+}
+
+}  // namespace
+
+void HeatTexture::draw(Desktop& desktop, Rect rect, const HeatContent& content,
+                       const std::function<void(Image&)>& paint) {
+  const auto width = static_cast<int>(rect.width());
+  const auto height = static_cast<int>(rect.height());
+  if (width < 1 || height < 1) return;
+  if (!content.heat.is_usable()) {
+    draw_text(rect, content.heat.base ? printable(content.heat.base->error) : "reading…", theme().dim,
+              Align::centre);
     return;
   }
-  if (grid != grid_ || view != view_ || size != size_) {
-    Image image(size.first, size.second, kPanel);
-    paint(image);
-    texture_ = desktop.upload(texture_, image);
-    grid_ = grid;
-    view_ = view;
-    size_ = size;
+  const bool is_resized = width != image_.width() || height != image_.height();
+  if (is_resized || content != content_ || panel_ != theme().panel) {
+    panel_ = theme().panel;
+    if (is_resized) {
+      image_ = Image(width, height, panel_);
+    } else {
+      image_.fill(image_.box(), panel_);
+    }
+    paint(image_);
+    texture_ = desktop.upload(picture_, image_);
+    content_ = content;
   }
   ImGui::GetWindowDrawList()->AddImage(
-      texture_, rect.min(),
-      {rect.left + static_cast<float>(size.first), rect.top + static_cast<float>(size.second)});
+      texture_, rect.min(), {rect.left + static_cast<float>(width), rect.top + static_cast<float>(height)});
 }
 
 Gesture read_gesture(Rect area) {
@@ -43,42 +76,72 @@ Gesture read_gesture(Rect area) {
   return gesture;
 }
 
-void show_cell_tooltip(const Document& document, const std::vector<CpuId>& cpus, const HeatGrid& grid,
-                       size_t row, WallTime time) {
-  if (!grid.span().contains(time)) return;
-  const size_t column = grid.column_at(time);
-  const HeatCell& cell = grid.row(row)[column];
-  std::string details;
-  switch (cell.state) {
-    case CellState::measured:
-      details = fmt::format("{:.3g}% {}, {}{}", cell.share * 100, describe_kinds(document.filter.kinds),
-                            counted(cell.samples, "sample"), cell.has_loss ? "; some samples were lost" : "");
-      break;
-    case CellState::no_ticks: details = "No ticks came: the CPU was stolen, or had interrupts off"; break;
-    case CellState::lost: details = "The samples were lost"; break;
-    case CellState::not_recorded: details = "Not recorded"; break;
+void select_dragged(Document& document, Gesture::Kind kind, Selection selection) {
+  if (kind == Gesture::Kind::drag) {
+    document.try_selection(std::move(selection));
+  } else if (kind == Gesture::Kind::drop) {
+    document.select(std::move(selection));
   }
-  show_tooltip(fmt::format("{} at {}, for {}", describe_cpus(cpus),
-                           document.style().time_of_day(grid.time_of(column), grid.step < 1s ? 3 : 0),
+}
+
+std::string layer_text(const Document& document, const Heat& heat) {
+  return heat.is_usable()
+             ? describe_layer(heat.base->request.layer, heat.base->request.question.query, heat.grid())
+             : describe_layer(document.options.layer, document.filter, {});
+}
+
+void show_cell_tooltip(const Document& document, const Heat& heat, std::optional<CpuId> cpu, WallTime time,
+                       const std::string& hint) {
+  const HeatGrid& grid = heat.grid();
+  const HeatCell* const cell = cell_at(grid, cpu, time);
+  if (cell == nullptr) return;
+  std::string details = describe_cell(*heat.base, *cell);
+  if (const HeatCell* const found = heat.matches ? cell_at(heat.matches->result, cpu, time) : nullptr)
+    details += fmt::format("\nThe search finds {}", counted(found->samples, "sample"));
+  show_tooltip(fmt::format("{} at {}, for {}", cpu ? cpu_label(*cpu) : "All CPUs",
+                           document.style().time_of_day(floor_to(time, grid.step), grid.step < 1s ? 3 : 0),
                            format_duration(grid.step)),
-               details);
+               hint.empty() ? details : details + "\n" + hint);
 }
 
 void draw_state_legend(Rect& rect) {
   for (const LegendEntry& entry : kHeatLegend | std::views::reverse) {
-    draw_text(rect.take_right(width_of(entry.label)), entry.label, kDimText);
-    const Rect room = rect.take_right(em(2.1F));
+    draw_text(rect.take_right(width_of(entry.label)), entry.label, theme().dim);
+    const Rect room = rect.take_right(em(2));
     const auto side = static_cast<int>(em(0.8F));
-    const ImVec2 corner{room.left + em(1), std::round(room.middle() - em(0.4F))};
-    Image swatch(side, side, kPanel);
+    const ImVec2 corner{room.left + em(0.9F), std::round(room.middle() - em(0.4F))};
+    Image swatch(side, side, theme().panel);
     paint_cell(swatch, swatch.box(), entry.cell);
-    fill(Rect{corner.x, corner.y, corner.x + em(0.8F), corner.y + em(0.8F)}.grown(1, 1), kLine);
+    fill(Rect{corner.x, corner.y, corner.x + em(0.8F), corner.y + em(0.8F)}.grown(1, 1), theme().line);
     for (int pixel = 0; pixel < side * side; ++pixel) {
       const auto [y, x] = std::div(pixel, side);
       const ImVec2 at{corner.x + static_cast<float>(x), corner.y + static_cast<float>(y)};
       fill({at.x, at.y, at.x + 1, at.y + 1}, swatch.pixels()[pixel]);
     }
   }
+}
+
+void outline_in_seconds(const Document& document, ImVec2 corner, const FoldedScale& scale,
+                        std::optional<CpuId> cpu) {
+  const auto& selection = document.selection();
+  if (!selection || (cpu ? !std::ranges::binary_search(selection->cpus, *cpu) : !selection->cpus.empty()))
+    return;
+  std::vector<ImVec2> corners;
+  for (const auto& [x, y] :
+       scale.outline_of(document.playback() ? document.playback()->window() : selection->span))
+    corners.emplace_back(corner.x + static_cast<float>(x), corner.y + static_cast<float>(y));
+  outline_selection(corners);
+}
+
+void scroll_seconds(Document& document, const FoldedScale& scale) {
+  const float wheel = ImGui::GetIO().MouseWheel + ImGui::GetIO().MouseWheelH;
+  if (wheel == 0) return;
+  const Nanos distance = (wheel > 0 ? -1s : 1s) * std::max(1, scale.seconds / 8);
+  const WallInterval window = panned(
+      scale.span(), distance, {floor_to(document.bounds().start, 1s), ceil_to(document.bounds().end, 1s)});
+  document.focus_time = window.start + (scale.seconds / 2) * 1s;
+  if (window.start < document.view.start || window.end > document.view.end)
+    document.view = panned(document.view, distance, document.bounds());
 }
 
 }  // namespace corescope

@@ -1,28 +1,42 @@
+// What the lanes, the subsecond heatmaps and the wall share.
 #pragma once
 
 #include <functional>
-#include <memory>
-#include <optional>
 
+#include "formats/picture/heat_layout.h"
 #include "viewer/model/document.h"
 #include "viewer/panels/desktop.h"
 #include "viewer/panels/drawing.h"
 
-// What the lanes and the subsecond heatmaps share.
-
 namespace corescope {
+
+/// All that decides a heatmap's picture, beside its size and the theme.
+struct HeatContent {
+  Heat heat;
+  WallInterval view;
+  std::vector<CpuId> cpus;
+  std::shared_ptr<const TicksJob::Answer> ticks;
+
+  bool operator==(const HeatContent&) const = default;
+};
+
+/// The numbers of the pictures. Those of the subsecond heatmaps follow the last.
+enum class HeatPictureId : uint8_t { lanes, wall, combined, first_cpu };
 
 /// A heatmap's picture, painted again only when what it shows has changed.
 class HeatTexture {
  public:
-  void draw(Desktop& desktop, Rect rect, const std::shared_ptr<const GridJob::Answer>& grid,
-            WallInterval view, const std::function<void(Image&)>& paint);
+  explicit HeatTexture(size_t picture) : picture_(picture) {}
+
+  void draw(Desktop& desktop, Rect rect, const HeatContent& content,
+            const std::function<void(Image&)>& paint);
 
  private:
+  size_t picture_;
   void* texture_ = nullptr;
-  std::shared_ptr<const GridJob::Answer> grid_;
-  WallInterval view_;
-  std::pair<int, int> size_;
+  HeatContent content_;
+  Colour panel_;
+  Image image_{0, 0, {}};
 };
 
 /// The left button on the latest mouse area.
@@ -34,12 +48,22 @@ struct Gesture {
 };
 
 Gesture read_gesture(Rect area);
+/// Selects what a drag or a drop covers.
+void select_dragged(Document& document, Gesture::Kind kind, Selection selection);
 
-void show_cell_tooltip(const Document& document, const std::vector<CpuId>& cpus, const HeatGrid& grid,
-                       size_t row, WallTime time);
-
+/// For a legend: "busy", "steal" or "of 12,000 interrupts/s".
+std::string layer_text(const Document& document, const Heat& heat);
+/// Of one CPU, or of all together.
+void show_cell_tooltip(const Document& document, const Heat& heat, std::optional<CpuId> cpu, WallTime time,
+                       const std::string& hint = {});
 /// The swatches of the cells that have no heat, ending at the right of `rect`, from which they take their
 /// room.
 void draw_state_legend(Rect& rect);
+
+/// The selection, if it is of `cpus`, in a folded heatmap at `corner`; during a replay, its window.
+void outline_in_seconds(const Document& document, ImVec2 corner, const FoldedScale& scale,
+                        std::optional<CpuId> cpu);
+/// Moves the seconds that are shown by the wheel.
+void scroll_seconds(Document& document, const FoldedScale& scale);
 
 }  // namespace corescope

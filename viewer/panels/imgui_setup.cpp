@@ -20,36 +20,52 @@ void load_font(float scale) {
   atlas.AddFontFromMemoryTTF(const_cast<char*>(embedded_font().data()),
                              static_cast<int>(embedded_font().size()), std::round(15 * scale), &config,
                              kRanges.data());
+  static constexpr std::array<ImWchar, 3> kTitleRange = {0x20, 0x7e, 0};
+  atlas.AddFontFromMemoryTTF(const_cast<char*>(embedded_font().data()),
+                             static_cast<int>(embedded_font().size()), std::round(28 * scale), &config,
+                             kTitleRange.data());
   atlas.Build();
 }
 
-void apply_theme(float scale) {
+void set_sizes(float scale) {
   ImGuiStyle& style = ImGui::GetStyle();
   style.WindowBorderSize = 0;
   style.WindowPadding = {10, 7};
   style.WindowRounding = 4;
   style.FramePadding = {9, 6};
   style.FrameRounding = 4;
-  style.ItemSpacing = {0, 3};
+  style.ItemSpacing = {10, 7};
   style.ScrollbarSize = 8;
   style.ScaleAllSizes(scale);
-  const auto set = [&style](ImGuiCol part, Colour colour) {
-    style.Colors[part] = ImGui::ColorConvertU32ToFloat4(packed(colour));
-  };
-  set(ImGuiCol_WindowBg, kBackground);
-  set(ImGuiCol_PopupBg, mix(kPanel, kLine, 0.45F));
-  set(ImGuiCol_Border, mix(kLine, kDimText, 0.3F));
-  set(ImGuiCol_Text, kText);
-  set(ImGuiCol_TextDisabled, kDimText);
-  set(ImGuiCol_TextSelectedBg, faded(kAccent, 0.4F));
-  set(ImGuiCol_FrameBg, mix(kPanel, kLine, 0.5F));
-  set(ImGuiCol_ScrollbarBg, faded(kPanel, 0));
-  set(ImGuiCol_ScrollbarGrab, mix(kLine, kDimText, 0.5F));
-  set(ImGuiCol_ScrollbarGrabHovered, kDimText);
-  set(ImGuiCol_ScrollbarGrabActive, kAccent);
 }
 
 }  // namespace
+
+void use_theme(const Theme& chosen) {
+  set_theme(chosen);
+  const auto set = [](ImGuiCol part, Colour colour) {
+    ImGui::GetStyle().Colors[part] = ImGui::ColorConvertU32ToFloat4(packed(colour));
+  };
+  set(ImGuiCol_WindowBg, chosen.background);
+  set(ImGuiCol_PopupBg, mix(chosen.panel, chosen.line, 0.3F));
+  set(ImGuiCol_Border, mix(chosen.line, chosen.dim, 0.3F));
+  set(ImGuiCol_Separator, chosen.line);
+  set(ImGuiCol_Text, chosen.text);
+  set(ImGuiCol_TextDisabled, chosen.dim);
+  set(ImGuiCol_TextSelectedBg, faded(chosen.accent, 0.4F));
+  for (const ImGuiCol part : {ImGuiCol_Header, ImGuiCol_HeaderHovered, ImGuiCol_HeaderActive})
+    set(part, faded(chosen.accent, 0.3F));
+  set(ImGuiCol_FrameBg, mix(chosen.panel, chosen.line, 0.5F));
+  set(ImGuiCol_ScrollbarBg, faded(chosen.panel, 0));
+  set(ImGuiCol_ScrollbarGrab, mix(chosen.line, chosen.dim, 0.5F));
+  set(ImGuiCol_ScrollbarGrabHovered, chosen.dim);
+  set(ImGuiCol_ScrollbarGrabActive, chosen.accent);
+}
+
+void draw_title(ImVec2 corner, const char* text) {
+  const ImFont* const font = ImGui::GetIO().Fonts->Fonts.back();
+  ImGui::GetWindowDrawList()->AddText(font, font->FontSize, corner, packed(theme().text), text);
+}
 
 ImGuiSetup::ImGuiSetup(float scale) {
   ImGui::CreateContext();
@@ -58,7 +74,8 @@ ImGuiSetup::ImGuiSetup(float scale) {
   // An untouched window draws nothing, so nothing may blink.
   io.ConfigInputTextCursorBlink = false;
   load_font(scale);
-  apply_theme(scale);
+  set_sizes(scale);
+  use_theme(kDarkTheme);
 }
 
 ImGuiSetup::~ImGuiSetup() { ImGui::DestroyContext(); }

@@ -1,4 +1,7 @@
 #pragma once
+#include <imgui.h>
+
+#include "viewer/panels/theme.h"
 
 // Dear ImGui's calls for fonts and keys change between 1.87 and 1.92. They stand only here and in
 // viewer/platform/window.cpp.
@@ -14,6 +17,10 @@ class ImGuiSetup {
   ~ImGuiSetup();
 };
 
+/// For our own drawing and for Dear ImGui's.
+void use_theme(const Theme& chosen);
 bool is_enter_down();
+/// For the few large titles.
+void draw_title(ImVec2 corner, const char* text);
 
 }  // namespace corescope

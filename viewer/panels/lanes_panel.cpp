@@ -1,57 +1,63 @@
 #include "viewer/panels/lanes_panel.h"
 
-#include "formats/picture/heat_painting.h"
+#include <bit>
+
 #include "formats/text/quantities.h"
+#include "viewer/panels/axis_tracks.h"
+#include "viewer/panels/heat_pictures.h"
 
 namespace corescope {
 namespace {
 
 constexpr float kTallestLane = 1.7F;
 
-size_t grid_row_of(size_t lane, const LaneLayout& layout) { return lane == 0 ? layout.cpus : lane - 1; }
+/// The lanes as they lie on the screen.
+struct LanePlot {
+  Rect rect;
+  LaneLayout layout;
+  TimeScale scale;
+  const LaneOrder& order;
 
-void paint_lanes(Image& image, const HeatGrid& grid, WallInterval view, const LaneLayout& layout) {
-  for (size_t lane = 0; lane <= layout.cpus; ++lane) {
-    const int seam = lane == 0                  ? static_cast<int>(layout.combined_height / 5)
-                     : layout.lane_height >= 12 ? 2
-                     : layout.lane_height >= 4  ? 1
-                                                : 0;
-    const PixelBox box{0, static_cast<int>(layout.top_of(lane)), image.width(),
-                       static_cast<int>(layout.top_of(lane + 1)) - seam};
-    paint_lane(image, box, view, grid, grid_row_of(lane, layout));
+  float x_of(WallTime time) const {
+    return rect.left + static_cast<float>(std::round(std::clamp(scale.x_of(time), 0.0, scale.width)));
   }
-}
+  float y_of(size_t lane) const { return rect.top + layout.top_of(lane); }
+  size_t lane_of(CpuId cpu) const {
+    return static_cast<size_t>(std::ranges::find(order.cpus, cpu) - order.cpus.begin()) + 1;
+  }
+};
 
-void draw_lane_labels(const Document& document, Rect column, const LaneLayout& layout) {
-  const std::vector<CpuId>& cpus = document.recording().cpus();
+void draw_lane_labels(const Document& document, Rect column, const LanePlot& plot) {
   const auto row = [&](size_t lane) {
-    return Rect{column.left, column.top + layout.top_of(lane), column.right - em(0.5F),
-                column.top + layout.top_of(lane + 1) - 2};
+    return Rect{column.left, plot.y_of(lane), column.right - em(0.5F), plot.y_of(lane + 1) - 2};
   };
-  draw_text(row(0), "all", kDimText, Align::right);
-  const auto chosen =
-      static_cast<size_t>(std::ranges::lower_bound(cpus, document.chosen_cpu) - cpus.begin()) + 1;
-  const size_t every = std::bit_ceil(static_cast<size_t>(std::ceil(em(0.95F) / layout.lane_height)));
-  for (size_t lane = 1; lane <= cpus.size(); ++lane) {
+  draw_text(row(0), "all", theme().dim, Align::right);
+  const size_t chosen = plot.lane_of(document.chosen_cpu);
+  const size_t every = std::bit_ceil(static_cast<size_t>(std::ceil(em(0.95F) / plot.layout.lane_height)));
+  for (size_t lane = 1; lane <= plot.order.cpus.size(); ++lane) {
     const bool crowded = every > 1 && std::abs(row(lane).middle() - row(chosen).middle()) < em(0.9F);
     if (lane != chosen && ((lane - 1) % every != 0 || crowded)) continue;
-    draw_text(row(lane), cpu_label(cpus[lane - 1]), lane == chosen ? kAccent : kDimText, Align::right);
+    draw_text(row(lane), cpu_label(plot.order.cpus[lane - 1]), lane == chosen ? theme().accent : theme().dim,
+              Align::right);
+  }
+  for (const auto& [place, node] : plot.order.nodes) {
+    const float top = std::floor(plot.y_of(place + 1));
+    fill({column.left, top - 1, plot.rect.right, top}, theme().dim);
+    const std::string label = fmt::format("node {}", node);
+    const Rect tag{plot.rect.right - width_of(label) - em(0.6F), top, plot.rect.right, top + em(1.1F)};
+    fill(tag, faded(theme().panel, 0.85F));
+    draw_text(tag, label, theme().text, Align::centre);
   }
 }
 
-void outline_lanes(const Document& document, const Selection& selection, Rect plot,
-                   const LaneLayout& layout) {
-  const WallInterval shown = selection.span.clipped_to(document.view);
-  if (shown.empty()) return;
-  const TimeScale scale{document.view, plot.width()};
+void outline_lanes(const Selection& selection, const LanePlot& plot) {
+  if (!selection.span.overlaps(plot.scale.span)) return;
   const auto outline = [&](size_t first, size_t end) {
-    outline_selection({plot.left + static_cast<float>(std::round(scale.x_of(shown.start))),
-                       plot.top + layout.top_of(first),
-                       plot.left + static_cast<float>(std::round(scale.x_of(shown.end))),
-                       plot.top + layout.top_of(end) - (layout.lane_height >= 12 ? 2.0F : 0.0F)});
+    outline_selection({plot.x_of(selection.span.start), plot.y_of(first), plot.x_of(selection.span.end),
+                       plot.y_of(end) - (plot.layout.lane_height >= 12 ? 2.0F : 0.0F)});
   };
-  if (selection.cpus.empty()) outline(0, layout.cpus + 1);
-  const std::vector<CpuId>& cpus = document.recording().cpus();
+  const std::vector<CpuId>& cpus = plot.order.cpus;
+  if (selection.cpus.empty()) outline(0, cpus.size() + 1);
   const auto selected = [&](size_t lane) {
     return lane <= cpus.size() && std::ranges::binary_search(selection.cpus, cpus[lane - 1]);
   };
@@ -61,79 +67,146 @@ void outline_lanes(const Document& document, const Selection& selection, Rect pl
   }
 }
 
-void follow_mouse_on_lanes(Document& document, Rect plot, const LaneLayout& layout, const HeatGrid& grid) {
+/// Rings the most notable of the spikes that are too narrow to catch the eye. Returns the one under the
+/// pointer.
+std::optional<size_t> ring_spikes(const Document& document, const LanePlot& plot) {
+  constexpr size_t kMostRings = 30;
+  if (!document.spikes()) return std::nullopt;
+  const std::vector<Spike>& spikes = document.spikes()->result.spikes;
+  const ImVec2 pointer = ImGui::GetIO().MousePos;
+  std::optional<size_t> hovered;
+  for (size_t place = 0, rings = 0; place < spikes.size() && rings < kMostRings; ++place) {
+    const Spike& spike = spikes[place];
+    if (!spike.span.overlaps(plot.scale.span) || spike.span.length() > plot.scale.length_of(em(0.3F)))
+      continue;
+    ++rings;
+    const ImVec2 centre{plot.x_of(spike.span.start + spike.span.length() / 2),
+                        plot.y_of(plot.lane_of(spike.cpu)) + (plot.layout.lane_height / 2)};
+    ImGui::GetWindowDrawList()->AddCircle(centre, em(0.33F), packed(faded(rgb(0xffffff), 0.85F)), 0,
+                                          ImGui::GetFontSize() / 12);
+    if (!hovered && std::hypot(pointer.x - centre.x, pointer.y - centre.y) <= em(0.4F)) hovered = place;
+  }
+  return hovered;
+}
+
+void click_lane(Document& document, const LanePlot& plot, const HeatContent& content, std::vector<CpuId> cpus,
+                WallTime time) {
+  if (content.ticks && cpus.size() == 1) {
+    const TickSeries& series = content.ticks->result;
+    for (const Tick& tick : std::ranges::equal_range(series.ticks, cpus.front(), {}, &Tick::cpu)) {
+      if (std::chrono::abs(tick.time - time) > series.period / 2) continue;
+      document.select({cpus, {tick.time - series.period / 2, tick.time + series.period / 2}});
+      return;
+    }
+  }
+  // A cell may be a pixel wide, which is more than anyone can aim for.
+  const Nanos step = content.heat.grid().step;
+  const Nanos reach = std::max(0ns, plot.scale.length_of(em(0.15F)) - step / 2);
+  document.select_around({std::move(cpus), dragged_cells(time - reach, time + reach, step)});
+}
+
+void follow_mouse_on_lanes(Document& document, const LanePlot& plot, const HeatContent& content) {
   const ImGuiIO& io = ImGui::GetIO();
-  const TimeScale scale{document.view, plot.width()};
+  const TimeScale& scale = plot.scale;
   const auto time_at = [&](ImVec2 point) {
     return std::clamp(scale.time_at(point.x), scale.span.start, scale.span.end - 1ns);
   };
   const auto cpus_at = [&](ImVec2 from, ImVec2 to) {
-    return cpus_of_lanes(grid.cpus, layout.lane_at(from.y), layout.lane_at(to.y));
+    return cpus_of_lanes(plot.order.cpus, plot.layout.lane_at(from.y), plot.layout.lane_at(to.y));
   };
-  mouse_area("lanes", plot);
-  const auto [kind, from, to] = read_gesture(plot);
-  if (kind == Gesture::Kind::click) {
-    // A cell may be a pixel wide, which is more than anyone can aim for.
-    const Nanos reach = std::max(0ns, scale.length_of(em(0.15F)) - grid.step / 2);
-    document.select_spike(
-        {cpus_at(to, to), dragged_cells(time_at(to) - reach, time_at(to) + reach, grid.step)});
+  const auto ringed = ring_spikes(document, plot);
+  mouse_area("lanes", plot.rect);
+  const auto [kind, from, to] = read_gesture(plot.rect);
+  if (kind == Gesture::Kind::click && ringed) {
+    document.select_spike(*ringed);
+  } else if (kind == Gesture::Kind::click) {
+    click_lane(document, plot, content, cpus_at(to, to), time_at(to));
   } else if (kind != Gesture::Kind::none) {
-    document.select({cpus_at(from, to), dragged_cells(time_at(from), time_at(to), grid.step)});
+    select_dragged(document, kind,
+                   {cpus_at(from, to), dragged_cells(time_at(from), time_at(to),
+                                                     content.ticks ? 1ms : content.heat.grid().step)});
   }
   if (kind == Gesture::Kind::click || kind == Gesture::Kind::drop) document.follow_selection();
 
   if (ImGui::IsItemActive() && (io.MouseDown[1] || io.MouseDown[2])) {
-    if (!ImGui::IsItemActivated())
-      document.view = panned(document.view, scale.length_of(-io.MouseDelta.x), document.bounds());
-  } else if (ImGui::IsItemHovered()) {
-    if (io.MouseWheel != 0)
-      document.view = zoomed(document.view, time_at(to), std::pow(0.7, io.MouseWheel), document.bounds());
-    if (io.MouseWheelH != 0)
-      document.view = panned(document.view, scale.length_of(-io.MouseWheelH * em(4)), document.bounds());
-    show_cell_tooltip(document, cpus_at(to, to), grid, grid_row_of(layout.lane_at(to.y), layout),
-                      time_at(to));
+    if (!ImGui::IsItemActivated()) document.drag_view(scale.length_of(-io.MouseDelta.x));
+    return;
   }
+  if (!ImGui::IsItemHovered()) return;
+  if (io.MouseWheel != 0)
+    document.zoom(TimeScale{document.view, scale.width}.time_at(to.x), std::pow(0.7, io.MouseWheel));
+  if (io.MouseWheelH != 0)
+    document.view = panned(document.view, scale.length_of(-io.MouseWheelH * em(4)), document.bounds());
+  const std::vector<CpuId> cpus = cpus_at(to, to);
+  show_cell_tooltip(document, content.heat, cpus.empty() ? std::nullopt : std::optional(cpus.front()),
+                    time_at(to), ringed ? "A spike: click to select it" : "");
+}
+
+void draw_lanes_header(const Document& document, Rect header, const HeatContent& content) {
+  if (header.width() > em(56)) draw_state_legend(header);
+  draw_heat_ramp(header, 1, layer_text(document, content.heat));
+  header.take_left(draw_text(header, "CPUs", theme().text) + em(0.7F));
+  header.take_right(em(1));
+  const auto& base = content.heat.base;
+  const std::string cells =
+      content.ticks ? "single ticks" : "cells of " + (base ? format_duration(base->request.step) : "…");
+  constexpr std::array<std::string_view, 3> kOrders = {"", ", by node", ", hottest first"};
+  const bool lacks_nodes =
+      document.options.sorting == LaneSorting::node && document.lane_order().nodes.empty();
+  draw_text(
+      header,
+      fmt::format("{}, in {}{}", format_duration(document.view.length()), cells,
+                  lacks_nodes ? "; the nodes are unknown" : kOrders[index_of(document.options.sorting)]),
+      theme().dim);
 }
 
 }  // namespace
 
-float LanesPanel::preferred_height(size_t cpus) {
-  return em(4.4F) + (em(kTallestLane) * static_cast<float>(cpus + 1));
+float LanesPanel::preferred_height(size_t cpus, float wanted) {
+  return em(4.4F) + std::ceil(LaneLayout::fit(cpus, (wanted * 1.08F) - em(4.4F), em(kTallestLane)).height());
 }
 
+float LanesPanel::tracks_height() const { return em(2.3F) * static_cast<float>(tracks_); }
+
 void LanesPanel::draw(Document& document, Desktop& desktop, Rect rect, WallInterval window) {
-  Rect plot = draw_card(rect);
-  Rect header = plot.take_top(em(2));
-  plot.take_bottom(em(1.5F));
-  const Rect labels = plot.take_left(em(4.2F));
-  const LaneLayout layout =
-      LaneLayout::fit(document.recording().cpus().size(), plot.height(), em(kTallestLane));
-  plot.bottom = plot.top + std::ceil(layout.height());
-  const auto lanes = document.lanes(static_cast<size_t>(std::max(plot.width(), 16.0F)));
+  Rect room = draw_card(rect);
+  const Rect header = room.take_top(em(2));
+  room.take_bottom(em(1.5F));
+  const Rect labels = room.take_left(em(4.2F));
+  const auto columns = static_cast<size_t>(std::max(room.width(), 16.0F));
+  const auto tracks = document.tracks(columns / 3);
+  tracks_ = tracks ? std::max<size_t>(1, tracks->result.tracks.size()) : 0;
+  const float below = std::min(tracks_height(), std::floor(room.height() * 0.6F));
 
-  draw_state_legend(header);
-  draw_heat_ramp(header, 1, describe_kinds(document.filter.kinds));
-  header.take_left(draw_text(header, "CPUs", kText) + em(0.7F));
-  header.take_right(em(1));
-  draw_text(header,
-            fmt::format("{}, in cells of {}", format_duration(document.view.length()),
-                        lanes ? format_duration(lanes->request.step) : "…"),
-            kDimText);
+  const LaneOrder& order = document.lane_order();
+  const LaneLayout layout = LaneLayout::fit(order.cpus.size(), room.height() - below, em(kTallestLane));
+  const WallInterval view = document.shown_view();
+  const LanePlot plot{room.take_top(std::ceil(layout.height())), layout, {view, room.width()}, order};
+  // Cells of two pixels are fine enough on a dense screen.
+  const HeatContent content{document.lanes(std::min<size_t>(columns, 1600)), view, order.cpus,
+                            document.ticks(columns)};
 
-  texture_.draw(desktop, plot, lanes, document.view,
-                [&](Image& image) { paint_lanes(image, lanes->result, document.view, layout); });
-  draw_lane_labels(document, labels, layout);
-  const Rect axis{plot.left, plot.bottom, plot.right, plot.bottom + em(1.5F)};
-  if (window.length() < document.view.length()) {
-    const TimeScale scale{document.view, plot.width()};
-    const auto x_of = [&](WallTime time) {
-      return axis.left + static_cast<float>(std::clamp(scale.x_of(time), 0.0, scale.width));
-    };
-    fill({x_of(window.start) - 1, axis.top, x_of(window.end) + 1, axis.top + em(0.2F)}, kAccent);
+  draw_lanes_header(document, header, content);
+  texture_.draw(desktop, plot.rect, content, [&](Image& image) {
+    paint_lanes(image, content.heat, view, layout, order);
+    if (content.ticks) paint_ticks(image, *content.ticks, view, layout, order);
+  });
+  draw_lane_labels(document, labels, plot);
+  if (tracks) draw_counter_tracks(document, *tracks, room.take_top(below), plot.scale);
+
+  const Rect axis = room.take_top(em(1.5F));
+  if (window.length() < view.length())
+    fill({plot.x_of(window.start) - 1, axis.top, plot.x_of(window.end) + 1, axis.top + em(0.2F)},
+         theme().accent);
+  draw_time_axis(axis, view, 0ns, document.style());
+  if (const auto& selection = document.selection()) {
+    outline_lanes(*selection, plot);
+    if (const auto& playback = document.playback())
+      outline_lanes({selection->cpus, playback->window()}, plot);
   }
-  draw_time_axis(axis, document.view, 0ns, document.style());
-  if (const auto& selection = document.selection()) outline_lanes(document, *selection, plot, layout);
-  if (lanes && lanes->error.empty()) follow_mouse_on_lanes(document, plot, layout, lanes->result);
+  draw_marks(document, {plot.rect.left, plot.rect.top - em(0.45F), plot.rect.right, plot.rect.top + em(0.2F)},
+             plot.scale);
+  if (content.heat.is_usable()) follow_mouse_on_lanes(document, plot, content);
 }
 
 }  // namespace corescope

@@ -4,16 +4,20 @@
 
 namespace corescope {
 
-/// A lane for every CPU, on the wall clock.
+/// A lane for every CPU on the wall clock, with the marks above and the counter tracks below.
 class LanesPanel {
  public:
-  static float preferred_height(size_t cpus);
+  /// The lanes are of whole pixels, so it is near `wanted`.
+static float preferred_height(size_t cpus, float wanted);
+  /// What the tracks take beside that.
+  float tracks_height() const;
 
   /// `window` is the time that the subsecond heatmaps show.
   void draw(Document& document, Desktop& desktop, Rect rect, WallInterval window);
 
  private:
-  HeatTexture texture_;
+  HeatTexture texture_{index_of(HeatPictureId::lanes)};
+  size_t tracks_ = 0;
 };
 
 }  // namespace corescope

@@ -1,37 +1,41 @@
 #pragma once
 
-#include "viewer/panels/flame_panel.h"
 #include "viewer/panels/lanes_panel.h"
+#include "viewer/panels/spikes_panel.h"
+#include "viewer/panels/stacks_panel.h"
+#include "viewer/panels/status_line.h"
 #include "viewer/panels/subsecond_panel.h"
 #include "viewer/panels/toolbar.h"
+#include "viewer/panels/wall_panel.h"
 
 namespace corescope {
 
-/// All that the window shows: places the panels, and acts on the keys that move the view.
+/// Places the panels of an open recording.
 class MainScreen {
  public:
-  MainScreen(Document& document, Desktop& desktop) : document_(document), desktop_(desktop) {}
+  MainScreen(std::unique_ptr<Document> document, Desktop& desktop)
+      : document_(std::move(document)), desktop_(desktop) {}
 
-  /// Between ImGui's NewFrame and Render.
-  void draw();
+  void draw(Rect room, StatusLine& status);
+  Document& document() { return *document_; }
 
  private:
-  void apply_shortcuts();
-  void draw_panels(Rect room);
+  void draw_side(Rect side, float gap);
   /// Takes their room off the top.
   void draw_heatmaps(Rect& room, float gap);
-  void draw_status(Rect line);
   void name_window();
 
-  Document& document_;
+  std::unique_ptr<Document> document_;
   Desktop& desktop_;
   Toolbar toolbar_;
   LanesPanel lanes_;
-  SubsecondPanel chosen_;
-  SubsecondPanel combined_;
-  FlamePanel flame_;
-  /// How far the user has dragged the border below the lanes, and that below the subsecond heatmaps.
-  std::array<float, 2> resized_{};
+  SubsecondPanel seconds_;
+  WallPanel wall_;
+  SpikesPanel spikes_;
+  StacksPanel stacks_;
+  /// How far the user has dragged the borders below the lanes, the subsecond heatmaps, the wall and the
+  /// spikes.
+  std::array<float, 4> resized_{};
   std::string title_;
 };
 

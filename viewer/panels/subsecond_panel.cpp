@@ -1,81 +1,124 @@
 #include "viewer/panels/subsecond_panel.h"
 
-#include "formats/picture/heat_painting.h"
 #include "formats/text/quantities.h"
+#include "viewer/panels/controls.h"
+#include "viewer/panels/heat_pictures.h"
 
 namespace corescope {
 namespace {
 
+std::vector<CpuId> compared_cpus(const Document& document) {
+  std::vector<CpuId> cpus = document.options.pinned;
+  if (const auto place = std::ranges::lower_bound(cpus, document.chosen_cpu);
+      place == cpus.end() || *place != document.chosen_cpu)
+    cpus.insert(place, document.chosen_cpu);
+  return cpus;
+}
+
+/// Without the card's margins and the labels at its left.
+float plot_width(const Document& document, float width) {
+  const auto plots = static_cast<float>(compared_cpus(document).size() + 1);
+  return std::floor((width - em(5.6F) - (em(1) * (plots - 1))) / plots);
+}
+
 void follow_mouse_on_seconds(Document& document, Rect plot, const FoldedScale& scale,
-                             const std::vector<CpuId>& cpus, const HeatGrid& grid) {
-  mouse_area(cpus.empty() ? "all seconds" : "chosen seconds", plot);
+                             std::optional<CpuId> cpu, const Heat& heat) {
+  mouse_area("seconds", plot);
   const auto [kind, from, to] = read_gesture(plot);
+  const std::vector<CpuId> cpus = cpu ? std::vector{*cpu} : std::vector<CpuId>();
   const WallTime time = scale.time_at(to.x, to.y);
   if (kind == Gesture::Kind::click) {
-    document.select_spike({cpus, dragged_cells(time, time, grid.step)});
+    document.select_around({cpus, dragged_cells(time, time, heat.grid().step)});
   } else if (kind != Gesture::Kind::none) {
-    document.select({cpus, dragged_cells(scale.time_at(from.x, from.y), time, grid.step)});
+    select_dragged(document, kind,
+                   {cpus, dragged_cells(scale.time_at(from.x, from.y), time, heat.grid().step)});
   }
   if (!ImGui::IsItemHovered()) return;
-  show_cell_tooltip(document, cpus, grid, 0, time);
-  const float wheel = ImGui::GetIO().MouseWheel + ImGui::GetIO().MouseWheelH;
-  if (wheel == 0) return;
-  const Nanos distance = (wheel > 0 ? -1s : 1s) * std::max(1, scale.seconds / 8);
-  const WallInterval window = panned(
-      scale.span(), distance, {floor_to(document.bounds().start, 1s), ceil_to(document.bounds().end, 1s)});
-  document.focus_time = window.start + (scale.seconds / 2) * 1s;
-  if (window.start < document.view.start || window.end > document.view.end) {
-    document.view = panned(document.view, distance, document.bounds());
+  show_cell_tooltip(document, heat, cpu, time);
+  scroll_seconds(document, scale);
+}
+
+void draw_millisecond_labels(Rect labels) {
+  const int divisions = labels.height() > em(8) ? 4 : 2;
+  for (int division = 0; division <= divisions; ++division) {
+    const float y = std::round(labels.bottom - ((labels.height() - 1) * static_cast<float>(division) /
+                                                static_cast<float>(divisions)));
+    fill({labels.right - em(0.25F), y - 1, labels.right, y}, theme().dim);
+    const float middle =
+        std::clamp(y, labels.top + em(0.3F), std::max(labels.top + em(0.3F), labels.bottom - em(0.4F)));
+    draw_text({labels.left, middle, labels.right - em(0.5F), middle},
+              fmt::format("{} ms", division * 1000 / divisions), theme().dim, Align::right);
   }
+}
+
+void draw_cpu_header(Document& document, Desktop& desktop, Rect header, CpuId cpu, const Heat& heat) {
+  const bool is_pinned = std::ranges::binary_search(document.options.pinned, cpu);
+  if (draw_button("Pin", header.take_right(em(2.6F)).grown(0, -em(0.3F)), is_pinned)) {
+    if (is_pinned) document.toggle_pin(cpu);
+    if (!is_pinned) desktop.trigger(Shortcut::pin);
+  }
+  if (ImGui::IsItemHovered()) show_tooltip("Keep this CPU here, to compare it with others (P)");
+  header.take_left(
+      draw_text(header, cpu_label(cpu), cpu == document.chosen_cpu ? theme().accent : theme().text) +
+      em(0.7F));
+  if (heat.base && header.width() > em(15))
+    draw_text(header, fmt::format("a column a second, cells of {}", format_duration(heat.base->request.step)),
+              theme().dim);
 }
 
 }  // namespace
 
-int SubsecondPanel::seconds_in(float width) {
-  return std::max(1, static_cast<int>((width - em(5.6F)) / em(0.27F)));
+SubsecondPanel::SubsecondPanel() {
+  for (size_t place = 0; place < kMostPinned + 2; ++place)
+    textures_.emplace_back(index_of(HeatPictureId::combined) + place);
 }
 
-void SubsecondPanel::draw(Document& document, Desktop& desktop, Rect rect, const std::vector<CpuId>& cpus,
-                          WallInterval window) {
-  Rect plot = draw_card(rect);
-  Rect header = plot.take_top(em(2));
-  const Rect axis = plot.take_bottom(em(1.5F));
-  const Rect labels = plot.take_left(em(4.2F));
-  if (plot.width() < 1 || plot.height() < 1) return;
-  const FoldedScale scale{window.start, static_cast<int>(window.length() / 1s),
-                          static_cast<int>(plot.width()), static_cast<int>(plot.height())};
-  const auto grid = document.subsecond(cpus, window);
-  texture_.draw(desktop, plot, grid, window, [&](Image& image) {
-    full_share_ = cpus.empty() ? fitted_full_share(grid->result.combined()) : 1;
-    paint_folded(image, 0, 0, scale, grid->result, full_share_);
-  });
+WallInterval SubsecondPanel::window_in(const Document& document, float width) {
+  return subsecond_window(document.view, document.focus_time,
+                          static_cast<int>(plot_width(document, width) / em(0.27F)));
+}
 
-  draw_heat_ramp(header, full_share_, describe_kinds(document.filter.kinds));
-  header.take_left(
-      draw_text(header, cpus.empty() ? "All CPUs" : describe_cpus(cpus), cpus.empty() ? kText : kAccent) +
-      em(0.7F));
-  if (grid)
-    draw_text(header, fmt::format("a column a second, cells of {}", format_duration(grid->request.step)),
-              kDimText);
-  const int divisions = plot.height() > em(8) ? 4 : 2;
-  for (int division = 0; division <= divisions; ++division) {
-    const float y = std::round(
-        plot.bottom - ((plot.height() - 1) * static_cast<float>(division) / static_cast<float>(divisions)));
-    fill({plot.left - em(0.25F), y - 1, plot.left, y}, kDimText);
-    const float middle =
-        std::clamp(y, plot.top + em(0.3F), std::max(plot.top + em(0.3F), plot.bottom - em(0.4F)));
-    draw_text({labels.left, middle, labels.right - em(0.5F), middle},
-              fmt::format("{} ms", division * 1000 / divisions), kDimText, Align::right);
-  }
-  draw_time_axis({plot.left, axis.top, plot.right, axis.bottom}, window, 1s, document.style());
+void SubsecondPanel::draw(Document& document, Desktop& desktop, Rect rect) {
+  const WallInterval window = window_in(document, rect.width());
+  const float width = plot_width(document, rect.width());
+  Rect room = draw_card(rect);
+  const Rect labels = room.take_left(em(4.2F));
+  const Rect rows{labels.left, labels.top + em(2), labels.right, labels.bottom - em(1.5F)};
+  if (width < 1 || rows.height() < 1) return;
+  draw_millisecond_labels(rows);
+  const FoldedScale scale{window.start, static_cast<int>(window.length() / 1s), static_cast<int>(width),
+                          static_cast<int>(rows.height())};
 
-  if (const auto& selection = document.selection(); selection && selection->cpus == cpus) {
-    std::vector<ImVec2> corners;
-    for (const auto& [x, y] : scale.outline_of(selection->span))
-      corners.emplace_back(plot.left + static_cast<float>(x), plot.top + static_cast<float>(y));
-    outline_selection(corners);
+  const std::vector<CpuId> cpus = compared_cpus(document);
+  const Heat each = document.seconds(cpus, window);
+  const Heat combined = document.combined_seconds(window);
+  for (size_t place = 0; place <= cpus.size(); ++place) {
+    const std::optional<CpuId> cpu = place < cpus.size() ? std::optional(cpus[place]) : std::nullopt;
+    const Heat& heat = cpu ? each : combined;
+    Rect plot = room.take_left(width);
+    room.take_left(em(1));
+    Rect header = plot.take_top(em(2));
+    ImGui::PushID(cpu ? static_cast<int>(*cpu) : -1);
+    draw_time_axis(plot.take_bottom(em(1.5F)), window, 1s, document.style());
+    textures_[cpu ? place + 1 : 0].draw(
+        desktop, plot, {heat, window, cpu ? cpus : std::vector<CpuId>()}, [&](Image& image) {
+          if (!cpu) combined_full_share_ = fitted_full_share(heat.grid().combined());
+          paint_seconds(image, 0, 0, scale, heat, cpu, cpu ? 1 : combined_full_share_);
+        });
+    if (cpu) {
+      draw_cpu_header(document, desktop, header, *cpu, heat);
+    } else {
+      const std::string layer = layer_text(document, heat);
+      header.take_left(draw_text(header, "All CPUs", theme().text) + em(0.5F));
+      if (header.width() > em(14))
+        draw_heat_ramp(header, combined_full_share_, layer);
+      else
+        draw_text(header, "to " + scale_label(combined_full_share_, layer), theme().dim, Align::right);
+    }
+    outline_in_seconds(document, plot.min(), scale, cpu);
+    if (heat.is_usable()) follow_mouse_on_seconds(document, plot, scale, cpu, heat);
+    ImGui::PopID();
   }
-  if (grid && grid->error.empty()) follow_mouse_on_seconds(document, plot, scale, cpus, grid->result);
 }
 
 }  // namespace corescope

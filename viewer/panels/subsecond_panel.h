@@ -4,19 +4,20 @@
 
 namespace corescope {
 
-/// FlameScope's heatmap: a column for each second, which runs from the bottom to the top.
+/// FlameScope's heatmaps, in which each second is a column that runs from the bottom to the top: side by
+/// side, of the chosen CPU, of the pinned ones and of all together.
 class SubsecondPanel {
  public:
-  /// The most seconds that a panel of this width shows.
-  static int seconds_in(float width);
+  SubsecondPanel();
 
-  /// `cpus` is one CPU, or none for all of them together.
-  void draw(Document& document, Desktop& desktop, Rect rect, const std::vector<CpuId>& cpus,
-            WallInterval window);
+  /// The seconds that a panel of this width shows.
+  static WallInterval window_in(const Document& document, float width);
+  void draw(Document& document, Desktop& desktop, Rect rect);
 
  private:
-  HeatTexture texture_;
-  float full_share_ = 1;
+  /// The first is of all CPUs.
+  std::vector<HeatTexture> textures_;
+  float combined_full_share_ = 1;
 };
 
 }  // namespace corescope

@@ -5,46 +5,72 @@
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
 #include "formats/text/scanning.h"
-#include "viewer/panels/imgui_setup.h"
+#include "viewer/panels/commands.h"
+#include "viewer/panels/controls.h"
 
 namespace corescope {
 namespace {
 
-struct Layer {
-  const char* name;
-  KindSet kinds;
-  Shortcut shortcut;
-};
-
-constexpr std::array<Layer, 4> kLayers = {{{"busy", kBusyKinds, Shortcut::layer_busy},
-                                           {"user", only(SampleKind::user), Shortcut::layer_user},
-                                           {"kernel", only(SampleKind::kernel), Shortcut::layer_kernel},
-                                           {"softirq", only(SampleKind::softirq), Shortcut::layer_softirq}}};
-
-/// True when Enter is pressed in it.
-bool draw_field(const char* id, const char* hint, Rect rect, std::string& text, bool take_focus) {
-  constexpr size_t kRoomToType = 4096;
-  ImGui::SetCursorScreenPos({rect.left, std::round(rect.middle() - (ImGui::GetFrameHeight() / 2))});
-  ImGui::SetNextItemWidth(rect.width());
-  if (take_focus) ImGui::SetKeyboardFocusHere();
-  std::string buffer = text;
-  buffer.resize(text.size() + kRoomToType);
-  if (ImGui::InputTextWithHint(id, hint, buffer.data(), buffer.size(), ImGuiInputTextFlags_AutoSelectAll)) {
-    text = buffer.substr(0, buffer.find('\0'));
-  }
-  return ImGui::IsItemDeactivated() && is_enter_down();
+void draw_file_menu(Desktop& desktop, Rect rect) {
+  if (!begin_menu("#file", "File", rect)) return;
+  menu_item(desktop, "Open…", "Ctrl+O", Shortcut::open);
+  ImGui::Separator();
+  menu_item(desktop, "Save the graph as SVG…", "Ctrl+S", Shortcut::save_svg);
+  menu_item(desktop, "Save the window as PNG…", "Ctrl+P", Shortcut::save_png);
+  menu_item(desktop, "Save the selection as a recording…", "Ctrl+E", Shortcut::save_extract);
+  ImGui::Separator();
+  menu_item(desktop, "Copy the folded stacks", "Ctrl+C", Shortcut::copy_stacks);
+  menu_item(desktop, "Copy the command for this view", "Ctrl+L", Shortcut::copy_view_command);
+  menu_item(desktop, "Copy the command that prints it", nullptr, Shortcut::copy_flame_command);
+  ImGui::Separator();
+  menu_item(desktop, "Quit", "Ctrl+Q", Shortcut::quit);
+  ImGui::EndPopup();
 }
 
-void draw_layers(Document& document, const Desktop& desktop, Rect& room) {
-  for (const Layer& layer : kLayers | std::views::reverse) {
-    const bool clicked =
-        draw_button(layer.name, room.take_right(em(4.2F)), document.filter.kinds == layer.kinds);
-    if (ImGui::IsItemHovered()) {
-      show_tooltip(fmt::format("Show {} time (key {})", layer.name, &layer - kLayers.data() + 1),
-                   "in the heatmaps and the flame graph");
-    }
-    if (clicked || desktop.pressed(layer.shortcut)) document.filter.kinds = layer.kinds;
+void draw_view_menu(Document& document, Desktop& desktop, Rect rect) {
+  if (!begin_menu("#view", "View", rect)) return;
+  ViewOptions& options = document.options;
+  menu_item(desktop, "Wall of all CPUs", "W", Shortcut::wall, options.wall);
+  ImGui::Separator();
+  constexpr std::array kSortings = {"CPUs by number", "CPUs by NUMA node", "CPUs by heat in this view"};
+  for (size_t place = 0; place < kSortings.size(); ++place) {
+    if (ImGui::MenuItem(kSortings[place], "O", index_of(options.sorting) == place))
+      document.sort_lanes(id_at<LaneSorting>(place));
+  }
+  ImGui::Separator();
+  for (size_t kind = 0; kind < options.tracks.size(); ++kind) {
+    if (ImGui::MenuItem(fmt::format("Track: {}", track_title(id_at<TrackKind>(kind))).c_str(), nullptr,
+                        options.tracks[kind]))
+      options.tracks.flip(kind);
+  }
+  ImGui::Separator();
+  for (const auto& [zone, label] : kZoneChoices) {
+    if (ImGui::MenuItem(label, "U", document.zone() == zone, offers_zone(document, zone)))
+      document.set_zone(zone);
+  }
+  ImGui::Separator();
+  menu_item(desktop, "Light colours", "L", Shortcut::theme, theme().panel == kLightTheme.panel);
+  ImGui::EndPopup();
+}
+
+void draw_layers(const Document& document, Desktop& desktop, Rect& room, size_t buttons) {
+  const auto* const shown = std::ranges::find_if(kLayerChoices, [&](const LayerChoice& layer) {
+    return layer.layer == document.options.layer && layer.kinds == document.filter.kinds;
+  });
+  const bool is_in_menu = shown != kLayerChoices.end() && shown >= kLayerChoices.begin() + buttons;
+  if (begin_menu("#layers", is_in_menu ? shown->name : "more", room.take_right(em(is_in_menu ? 6.2F : 4.4F)),
+                 is_in_menu)) {
+    for (const LayerChoice& layer : std::span(kLayerChoices).subspan(buttons))
+      menu_item(desktop, layer.name, std::to_string(&layer - kLayerChoices.data() + 1).c_str(),
+                layer.shortcut, &layer == shown);
+    ImGui::EndPopup();
+  }
+  for (const LayerChoice& layer : std::span(kLayerChoices).first(buttons) | std::views::reverse) {
     room.take_right(2);
+    if (draw_button(layer.name, room.take_right(em(3.7F)), &layer == shown)) desktop.trigger(layer.shortcut);
+    if (ImGui::IsItemHovered())
+      show_tooltip(fmt::format("Show {} time ({})", layer.name, &layer - kLayerChoices.data() + 1),
+                   "in the heatmaps and the flame graph");
   }
 }
 
@@ -52,23 +78,30 @@ void draw_filter(Query& filter, Rect& room) {
   const std::string text = describe_filters(filter);
   if (text.empty()) return;
   const std::string label = "Only " + text;
-  Rect chip = room.take_right(std::min(width_of(label) + em(2.2F), em(14)));
+  Rect chip = room.take_right(std::min({width_of(label) + em(2.2F), em(14), std::max(room.width(), em(2))}));
   mouse_area("filter", chip);
-  fill(chip, mix(kPanel, kAccent, ImGui::IsItemHovered() ? 0.45F : 0.3F), em(0.25F));
-  draw_text(chip.take_right(em(1.4F)), "×", kText, Align::centre);
+  fill(chip, mix(theme().panel, theme().accent, ImGui::IsItemHovered() ? 0.45F : 0.3F), em(0.25F));
+  draw_icon(Icon::close, chip.take_right(em(1.4F)), theme().text);
   chip.take_left(em(0.6F));
-  draw_text(chip, label, kText);
+  draw_text(chip, label, theme().text);
   if (ImGui::IsItemHovered()) show_tooltip(label, "Click to remove the filter");
   if (ImGui::IsItemClicked()) filter = {.span = filter.span, .event = filter.event, .kinds = filter.kinds};
   room.take_right(em(0.8F));
 }
 
-void draw_host(const Document& document, Rect room) {
+void draw_host(const Document& document, Desktop& desktop, Rect room) {
   const Recording& recording = document.recording();
   const SegmentHeader& header = recording.latest_header();
   const std::string host = header.fact("hostname");
-  room.take_left(em(0.7F));
-  room.take_left(draw_text(room, printable(host.empty() ? base_name(recording.path()) : host), kText) +
+  room.take_left(em(0.8F));
+  if (document.live().is_growing() && room.width() > em(4)) {
+    if (draw_button("Live", room.take_left(em(3)), document.view.end >= document.bounds().end))
+      desktop.trigger(Shortcut::latest);
+    if (ImGui::IsItemHovered())
+      show_tooltip("It is still being recorded. Click to follow its last minute (End)");
+    room.take_left(em(0.6F));
+  }
+  room.take_left(draw_text(room, printable(host.empty() ? base_name(recording.path()) : host), theme().text) +
                  em(0.8F));
   const TimeStyle& style = document.style();
   std::string facts = style.wall_clock
@@ -80,40 +113,46 @@ void draw_host(const Document& document, Rect room) {
   if (header.fact("scope") != "machine" && !header.fact("scope").empty())
     facts += "  ·  only " + header.fact("scope");
   if (!header.fact("kernel").empty()) facts += "  ·  Linux " + header.fact("kernel");
-  draw_text(room, printable(facts), kDimText);
+  draw_text(room, printable(facts), theme().dim);
 }
 
 }  // namespace
 
-void Toolbar::draw_go_to(Document& document, const Desktop& desktop, Rect rect) {
-  const std::string before = time_;
-  const bool entered = draw_field("##time", "Go to time (G)", rect, time_, desktop.pressed(Shortcut::go_to));
-  if (ImGui::IsItemHovered() && !ImGui::IsItemActive()) {
-    show_tooltip("Select a second", "14:03:07, 2026-12-25 14:03:07, @1798212791, mono:90.155, +12.5s or -5m");
-  }
-  if (time_ != before || ImGui::IsMouseClicked(ImGuiMouseButton_Left)) complaint_.clear();
-  if (!entered || time_.empty()) return;
-  try {
-    document.go_to(time_);
-    time_.clear();
-  } catch (const Error& error) {
-    complaint_ = error.what();
-  }
-}
-
-void Toolbar::draw(Document& document, const Desktop& desktop, Rect rect) {
+void Toolbar::draw(Document& document, Desktop& desktop, Rect rect) {
   const float top = std::round(rect.middle() - (ImGui::GetFrameHeight() / 2));
   Rect room{rect.left, top, rect.right, top + ImGui::GetFrameHeight()};
+  const bool is_wide = rect.width() > em(76);
+  draw_file_menu(desktop, room.take_left(em(3.6F)));
+  room.take_left(2);
+  draw_view_menu(document, desktop, room.take_left(em(4)));
+  room.take_left(em(0.45F));
+  if (draw_icon_button(Icon::back, room.take_left(em(1.8F)), "The selection before (Alt+Left)",
+                       document.can_go(-1)))
+    desktop.trigger(Shortcut::back);
+  room.take_left(2);
+  if (draw_icon_button(Icon::forward, room.take_left(em(1.8F)), "The selection after (Alt+Right)",
+                       document.can_go(1)))
+    desktop.trigger(Shortcut::forward);
+
+  if (draw_button("?", room.take_right(em(1.8F)))) desktop.trigger(Shortcut::help);
+  room.take_right(em(0.45F));
   draw_field("##search", "Search functions (/)",
-             room.take_right(std::min(em(20), std::round(rect.width() / 4))), pattern,
+             room.take_right(std::min(em(17.75F), std::round(rect.width() / 6))), document.options.pattern,
              desktop.pressed(Shortcut::search));
   room.take_right(em(0.45F));
-  draw_layers(document, desktop, room);
-  room.take_right(em(0.8F));
-  if (document.recording().has_times()) draw_go_to(document, desktop, room.take_right(em(11)));
+  draw_layers(document, desktop, room, is_wide ? 4 : 0);
+  room.take_right(em(0.45F));
+  if (document.recording().has_times()) {
+    if (draw_field("##time", "Go to time (G)", room.take_right(em(is_wide ? 10.5F : 7.5F)), time_,
+                   desktop.pressed(Shortcut::go_to)))
+      entered_ = time_;
+    if (ImGui::IsItemHovered() && !ImGui::IsItemActive())
+      show_tooltip("Select a second",
+                   "14:03:07, 2026-12-25 14:03:07, @1798212791, mono:90.155, +12.5s or -5m");
+  }
   room.take_right(em(0.8F));
   draw_filter(document.filter, room);
-  draw_host(document, room);
+  draw_host(document, desktop, room);
 }
 
 }  // namespace corescope

@@ -6,22 +6,16 @@
 
 namespace corescope {
 
-/// The host, the time to go to, the layer, the search and the filter.
+/// The menus, the host, the filter, the time to go to, the layer and the search.
 class Toolbar {
  public:
-  void draw(Document& document, const Desktop& desktop, Rect rect);
-
-  /// What is wrong with the time that was typed; empty if nothing is.
-  const std::string& complaint() const { return complaint_; }
-
-  /// The flame graph's search.
-  std::string pattern;
+  void draw(Document& document, Desktop& desktop, Rect rect);
+  /// What the user has just entered as a time; empty if nothing.
+  std::string take_time() { return std::exchange(entered_, {}); }
 
  private:
-  void draw_go_to(Document& document, const Desktop& desktop, Rect rect);
-
   std::string time_;
-  std::string complaint_;
+  std::string entered_;
 };
 
 }  // namespace corescope

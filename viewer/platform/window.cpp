@@ -40,13 +40,14 @@ WindowSize default_size(GLFWmonitor* monitor, float scale) {
 
 }  // namespace
 
-Window::Window(std::optional<WindowSize> size, bool takes_input) : pointer_{-FLT_MAX, -FLT_MAX} {
+Window::Window(std::optional<WindowSize> size, std::optional<float> given_scale, bool takes_input)
+    : pointer_{-FLT_MAX, -FLT_MAX} {
   if (glfwInit() == GLFW_FALSE) throw Error("cannot open a window: {}; {}", glfw_error(), kWithoutWindow);
   library_ = {nullptr, [](void*) { glfwTerminate(); }};
   GLFWmonitor* const monitor = glfwGetPrimaryMonitor();
   float scale = 1;
   if (monitor != nullptr) glfwGetMonitorContentScale(monitor, &scale, nullptr);
-  scale = std::clamp(scale, 1.0F, 4.0F);
+  scale = std::clamp(given_scale.value_or(scale), 1.0F, 4.0F);
   const WindowSize chosen = size.value_or(default_size(monitor, scale));
   glfwWindowHint(GLFW_CONTEXT_VERSION_MAJOR, 3);
   glfwWindowHint(GLFW_CONTEXT_VERSION_MINOR, 2);
@@ -97,8 +98,12 @@ void Window::listen() {
     });
   });
   glfwSetMouseButtonCallback(window_, [](GLFWwindow* handle, int button, int action, int /*modifiers*/) {
-    if (button > GLFW_MOUSE_BUTTON_MIDDLE) return;
     window_of(handle).inputs_.emplace_back([=] {
+      if (button > GLFW_MOUSE_BUTTON_MIDDLE) {
+        if (action == GLFW_PRESS)
+          window_of(handle).trigger(button == GLFW_MOUSE_BUTTON_4 ? Shortcut::back : Shortcut::forward);
+        return true;
+      }
       window_of(handle).buttons_[static_cast<size_t>(button)] = action == GLFW_PRESS;
       return true;
     });
@@ -116,6 +121,9 @@ void Window::listen() {
       return true;
     });
   });
+  glfwSetDropCallback(window_, [](GLFWwindow* handle, int count, const char** paths) {
+    if (count > 0) window_of(handle).dropped_ = paths[0];
+  });
   glfwSetCharCallback(window_, [](GLFWwindow* handle, unsigned character) {
     window_of(handle).inputs_.emplace_back([=] {
       window_of(handle).note_character(character);
@@ -127,48 +135,48 @@ void Window::listen() {
 void Window::note_key(int key, int modifiers) {
   static const std::map<std::pair<int, int>, Shortcut> keys = {
       {{GLFW_KEY_HOME, 0}, Shortcut::whole_recording},
+      {{GLFW_KEY_END, 0}, Shortcut::latest},
       {{GLFW_KEY_LEFT, 0}, Shortcut::earlier},
       {{GLFW_KEY_RIGHT, 0}, Shortcut::later},
       {{GLFW_KEY_UP, 0}, Shortcut::previous_cpu},
       {{GLFW_KEY_DOWN, 0}, Shortcut::next_cpu},
+      {{GLFW_KEY_LEFT, GLFW_MOD_ALT}, Shortcut::back},
+      {{GLFW_KEY_RIGHT, GLFW_MOD_ALT}, Shortcut::forward},
       {{GLFW_KEY_ESCAPE, 0}, Shortcut::back_out},
+      {{GLFW_KEY_F1, 0}, Shortcut::help},
       {{GLFW_KEY_F, GLFW_MOD_CONTROL}, Shortcut::search},
-      {{GLFW_KEY_C, GLFW_MOD_CONTROL}, Shortcut::copy_stacks}};
-  const int control = modifiers & GLFW_MOD_CONTROL;
-  if (control != 0 && (key == GLFW_KEY_Q || key == GLFW_KEY_W)) glfwSetWindowShouldClose(window_, GLFW_TRUE);
-  if (const auto found = keys.find({key, control}); found != keys.end() && !ImGui::GetIO().WantTextInput)
-    shortcuts_.insert(found->second);
+      {{GLFW_KEY_C, GLFW_MOD_CONTROL}, Shortcut::copy_stacks},
+      {{GLFW_KEY_L, GLFW_MOD_CONTROL}, Shortcut::copy_view_command},
+      {{GLFW_KEY_O, GLFW_MOD_CONTROL}, Shortcut::open},
+      {{GLFW_KEY_S, GLFW_MOD_CONTROL}, Shortcut::save_svg},
+      {{GLFW_KEY_P, GLFW_MOD_CONTROL}, Shortcut::save_png},
+      {{GLFW_KEY_E, GLFW_MOD_CONTROL}, Shortcut::save_extract},
+      {{GLFW_KEY_Q, GLFW_MOD_CONTROL}, Shortcut::quit},
+      {{GLFW_KEY_W, GLFW_MOD_CONTROL}, Shortcut::quit}};
+  const auto found = keys.find({key, modifiers & (GLFW_MOD_CONTROL | GLFW_MOD_ALT)});
+  if (found == keys.end()) return;
+  const bool is_for_field = found->second != Shortcut::quit && found->second != Shortcut::back_out;
+  if (!is_for_field || !ImGui::GetIO().WantTextInput) trigger(found->second);
 }
 
-/// By character and not by key, so that they work on every keyboard layout.
 void Window::note_character(unsigned character) {
-  static const std::map<unsigned, Shortcut> characters = {{'z', Shortcut::zoom_to_selection},
-                                                          {'Z', Shortcut::zoom_to_selection},
-                                                          {'+', Shortcut::zoom_in},
-                                                          {'=', Shortcut::zoom_in},
-                                                          {'-', Shortcut::zoom_out},
-                                                          {'/', Shortcut::search},
-                                                          {'g', Shortcut::go_to},
-                                                          {'G', Shortcut::go_to},
-                                                          {'1', Shortcut::layer_busy},
-                                                          {'2', Shortcut::layer_user},
-                                                          {'3', Shortcut::layer_kernel},
-                                                          {'4', Shortcut::layer_softirq}};
   if (ImGui::GetIO().WantTextInput) {
     ImGui::GetIO().AddInputCharacter(character);
-  } else if (const auto found = characters.find(character); found != characters.end()) {
-    shortcuts_.insert(found->second);
+    return;
+  }
+  for (const auto& [key, shortcut] : kShortcutCharacters) {
+    if (static_cast<unsigned>(key) == character) trigger(shortcut);
   }
 }
 
 void Window::feed_input() {
-  // A field that a shortcut has focused takes some frames to start accepting text.
-  if (!std::exchange(shortcuts_, {}).empty())
-    inputs_.insert(inputs_.begin(), kFramesAfterChange, [] { return true; });
   for (bool last = false; !last && !inputs_.empty(); inputs_.pop_front()) {
     last = inputs_.front()();
     frames_owed_ = kFramesAfterChange;
   }
+  // A field that a shortcut has focused takes some frames to start accepting text.
+  if (start_frame()) inputs_.insert(inputs_.begin(), kFramesAfterChange, [] { return true; });
+  if (pressed(Shortcut::quit)) glfwSetWindowShouldClose(window_, GLFW_TRUE);
   ImGuiIO& io = ImGui::GetIO();
   io.MousePos = {pointer_[0], pointer_[1]};
   std::ranges::copy(buttons_, io.MouseDown);
@@ -184,7 +192,7 @@ bool Window::wait_for_frame() {
   return glfwWindowShouldClose(window_) == GLFW_FALSE;
 }
 
-void Window::render(const std::function<void()>& draw, std::optional<Image>* picture) {
+void Window::render(const std::function<void()>& draw, const std::function<void()>& when_drawn) {
   frames_owed_ = std::max(0, frames_owed_ - 1);
   if (woken.exchange(false)) frames_owed_ = kFramesAfterChange;
   ImGui_ImplOpenGL3_NewFrame();
@@ -197,18 +205,25 @@ void Window::render(const std::function<void()>& draw, std::optional<Image>* pic
   glfwGetFramebufferSize(window_, &size.width, &size.height);
   glViewport(0, 0, size.width, size.height);
   ImGui_ImplOpenGL3_RenderDrawData(ImGui::GetDrawData());
-  if (picture != nullptr) {
-    Image& image = picture->emplace(size.width, size.height, kBackground);
-    for (int y = 0; y < size.height; ++y) {
-      glReadPixels(0, size.height - 1 - y, size.width, 1, GL_RGBA, GL_UNSIGNED_BYTE, image.row(y));
-      for (Colour& pixel : std::span(image.row(y), static_cast<size_t>(size.width))) pixel.alpha = 255;
-    }
-  }
+  when_drawn();
   glfwSwapBuffers(window_);
 }
 
-void* Window::upload(void* texture, const Image& image) {
-  auto name = static_cast<GLuint>(reinterpret_cast<uintptr_t>(texture));
+Image Window::picture() const {
+  WindowSize size;
+  glfwGetFramebufferSize(window_, &size.width, &size.height);
+  Image image(size.width, size.height, kBackground);
+  for (int y = 0; y < size.height; ++y) {
+    glReadPixels(0, size.height - 1 - y, size.width, 1, GL_RGBA, GL_UNSIGNED_BYTE, image.row(y));
+    for (Colour& pixel : std::span(image.row(y), static_cast<size_t>(size.width))) pixel.alpha = 255;
+  }
+  return image;
+}
+
+void Window::keep_drawing() { frames_owed_ = kFramesAfterChange; }
+
+void* Window::upload(size_t picture, const Image& image) {
+  GLuint& name = textures_[picture];
   if (name == 0) glGenTextures(1, &name);
   glBindTexture(GL_TEXTURE_2D, name);
   glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST);

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <deque>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -25,7 +26,7 @@ class Window final : public Desktop {
  public:
   /// Throws if there is no display, or no OpenGL 3.2.
   /// A window that is only there for its picture takes no input, so the pointer leaves no tooltip in it.
-  Window(std::optional<WindowSize> size, bool takes_input);
+  Window(std::optional<WindowSize> size, std::optional<float> given_scale, bool takes_input);
   ~Window() override;
 
   /// Any thread may call it, with or without a window.
@@ -34,11 +35,14 @@ class Window final : public Desktop {
   /// Returns when there is a reason to draw, and false if the window was closed.
   bool wait_for_frame();
 
-  /// `draw` makes ImGui's calls. With `picture`, the frame is also read back into it.
-  void render(const std::function<void()>& draw, std::optional<Image>* picture = nullptr);
+  /// `draw` makes ImGui's calls. `when_drawn` may then call `picture`.
+  void render(const std::function<void()>& draw, const std::function<void()>& when_drawn);
+  Image picture() const;
+  /// The file that was last dropped on the window, once.
+  std::optional<std::string> take_dropped() { return std::exchange(dropped_, std::nullopt); }
 
-  void* upload(void* texture, const Image& image) override;
-  bool pressed(Shortcut shortcut) const override { return shortcuts_.contains(shortcut); }
+  void* upload(size_t picture, const Image& image) override;
+  void keep_drawing() override;
   void set_title(const std::string& title) override;
 
  private:
@@ -57,7 +61,8 @@ class Window final : public Desktop {
   std::deque<Input> inputs_;
   std::array<float, 2> pointer_;
   std::array<bool, 3> buttons_{};
-  std::set<Shortcut> shortcuts_;
+  std::optional<std::string> dropped_;
+  std::map<size_t, unsigned> textures_;
   int frames_owed_ = 3;
 };
 

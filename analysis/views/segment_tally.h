@@ -1,0 +1,25 @@
+#pragma once
+
+#include "analysis/query/query.h"
+#include "analysis/recording/recording.h"
+#include "analysis/views/flame_merger.h"
+
+namespace corescope {
+
+/// What matches a query in one segment.
+struct SegmentTally {
+  std::shared_ptr<const Dictionary> dictionary;  ///< Null if nothing does.
+  /// Threads of one name share a flame graph's tower, so one of them stands for all here.
+  std::vector<StackTally> stacks;
+  /// By thread id, and one more for ids that damage has made unknown.
+  std::vector<FlameValue> threads;
+  /// Whether they match or not.
+  std::array<uint64_t, kSampleKinds> all_by_kind{};
+  uint64_t lightest = UINT64_MAX;
+  uint64_t heaviest = 0;
+};
+
+SegmentTally tally_segment(const Recording& recording, const Segment& segment, const Query& query,
+                           WallInterval except, const std::stop_token& stop);
+
+}  // namespace corescope

@@ -1,0 +1,186 @@
+// The parts of `Document` that keep the selection and its answers.
+#include "analysis/query/time_spelling.h"
+#include "analysis/views/hot_spot.h"
+#include "viewer/model/document.h"
+
+namespace corescope {
+
+Question Document::question() const {
+  if (!selection_) return question_on({});
+  Question question{selected_in_, filter_in(selection_->span)};
+  question.query.cpus = selection_->cpus;
+  return question;
+}
+
+Question Document::shown_question() const {
+  Question shown = question();
+  if (playback_) shown.query.span = playback_->window();
+  return shown;
+}
+
+void Document::select_hottest(const HeatGrid& lanes) {
+  const Query on = question_on(seeking_on_.value_or(std::vector<CpuId>())).query;
+  HeatGrid candidates = lanes;
+  for (size_t cell = 0; cell < lanes.cpus.size() * lanes.columns; ++cell) {
+    if (!on.has_cpu(lanes.cpus[cell / lanes.columns])) candidates.cells[cell] = {};
+  }
+  if (const auto hottest = lanes.cells.empty() ? std::nullopt : hottest_place(candidates)) {
+    select_around({{lanes.cpus[hottest->row]}, lanes.cell_span(hottest->column)});
+  } else {
+    select({on.cpus, bounds()});
+  }
+}
+
+/// In a long recording, the hottest cell stands in until the spikes are known.
+void Document::choose_first_selection() {
+  const std::vector<CpuId> cpus = seeking_on_.value_or(std::vector<CpuId>());
+  const Query on = question_on(cpus).query;
+  if (spikes_) {
+    const std::vector<Spike>& spikes = spikes_->result.spikes;
+    const auto first =
+        std::ranges::find_if(spikes, [&on](const Spike& spike) { return on.has_cpu(spike.cpu); });
+    if (first != spikes.end()) {
+      history_ = {};
+      select({first->cpus, first->span});
+      chosen_cpu = first->cpu;
+      follow_selection();
+      return;
+    }
+  }
+  const bool is_empty = !selection_ && !awaited_around_;
+  if (is_empty && (!lanes_.base || (!spikes_ && bounds().length() < 15min))) return;
+  if (is_empty) select_hottest(lanes_.grid());
+  seeking_on_ = spikes_ ? std::nullopt : std::optional(cpus);
+}
+
+void Document::update_selection(Nanos elapsed) {
+  if (seeking_on_) choose_first_selection();
+  if (const auto around = around_job_.answer(); around && around->request == awaited_around_) {
+    auto seeking = std::move(seeking_on_);
+    select(
+        {around->request.question.query.cpus, around->error.empty() ? around->result : around->request.cell});
+    seeking_on_ = std::move(seeking);
+  }
+  if (!selection_) return;
+  if (!awaited_around_ && std::exchange(following_, false))
+    focus_time = selection_->span.start + std::min<Nanos>(selection_->span.length() / 2, 20s);
+
+  Place* const place = history_.current();
+  if (place != nullptr && place->selection == *selection_ && place->filter == filter_in({})) {
+    place->view = view;
+  } else if (!is_trying_) {
+    history_.visit({*selection_, filter_in({}), view});
+  }
+
+  if (playback_ && !of_selection_.profile.busy()) playback_->advance(elapsed);
+  of_selection_.profile.request(shown_question());
+  profile_ = of_selection_.profile.answer();
+  if (!is_selecting() && !is_trying_ && recording_->has_times()) {
+    of_selection_.explanation.request(question());
+  } else if (!playback_) {
+    of_selection_.explanation.cancel();
+  }
+}
+
+bool Document::is_selecting() const {
+  return awaited_around_ || !selection_ || !profile_ || profile_->part ||
+         profile_->request != shown_question();
+}
+
+void Document::select(Selection selection) {
+  seeking_on_.reset();
+  awaited_around_.reset();
+  playback_.reset();
+  is_trying_ = false;
+  if (!selection.cpus.empty() && !std::ranges::binary_search(selection.cpus, chosen_cpu))
+    chosen_cpu = selection.cpus.front();
+  selection_ = std::move(selection);
+  selected_in_ = recording_;
+}
+
+void Document::try_selection(Selection selection) {
+  select(std::move(selection));
+  is_trying_ = true;
+}
+
+void Document::select_around(const Selection& cell) {
+  seeking_on_.reset();
+  if (!cell.cpus.empty()) chosen_cpu = cell.cpus.front();
+  around_job_.request(awaited_around_.emplace(AroundRequest{question_on(cell.cpus), cell.span}));
+}
+
+void Document::show_time(WallInterval span) {
+  follow_selection();
+  if (!view.overlaps(span)) view = panned(view, span.start - view.start - view.length() / 2, bounds());
+}
+
+void Document::select_spike(size_t place) {
+  const Spike& spike = spikes_->result.spikes[place];
+  select({spike.cpus, spike.span});
+  chosen_cpu = spike.cpu;
+  show_time(spike.span);
+}
+
+std::optional<size_t> Document::selected_spike() const {
+  if (!spikes_ || !selection_) return std::nullopt;
+  const std::vector<Spike>& spikes = spikes_->result.spikes;
+  std::optional<size_t> best;
+  double best_share = 0.5;
+  for (size_t place = 0; place < spikes.size(); ++place) {
+    const WallInterval span = spikes[place].span;
+    const double share =
+        ratio(span.clipped_to(selection_->span).length(), span.joined_with(selection_->span).length());
+    if (share > best_share && spikes[place].cpus == selection_->cpus)
+      std::tie(best, best_share) = std::pair(place, share);
+  }
+  return best;
+}
+
+void Document::go_to(const std::string& time) {
+  const WallTime second = floor_to(parse_time(time, time_context_for(*recording_, style_)), 1s);
+  const WallInterval span{second, second + 1s};
+  if (!span.overlaps(bounds()))
+    throw Error("the recording has nothing at {}; choose a time from {}", style_.full(second, 0),
+                style_.range(bounds(), 0));
+  select({selection_ ? selection_->cpus : std::vector<CpuId>(), span});
+  show_time(span);
+}
+
+void Document::go(int steps) {
+  const auto place = history_.go(steps);
+  if (!place) return;
+  filter = place->filter;
+  filter.span = bounds();
+  view = kept_within(place->view, bounds());
+  select(place->selection);
+  follow_selection();
+}
+
+std::shared_ptr<const BottomUpJob::Answer> Document::bottom_up() {
+  if (profile_ && !profile_->part) of_selection_.bottom_up.request(profile_);
+  return of_selection_.bottom_up.answer();
+}
+
+std::shared_ptr<const StackTimelineJob::Answer> Document::stack_timeline() {
+  Question asked = question();
+  if (asked.query.tids.size() != 1) asked.query.cpus = {chosen_cpu};
+  if (selection_) of_selection_.timeline.request(asked);
+  return of_selection_.timeline.answer();
+}
+
+std::shared_ptr<const DifferenceJob::Answer> Document::difference() {
+  if (selection_) of_selection_.difference.request({question(), baseline});
+  return of_selection_.difference.answer();
+}
+
+std::shared_ptr<const ExplanationJob::Answer> Document::explanation() const {
+  const auto answer = of_selection_.explanation.answer();
+  return answer && answer->request == question() ? answer : nullptr;
+}
+
+Playback& Document::start_playback() {
+  const Query query = question().query;
+  return playback_ ? *playback_ : playback_.emplace(query.span, finest_step(*recording_, query));
+}
+
+}  // namespace corescope

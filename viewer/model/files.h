@@ -1,0 +1,33 @@
+// Opening and saving, which both take long enough to need a thread.
+#pragma once
+
+#include "viewer/model/document.h"
+#include "viewer/model/errand.h"
+
+namespace corescope {
+
+using Opening = Errand<std::unique_ptr<Document>>;
+/// Gives a line for the user.
+using Saving = Errand<std::string>;
+
+std::unique_ptr<Opening> start_opening(const std::string& path, const SelectionText& text,
+                                       const ViewOptions& options, const std::function<void()>& wake);
+
+/// The graph of the document's tab.
+std::unique_ptr<Saving> start_saving_svg(Document& document, const std::string& path,
+                                         const std::function<void()>& wake);
+std::unique_ptr<Saving> start_saving_extract(const Document& document, const std::string& path,
+                                             const std::function<void()>& wake);
+
+struct FolderEntry {
+  std::string name;
+  bool is_folder = false;
+  uint64_t size = 0;
+};
+
+/// Folders first, and without hidden names.
+std::vector<FolderEntry> folder_entries(const std::string& folder);
+/// With "~/" for the home folder, and without the spaces, quotes or "file://" that pasting brings along.
+std::string typed_path(std::string_view text);
+
+}  // namespace corescope

@@ -1,0 +1,58 @@
+#include "viewer/model/live_recording.h"
+
+#include <condition_variable>
+
+#include "formats/text/console.h"
+
+namespace corescope {
+
+void LiveRecording::Warnings::add(const std::string& message) {
+  const std::scoped_lock lock(mutex);
+  if (std::ranges::count(messages, message) != 0) return;
+  print_warning(message);
+  messages.push_back(message);
+}
+
+LiveRecording::LiveRecording(const std::string& path, const ImportOptions& options,
+                             std::function<void()> wake)
+    : wake_(std::move(wake)),
+      latest_(std::make_shared<Recording>(
+          path, [kept = warnings_](const std::string& message) { kept->add(message); }, options)) {
+  if (!latest_->is_imported()) thread_ = std::jthread([this](const std::stop_token& stop) { follow(stop); });
+}
+
+void LiveRecording::follow(const std::stop_token& stop) {
+  std::condition_variable_any never;
+  std::unique_lock lock(mutex_);
+  while (!never.wait_for(lock, stop, 1s, [&stop] { return stop.stop_requested(); })) {
+    RecordingPtr next = latest_;
+    lock.unlock();
+    try {
+      next = next->refreshed();
+    } catch (const Error& error) {
+      next = nullptr;
+      warnings_->add(error.what());
+    }
+    lock.lock();
+    if (next || seconds_to_rest_ == 1) wake_();
+    seconds_to_rest_ = next ? 5 : std::max(0, seconds_to_rest_ - 1);
+    if (next) latest_ = std::move(next);
+  }
+}
+
+RecordingPtr LiveRecording::latest() const {
+  const std::scoped_lock lock(mutex_);
+  return latest_;
+}
+
+bool LiveRecording::is_growing() const {
+  const std::scoped_lock lock(mutex_);
+  return seconds_to_rest_ > 0;
+}
+
+std::vector<std::string> LiveRecording::warnings() const {
+  const std::scoped_lock lock(warnings_->mutex);
+  return warnings_->messages;
+}
+
+}  // namespace corescope

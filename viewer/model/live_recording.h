@@ -1,0 +1,50 @@
+#pragma once
+
+#include <mutex>
+#include <thread>
+
+#include "analysis/query/query.h"
+#include "analysis/recording/recording.h"
+
+namespace corescope {
+
+using RecordingPtr = std::shared_ptr<const Recording>;
+
+/// A query, and the state of the recording that it is put to.
+struct Question {
+  RecordingPtr recording;
+  Query query;
+
+  bool operator==(const Question&) const = default;
+};
+
+/// A recording that may still be written. A thread looks at it once a second, and keeps its warnings.
+class LiveRecording {
+ public:
+  /// Throws as `Recording` does. `wake` is called on that thread when the recording has grown.
+  LiveRecording(const std::string& path, const ImportOptions& options, std::function<void()> wake);
+
+  RecordingPtr latest() const;
+  /// It has changed in the last few seconds.
+  bool is_growing() const;
+  std::vector<std::string> warnings() const;
+
+ private:
+  struct Warnings {
+    std::mutex mutex;
+    std::vector<std::string> messages;
+
+    void add(const std::string& message);
+  };
+
+  void follow(const std::stop_token& stop);
+
+  std::shared_ptr<Warnings> warnings_ = std::make_shared<Warnings>();
+  std::function<void()> wake_;
+  mutable std::mutex mutex_;
+  RecordingPtr latest_;
+  int seconds_to_rest_ = 0;
+  std::jthread thread_;
+};
+
+}  // namespace corescope

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "analysis/explain/findings.h"
+#include "analysis/views/difference.h"
+#include "analysis/views/profile.h"
+#include "viewer/model/background_job.h"
+#include "viewer/model/live_recording.h"
+#include "viewer/model/stack_timeline.h"
+
+namespace corescope {
+
+using ProfileJob = BackgroundJob<Question, Profile>;
+using ProfilePtr = std::shared_ptr<const ProfileJob::Answer>;
+using BottomUpJob = BackgroundJob<ProfilePtr, FlameTree>;
+using ExplanationJob = BackgroundJob<Question, Explanation>;
+using StackTimelineJob = BackgroundJob<Question, StackTimeline>;
+
+struct DifferenceRequest {
+  Question after;
+  std::optional<Question> before;  ///< If empty, the usual.
+
+  bool operator==(const DifferenceRequest&) const = default;
+};
+using DifferenceJob = BackgroundJob<DifferenceRequest, Difference>;
+
+/// The jobs that answer for a selection. Only the profile is always computed, and the others when shown.
+struct SelectionViews {
+  explicit SelectionViews(const std::function<void()>& wake);
+
+  bool busy() const {
+    return profile.busy() || bottom_up.busy() || explanation.busy() || timeline.busy() || difference.busy();
+  }
+
+  ProfileJob profile;
+  BottomUpJob bottom_up;
+  ExplanationJob explanation;
+  StackTimelineJob timeline;
+  DifferenceJob difference;
+};
+
+/// For a job that may run long and that no click waits for: it and its threads give way to the others.
+void yield_to_clicks();
+
+}  // namespace corescope

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "viewer/model/preferences.h"
+#include "viewer/panels/file_picker.h"
+#include "viewer/panels/main_screen.h"
+
+namespace corescope {
+
+/// All that the window shows: a recording or the welcome, and above it whatever opens and saves files.
+class Application {
+ public:
+  /// `wake` is called on other threads when there is something new to show.
+  Application(Desktop& desktop, Preferences preferences, std::function<void()> wake);
+
+  /// What is shown stays until the new one is open.
+  void open(const std::string& path) { await(start_opening(path, {}, {}, wake_)); }
+  void await(std::unique_ptr<Opening> opening) { opening_ = std::move(opening); }
+  void show(std::unique_ptr<Document> document);
+
+  /// Between ImGui's NewFrame and Render.
+  void draw();
+  /// The frame that was just drawn is to be handed to `save_picture`.
+  bool wants_picture() const { return !picture_path_.empty() && frames_to_picture_ == 0; }
+  void save_picture(Image picture);
+
+  /// Null before the first is open.
+  Document* document() { return screen_ ? &screen_->document() : nullptr; }
+  const std::string& message() const { return status_.message(); }
+  bool is_settled() {
+    return !opening_ && !saving_ && picture_path_.empty() && (!screen_ || document()->is_settled());
+  }
+
+ private:
+  void apply_shortcuts();
+  void take_finished_errands();
+  void draw_window();
+  void draw_overlays();
+  void use_picked(const std::string& path);
+
+  Desktop& desktop_;
+  Preferences preferences_;
+  std::function<void()> wake_;
+  StatusLine status_;
+  std::optional<MainScreen> screen_;
+  std::optional<FilePicker> picker_;
+  Shortcut picking_for_ = Shortcut::open;
+  bool shows_help_ = false;
+  std::string picture_path_;
+  int frames_to_picture_ = 0;
+  std::unique_ptr<Opening> opening_;
+  std::unique_ptr<Saving> saving_;
+};
+
+}  // namespace corescope

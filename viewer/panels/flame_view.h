@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "viewer/model/document.h"
+#include "viewer/model/flame_layout.h"
+#include "viewer/panels/desktop.h"
+#include "viewer/panels/drawing.h"
+
+namespace corescope {
+
+struct FlameContent {
+  std::shared_ptr<const FlameTree> tree;
+  bool hangs_down = false;
+  bool is_stale = false;
+  /// Of a node. With no colour of its own, that of its name.
+  std::function<std::string(uint32_t)> details;
+  std::function<Colour(uint32_t)> colour;
+};
+
+/// One flame graph, with its zoom, its search and its frames' menu.
+class FlameView {
+ public:
+  void draw(Document& document, Rect plot, const FlameContent& content);
+
+  bool is_zoomed() const { return zoom_ != 0; }
+  void zoom_to(uint32_t node);
+  const FlameSearch& search() const { return search_; }
+
+ private:
+  void prepare(const FlameContent& content, float width, const std::string& pattern);
+  void draw_frames(const FlameContent& content);
+  void draw_frame_menu(Document& document);
+
+  std::shared_ptr<const FlameTree> tree_;
+  bool hangs_down_ = false;
+  uint32_t zoom_ = 0;
+  uint32_t menu_node_ = 0;
+  /// What `boxes_` and `search_` were made for.
+  std::optional<float> width_;
+  std::optional<std::string> pattern_;
+  std::vector<FlameBox> boxes_;
+  uint32_t rows_ = 0;
+  FlameSearch search_;
+  /// ImGui limits a scroll to the content of the frame before, so it is asked for twice.
+  int frames_to_scroll_ = 0;
+};
+
+/// The expression that finds this name alone.
+std::string exact_pattern(const std::string& name);
+
+}  // namespace corescope

@@ -1,0 +1,199 @@
+#include "viewer/panels/stacks_panel.h"
+
+#include "formats/text/printable.h"
+#include "formats/text/quantities.h"
+#include "viewer/panels/controls.h"
+#include "viewer/panels/threads_view.h"
+
+namespace corescope {
+namespace {
+
+std::string frame_details(const Profile& profile, const FlameTree& tree, uint32_t position) {
+  const FlameNode& node = tree.nodes[position];
+  const FlameName& name = tree.name_of(position);
+  const auto percent = [&](const FlameValue& value) { return percent_of(value.weight, tree.total().weight); };
+  std::string text =
+      fmt::format("{:.1f}% of the selection: {}", percent(node.total), tree.describe(node.total));
+  if (&tree == &profile.tree) text += fmt::format("\n{:.1f}% in itself", percent(node.self));
+  if (name.role == FrameRole::inlined) text += "\nInlined";
+  if (!name.module.empty()) text += "\n" + name.module;
+  const std::vector<LineShare> lines = hottest_lines(profile, name.text, 5);
+  if (!lines.empty()) text += "\nIts hottest lines, under any caller:";
+  for (const LineShare& line : lines)
+    text += fmt::format("\n    {:.1f}%  {}", percent(line.value), describe_line(line));
+  return text;
+}
+
+void draw_swatch(Rect& rect, std::string_view label, Colour colour) {
+  draw_text(rect.take_right(width_of(label)), label, theme().dim);
+  const Rect room = rect.take_right(em(2.1F));
+  fill({room.left + em(1), room.middle() - em(0.4F), room.left + em(1.8F), room.middle() + em(0.4F)}, colour,
+       2);
+}
+
+std::string why_empty(const ProfileJob::Answer& answer) {
+  if (!answer.error.empty()) return printable(answer.error);
+  if (answer.request.query.event.empty()) return "This file has counters, and no stacks";
+  const auto& counts = answer.result.all_by_kind;
+  if (std::ranges::max(counts) == 0)
+    return answer.result.losses.empty() ? "No samples were taken here"
+                                        : "The samples of this selection were lost";
+  const bool all_idle =
+      std::ranges::count(counts, 0) == kSampleKinds - 1 && counts[index_of(SampleKind::idle)] != 0;
+  return all_idle ? "Idle: nothing ran here" : "No sample here matches the layer and the filter";
+}
+
+void describe_graph(FlameView& view, Rect line, const std::string& text, const FlameTree& tree) {
+  if (view.is_zoomed() && draw_button("Reset zoom", line.take_right(em(6)).grown(0, -em(0.1F))))
+    view.zoom_to(0);
+  line.take_left(draw_text(line, text, theme().dim) + em(1));
+  if (const FlameSearch& search = view.search(); !search.names.empty())
+    draw_text(line,
+              fmt::format("{:.1f}% match the search", percent_of(search.matched.weight, tree.total().weight)),
+              theme().match);
+}
+
+void describe_profile_graph(const Document& document, FlameView& view, Rect line, const FlameTree& tree) {
+  if (line.width() > em(36)) {
+    for (const auto& [label, role] :
+         {std::pair{"JIT", FrameRole::jit}, {"kernel", FrameRole::kernel}, {"user", FrameRole::user}})
+      draw_swatch(line, label, flame_colour({"b", "", role}));
+  }
+  const ProfileJob::Answer& answer = *document.profile();
+  if (answer.part) draw_progress(line.take_right(em(8)).grown(-em(0.5F), -em(0.55F)), *answer.part);
+  const bool is_stale = document.is_selecting() && !document.playback();
+  describe_graph(view, line,
+                 answer.part ? fmt::format("{} so far", tree.describe(tree.total()))
+                             : (is_stale ? "reading…" : tree.describe(tree.total())),
+                 tree);
+}
+
+void draw_tabs(Document& document, Rect& header) {
+  constexpr std::array<const char*, kTabNames.size()> kTitles = {
+      "Flame graph", "Icicle", "Bottom-up", "Timeline", "Functions", "Diff", "Threads"};
+  fill({header.left, header.bottom - 1, header.right, header.bottom}, theme().line);
+  const float margin = header.width() > em(42) ? em(1.6F) : em(0.5F);
+  for (size_t tab = 0; tab < kTitles.size(); ++tab) {
+    Rect place = header.take_left(width_of(kTitles[tab]) + margin);
+    mouse_area(kTitles[tab], place);
+    if (ImGui::IsItemClicked()) document.options.tab = id_at<Tab>(tab);
+    const bool is_shown = index_of(document.options.tab) == tab;
+    draw_text(place, kTitles[tab], is_shown || ImGui::IsItemHovered() ? theme().text : theme().dim,
+              Align::centre);
+    if (is_shown) fill(place.take_bottom(em(0.15F)), theme().accent);
+  }
+}
+
+void draw_replay(Document& document, Desktop& desktop, Rect room) {
+  if (!document.recording().has_times() || room.width() < em(8)) return;
+  const auto& playback = document.playback();
+  const auto button = [&](Icon icon, const char* tooltip) {
+    return draw_icon_button(icon, room.take_right(em(1.9F)).grown(-1, -em(0.25F)), tooltip);
+  };
+  if (playback && button(Icon::close, "Show the whole selection again (Esc)")) document.end_playback();
+  if (button(Icon::step_on, "Step on (.)")) desktop.trigger(Shortcut::step_on);
+  if (button(playback && playback->is_playing() ? Icon::pause : Icon::play,
+             "Play or pause the selection (Space)"))
+    desktop.trigger(Shortcut::play);
+  if (button(Icon::step_back, "Step back (,)")) desktop.trigger(Shortcut::step_back);
+  room.take_right(em(0.5F));
+  const std::string text = playback ? fmt::format("{} up to {}", format_duration(playback->window().length()),
+                                                  document.style().time_of_day(playback->window().end, 3))
+                                    : "Replay";
+  draw_text(room, text, playback ? theme().accent : theme().dim, Align::right);
+}
+
+}  // namespace
+
+void StacksPanel::draw_flame(Document& document, Rect plot, Rect line) {
+  const ProfilePtr answer = document.profile();
+  const Profile& profile = answer->result;
+  flame_.draw(document, plot,
+              {{answer, &profile.tree},
+               document.options.tab == Tab::icicle,
+               document.is_selecting() && !document.playback(),
+               [&](uint32_t node) { return frame_details(profile, profile.tree, node); }});
+  describe_profile_graph(document, flame_, line, profile.tree);
+}
+
+void StacksPanel::draw_bottom_up(Document& document, Rect plot, Rect line) {
+  const auto answer = document.bottom_up();
+  if (!answer) return;
+  bottom_up_.draw(
+      document, plot,
+      {{answer, &answer->result},
+       true,
+       answer->request != document.profile() && !document.playback(),
+       [&](uint32_t node) { return frame_details(answer->request->result, answer->result, node); }});
+  line.take_left(draw_text(line, "Where the time went, with the callers below:", theme().dim) + em(0.3F));
+  describe_profile_graph(document, bottom_up_, line, answer->result);
+}
+
+void StacksPanel::draw_difference(Document& document, Desktop& desktop, Rect plot, Rect line) {
+  const auto button = [&](const char* label, bool lit) {
+    return draw_button(label, line.take_left(width_of(label) + em(1)).grown(-1, -em(0.1F)), lit);
+  };
+  if (button("Against the usual", !document.baseline)) document.baseline.reset();
+  if (ImGui::IsItemHovered())
+    show_tooltip("The same CPUs and threads in the minute before and the minute after");
+  if (button("Keep as baseline", document.baseline.has_value())) desktop.trigger(Shortcut::baseline);
+  if (ImGui::IsItemHovered())
+    show_tooltip("Keep this selection, and then select another to compare with it (B)");
+  line.take_left(em(0.7F));
+  const auto answer = document.difference();
+  if (!answer || !answer->error.empty() || answer->result.flame.tree.total().samples == 0) {
+    draw_text(plot,
+              !answer ? "reading…"
+                      : (answer->error.empty() ? "Nothing ran on either side" : printable(answer->error)),
+              theme().dim, Align::centre);
+    return;
+  }
+  const FlameDifference& flame = answer->result.flame;
+  difference_.draw(document, plot,
+                   {{answer, &flame.tree},
+                    false,
+                    answer->request != DifferenceRequest{document.question(), document.baseline},
+                    [&](uint32_t node) { return flame.describe(node); },
+                    [&](uint32_t node) { return growth_colour(flame.growth(node)); }});
+  draw_swatch(line, "more", growth_colour(1));
+  draw_swatch(line, "less", growth_colour(-1));
+  std::string text = flame.describe(0);
+  if (const auto& before = answer->request.before)
+    text += fmt::format(", against {} from {}", describe_cpus(before->query.cpus),
+                        document.style().time_of_day(before->query.span.start, 3));
+  for (const std::string& note : answer->result.notes) text += "; " + note;
+  describe_graph(difference_, line, text, flame.tree);
+}
+
+void StacksPanel::draw(Document& document, Desktop& desktop, Rect rect) {
+  if (desktop.pressed(Shortcut::back_out)) {
+    for (FlameView* view : {&flame_, &bottom_up_, &difference_}) view->zoom_to(0);
+  }
+  Rect plot = draw_card(rect);
+  Rect header = plot.take_top(em(2));
+  draw_tabs(document, header);
+  draw_replay(document, desktop, header);
+  const Rect line = plot.take_top(em(1.8F)).grown(0, -em(0.1F));
+  plot.take_bottom(em(0.3F));
+  if (plot.height() < 1 || plot.width() < 1) return;
+
+  const ProfilePtr& profile = document.profile();
+  const Tab tab = document.options.tab;
+  if (tab == Tab::diff) {
+    draw_difference(document, desktop, plot, line);
+  } else if (tab == Tab::timeline) {
+    timeline_.draw(document, plot, line);
+  } else if (!profile || profile->result.tree.total().samples == 0 || (profile->part && tab > Tab::icicle)) {
+    draw_text(plot, !profile || profile->part ? "reading…" : why_empty(*profile), theme().dim, Align::centre);
+  } else if (tab == Tab::functions) {
+    functions_.draw(document, plot, line);
+  } else if (tab == Tab::threads) {
+    draw_threads_view(document, plot, line);
+  } else if (tab == Tab::bottom_up) {
+    draw_bottom_up(document, plot, line);
+  } else {
+    draw_flame(document, plot, line);
+  }
+}
+
+}  // namespace corescope
