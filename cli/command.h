@@ -51,6 +51,8 @@ Command import_command();
 Command export_command();
 Command extract_command();
 Command symbolize_command();
+Command top_command();
+Command mcp_command();
 Command doctor_command();
 
 /// Parses the arguments and runs the command that they name. Returns the exit status.

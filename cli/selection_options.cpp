@@ -80,7 +80,7 @@ void OpenSelection::write_output(
   if (samples == 0 && !query.event.empty()) print_warning("no sample matches the selection");
 }
 
-std::string OpenSelection::title() const {
+std::string selection_title(const Recording& recording, const Query& query, const TimeStyle& style) {
   const SegmentHeader& header = recording.latest_header();
   const std::string host = header.fact(header.facts.contains("hostname") ? "hostname" : "source");
   std::string text = fmt::format("{}{}{}", host, host.empty() ? "" : ", ", describe_cpus(query.cpus));

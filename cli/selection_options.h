@@ -19,11 +19,13 @@ struct RecordingArguments {
   ImportOptions import_options() const;
 };
 
+/// "web-3, CPU 39, 2026-12-25 14:03:07.000 to 14:03:08.000 CET", with any other restriction.
+std::string selection_title(const Recording& recording, const Query& query, const TimeStyle& style);
+
 struct OpenSelection {
   explicit OpenSelection(const RecordingArguments& arguments);
 
-  /// "web-3, CPU 39, 2026-12-25 14:03:07.000 to 14:03:08.000 CET", with any other restriction.
-  std::string title() const;
+  std::string title() const { return selection_title(recording, query, style); }
   /// Throws if the recording has none, and so no such view.
   void need_times(std::string_view view) const;
   void need_samples() const;

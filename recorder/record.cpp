@@ -18,6 +18,7 @@
 #include "recorder/host/permissions.h"
 #include "recorder/host/proc_files.h"
 #include "recorder/pipeline/naming_thread.h"
+#include "recorder/storage/folder_writer.h"
 
 namespace corescope {
 namespace {
@@ -191,12 +192,10 @@ RecordResult capture(const RecordOptions& options, Sampler& sampler, std::option
   return result;
 }
 
-RecordResult record_into_folder(const RecordOptions& options, std::optional<CommandProcess>& command,
-                                const RecordListener& listener) {
+RecordResult run_pipeline(const RecordOptions& options, std::optional<CommandProcess>& command,
+                          EventLoop& loop, Sampler& sampler, SegmentStore& writer,
+                          const RecordListener& listener) {
   const HostPaths paths;
-  EventLoop loop;
-  Sampler sampler(sampler_options(options, command, paths), paths, listener.warn);
-  FolderWriter writer(options.folder, options.retention, listener.warn);
   LiveMachine machine(paths);
   Symbolizer symbolizer(machine);
   if (sampler.samples_kernel() && !symbolizer.has_kernel_names()) {
@@ -216,6 +215,15 @@ RecordResult record_into_folder(const RecordOptions& options, std::optional<Comm
   RecordResult result = capture(options, sampler, command, loop, queue, inbox, std::move(facts), listener);
   naming.finish();
   result.counts = stream.counts();
+  return result;
+}
+
+RecordResult record_into_folder(const RecordOptions& options, std::optional<CommandProcess>& command,
+                                const RecordListener& listener) {
+  EventLoop loop(/*takes_signals=*/true);
+  Sampler sampler(sampler_options(options, command, {}), {}, listener.warn);
+  FolderWriter writer(options.folder, options.retention, listener.warn);
+  RecordResult result = run_pipeline(options, command, loop, sampler, writer, listener);
   result.unwritten_bytes = writer.finish();
   return result;
 }
@@ -236,6 +244,16 @@ RecordResult record(const RecordOptions& options, const RecordListener& listener
   RecordResult result = record_into_folder(options, command, listener);
   if (command) result.command_status = command->finish();
   return result;
+}
+
+RecordResult record_into(SegmentStore& store, const RecordOptions& options, const RecordListener& listener,
+                         const std::stop_token& stop) {
+  prepare_own_process({});
+  std::optional<CommandProcess> none;
+  EventLoop loop(/*takes_signals=*/false);
+  const std::stop_callback end(stop, [&loop] { loop.stop(); });
+  Sampler sampler(sampler_options(options, none, {}), {}, listener.warn);
+  return run_pipeline(options, none, loop, sampler, store, listener);
 }
 
 }  // namespace corescope

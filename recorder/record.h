@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -49,5 +50,10 @@ struct RecordListener {
 /// Records until the duration, the command or the processes end, or SIGINT, SIGTERM or SIGHUP arrives.
 /// Changes this process's limits, affinity and priority.
 RecordResult record(const RecordOptions& options, const RecordListener& listener);
+
+/// The same for a program that goes on afterwards: into `store` and not the folder, until the duration ends
+/// or `stop` is requested. It leaves signals alone.
+RecordResult record_into(SegmentStore& store, const RecordOptions& options, const RecordListener& listener,
+                         const std::stop_token& stop);
 
 }  // namespace corescope

@@ -152,7 +152,7 @@ TimeStyle style_in_zone(const SelectionText& text, const std::string& host_zone)
   }
   if (text.utc) style.zone = absl::UTCTimeZone();
   if (name && (name->find("..") != std::string::npos || name->starts_with('/') ||
-               !absl::LoadTimeZone(*name, &style.zone))) {
+               name->starts_with("file:") || !absl::LoadTimeZone(*name, &style.zone))) {
     throw UsageError("unknown time zone '{}'; give a name from /usr/share/zoneinfo, such as Europe/Paris",
                      printable(*name));
   }

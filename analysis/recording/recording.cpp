@@ -43,10 +43,15 @@ struct SizedSummary {
   uint64_t segment_size = 0;
 };
 
-/// By the segment's path, so that they outlast a refresh.
+/// Not by the `Segment`, so that they outlast a refresh. A descriptor's path may come again for another file.
+using SegmentKey = std::pair<std::string, uint64_t>;
+static SegmentKey key_of(const Segment& segment) {
+  return {segment.reader.path(), segment.header().sequence};
+}
+
 struct SegmentCaches {
-  RecentCache<std::string, PartialDictionary> dictionaries{size_t{128} << 20};
-  RecentCache<std::pair<std::string, Nanos>, SizedSummary> summaries{size_t{96} << 20};
+  RecentCache<SegmentKey, PartialDictionary> dictionaries{size_t{128} << 20};
+  RecentCache<std::pair<SegmentKey, Nanos>, SizedSummary> summaries{size_t{96} << 20};
 };
 
 struct Recording::Shared {
@@ -117,8 +122,24 @@ std::shared_ptr<const Recording> Recording::newest_of(const std::string& path, s
   return recording;
 }
 
+std::shared_ptr<const Recording> Recording::of_files(std::string name,
+                                                     std::vector<std::shared_ptr<const File>> files,
+                                                     WarningSink warn, const Recording* earlier) {
+  const std::shared_ptr<Recording> recording(new Recording(std::move(name), SIZE_MAX, std::move(warn)));
+  std::vector<std::string> paths;
+  std::ranges::transform(files, std::back_inserter(paths), &File::own_path);
+  recording->held_ = std::move(files);
+  // Dropped with the oldest segment, since such a recording is read for days and should stay small.
+  if (earlier != nullptr && earlier->held_.front() == recording->held_.front())
+    recording->shared_->caches = earlier->shared_->caches;
+  recording->open_segments(paths, earlier);
+  recording->survey_segments();
+  return recording;
+}
+
 std::shared_ptr<const Recording> Recording::refreshed() const {
-  const std::vector<std::string> files = is_imported() ? std::vector<std::string>() : current_files();
+  const std::vector<std::string> files =
+      is_imported() || !held_.empty() ? std::vector<std::string>() : current_files();
   const auto has_grown = [](const auto& file) {
     return File::open_regular(file.first).size() != file.second;
   };
@@ -332,7 +353,7 @@ void Recording::for_each_segment(WallInterval span, const std::stop_token& stop,
 
 std::shared_ptr<const Dictionary> Recording::dictionary(const Segment& segment, WallTime until) const {
   MonoTime needed = segment.clock.to_mono(std::min(until, segment.span.end));
-  auto cached = shared_->caches->dictionaries.find(segment.reader.path());
+  auto cached = shared_->caches->dictionaries.find(key_of(segment));
   if (!cached || cached->until < needed) {
     // Whoever asks twice is browsing, and will ask again.
     if (cached) needed = segment.reader.span().end;
@@ -341,7 +362,7 @@ std::shared_ptr<const Dictionary> Recording::dictionary(const Segment& segment, 
         with_source_lines(segment.reader.read_dictionary(needed, report), segment.reader.read_lines(report)),
         needed});
     const Dictionary& read = cached->dictionary;
-    shared_->caches->dictionaries.put(segment.reader.path(), cached,
+    shared_->caches->dictionaries.put(key_of(segment), cached,
                                       (read.parent.capacity() * 8) +
                                           (read.frames.capacity() * sizeof(Frame)) +
                                           ((read.functions.size() + read.threads.size()) * 128));
@@ -350,14 +371,14 @@ std::shared_ptr<const Dictionary> Recording::dictionary(const Segment& segment, 
 }
 
 std::shared_ptr<const Summary> Recording::summary(const Segment& segment, Nanos step) const {
-  auto cached = shared_->caches->summaries.find({segment.reader.path(), step});
+  auto cached = shared_->caches->summaries.find({key_of(segment), step});
   if (!cached || cached->segment_size != segment.reader.size()) {
     cached = std::make_shared<SizedSummary>(
         SizedSummary{segment.reader.read_summary(step, damage_sink(segment)), segment.reader.size()});
     size_t bytes = 0;
     for (const SummaryRow& row : cached->summary.rows)
       bytes += sizeof row + (row.buckets.size() * sizeof(SummaryBucket));
-    shared_->caches->summaries.put({segment.reader.path(), step}, cached, bytes);
+    shared_->caches->summaries.put({key_of(segment), step}, cached, bytes);
   }
   return {cached, &cached->summary};
 }

@@ -45,6 +45,11 @@ class Recording {
   /// Only the newest segments of a folder, now and when it is refreshed.
   static std::shared_ptr<const Recording> newest_of(const std::string& path, size_t segments,
                                                     WarningSink warn);
+  /// Of segments that are open already, and stay open with it. `earlier` is as for `refreshed`, and may be
+  /// null.
+  static std::shared_ptr<const Recording> of_files(std::string name,
+                                                   std::vector<std::shared_ptr<const File>> files,
+                                                   WarningSink warn, const Recording* earlier);
   /// The recording as it is now, which shares this one's caches; null if nothing has changed. It may repeat a
   /// warning.
   std::shared_ptr<const Recording> refreshed() const;
@@ -96,13 +101,16 @@ class Recording {
   void open_segments(const std::vector<std::string>& files, const Recording* earlier = nullptr);
   void keep_damage_of(const Recording& earlier);
   void survey_segments();
-  std::string name_of(const std::string& file) const { return is_imported() ? path_ : file; }
+  std::string name_of(const std::string& file) const {
+    return is_imported() || !held_.empty() ? path_ : file;
+  }
   void place_segments();
 
   std::string path_;
   ImportOptions import_options_;
   std::unique_ptr<Shared> shared_;
   std::vector<File> imported_;
+  std::vector<std::shared_ptr<const File>> held_;
   std::vector<std::string> sources_;
   size_t most_segments_ = SIZE_MAX;
   std::vector<std::string> files_;

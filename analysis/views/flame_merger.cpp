@@ -48,8 +48,13 @@ void FlameMerger::add(const Dictionary& dictionary, std::span<const StackTally> 
       thread_nodes[thread] =
           child(0, name_id({thread_label(dictionary.threads[thread]), "", FrameRole::thread}));
     }
-    by_thread.emplace_back(thread < thread_nodes.size() ? thread_nodes[thread] : child(0, note("[damaged]")),
-                           &tally);
+    const uint32_t thread_node =
+        thread < thread_nodes.size() ? thread_nodes[thread] : child(0, note("[damaged]"));
+    if (const auto known = leaves_.find({thread_node, tally.fingerprint}); known != leaves_.end()) {
+      nodes_[known->second].self += tally.value;
+    } else {
+      by_thread.emplace_back(thread_node, &tally);
+    }
   }
   // With one thread name after the other, each walk can stop at the first node that an earlier one placed.
   std::ranges::sort(by_thread, {},
@@ -76,6 +81,7 @@ void FlameMerger::add(const Dictionary& dictionary, std::span<const StackTally> 
       placed[index_of(unplaced.back())] = {thread_node, node};
     }
     nodes_[node].self += tally->value;
+    if (tally->fingerprint != 0) leaves_[{thread_node, tally->fingerprint}] = node;
   }
 }
 

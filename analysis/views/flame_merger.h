@@ -13,6 +13,8 @@ struct StackTally {
   ThreadId thread{};
   StackId stack{};
   FlameValue value;
+  /// Equal for stacks of equal names in any segment, which then are not walked again. 0 if unknown.
+  uint64_t fingerprint = 0;
 };
 
 /// Merges the stacks of several segments into one tree, by name.
@@ -39,6 +41,8 @@ class FlameMerger {
   std::vector<FlameName> names_ = FlameTree().names;
   absl::flat_hash_map<std::pair<std::string, FrameRole>, uint32_t> name_ids_;
   std::vector<Node> nodes_{Node{}};
+  /// By the thread's node and the stack's fingerprint.
+  absl::flat_hash_map<std::pair<uint32_t, uint64_t>, uint32_t> leaves_;
   absl::flat_hash_map<std::pair<uint32_t, uint32_t>, uint32_t> children_;
 };
 

@@ -86,6 +86,8 @@ class SumGrid {
 std::optional<Nanos> usable_summary(const Segment& segment, const Query& query, Nanos step) {
   const WallInterval asked = query.span.clipped_to(segment.span);
   if (query.filters_threads() || query.filters_stacks()) return std::nullopt;
+  // A segment that is being written has no summary, and making one reads all of it.
+  if (!segment.reader.sealed() && asked.length() < segment.span.length() / 4) return std::nullopt;
   // Buckets are aligned on the clock that the segment was written with.
   const Nanos shift = std::chrono::abs(segment.clock.offset() - segment.header().clock.offset());
   for (const Nanos level : kSummarySteps | std::views::reverse) {
@@ -220,7 +222,8 @@ bool hides_peak(const CellSums& sums, float share, Nanos step) {
 
 /// On a core that is well loaded and often full for a moment, the marks would only be noise.
 void drop_usual_peaks(std::span<HeatCell> row) {
-  if (std::ranges::count(row, true, &HeatCell::has_peak) <= std::max<ptrdiff_t>(3, std::ssize(row) / 200)) return;
+  if (std::ranges::count(row, true, &HeatCell::has_peak) <= std::max<ptrdiff_t>(3, std::ssize(row) / 200))
+    return;
   for (HeatCell& cell : row) cell.has_peak = cell.has_peak && cell.share < 0.1F;
 }
 
@@ -241,7 +244,7 @@ void judge_all(SumGrid& sums, HeatCount count, HeatGrid& grid) {
       *cell = count == HeatCount::matching ? judge(own, busiest) : judge_missed_ticks(own);
       cell->has_peak = count == HeatCount::matching && hides_peak(own, cell->share, grid.step);
     }
-drop_usual_peaks(std::span(grid.cells).subspan(row * grid.columns, grid.columns));
+    drop_usual_peaks(std::span(grid.cells).subspan(row * grid.columns, grid.columns));
   }
   for (const CellSums& column : combined)
     *cell++ = count == HeatCount::matching ? judge(column, busiest_combined) : judge_missed_ticks(column);

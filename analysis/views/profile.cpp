@@ -109,7 +109,7 @@ Profile build_profile(const Recording& recording, const Query& query, const std:
   const auto segments = std::ranges::count_if(
       recording.segments(), [&](const Segment& one) { return one.span.overlaps(query.span); });
   ptrdiff_t merged = 0;
-  auto sketched_at = std::chrono::steady_clock::now() - 300ms;
+  std::chrono::steady_clock::time_point sketched_at;
 
   std::mutex mutex;
   recording.for_each_segment(query.span, stop, [&](const Segment& segment) {

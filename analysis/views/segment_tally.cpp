@@ -53,6 +53,27 @@ class StackCounter {
   absl::flat_hash_map<std::pair<ThreadId, StackId>, FlameValue> others_;
 };
 
+void add_fingerprints(const Dictionary& dictionary, std::span<StackTally> tallies) {
+  std::vector<uint64_t> of_function;
+  of_function.reserve(dictionary.functions.size());
+  for (const Function& function : dictionary.functions) {
+    const Module& module = dictionary.module_of(function);
+    of_function.push_back(absl::HashOf(function.name, function.name.empty() ? function.start : 0,
+                                       function.is_inlined, module.path, module.kind));
+  }
+  std::vector<uint64_t> of_node(dictionary.parent.size());
+  for (size_t node = 0; node < of_node.size(); ++node) {
+    of_node[node] = node < kRootNodes
+                        ? node + 1
+                        : absl::HashOf(of_node[index_of(dictionary.parent[node])],
+                                       of_function[index_of(dictionary.function_id_at(id_at<NodeId>(node)))]);
+  }
+  for (StackTally& tally : tallies) {
+    if (index_of(tally.stack) < dictionary.leaf.size())
+      tally.fingerprint = of_node[index_of(dictionary.leaf[index_of(tally.stack)])];
+  }
+}
+
 }  // namespace
 
 SegmentTally tally_segment(const Recording& recording, const Segment& segment, const Query& query,
@@ -62,17 +83,24 @@ SegmentTally tally_segment(const Recording& recording, const Segment& segment, c
   SegmentTally tally;
   std::optional<StackCounter> counter;
   std::vector<const Sample*> matching;
+  const bool is_plain = !query.filters_threads() && !query.filters_stacks();
+  const uint64_t wanted_kinds = query.kinds.to_ullong();
   filter.read_tracks(stop, [&](const Track& track) {
     const EventInfo& event = *filter.event();
     matching.resize(std::max(matching.size(), track.samples.size()));
     size_t count = 0;
+    // Two sets of sums, so that a run of one kind does not wait for its own additions.
+    std::array<std::array<uint64_t, kSampleKinds>, 2> kinds{};
+    size_t turn = 0;
     for (const Sample& sample : track.samples) {
       if (!filter.in_span(sample) || left_out.contains(sample.time)) continue;
-      tally.all_by_kind[index_of(sample.kind)] += event.samples_in(sample.weight);
+      kinds[turn ^= 1][index_of(sample.kind)] += event.samples_in(sample.weight);
       // With no branch on whether it matches, which nothing predicts.
       matching[count] = &sample;
-      count += filter.matches(sample) ? 1 : 0;
+      count += (is_plain ? (wanted_kinds >> index_of(sample.kind) & 1) != 0 : filter.matches(sample)) ? 1 : 0;
     }
+    for (size_t kind = 0; kind < kSampleKinds; ++kind)
+      tally.all_by_kind[kind] += kinds[0][kind] + kinds[1][kind];
     if (count == 0) return;
     if (!counter) {
       tally.dictionary = recording.dictionary(segment, query.span.end);
@@ -89,7 +117,11 @@ SegmentTally tally_segment(const Recording& recording, const Segment& segment, c
       tally.heaviest = std::max(tally.heaviest, sample->weight);
     }
   });
-  if (counter) tally.stacks = std::move(*counter).tallies();
+  if (!counter) return tally;
+  tally.stacks = std::move(*counter).tallies();
+  // It takes a pass over the whole dictionary, but on this thread, whereas merging is for one at a time.
+  if (tally.stacks.size() > tally.dictionary->leaf.size() / 8)
+    add_fingerprints(*tally.dictionary, tally.stacks);
   return tally;
 }
 

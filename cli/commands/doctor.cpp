@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command.h"
+#include "cli/output/host_report.h"
 #include "cli/output/results.h"
 #include "formats/text/printable.h"
 #include "recorder/events/event_encoding.h"
@@ -28,18 +29,12 @@ std::string events_report(bool as_json) {
 std::string host_report(bool as_json) {
   const EventProbes probes = probe_events();
   std::string text;
-  Json checks = Json::array();
-  for (const HostCheck& check : diagnose_host({}, probes)) {
+  const std::vector<HostCheck> checks = diagnose_host({}, probes);
+  for (const HostCheck& check : checks) {
     text += fmt::format("{:8}{:14}{}\n", check.ok ? "ok" : "missing", check.name, printable(check.found));
     if (!check.ok) text += fmt::format("{0:22}costs: {1}\n{0:22}mend:  {2}\n", "", check.cost, check.remedy);
-    checks.push_back({{"check", check.name},
-                      {"ok", check.ok},
-                      {"found", check.found},
-                      {"cost", check.ok ? Json() : Json(check.cost)},
-                      {"remedy", check.ok ? Json() : Json(check.remedy)}});
   }
-  const char* reach = probes.whole_machine == 0 ? "machine" : probes.own_user_code == 0 ? "own" : "nothing";
-  return as_json ? json_text({{"can_record", reach}, {"checks", std::move(checks)}}) : text;
+  return as_json ? json_text(host_json(probes, checks)) : text;
 }
 
 }  // namespace

@@ -97,6 +97,24 @@ std::string profile_text(const Profile& profile, const std::string& title, doubl
          call_tree_text(tree, min_percent);
 }
 
+Json hottest_functions_json(const Profile& profile, size_t count) {
+  const FlameTree& tree = profile.tree;
+  const auto percent = [&tree](const FlameValue& value) {
+    return std::round(percent_of(value.weight, tree.total().weight) * 10) / 10;
+  };
+  Json functions = Json::array();
+  for (const FunctionShare& function : profile.functions | std::views::take(count)) {
+    const FlameName& name = tree.names[function.name];
+    if (function.self.samples == 0) break;
+    functions.push_back({{"name", name.text},
+                         {"module", text_or_null(name.module)},
+                         {"kernel", name.role == FrameRole::kernel},
+                         {"self_percent", percent(function.self)},
+                         {"total_percent", percent(function.total)}});
+  }
+  return functions;
+}
+
 Json profile_json(const Profile& profile, const Query& query, const Recording& recording) {
   const FlameTree& tree = profile.tree;
   Json result = value_json(tree.total());

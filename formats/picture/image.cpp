@@ -49,8 +49,10 @@ PixelBox Image::clipped(PixelBox box) const {
 
 void Image::fill(PixelBox box, Colour colour) {
   box = clipped(box);
-  for (int y = box.top; y < box.bottom && box.width() > 0; ++y)
-    std::fill_n(row(y) + box.left, box.width(), colour);
+  if (box.width() <= 0 || box.height() <= 0) return;
+  Colour* const first = row(box.top) + box.left;
+  std::fill_n(first, box.width(), colour);
+  for (int y = box.top + 1; y < box.bottom; ++y) std::copy_n(first, box.width(), row(y) + box.left);
 }
 
 void Image::hatch(PixelBox box, Colour colour, int thickness) {

@@ -24,7 +24,6 @@ class TickGrid {
   }
 
   MonoTime advance(int64_t residue) {
-    if (residue == 0 && anchored_ && due_ >= last_ && due_ <= latest_) return last_ = std::exchange(due_, due_ + period_);
     int64_t correction = 0;
     if (__builtin_mul_overflow(residue, unit_.count(), &correction) || correction > kMaxTime.count() ||
         correction < -kMaxTime.count()) {
@@ -35,6 +34,18 @@ class TickGrid {
     const bool on_grid = std::exchange(anchored_, true) && std::chrono::abs(last_ - due_) < period_ / 2;
     due_ = (on_grid ? due_ : last_) + period_;
     return last_;
+  }
+
+  /// The same for as many residues of 0 as it can take at once, which it returns.
+  size_t advance_on_time(std::span<Sample> samples) {
+    if (due_ < last_) return 0;
+    MonoTime due = due_;
+    size_t count = 0;
+    for (const auto [period, latest] = std::pair(period_, latest_); count < samples.size() && due <= latest;
+         due += period)
+      samples[count++].time = due;
+    if (count != 0) std::tie(last_, due_) = std::pair(due - period_, due);
+    return count;
   }
 
  private:
@@ -69,7 +80,15 @@ void write_columns(Track& track, TickGrid grid, size_t known_stacks, bool own_we
 
 void read_columns(ByteReader in, TickGrid grid, uint64_t known_stacks, uint64_t weight, Track& track) {
   track.samples.resize(in.count());
-  for (Sample& sample : track.samples) sample.time = grid.advance(in.signed_varint());
+  for (std::span<Sample> rest = track.samples; !rest.empty();) {
+    rest.front().time = grid.advance(in.signed_varint());
+    rest = rest.subspan(1);
+    const std::string_view residues = in.rest().substr(0, rest.size());
+    const size_t on_time =
+        grid.advance_on_time(rest.first(std::min(residues.find_first_not_of('\0'), residues.size())));
+    in.bytes(on_time);
+    rest = rest.subspan(on_time);
+  }
   for (Sample& sample : track.samples) {
     const uint64_t code = in.mixed_varint();
     if (code >= kIdLimit << kKindBits) ByteReader::fail("a number is out of range");

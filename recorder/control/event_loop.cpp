@@ -52,12 +52,14 @@ class EventLoop::State {
 
   asio::io_context context{1};
   asio::steady_timer timer{context};
-  asio::signal_set signals{context, SIGINT, SIGTERM, SIGCHLD};
+  asio::signal_set signals{context};
   std::map<CpuId, std::shared_ptr<Watch>> watches;
   std::function<Nanos()> tick;
 };
 
-EventLoop::EventLoop() : state_(std::make_unique<State>()) {
+EventLoop::EventLoop(bool takes_signals) : state_(std::make_unique<State>()) {
+  if (!takes_signals) return;
+  for (const int number : {SIGINT, SIGTERM, SIGCHLD}) state_->signals.add(number);
   // Under nohup, a hang-up is to be ignored.
   struct sigaction hang_up{};
   if (::sigaction(SIGHUP, nullptr, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN)

@@ -11,8 +11,9 @@ namespace corescope {
 /// The draining thread's timer, signals and rings, on Boost.Asio.
 class EventLoop {
  public:
-  /// From now until its end, SIGINT, SIGTERM and SIGHUP stop the loop instead of the process.
-  EventLoop();
+  /// With `takes_signals`, from now until its end SIGINT, SIGTERM and SIGHUP stop the loop instead of the
+  /// process.
+  explicit EventLoop(bool takes_signals);
   ~EventLoop();
 
   /// Calls `ready` when the kernel has filled another half of the ring. Replaces the CPU's earlier watch.

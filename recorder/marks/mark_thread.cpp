@@ -14,7 +14,7 @@ namespace corescope {
 MarkThread::MarkThread(const std::string& recording, bool reads_kernel_log, SideInbox& inbox)
     : inbox_(inbox), stop_(::eventfd(0, EFD_CLOEXEC)) {
   try {
-    socket_.emplace(recording);
+    if (!recording.empty()) socket_.emplace(recording);
   } catch (const Error& error) {
     unavailable_["marks"] = error.what();
   }

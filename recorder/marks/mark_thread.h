@@ -12,6 +12,7 @@ namespace corescope {
 /// Waits for the kernel's log lines and the user's marks, on a thread that sleeps while there are none.
 class MarkThread {
  public:
+  /// With no `recording`, it takes no marks.
   MarkThread(const std::string& recording, bool reads_kernel_log, SideInbox& inbox);
   ~MarkThread();
 

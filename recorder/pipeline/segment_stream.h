@@ -9,7 +9,7 @@
 #include "formats/segment/segment_encoder.h"
 #include "recorder/pipeline/batch.h"
 #include "recorder/pipeline/side_inbox.h"
-#include "recorder/storage/folder_writer.h"
+#include "recorder/storage/segment_store.h"
 #include "symbolizer/symbolizer.h"
 
 namespace corescope {
@@ -32,7 +32,7 @@ struct StreamCounts {
 /// segments.
 class SegmentStream {
  public:
-  SegmentStream(Symbolizer& symbolizer, FolderWriter& writer, RotationPolicy rotation,
+  SegmentStream(Symbolizer& symbolizer, SegmentStore& writer, RotationPolicy rotation,
                 std::shared_ptr<SideInbox> inbox = std::make_shared<SideInbox>())
       : symbolizer_(symbolizer), writer_(writer), rotation_(rotation), inbox_(std::move(inbox)) {}
 
@@ -52,7 +52,7 @@ class SegmentStream {
   bool is_due_for_rotation() const;
 
   Symbolizer& symbolizer_;
-  FolderWriter& writer_;
+  SegmentStore& writer_;
   RotationPolicy rotation_;
   std::shared_ptr<SideInbox> inbox_;
   std::shared_ptr<const SegmentHeader> setup_;

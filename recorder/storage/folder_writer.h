@@ -10,6 +10,7 @@
 #include "formats/bytes/file.h"
 #include "formats/error.h"
 #include "recorder/storage/retention.h"
+#include "recorder/storage/segment_store.h"
 
 namespace corescope {
 
@@ -18,26 +19,19 @@ inline constexpr Nanos kSyncInterval = 5s;
 
 /// Appends to the segment files of one folder, on a thread of its own: nobody else waits for the disk.
 /// While the disk is full or stalled, bytes are held in memory, and the write is tried again.
-class FolderWriter {
+class FolderWriter final : public SegmentStore {
  public:
   static constexpr size_t kDefaultBufferBytes = size_t{16} << 20;
 
   /// Creates and locks the folder. Throws if it cannot be written, or another recorder has it.
   FolderWriter(std::string folder, RetentionPolicy policy, WarningSink warn,
                size_t buffer_bytes = kDefaultBufferBytes);
-  ~FolderWriter() { finish(); }
+  ~FolderWriter() override { finish(); }
 
-  uint64_t take_sequence() { return next_sequence_++; }
-
-  /// Never waits. A new name starts a new file.
-  void append(std::string name, std::string bytes, bool is_last);
-
-  /// False while the buffer is full. The caller should then seal its segment, and start none.
-  bool has_room() const { return pending_bytes_ < buffer_bytes_; }
-
-  /// True, once, after the live segment was found deleted.
-  bool take_segment_lost() { return segment_lost_.exchange(false); }
-
+  uint64_t take_sequence() override { return next_sequence_++; }
+  void append(std::string name, std::string bytes, bool is_last) override;
+  bool has_room() const override { return pending_bytes_ < buffer_bytes_; }
+  bool take_segment_lost() override { return segment_lost_.exchange(false); }
   /// Writes what it can and stops. Returns the bytes that never reached the disk.
   uint64_t finish();
 

@@ -1,8 +1,10 @@
-//   frames REC WIDTH HEIGHT SCALE    prints what the window's own work takes, in milliseconds, as "NAME TIME..." lines
+//   frames REC WIDTH HEIGHT SCALE    prints what the window's own work takes, in milliseconds, as "NAME
+//   TIME..." lines
 #include <fmt/format.h>
 
 #include <random>
 
+#include "recorder/control/own_process.h"
 #include "tests/support/screenless_window.h"
 
 namespace corescope {
@@ -19,7 +21,9 @@ double milliseconds_of(const Work& work) {
 template <class Done>
 double until(ScreenlessWindow& window, const Done& is_done) {
   return milliseconds_of([&] {
-    for (window.frame(); !is_done(); window.frame()) std::this_thread::sleep_for(4ms);
+    for (window.frame(); !is_done(); window.frame()) {
+      while (!window.woken.exchange(false)) std::this_thread::sleep_for(200us);
+    }
   });
 }
 
@@ -28,7 +32,8 @@ void time_clicks(ScreenlessWindow& window) {
   std::mt19937_64 random(1);
   std::vector<double> times;
   while (times.size() < 40) {
-    const WallTime time = document.bounds().start + Nanos(random() % static_cast<uint64_t>(document.bounds().length().count()));
+    const WallTime time =
+        document.bounds().start + Nanos(random() % static_cast<uint64_t>(document.bounds().length().count()));
     const CpuId cpu = document.recording().cpus()[random() % document.recording().cpus().size()];
     document.select_around({{cpu}, dragged_cells(time, time, 1s)});
     document.follow_selection();
@@ -45,7 +50,9 @@ void time_zooming(ScreenlessWindow& window) {
   for (int frame = 0; frame < 640; ++frame) {
     ImGui::GetIO().MousePos = {size.x * (frame < 320 ? 0.3F : 0.6F), size.y * 0.2F};
     ImGui::GetIO().MouseWheel = frame % 4 != 0 ? 0 : (frame / 160 % 2 == 0 ? 1.0F : -1.0F);
-    times.push_back(milliseconds_of([&] { window.frame(); }));
+    const Nanos before = thread_cpu_time();
+    window.frame();
+    times.push_back(to_seconds(thread_cpu_time() - before) * 1000);
     std::this_thread::sleep_for(16ms - scaled(1ms, times.back()));
   }
   fmt::print("frame {:.2f}\n", fmt::join(times, " "));
@@ -56,7 +63,8 @@ void time_an_hour(ScreenlessWindow& window) {
   const Selection hour{{}, {document.bounds().end - 1h, document.bounds().end}};
   document.select(hour);
   const double first = until(window, [&] { return document.profile()->request.query.span == hour.span; });
-  fmt::print("sketch {:.2f}\nhour {:.2f}\n", first, first + until(window, [&] { return !document.is_selecting(); }));
+  fmt::print("sketch {:.2f}\nhour {:.2f}\n", first,
+             first + until(window, [&] { return !document.is_selecting(); }));
 }
 
 }  // namespace

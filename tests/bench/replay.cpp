@@ -14,6 +14,7 @@
 #include "recorder/host/proc_files.h"
 #include "recorder/pipeline/drainer.h"
 #include "recorder/pipeline/naming_thread.h"
+#include "recorder/storage/folder_writer.h"
 #include "tests/support/fake_ring.h"
 
 namespace corescope {

@@ -11,11 +11,12 @@ import endurance
 import finding
 import importing
 import measuring
+import viewing
 
 
 def main(names):
-    known = {benchmark.__name__: benchmark for module in (against_perf, endurance, counters, importing, finding)
-             for benchmark in module.BENCHMARKS}
+    modules = against_perf, endurance, counters, importing, finding, viewing
+    known = {benchmark.__name__: benchmark for module in modules for benchmark in module.BENCHMARKS}
     if not set(names) <= set(known):
         sys.exit(f"usage: run.py [{' | '.join(known)}]...")
     for name in names or known:

@@ -24,6 +24,9 @@ def test_kept_recordings_give_the_answers_that_they_always_gave():
         assert holds(answer("info", recording), json.loads((recording / "info.json").read_text()))
         result = corescope("flame", recording, "--format", "folded", "--idle", "--event", "cpu-clock")
         assert result.stdout == (recording / "stacks.folded").read_text()
+        for kept in recording.glob("stat-*.json"):
+            table = answer("stat", recording, "--show", kept.stem.removeprefix("stat-"), "--step", "all")
+            assert holds(table, json.loads(kept.read_text()))
 
 
 def compare_readers(path):

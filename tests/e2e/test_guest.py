@@ -28,7 +28,7 @@ def guest(tmp_path):
     shutil.copytree(ROOT / "examples", shared / "examples")
     for path in BURST, WORKLOAD:
         shutil.copy(path, shared / "examples")
-    for path in (CORESCOPE, BURST, WORKLOAD, ROOT / "packaging/corescope.service", *PROGRAMS.glob("*spin*"),
+    for path in (CORESCOPE, BURST, WORKLOAD, *ROOT.glob("packaging/*.service"), *PROGRAMS.glob("*spin*"),
                  PROGRAMS / "tasks"):
         shutil.copy(path, shared)
 
@@ -131,6 +131,7 @@ def test_the_service_records_under_systemd(guest):
     assert answer("info", out / "rec")["segments"][-1]["sealed"]
     assert share(folded(out / "rec", "--cgroup", "staged.service", "--comm", "spin-old"), "main;spin_old") > 0.8
     assert count(folded(out / "rec", "--idle"), "do_idle")
+    assert '"comm":"spin-old"' in (out / "mcp.reply").read_text()
 
 
 def test_each_source_of_counters_marks_and_traces(guest):

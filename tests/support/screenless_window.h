@@ -24,8 +24,9 @@ class ScreenlessWindow final : public Desktop {
 
   Document& document() { return *application.document(); }
 
-  void open(const std::string& path, const SelectionText& text = {.utc = true}, const ViewOptions& options = {}) {
-    application.await(start_opening(path, text, options, [] {}));
+  void open(const std::string& path, const SelectionText& text = {.utc = true},
+            const ViewOptions& options = {}) {
+    application.await(start_opening(path, text, options, [this] { woken = true; }));
     settle();
   }
 
@@ -70,6 +71,7 @@ class ScreenlessWindow final : public Desktop {
  public:
   std::string title;
   int uploads = 0;
+  std::atomic<bool> woken = false;
   bool keeps_pictures = false;
   std::map<size_t, Image> pictures;
   Application application{*this, Preferences(), [] {}};

@@ -37,7 +37,8 @@ const HeatCell* cell_at(const HeatGrid& grid, std::optional<CpuId> cpu, WallTime
 
 void HeatTexture::draw(Desktop& desktop, Rect rect, const HeatContent& content,
                        const std::function<void(Image&)>& paint) {
-  const auto width = static_cast<int>(rect.width());
+  const auto width =
+      static_cast<int>(rect.width() / (stretches_ ? std::ceil(rect.width() / kWidestPicture) : 1));
   const auto height = static_cast<int>(rect.height());
   if (width < 1 || height < 1) return;
   if (!content.heat.is_usable()) {
@@ -58,7 +59,7 @@ void HeatTexture::draw(Desktop& desktop, Rect rect, const HeatContent& content,
     content_ = content;
   }
   ImGui::GetWindowDrawList()->AddImage(
-      texture_, rect.min(), {rect.left + static_cast<float>(width), rect.top + static_cast<float>(height)});
+      texture_, rect.min(), {rect.left + std::floor(rect.width()), rect.top + static_cast<float>(height)});
 }
 
 Gesture read_gesture(Rect area) {
@@ -113,10 +114,13 @@ void draw_state_legend(Rect& rect) {
     Image swatch(side, side, theme().panel);
     paint_cell(swatch, swatch.box(), entry.cell);
     fill(Rect{corner.x, corner.y, corner.x + em(0.8F), corner.y + em(0.8F)}.grown(1, 1), theme().line);
-    for (int pixel = 0; pixel < side * side; ++pixel) {
-      const auto [y, x] = std::div(pixel, side);
-      const ImVec2 at{corner.x + static_cast<float>(x), corner.y + static_cast<float>(y)};
-      fill({at.x, at.y, at.x + 1, at.y + 1}, swatch.pixels()[pixel]);
+    for (int y = 0; y < side; ++y) {
+      for (int x = 0, end = 1; x < side; x = end++) {
+        while (end < side && swatch.row(y)[end] == swatch.row(y)[x]) ++end;
+        const float top = corner.y + static_cast<float>(y);
+        fill({corner.x + static_cast<float>(x), top, corner.x + static_cast<float>(end), top + 1},
+             swatch.row(y)[x]);
+      }
     }
   }
 }

@@ -26,13 +26,17 @@ enum class HeatPictureId : uint8_t { lanes, wall, combined, first_cpu };
 /// A heatmap's picture, painted again only when what it shows has changed.
 class HeatTexture {
  public:
-  explicit HeatTexture(size_t picture) : picture_(picture) {}
+  /// One that `stretches` is painted no wider than `kWidestPicture`.
+  explicit HeatTexture(size_t picture, bool stretches = false) : picture_(picture), stretches_(stretches) {}
+
+  static constexpr float kWidestPicture = 1600;
 
   void draw(Desktop& desktop, Rect rect, const HeatContent& content,
             const std::function<void(Image&)>& paint);
 
  private:
   size_t picture_;
+  bool stretches_;
   void* texture_ = nullptr;
   HeatContent content_;
   Colour panel_;

@@ -182,9 +182,10 @@ void LanesPanel::draw(Document& document, Desktop& desktop, Rect rect, WallInter
   const LaneLayout layout = LaneLayout::fit(order.cpus.size(), room.height() - below, em(kTallestLane));
   const WallInterval view = document.shown_view();
   const LanePlot plot{room.take_top(std::ceil(layout.height())), layout, {view, room.width()}, order};
-  // Cells of two pixels are fine enough on a dense screen.
-  const HeatContent content{document.lanes(std::min<size_t>(columns, 1600)), view, order.cpus,
-                            document.ticks(columns)};
+  const auto stretch =
+      static_cast<size_t>(std::ceil(static_cast<float>(columns) / HeatTexture::kWidestPicture));
+  const HeatContent content{document.lanes(columns / stretch), view, order.cpus,
+                            document.ticks(columns / stretch)};
 
   draw_lanes_header(document, header, content);
   texture_.draw(desktop, plot.rect, content, [&](Image& image) {

@@ -8,7 +8,7 @@ namespace corescope {
 class LanesPanel {
  public:
   /// The lanes are of whole pixels, so it is near `wanted`.
-static float preferred_height(size_t cpus, float wanted);
+  static float preferred_height(size_t cpus, float wanted);
   /// What the tracks take beside that.
   float tracks_height() const;
 
@@ -16,7 +16,7 @@ static float preferred_height(size_t cpus, float wanted);
   void draw(Document& document, Desktop& desktop, Rect rect, WallInterval window);
 
  private:
-  HeatTexture texture_{index_of(HeatPictureId::lanes)};
+  HeatTexture texture_{index_of(HeatPictureId::lanes), true};
   size_t tracks_ = 0;
 };
 

@@ -1,7 +1,10 @@
 #include <catch2/catch.hpp>
 
+#include <bit>
 #include <random>
 
+#include "analysis/views/callers.h"
+#include "analysis/views/counter_tracks.h"
 #include "analysis/views/heatmap.h"
 #include "analysis/views/hot_spot.h"
 #include "analysis/views/overview.h"
@@ -34,6 +37,56 @@ TEST_CASE("stacks merge by name across segments, and cut ones hang under [trunca
         "10\nshop;main;shop::sync;fsync_[k] 5\n");
   CHECK(profile.truncated == 3);
   CHECK(profile.threads.size() == 2);
+}
+
+TEST_CASE("callers, callees and the bottom-up tree count a recursive stack once") {
+  StagedSegment segment(3, 1s);
+  segment.activity = [](size_t cpu, Nanos) {
+    return Activity{std::array{"t;main;f;g;f;h", "t;other;f", "t;main;f;g"}[cpu], SampleKind::user, 1};
+  };
+  const OpenedRecording opened({segment});
+  const FlameTree tree = build_profile(opened.recording, opened.query()).tree;
+  const auto text = [&tree](const std::vector<CallShare>& calls) {
+    std::set<std::string> all;
+    for (const CallShare& call : calls)
+      all.insert(fmt::format("{} {}", tree.names[call.name].text, call.value.samples));
+    return fmt::to_string(fmt::join(all, ", "));
+  };
+  const Neighbours around = neighbours_of(
+      tree, static_cast<uint32_t>(std::ranges::find(tree.names, "f", &FlameName::text) - tree.names.begin()));
+  CHECK(text(around.callers) == "main 200, other 100");
+  CHECK(text(around.callees) == "g 100, h 100");
+  CHECK(folded_text(bottom_up(tree)) == "f;other;t 100\ng;f;main;t 100\nh;f;g;f;main;t 100\n");
+}
+
+TEST_CASE("a long selection gives a first look before its whole flame graph") {
+  std::vector<StagedSegment> segments(6, staged_incident());
+  for (size_t place = 0; place < segments.size(); ++place) {
+    const Nanos later = static_cast<int64_t>(place) * 20s;
+    segments[place].header.clock = {kStagedBoot + later, kStagedStart + later};
+    segments[place].header.sequence = place + 1;
+  }
+  const OpenedRecording opened(segments);
+  std::vector<std::pair<uint64_t, double>> looks;
+  const Profile whole = build_profile(
+      opened.recording, opened.query(), {}, {},
+      [&](const FlameTree& tree, double part) { looks.emplace_back(tree.total().samples, part); });
+  CHECK(looks.at(0) == std::pair(whole.tree.total().samples / 6, 1.0 / 6));
+  CHECK_THAT(folded_text(whole.tree), Catch::Contains(";hash 180\n"));
+}
+
+TEST_CASE("a track has a counter's values, no value where it was not read, and says if it never was") {
+  StagedSegment segment(1, 4s);
+  segment.side = [](Nanos time, Reading& reading, SideRecords&) {
+    if (time != 2s)
+      reading.add({Metric::user_series, kUnknownCpu, "fps"},
+                  std::bit_cast<uint64_t>(60.0 - to_seconds(time)));
+  };
+  const OpenedRecording opened({segment});
+  const CounterTracks all =
+      build_counter_tracks(opened.recording, TrackKinds(0b11), opened.recording.span(), 1s);
+  CHECK(all.tracks.at(0).values == std::vector<std::optional<double>>{60, 59, std::nullopt, 57});
+  CHECK(all.tracks.at(1).values.empty());
 }
 
 TEST_CASE("shares go by weight where the rate changed") {

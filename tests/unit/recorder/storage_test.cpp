@@ -5,6 +5,7 @@
 #include "analysis/views/overview.h"
 #include "formats/segment/segment_name.h"
 #include "recorder/pipeline/segment_stream.h"
+#include "recorder/storage/folder_writer.h"
 #include "tests/support/fake_machine.h"
 #include "tests/support/scratch.h"
 #include "tests/support/staged_recording.h"

@@ -3,8 +3,14 @@
 #include "analysis/views/profile.h"
 #include "formats/picture/heat_layout.h"
 #include "tests/unit/analysis/opened_recording.h"
+#include "viewer/model/files.h"
 #include "viewer/model/flame_layout.h"
+#include "viewer/model/lane_order.h"
 #include "viewer/model/navigation.h"
+#include "viewer/model/preferences.h"
+#include "viewer/model/stack_timeline.h"
+#include "viewer/model/wall_layout.h"
+#include "viewer/panels/heat_pictures.h"
 
 namespace corescope {
 namespace {
@@ -53,7 +59,78 @@ TEST_CASE_METHOD(OpenedRecording,
   CHECK_FALSE(zoomed_in.contains("hash"));
   CHECK(search_flame(tree, "serve|hash").matched.samples == 40);
   CHECK(search_flame(tree, "wri").matched.samples == 10);
-  CHECK_FALSE(search_flame(tree, "(").error.empty());
+  CHECK(search_flame(tree, "(").names.empty());
+}
+
+TEST_CASE("a gliding view arrives, even from a day to a tick") {
+  WallInterval shown = between(0s, 24h);
+  int frames = 0;
+  for (; shown != between(1h, 1h + 40ms); ++frames) shown = eased(shown, between(1h, 1h + 40ms), 16ms);
+  CHECK((frames > 5 && frames < 60));
+}
+
+TEST_CASE("every tile of the wall lies inside it and can be hit") {
+  for (const size_t cpus : {1U, 7U, 96U, 256U}) {
+    const WallLayout wall = WallLayout::fit(cpus, 1000, 380);
+    CHECK(wall.top_of(cpus - 1) + wall.tile_height <= 380);
+    CHECK(wall.tile_width * wall.tile_height * static_cast<int>(cpus) > 300'000);
+    for (size_t tile = 0; tile < cpus; ++tile)
+      CHECK(wall.tile_at(wall.left_of(tile) + 1, wall.top_of(tile) + 1) == tile);
+  }
+}
+
+TEST_CASE("lanes group by node, with unknown ones last") {
+  const auto cpu = [](size_t number) { return id_at<CpuId>(number); };
+  const LaneOrder order = order_lanes({cpu(0), cpu(1), cpu(2), cpu(3), cpu(4)}, LaneSorting::node,
+                                      {{cpu(1), 1}, {cpu(2), 0}, {cpu(3), 1}, {cpu(4), 0}}, {}, {});
+  CHECK(order == LaneOrder{{cpu(2), cpu(4), cpu(1), cpu(3), cpu(0)}, {{0, 0}, {2, 1}}});
+}
+
+TEST_CASE("a spike of 200 ms shows in cells of any length, even where lanes share a pixel") {
+  StagedSegment segment(8, 3min);
+  segment.activity = [](size_t cpu, Nanos time) {
+    return cpu == 5 && time >= 70'030ms && time < 70'230ms ? Activity{"a;b", SampleKind::user, 1}
+                                                           : Activity{};
+  };
+  const OpenedRecording opened({segment});
+  for (const Nanos step : std::vector<Nanos>{100ms, 200ms, 500ms, 2s, 30s, 2min}) {
+    const WallInterval view = opened.recording.span();
+    const auto answer = std::make_shared<GridJob::Answer>();
+    answer->result = build_heat_grid(opened.recording, opened.query(), view, step, HeatRows::each_cpu);
+    Image image(1800, 8, {});
+    paint_lanes(image, {answer, nullptr}, view, {5, 0.3F, 8}, {opened.recording.cpus(), {}});
+    INFO(step.count());
+    CHECK(image.row(6)[701].red > 3 * image.row(6)[1500].red);
+  }
+}
+
+TEST_CASE_METHOD(OpenedRecording, "the timeline joins the frames that ticks in a row share") {
+  const StackTimeline timeline =
+      read_stack_timeline(recording, query({.cpu = {"2"}, .at = {"14:03:07"}}), {});
+  std::map<std::string, Nanos> lengths;
+  size_t threads = 0;
+  for (const TimelineBox& box : lay_out_timeline(timeline.series, between(7s, 8s), 1ms)) {
+    threads += box.depth == 0 ? 1 : 0;
+    const std::vector<uint32_t>& stack = timeline.series.stacks[timeline.series.ticks[box.tick].stack];
+    if (box.depth != 0) lengths[timeline.series.names[stack[box.depth - 1]].text] += box.span.length();
+  }
+  CHECK(threads == 1);
+  CHECK(lengths.at("serve") == 400ms);
+  CHECK(lengths.at("hash") == 300ms);
+  CHECK(std::ranges::count(timeline.turns, TurnState::idle, &Turn::state) == 2);
+}
+
+TEST_CASE("recent files and the theme outlast the window") {
+  const Scratch folder;
+  const std::string first = folder.write("a b", "");
+  const std::string second = folder.write("c", "");
+  Preferences earlier(folder.path() + "/state");
+  for (const std::string& path : {first, second, first, folder.path() + "/gone"}) earlier.add_recent(path);
+  earlier.set_light(true);
+  const Preferences later(folder.path() + "/state");
+  CHECK(later.recent() == std::vector{first, second});
+  CHECK(later.is_light());
+  CHECK(typed_path(" 'file:///a b' ") == "/a b");
 }
 
 }  // namespace

@@ -1,0 +1,55 @@
+#include "cli/mcp/evidence.h"
+
+#include <future>
+
+#include "formats/text/console.h"
+#include "recorder/storage/memory_store.h"
+
+namespace corescope {
+
+Evidence::Evidence(const std::optional<std::string>& path, const ImportOptions& options)
+    : is_given_(path.has_value()) {
+  const auto warn = [this](const std::string& message) {
+    const std::scoped_lock lock(warnings_mutex_);
+    if (warnings_.insert(message).second) print_warning(message);
+  };
+  if (path) recording_ = std::make_shared<Recording>(*path, warn, options);
+}
+
+std::shared_ptr<const Recording> Evidence::recording() {
+  const std::scoped_lock lock(recording_mutex_);
+  if (auto later = recording_->refreshed()) recording_ = std::move(later);
+  return recording_;
+}
+
+std::vector<std::string> Evidence::warnings() const {
+  const std::scoped_lock lock(warnings_mutex_);
+  return {warnings_.begin(), warnings_.end()};
+}
+
+std::shared_ptr<const Recording> Evidence::capture(const RecordOptions& options,
+                                                   std::vector<std::string>& notes,
+                                                   const std::stop_token& stop) {
+  const std::unique_lock turn(capturing_, std::try_to_lock);
+  if (!turn)
+    throw Error(
+        "another call is sampling this host, and only one may at a time; call again in a few seconds");
+  std::mutex mutex;
+  const auto note = [&](const std::string& message) {
+    const std::scoped_lock lock(mutex);
+    notes.push_back(message);
+  };
+  MemoryStore store(SIZE_MAX, [] {});
+  // On a thread of its own, whose priority the recorder raises.
+  std::async(std::launch::async, [&] {
+    record_into(store, options, {note, [](const std::string&) {}}, stop);
+  }).get();
+  std::shared_ptr<const Recording> captured;
+  store.read_news([&](const MemoryStore::Files& files) {
+    captured = Recording::of_files("this host", files, print_warning, nullptr);
+  });
+  if (!captured) throw Error("the sampling ended before it had anything; call again");
+  return captured;
+}
+
+}  // namespace corescope

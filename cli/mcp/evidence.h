@@ -1,0 +1,38 @@
+#pragma once
+
+#include <mutex>
+#include <set>
+
+#include "analysis/recording/recording.h"
+#include "recorder/record.h"
+
+namespace corescope {
+
+inline constexpr int64_t kLongestCaptureSeconds = 10;
+
+/// What the tools answer from: the recording that the server was given, as it is now, or else a few seconds
+/// that are sampled for the call. Any thread may use it.
+class Evidence {
+ public:
+  /// Throws if `path` cannot be opened.
+  Evidence(const std::optional<std::string>& path, const ImportOptions& options);
+
+  bool has_recording() const { return is_given_; }
+  std::shared_ptr<const Recording> recording();
+  /// What reading the recording has found wrong with it so far.
+  std::vector<std::string> warnings() const;
+
+  /// Into memory. Throws while another call is sampling. The recorder's warnings go into `notes`.
+  std::shared_ptr<const Recording> capture(const RecordOptions& options, std::vector<std::string>& notes,
+                                           const std::stop_token& stop);
+
+ private:
+  bool is_given_;
+  mutable std::mutex warnings_mutex_;
+  std::set<std::string> warnings_;
+  std::mutex recording_mutex_;
+  std::shared_ptr<const Recording> recording_;
+  std::mutex capturing_;
+};
+
+}  // namespace corescope

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "analysis/query/selection.h"
+#include "cli/mcp/evidence.h"
+#include "cli/mcp/parameters.h"
+
+namespace corescope {
+
+/// One call of a tool that takes a selection.
+struct ToolCall {
+  const Json& arguments;
+  const Recording& recording;
+  const SelectionText& selection;
+  TimeStyle style;
+  Query query;
+  size_t limit = 0;
+  std::stop_token stop;
+  std::vector<std::string> notes;
+  std::string png;
+
+  /// Notes it if there are more of something than `limit`.
+  void note_cut(std::string_view what, size_t count);
+};
+
+/// What a tool needs of a capture, beside samples and counters.
+enum class Capture : uint8_t { plain, scheduler, interrupts, disks, hardware };
+
+struct Tool {
+  std::string_view name;
+  std::string_view title;
+  std::string_view description;
+  /// The JSON type of each key of its result, beside those that all results have.
+  std::vector<std::pair<std::string_view, std::string_view>> results;
+  std::function<Json(ToolCall&)> answer;
+  Capture capture = Capture::plain;
+  std::vector<Parameter> parameters;
+  /// In place of `answer`, for one that takes no selection.
+  std::function<Json(const Json&, Evidence&)> answer_of_host;
+};
+
+Tool capabilities_tool();
+Tool run_queue_tool();
+std::vector<Tool> sample_tools();
+std::vector<Tool> counter_tools();
+
+}  // namespace corescope

@@ -1,0 +1,243 @@
+#include "cli/mcp/toolbox.h"
+
+#include <absl/strings/escaping.h>
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+#include <re2/re2.h>
+
+#include "analysis/views/profile.h"
+#include "cli/option_values.h"
+#include "cli/selection_options.h"
+#include "formats/text/printable.h"
+#include "formats/text/quantities.h"
+#include "recorder/host/host_facts.h"
+
+namespace corescope {
+namespace {
+
+using Kind = Parameter::Type;
+
+constexpr Nanos kDefaultLookBack = 1h;
+constexpr Nanos kLongestSelection = 25h;
+constexpr size_t kLongestText = 500;
+constexpr size_t kMostResultBytes = 60'000;
+
+constexpr auto kTimeParameters = std::to_array<Parameter>({
+    {"from", Kind::time,
+     "Start: \"14:03:07.2\", ISO 8601, Unix seconds, \"+12s\" from the start or \"-5m\" from the end. With "
+     "no time, the last hour"},
+    {"to", Kind::time, "End, spelled like from"},
+    {"at", Kind::time, "The second that holds this time, in place of from and to"},
+});
+constexpr auto kFilterParameters = std::to_array<Parameter>({
+    {"cpu", Kind::list, "Only these CPUs: 3, [3, 8] or \"8-11\""},
+    {"pid", Kind::list, "Only these processes"},
+    {"tid", Kind::list, "Only these threads"},
+    {"comm", Kind::text, "Only threads or processes of this name"},
+    {"cgroup", Kind::text, "Only this cgroup: a path, a unit, or the id of a container or pod"},
+    {"kind", Kind::text, "Only samples of this kind", "busy|user|kernel|softirq|guest|idle"},
+    {"event", Kind::text, "This sampled event, and not the first"},
+    {"match", Kind::text, "Only stacks with a function that matches this RE2"},
+    {"hide", Kind::text, "Only stacks with no function that matches this RE2"},
+    {"tz", Kind::text, "The zone of times of day, such as \"UTC\" or \"Europe/Paris\""},
+});
+constexpr Parameter kSecondsParameter{"seconds", Kind::integer,         "How long to sample (default 3)", "",
+                                      1,         kLongestCaptureSeconds};
+constexpr Parameter kLimitParameter{"limit", Kind::integer, "The most rows in each list (default 10)", "", 1,
+                                    200};
+
+RecordOptions capture_options(const Tool& tool, const Json& arguments, const SelectionText& selection) {
+  RecordOptions options;
+  options.duration = arguments.value("seconds", 3) * 1s;
+  std::vector<CpuId> cpus = OnlineCpus({}).read();
+  if (!selection.cpu.empty()) {
+    const std::vector<CpuId> chosen = cpu_list_option("cpu", fmt::to_string(fmt::join(selection.cpu, ",")));
+    std::erase_if(cpus, [&chosen](CpuId cpu) { return !std::ranges::binary_search(chosen, cpu); });
+  }
+  if (tool.capture == Capture::scheduler) options.tracing.scheduler = cpus;
+  if (tool.capture == Capture::interrupts) options.tracing.interrupts = cpus;
+  options.tracing.disks = tool.capture == Capture::disks;
+  if (tool.capture == Capture::hardware) options.counted_events = {"instructions", "cycles", "cache-misses"};
+  return options;
+}
+
+/// Shortens each text, and returns the list that takes most bytes.
+Json* trim_texts(Json& result) {
+  std::pair<size_t, Json*> largest{0, nullptr};
+  for (std::vector<Json*> pending{&result}; !pending.empty();) {
+    Json& value = *pending.back();
+    pending.pop_back();
+    if (value.is_string()) value = shortened(printable(value.get_ref<const std::string&>()), kLongestText);
+    if (!value.is_structured()) continue;
+    if (const size_t bytes = value.is_array() && value.size() > 1 ? json_line(value).size() : 0;
+        bytes > largest.first)
+      largest = {bytes, &value};
+    for (Json& part : value) pending.push_back(&part);
+  }
+  return largest.second;
+}
+
+void bound_size(Json& result) {
+  bool was_cut = false;
+  for (Json* list = trim_texts(result); list != nullptr && json_line(result).size() > kMostResultBytes;
+       list = trim_texts(result)) {
+    list->erase(list->begin() + static_cast<ptrdiff_t>(list->size() * 2 / 3), list->end());
+    was_cut = true;
+  }
+  if (was_cut)
+    result["notes"].push_back(
+        fmt::format("the ends of the longest lists are cut, to stay within {} bytes; narrow the selection",
+                    format_count(kMostResultBytes)));
+}
+
+Json output_schema(const Tool& tool) {
+  Json properties{{"notes", {{"type", "array"}, {"items", {{"type", "string"}}}}}};
+  if (tool.answer) {
+    const Json time{{"anyOf", Json::array({Json{{"type", "number"}}, Json{{"type", "null"}}})}};
+    properties.update({{"selection", {{"type", "string"}}},
+                       {"start", time},
+                       {"end", time},
+                       {"wall_clock", {{"type", "boolean"}}}});
+  }
+  for (const auto& [key, type] : tool.results) properties[key] = {{"type", type}};
+  Json required = Json::array();
+  for (const auto& [key, schema] : properties.items()) required.push_back(key);
+  return {{"type", "object"}, {"properties", std::move(properties)}, {"required", std::move(required)}};
+}
+
+Json text_content(const std::string& text) { return {{"type", "text"}, {"text", text}}; }
+
+}  // namespace
+
+void ToolCall::note_cut(std::string_view what, size_t count) {
+  if (count > limit)
+    notes.push_back(fmt::format("{}: {} of {} are listed; raise limit or narrow the selection", what, limit,
+                                format_count(count)));
+}
+
+Toolbox::Toolbox(Evidence& evidence) : evidence_(evidence), tools_{capabilities_tool()} {
+  std::vector<Tool> counters = counter_tools();
+  tools_.push_back(counters.front());
+  std::ranges::move(sample_tools(), std::back_inserter(tools_));
+  tools_.push_back(run_queue_tool());
+  tools_.insert(tools_.end(), counters.begin() + 1, counters.end());
+}
+
+std::vector<Parameter> Toolbox::parameters_of(const Tool& tool) const {
+  std::vector<Parameter> parameters = tool.parameters;
+  if (!tool.answer) return parameters;
+  if (evidence_.has_recording())
+    parameters.insert(parameters.end(), kTimeParameters.begin(), kTimeParameters.end());
+  if (!evidence_.has_recording()) parameters.push_back(kSecondsParameter);
+  parameters.insert(parameters.end(), kFilterParameters.begin(), kFilterParameters.end());
+  parameters.push_back(kLimitParameter);
+  return parameters;
+}
+
+Json Toolbox::list() const {
+  Json tools = Json::array();
+  for (const Tool& tool : tools_) {
+    const bool samples = tool.answer && !evidence_.has_recording();
+    tools.push_back(
+        {{"name", tool.name},
+         {"title", tool.title},
+         {"description",
+          fmt::format("{}{}", tool.description,
+                      samples ? " It samples the host for some seconds, which disturbs it." : "")},
+         {"inputSchema", input_schema(parameters_of(tool))},
+         {"outputSchema", output_schema(tool)},
+         {"annotations",
+          {{"readOnlyHint", true},
+           {"destructiveHint", false},
+           {"idempotentHint", true},
+           {"openWorldHint", false}}}});
+  }
+  return tools;
+}
+
+const Tool* Toolbox::find(std::string_view name) const {
+  const auto found = std::ranges::find(tools_, name, &Tool::name);
+  return found == tools_.end() ? nullptr : &*found;
+}
+
+Json Toolbox::answer_for_selection(const Tool& tool, const Json& arguments, const std::stop_token& stop,
+                                   std::string& png) const {
+  SelectionText selection;
+  for (const Parameter& parameter : parameters_of(tool)) {
+    if (const auto* const flag = std::ranges::find(kSelectionFlags, parameter.name, &SelectionFlag::name);
+        flag != kSelectionFlags.end())
+      selection.*flag->field = flag_values(arguments, parameter);
+  }
+  std::vector<std::string> notes;
+  const auto recording = evidence_.has_recording()
+                             ? evidence_.recording()
+                             : evidence_.capture(capture_options(tool, arguments, selection), notes, stop);
+  if (!evidence_.has_recording())
+    notes.push_back(
+        fmt::format("the host was sampled for {} to answer this, which disturbs it; a server that is given a "
+                    "recording does not",
+                    format_duration(recording->span().length())));
+
+  const TimeStyle style = time_style_for(selection, *recording);
+  ToolCall call{arguments,
+                *recording,
+                selection,
+                style,
+                resolve_selection(selection, *recording, style),
+                arguments.value("limit", size_t{10}),
+                stop,
+                std::move(notes),
+                {}};
+  WallInterval& span = call.query.span;
+  if (!selection.names_a_time() && span.length() > kDefaultLookBack + 1min) {
+    span.start = span.end - kDefaultLookBack;
+    call.notes.push_back("no time was given, so this is the last hour of " +
+                         style.range(recording->span(), 0));
+  }
+  if (span.length() > kLongestSelection)
+    throw Error("the selection is {} long; give at most a day", format_duration(span.length()));
+
+  const Json answer = tool.answer(call);
+  if (const std::string losses = describe_losses(losses_in(*recording, call.query)); !losses.empty())
+    call.notes.push_back(losses + " in or around this selection");
+  if (const size_t warnings = evidence_.warnings().size(); warnings != 0)
+    call.notes.push_back(
+        fmt::format("the recording has {}, which `capabilities` lists", counted(warnings, "warning")));
+  Json result{{"selection", selection_title(*recording, call.query, style)}};
+  result.update(span_json(span, *recording));
+  result["wall_clock"] = recording->has_wall_clock();
+  result.update(answer);
+  if (answer.contains("notes")) std::ranges::copy(answer["notes"], std::back_inserter(call.notes));
+  result["notes"] = std::set(call.notes.begin(), call.notes.end());
+  png = std::move(call.png);
+  return result;
+}
+
+Json Toolbox::call(const Tool& tool, const Json& arguments, const std::stop_token& stop) const {
+  check_arguments(parameters_of(tool), arguments);
+  Json result;
+  std::string png;
+  try {
+    result = tool.answer ? answer_for_selection(tool, arguments, stop, png)
+                         : tool.answer_of_host(arguments, evidence_);
+  } catch (const Error& error) {
+    // The selection's messages name the command line's flags.
+    static const RE2 flag(R"(--(cpu|from|to|at|pid|tid|comm|cgroup|kind|event|match|hide|tz)\b)");
+    std::string message = error.what();
+    RE2::GlobalReplace(&message, flag, R"(`\1`)");
+    return failed_tool_result(message);
+  }
+  if (stop.stop_requested()) return failed_tool_result("the call was cancelled");
+  bound_size(result);
+  Json content = Json::array({text_content(json_line(result))});
+  if (!png.empty())
+    content.push_back({{"type", "image"}, {"mimeType", "image/png"}, {"data", absl::Base64Escape(png)}});
+  return {{"content", std::move(content)}, {"structuredContent", std::move(result)}, {"isError", false}};
+}
+
+Json failed_tool_result(const std::string& message) {
+  return {{"content", Json::array({text_content(shortened(printable(message), 2 * kLongestText))})},
+          {"isError", true}};
+}
+
+}  // namespace corescope
