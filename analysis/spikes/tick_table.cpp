@@ -21,6 +21,43 @@ bool continues(const SampledStretch& earlier, const SampledStretch& later) {
          earlier.samples_idle == later.samples_idle && later.span.start < earlier.span.end + 1min;
 }
 
+struct SlotGrid {
+  MonoTime origin;
+  double ticks_in_nano = 0;
+  int64_t ticks_in_slot = 1;
+  int64_t slots = 0;
+};
+
+using BusySlot = std::pair<uint32_t, const Sample*>;
+
+/// Sets one row's flags, and lists the busy slots. `latest` is the row's last tick so far. The grid is a
+/// copy, since the compiler must assume that a stored byte changes all that is not.
+std::span<const BusySlot> flag_slots(std::span<const Sample> samples, SlotGrid grid,
+                                     const SampleFilter* filter, int64_t& latest, uint8_t* flags,
+                                     BusySlot* busy) {
+  int64_t last = latest;
+  size_t count = 0;
+  for (const Sample& sample : samples) {
+    const auto due =
+        static_cast<int64_t>(static_cast<double>((sample.time - grid.origin).count()) * grid.ticks_in_nano);
+    // A tick that jitters into its neighbour's place takes the next one.
+    if (due < last || sample.time < grid.origin) continue;
+    last = std::max(due, last + 1);
+    int64_t slot = last;
+    if (grid.ticks_in_slot > 1)
+      slot = last % grid.ticks_in_slot == 0 ? last / grid.ticks_in_slot : grid.slots;
+    if (slot >= grid.slots) continue;
+    const uint8_t own =
+        filter != nullptr && !filter->matches(sample) ? kIdleFlags : kFlagsOfKind[index_of(sample.kind)];
+    flags[slot] = own;
+    // With no branch on whether it is busy, which nothing predicts.
+    busy[count] = {static_cast<uint32_t>(slot), &sample};
+    count += own != kIdleFlags ? 1 : 0;
+  }
+  latest = last;
+  return {busy, count};
+}
+
 }  // namespace
 
 std::vector<SampledStretch> sampled_stretches(const Recording& recording, const Query& query) {
@@ -135,44 +172,27 @@ void TickTable::read_segment(const Recording& recording, const Segment& segment,
   stack_uses_.resize(stack_uses_.size() + dictionary->leaf.size());
   const std::vector<uint32_t> threads = number_threads(*dictionary);
   const bool is_filtered = query.kinds != kBusyKinds || query.filters_threads() || query.filters_stacks();
-  const MonoTime origin = segment.clock.to_mono(stretch_.span.start);
-  const int64_t ticks_in_slot = step_ / stretch_.period;
-  const double ticks_in_nano = 1 / static_cast<double>(stretch_.period.count());
+  const SlotGrid grid{segment.clock.to_mono(stretch_.span.start),
+                      1 / static_cast<double>(stretch_.period.count()), step_ / stretch_.period,
+                      static_cast<int64_t>(slots_)};
   std::vector<int64_t> latest(cpus_.size(), -1);
-  std::vector<std::pair<uint32_t, const Sample*>> busy;
-
+  std::vector<BusySlot> busy;
   filter.read_tracks(stop, [&](const Track& track) {
     const auto row = row_of(track.cpu);
     if (!row) return;
-    uint8_t* const flags = &flags_[*row * stride_];
-    const auto slots = static_cast<int64_t>(slots_);
-    int64_t last = latest[*row];
-    size_t busy_count = 0;
     busy.resize(std::max(busy.size(), track.samples.size() + 1));
-    for (const Sample& sample : track.samples) {
-      const auto due =
-          static_cast<int64_t>(static_cast<double>((sample.time - origin).count()) * ticks_in_nano);
-      // A tick that jitters into its neighbour's place takes the next one.
-      if (due < last || sample.time < origin) continue;
-      last = std::max(due, last + 1);
-      const int64_t slot =
-          ticks_in_slot == 1 ? last : (last % ticks_in_slot == 0 ? last / ticks_in_slot : slots);
-      if (slot >= slots) continue;
-      const uint8_t own =
-          is_filtered && !filter.matches(sample) ? kIdleFlags : kFlagsOfKind[index_of(sample.kind)];
-      flags[slot] = own;
-      // With no branch on whether it is busy, which nothing predicts.
-      busy[busy_count] = {static_cast<uint32_t>(slot), &sample};
-      busy_count += own != kIdleFlags ? 1 : 0;
-    }
-    latest[*row] = last;
-    for (const auto& [slot, sample] : std::span(busy).first(busy_count)) {
-      const BusyTick tick{index_of(sample->stack) < dictionary->leaf.size()
-                              ? part.first_stack + static_cast<uint32_t>(sample->stack)
-                              : 0,
-                          threads[std::min(index_of(sample->thread), threads.size() - 1)]};
-      ticks_[(*row * stride_) + slot] = tick;
-      stack_uses_[tick.stack] += {uint64_t{1} << (slot >> slice_shift_), 1};
+    const auto busy_slots = flag_slots(track.samples, grid, is_filtered ? &filter : nullptr, latest[*row],
+                                       &flags_[*row * stride_], busy.data());
+    BusyTick* const ticks = &ticks_[*row * stride_];
+    const size_t stacks = dictionary->leaf.size();
+    const uint32_t first_stack = part.first_stack;
+    const unsigned slice_shift = slice_shift_;
+    for (const auto& [slot, sample] : busy_slots) {
+      const BusyTick tick{
+          index_of(sample->stack) < stacks ? first_stack + static_cast<uint32_t>(sample->stack) : 0,
+          threads[std::min(index_of(sample->thread), threads.size() - 1)]};
+      ticks[slot] = tick;
+      stack_uses_[tick.stack] += {uint64_t{1} << (slot >> slice_shift), 1};
       ++ticks_by_thread_[tick.thread];
     }
   });

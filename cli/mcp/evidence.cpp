@@ -46,7 +46,7 @@ std::shared_ptr<const Recording> Evidence::capture(const RecordOptions& options,
   }).get();
   std::shared_ptr<const Recording> captured;
   store.read_news([&](const MemoryStore::Files& files) {
-    captured = Recording::of_files("this host", files, print_warning, nullptr);
+    captured = Recording::of_files("REC", files, print_warning, nullptr);
   });
   if (!captured) throw Error("the sampling ended before it had anything; call again");
   return captured;

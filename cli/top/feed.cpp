@@ -47,7 +47,7 @@ std::shared_ptr<const Recording> TopFeed::latest() {
   ::eventfd_read(news_.descriptor(), &count);
   if (ended_.wait_for(0s) == std::future_status::ready) ended_.get();
   store_->read_news([this](const MemoryStore::Files& files) {
-    latest_ = Recording::of_files("this host", files, warn_, latest_.get());
+    latest_ = Recording::of_files("REC", files, warn_, latest_.get());
   });
   return latest_;
 }

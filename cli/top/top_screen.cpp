@@ -48,15 +48,17 @@ void add_strip(ScreenLine& line, const TopModel& model, CpuId cpu, const StripLa
   line.push_back({layout.has_times ? " " + times_text(model.times_of(cpu)) : " "});
 }
 
-ScreenLine heading_line(const TopModel& model) {
+ScreenLine heading_line(const TopModel& model, bool has_bars) {
   const Recording& recording = model.recording();
   ScreenLine line{
       {shortened(printable(recording.latest_header().fact("hostname")), 24), Ink::bold},
       {fmt::format("  {}  {} {}  ", counted(recording.cpus().size(), "CPU"),
                    model.style().time_of_day(model.now(), 0), model.style().zone_name(model.now()))}};
   if (model.is_paused()) line.insert(line.end(), {{" PAUSED ", Ink::chosen}, {"  "}});
-  for (const Ink ink : {Ink::user, Ink::kernel, Ink::softirq})
-    line.push_back({fmt::format("{} ", kSampleKindNames[index_of(ink) - index_of(Ink::user)]), ink});
+  for (const SampleKind kind : {SampleKind::user, SampleKind::kernel, SampleKind::softirq}) {
+    Stroke& sample = line.emplace_back(strip_stroke({{1, 0.8F, CellState::measured}, kind}, has_bars));
+    sample.text += fmt::format(" {}  ", kSampleKindNames[index_of(kind)]);
+  }
   return line;
 }
 
@@ -166,7 +168,7 @@ std::vector<ScreenLine> top_screen(const TopModel& model, const ScreenLook& look
   const std::vector<CpuId>& cpus = model.recording().cpus();
   const StripLayout layout = StripLayout::fit(cpus, look);
   std::vector<ScreenLine> lines(1 + layout.rows);
-  lines.front() = heading_line(model);
+  lines.front() = heading_line(model, look.has_bars);
   // If not all fit, the page that has the chosen one.
   const size_t page = layout.rows * layout.columns;
   const auto chosen = static_cast<size_t>(
@@ -192,7 +194,7 @@ std::vector<ScreenLine> top_screen(const TopModel& model, const ScreenLook& look
 }
 
 std::vector<ScreenLine> top_report(const TopModel& model, size_t strip_seconds, size_t functions) {
-  std::vector<ScreenLine> lines{heading_line(model)};
+  std::vector<ScreenLine> lines{heading_line(model, false)};
   lines.front().resize(2);
   for (const CpuId cpu : model.recording().cpus()) {
     if (model.filter.has_cpu(cpu))

@@ -78,6 +78,20 @@ void write_columns(Track& track, TickGrid grid, size_t known_stacks, bool own_we
   for (const Sample& sample : track.samples) out.varint(sample.weight);
 }
 
+/// The bytes that `count` of them take; all, if there are fewer.
+size_t length_of_varints(std::string_view bytes, size_t count) {
+  constexpr uint64_t kOnes = 0x0101010101010101;
+  size_t length = 0;
+  for (uint64_t word = 0; count >= sizeof word && bytes.size() - length >= sizeof word;
+       length += sizeof word) {
+    std::memcpy(&word, &bytes[length], sizeof word);
+    count -= (~word >> 7 & kOnes) * kOnes >> 56;
+  }
+  for (; count > 0 && length < bytes.size(); ++length)
+    count -= static_cast<uint8_t>(bytes[length]) < 0x80 ? 1 : 0;
+  return length;
+}
+
 void read_columns(ByteReader in, TickGrid grid, uint64_t known_stacks, uint64_t weight, Track& track) {
   track.samples.resize(in.count());
   for (std::span<Sample> rest = track.samples; !rest.empty();) {
@@ -89,22 +103,22 @@ void read_columns(ByteReader in, TickGrid grid, uint64_t known_stacks, uint64_t 
     in.bytes(on_time);
     rest = rest.subspan(on_time);
   }
-  for (Sample& sample : track.samples) {
-    const uint64_t code = in.mixed_varint();
-    if (code >= kIdLimit << kKindBits) ByteReader::fail("a number is out of range");
-    const uint64_t kind = code & ((1U << kKindBits) - 1);
-    if (kind >= kSampleKinds) ByteReader::fail("a sample is of no known kind");
-    sample.kind = id_at<SampleKind>(kind);
-    sample.thread = id_at<ThreadId>(code >> kKindBits);
-    sample.weight = weight;
-  }
+  // Two columns at a time, since each number must wait for the length of the one before it.
   constexpr StackId kNewStack{~0U};
+  ByteReader threads = in;
+  in.bytes(length_of_varints(in.rest(), track.samples.size()));
   size_t new_stacks = 0;
   for (Sample& sample : track.samples) {
-    const uint64_t code = in.mixed_varint();
-    if (code >= kIdLimit) ByteReader::fail("a number is out of range");
-    sample.stack = id_at<StackId>(code - 1);
-    new_stacks += code == 0 ? 1 : 0;
+    const uint64_t thread = threads.mixed_varint();
+    const uint64_t stack = in.mixed_varint();
+    const uint64_t kind = thread & ((1U << kKindBits) - 1);
+    if (((thread >> kKindBits) | stack) >= kIdLimit) ByteReader::fail("a number is out of range");
+    if (kind >= kSampleKinds) ByteReader::fail("a sample is of no known kind");
+    sample.kind = id_at<SampleKind>(kind);
+    sample.thread = id_at<ThreadId>(thread >> kKindBits);
+    sample.stack = id_at<StackId>(stack - 1);
+    sample.weight = weight;
+    new_stacks += stack == 0 ? 1 : 0;
   }
   uint64_t expected = known_stacks;
   for (auto sample = track.samples.begin(); new_stacks > 0; ++sample) {

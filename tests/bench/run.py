@@ -6,6 +6,7 @@ import sys
 import tempfile
 
 import against_perf
+import asking
 import counters
 import endurance
 import finding
@@ -15,7 +16,7 @@ import viewing
 
 
 def main(names):
-    modules = against_perf, endurance, counters, importing, finding, viewing
+    modules = against_perf, endurance, counters, importing, finding, viewing, asking
     known = {benchmark.__name__: benchmark for module in modules for benchmark in module.BENCHMARKS}
     if not set(names) <= set(known):
         sys.exit(f"usage: run.py [{' | '.join(known)}]...")

@@ -77,7 +77,7 @@ def test_96_cpus_fit_80_by_24_with_no_colour_and_any_size_will_do(pane, tmp_path
     run(BUILD / "tests/generate", tmp_path / "big", 20)
     screen = pane.top("big", before="NO_COLOR=1")
     assert sorted(map(int, re.findall(r"(\d+)[.:uksUKS!]{7}", screen))) == list(range(96))
-    assert "function_" in screen and not re.search(r"\x1b\[[\d;]*3\dm", pane.shows("function_", "-e"))
+    assert "function_" in screen and not re.search(r"\x1b\[[\d;]*3[0-8]m", pane.shows("function_", "-e"))
     for width, height in (3, 2), (20, 9), (200, 60):
         pane.tmux("resize-window", "-x", width, "-y", height)
         pane.tmux("send-keys", "Down", "h", "Left")
