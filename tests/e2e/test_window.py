@@ -2,19 +2,22 @@
 
 import os
 import re
+import shlex
 import subprocess
 import time
 
 import pytest
 
-from driving import (BUNDLED, BURST, CORESCOPE, CPUS, corescope, count, folded, need, need_viewer, parse_folded, run,
-                     share, stop, wait_until)
+from driving import (BUNDLED, BURST, CORESCOPE, CPUS, ROOT, corescope, count, folded, need, need_viewer, parse_folded,
+                     run, share, stop, wait_until)
 
 HOTTEST = bytes.fromhex("fbf08c")
+STOLEN = ROOT / "tests/recordings/v1-stolen-core"
 
 
 @pytest.fixture
-def display(start, monkeypatch):
+def display(start, monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     need_viewer()
     need("xdotool", "xclip", "pngtopnm")
     server = start("Xvfb", "-displayfd", 1, "-nolisten", "tcp", "-screen", 0, "1500x940x24", stdout=subprocess.PIPE)
@@ -27,9 +30,9 @@ def display(start, monkeypatch):
 
 
 class Window:
-    def __init__(self, start, *arguments):
+    def __init__(self, start, *arguments, title="samples? - corescope"):
         self.process = start(CORESCOPE, "view", *arguments, stderr=subprocess.PIPE, text=True)
-        self.id = run("xdotool", "search", "--sync", "--name", "samples? - corescope").stdout.strip()
+        self.id = run("xdotool", "search", "--sync", "--name", title).stdout.strip()
         run("xdotool", "windowfocus", "--sync", self.id)
 
     def title(self):
@@ -41,10 +44,17 @@ class Window:
         run("xdotool", *actions)
         return wait_until(lambda: self.title() != before and self.title())
 
-    def copied_stacks(self):
-        run("xdotool", "key", "ctrl+c")
-        paste = ["xclip", "-o", "-selection", "clipboard"]
-        return parse_folded(wait_until(lambda: subprocess.run(paste, capture_output=True, text=True).stdout))
+    def copied(self, key):
+        def pasted():
+            return subprocess.run(["xclip", "-o", "-selection", "clipboard"], capture_output=True, text=True).stdout
+
+        before = pasted()
+        run("xdotool", "key", key)
+        return wait_until(lambda: pasted() != before and pasted())
+
+    def pick(self, key, path):
+        run("xdotool", "key", key)
+        run("xdotool", "type", "--delay", 1, f"{path}\n")
 
     def close(self):
         run("xdotool", "key", "ctrl+q")
@@ -71,7 +81,7 @@ def test_a_click_on_a_spike_gives_its_flame_graph(rec, recorder, display, start,
     burst = re.search(b"(?:" + re.escape(HOTTEST) + b"){45,}", screenshot_rows(tmp_path / "window.png")[y])
     window = Window(start, rec, *quiet)
     title = window.after("mousemove", "--window", window.id, (burst.start() + burst.end()) // 6, y, "click", 1)
-    stacks = window.copied_stacks()
+    stacks = parse_folded(window.copied("ctrl+c"))
     assert f"CPU {cpu}," in title and f" {count(stacks)} busy samples" in title
     chain = r";main;shop::serve_requests;shop::rotate_keys;shop::read_entropy;getrandom;.*_\[k\]"
     assert count(stacks, chain) >= 0.9 * count(folded(rec), chain) > 15
@@ -88,6 +98,35 @@ def test_keys_choose_a_layer_a_cpu_and_a_time(display, start):
     run("xdotool", "type", "g+1s")
     assert re.search(r"\.000 to [\d:]+\.000 UTC", window.after("key", "Return"))
     window.close()
+
+
+def test_keys_walk_the_spikes_and_the_copied_command_opens_the_same_view(display, start):
+    window = Window(start, STOLEN, "--utc")
+    first = window.title()
+    second = window.after("key", "n")
+    assert window.after("key", "alt+Left") == first and window.after("key", "alt+Right") == second
+    assert re.search(r" [12] busy samples?", window.after("key", "period"))
+    assert window.after("key", "Escape") == second
+    run("xdotool", "type", "ttwp/encode\n")
+    command = shlex.split(window.copied("ctrl+l"))
+    assert command[-7:] == ["--tab", "bottom-up", "--wall", "--pin", "1", "--search", "encode"]
+    window.close()
+    assert Window(start, *command[2:]).title() == second
+
+
+def test_a_newcomer_opens_a_file_and_saves_what_it_shows(display, start, tmp_path):
+    window = Window(start, title="^corescope$")
+    window.pick("ctrl+o", STOLEN)
+    samples = int(wait_until(lambda: re.search(r"(\d+) busy sample", window.title()))[1])
+    for key, name in ("ctrl+s", "flame.svg"), ("ctrl+p", "window.png"), ("ctrl+e", "part.cseg"):
+        window.pick(key, tmp_path / name)
+        wait_until((tmp_path / name).exists)
+        time.sleep(0.5)
+    window.close()
+    assert f"{samples} samples" in (tmp_path / "flame.svg").read_text()
+    assert any(HOTTEST in row for row in screenshot_rows(tmp_path / "window.png"))
+    assert count(folded(tmp_path / "part.cseg")) == samples
+    assert (tmp_path / "state/corescope/recent").read_text() == f"{STOLEN}\n"
 
 
 def test_an_untouched_window_draws_nothing(display, start):
