@@ -48,6 +48,7 @@ record_stage() {
 }
 
 # The same in a throwaway guest, for a stage that changes the kernel's state. The script runs again in there.
+# shellcheck disable=SC2120  # Its arguments are further flags of `record`, which few stages need.
 record_stage_in_guest() {
   if [[ ${CORESCOPE_IN_GUEST:-} ]]; then
     record_stage --max-overhead 0 "$@"

@@ -64,7 +64,8 @@ std::vector<Excursion> excursions_of(const TickLayer& layer, SlotRange range, un
       highest = std::max(highest, gain);
     }
     if (highest <= 0 && !finder.is_open()) continue;
-    for (unsigned place = 0; place < bins; ++place) finder.add((word * 64) + (size_t{place} * bin), bin, gains[place]);
+    for (unsigned place = 0; place < bins; ++place)
+      finder.add((word * 64) + (size_t{place} * bin), bin, gains[place]);
   }
   finder.close();
   return std::move(finder.found);
@@ -152,8 +153,7 @@ double usual_share(const TickLayer& layer, SlotRange range) {
     if (present < 16) continue;
     const int hits = bits_in(layer.hits.word_within(word, range));
     Sums& sums = by_level[hits * 64 / present];
-    sums = {sums.words + 1, sums.hits + hits,
-            sums.basis + bits_in(layer.basis.word_within(word, range))};
+    sums = {sums.words + 1, sums.hits + hits, sums.basis + bits_in(layer.basis.word_within(word, range))};
     ++words;
   }
   // Up to a quarter of the ticks above the lower quartile, which a spike of any length hardly moves.

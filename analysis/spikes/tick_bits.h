@@ -26,7 +26,9 @@ constexpr uint64_t bin_counts(uint64_t word, unsigned bin) {
 }
 
 /// For baseline x86-64, std::popcount is a library call.
-constexpr int bits_in(uint64_t word) { return static_cast<int>(bin_counts(word, 16) * 0x0001000100010001 >> 48); }
+constexpr int bits_in(uint64_t word) {
+  return static_cast<int>(bin_counts(word, 16) * 0x0001000100010001 >> 48);
+}
 
 /// A bit for each slot.
 struct TickBits {
@@ -41,7 +43,7 @@ struct TickBits {
   /// Without the bits outside `range`, which must reach into the word.
   uint64_t word_within(size_t word, SlotRange range) const {
     if (word * 64 >= range.first && (word + 1) * 64 <= range.end) return words[word];
-const size_t below = range.first - std::min(range.first, word * 64);
+    const size_t below = range.first - std::min(range.first, word * 64);
     const size_t above = ((word + 1) * 64) - std::min(range.end, (word + 1) * 64);
     return words[word] & (~uint64_t{0} << below) & (~uint64_t{0} >> above);
   }

@@ -298,8 +298,7 @@ void add_hopping_threads(const MachineLoad& machine, std::vector<Spike>& spikes)
   const std::vector<TickBits> threads = bits_by_thread(machine, rule.fewest_hits);
   for (uint32_t thread = 0; thread < threads.size(); ++thread) {
     const TickLayer layer{threads[thread], present, present};
-    if (std::ranges::none_of(layer.hits.words, [](uint64_t word) { return bits_in(word) >= 20; }))
-      continue;
+    if (std::ranges::none_of(layer.hits.words, [](uint64_t word) { return bits_in(word) >= 20; })) continue;
     const double usual = machine.baseline_for(usual_share(layer, machine.table.all()));
     for (const TickRun& run :
          find_runs(layer, machine.table.all(), {rule.bin, {}, rule.fewest_hits, usual})) {

@@ -52,9 +52,9 @@ class Window:
         run("xdotool", "key", key)
         return wait_until(lambda: pasted() != before and pasted())
 
-    def pick(self, key, path):
-        run("xdotool", "key", key)
-        run("xdotool", "type", "--delay", 1, f"{path}\n")
+    def enter(self, key, text):
+        run("xdotool", "key", key, "type", "--delay", 1, text)
+        run("xdotool", "key", "Return")
 
     def close(self):
         run("xdotool", "key", "ctrl+q")
@@ -107,7 +107,8 @@ def test_keys_walk_the_spikes_and_the_copied_command_opens_the_same_view(display
     assert window.after("key", "alt+Left") == first and window.after("key", "alt+Right") == second
     assert re.search(r" [12] busy samples?", window.after("key", "period"))
     assert window.after("key", "Escape") == second
-    run("xdotool", "type", "ttwp/encode\n")
+    run("xdotool", "type", "ttwp")
+    window.enter("slash", "encode")
     command = shlex.split(window.copied("ctrl+l"))
     assert command[-7:] == ["--tab", "bottom-up", "--wall", "--pin", "1", "--search", "encode"]
     window.close()
@@ -116,10 +117,10 @@ def test_keys_walk_the_spikes_and_the_copied_command_opens_the_same_view(display
 
 def test_a_newcomer_opens_a_file_and_saves_what_it_shows(display, start, tmp_path):
     window = Window(start, title="^corescope$")
-    window.pick("ctrl+o", STOLEN)
+    window.enter("ctrl+o", STOLEN)
     samples = int(wait_until(lambda: re.search(r"(\d+) busy sample", window.title()))[1])
     for key, name in ("ctrl+s", "flame.svg"), ("ctrl+p", "window.png"), ("ctrl+e", "part.cseg"):
-        window.pick(key, tmp_path / name)
+        window.enter(key, tmp_path / name)
         wait_until((tmp_path / name).exists)
         time.sleep(0.5)
     window.close()

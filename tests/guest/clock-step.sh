@@ -4,7 +4,7 @@
 source staging.sh
 
 start_recorder /out/rec
-burst 1 user 500 500 >/out/before.time
+burst 1 user 1500 500 >/out/before.time
 date --set "@$((EPOCHSECONDS - 3600))" >/dev/null
-burst 1 kernel 500 1000 >/out/after.time
+burst 1 kernel 2000 1000 >/out/after.time
 stop_recorder

@@ -8,7 +8,7 @@ switch() { echo "$2" >"/sys/devices/system/cpu/cpu$1/online"; }
 switch 1 0
 switch 3 0
 start_recorder /out/rec
-burst 2 user 500 >/out/before.time
+burst 2 user 1500 >/out/before.time
 switch 2 0
 mark gone
 await /out/rec.log 'CPU 2 went offline'
@@ -18,6 +18,6 @@ switch 2 1
 switch 3 1
 await /out/rec.log 'CPU 2 is online'
 await /out/rec.log 'CPU 3 is online'
-burst 2 user 500 >/out/after.time
-burst 3 user 500 >/out/late.time
+burst 2 user 1500 >/out/after.time
+burst 3 user 1500 >/out/late.time
 stop_recorder

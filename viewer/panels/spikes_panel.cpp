@@ -49,11 +49,11 @@ void SpikesPanel::draw(Document& document, Rect rect) {
   }
   const SpikeReport& report = answer->result;
   const auto selected = document.selected_spike();
-  draw_text(header,
-            selected ? fmt::format("{} of {}", *selected + 1, format_count(report.spikes.size()))
-                     : format_count(report.spikes.size()),
-            theme().dim);
-  draw_text(header, "N for the next", theme().dim, Align::right);
+  const std::string total = format_count(report.spikes.size());
+  header.take_left(
+      draw_text(header, selected ? fmt::format("{} of {}", *selected + 1, total) : total, theme().dim));
+  if (const std::string hint = "N for the next"; width_of(hint) + em(0.8F) < header.width())
+    draw_text(header, hint, theme().dim, Align::right);
   const bool is_new = std::exchange(selected_, selected) != selected;
   draw_rows(
       "spikes", room, report.spikes.size(), em(kSpikeRow),

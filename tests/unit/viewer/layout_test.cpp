@@ -100,7 +100,7 @@ TEST_CASE("a spike of 200 ms shows in cells of any length, even where lanes shar
     Image image(1800, 8, {});
     paint_lanes(image, {answer, nullptr}, view, {5, 0.3F, 8}, {opened.recording.cpus(), {}});
     INFO(step.count());
-    CHECK(image.row(6)[701].red > 3 * image.row(6)[1500].red);
+    CHECK(image.row(6)[701].red > 3 * image.row(6)[100].red);
   }
 }
 
