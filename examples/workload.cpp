@@ -86,7 +86,7 @@ void serve(Clock::time_point until, int log) {
   sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
   socklen_t size = sizeof address;
   auto* const name = reinterpret_cast<sockaddr*>(&address);
-  if (bind(both_ends, name, size) != 0 || getsockname(both_ends, name, &size) != 0 ||
+  if (both_ends < 0 || bind(both_ends, name, size) != 0 || getsockname(both_ends, name, &size) != 0 ||
       connect(both_ends, name, size) != 0) {
     std::perror("workload: cannot use the loopback interface");
     return;

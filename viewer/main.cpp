@@ -1,6 +1,8 @@
 #include <getopt.h>
 #include <re2/re2.h>
 
+#include <cmath>
+
 #include "formats/bytes/output_file.h"
 #include "formats/text/console.h"
 #include "formats/text/scanning.h"
@@ -41,7 +43,7 @@ void apply_flag(ViewerArguments& arguments, std::string_view flag, const std::st
     arguments.is_light = choice_among(flag, text, std::to_array<std::string_view>({"dark", "light"})) == 1;
   if (flag == "scale") {
     const double scale = parse_number<double>(text).value_or(0);
-    if (!(scale >= 1 && scale <= 4))
+    if (std::isnan(scale) || scale < 1 || scale > 4)
       throw UsageError("--scale cannot be '{}'; give a number from 1 to 4", text);
     arguments.scale = static_cast<float>(scale);
   }

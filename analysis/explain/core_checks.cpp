@@ -24,7 +24,11 @@ NewStack new_stack(const Scene& scene, const Query& focus) {
   NewStack stack;
   if (sampled_time(usual) >= 1s && sampled_time({scene.recording, focus}) > 0ns) {
     const Difference difference = build_difference(usual, {scene.recording, focus}, scene.stop);
-    const std::vector<uint32_t> path = difference.grown_path();
+    std::vector<uint32_t> path = difference.grown_path();
+    // A few samples in a function that is seldom seen are chance.
+    while (!path.empty() &&
+           difference.flame.total[path.back()].change() < difference.flame.total[0].after / 10)
+      path.pop_back();
     for (const uint32_t node : path) stack.frames.push_back(difference.flame.tree.name_of(node).text);
     stack.is_new = !path.empty() && difference.flame.growth(path.back()) > 0.5;
   }
@@ -59,7 +63,7 @@ void name_the_work(const Scene& scene, Finding& finding) {
     innermost.push_back(shortened(stack.frames[frame - 1], 80));
   finding.summary += ": " + task_text(thread.comm, thread.tid);
   if (!innermost.empty())
-    finding.summary += fmt::format(", {} {}", stack.is_new ? "with the new stack" : "mostly in",
+    finding.summary += fmt::format(", {} {}", stack.is_new ? "with the new stack" : "most often in",
                                    fmt::join(innermost, " < "));
   finding.summary += ".";
   finding.next = stack.is_new ? scene.command("diff", focus) + " shows all that is new."

@@ -31,10 +31,13 @@ class ReadingAssembler {
     if (!readings_.empty() && readings_.back().span == span) return readings_.back();
     // A segment's time counts as recorded, so a break ends it.
     constexpr size_t kMostValues = 150'000;
-    if (!readings_.empty() && ((values_ += readings_.back().values.size() + 1) > kMostValues ||
-                               span.start < readings_.back().span.end ||
-                               (!cpus.empty() && span.start > readings_.back().span.end + 1s)))
-      flush();
+    if (!readings_.empty()) {
+      const Reading& last = readings_.back();
+      values_ += last.values.size() + 1;
+      if (values_ > kMostValues || span.start < last.span.end ||
+          (!cpus.empty() && span.start > last.span.end + 1s))
+        flush();
+    }
     return readings_.emplace_back(Reading{span, {}, {}});
   }
 

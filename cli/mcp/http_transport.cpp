@@ -59,6 +59,7 @@ class Connection {
     // Closing with bytes unread would reset the connection, and the client might never see why it was
     // refused.
     error_code ignored;
+    // NOLINTNEXTLINE(bugprone-unused-return-value): it returns the same error.
     stream_.socket().shutdown(tcp::socket::shutdown_send, ignored);
     std::array<char, 16384> unread{};
     for (const auto until = std::chrono::steady_clock::now() + 1s;

@@ -18,7 +18,7 @@ std::vector<std::string> innermost_frames(const Replay& replay, const Turn& turn
 }
 
 std::string turn_text(const Replay& replay, const Turn& turn, size_t count) {
-  const std::string thread =
+  std::string thread =
       turn.thread.tid > 0 ? fmt::format("{} {}", turn.thread.comm, turn.thread.tid) : turn.thread.comm;
   switch (turn.state) {
     case TurnState::idle: return "idle";
@@ -68,6 +68,7 @@ std::vector<std::pair<WallTime, std::string>> replay_lines(const Replay& replay,
       replay.turns, [&](const Turn& turn) { return turn.cpu != replay.turns.front().cpu; });
   const int decimals = std::ranges::any_of(replay.turns, &Turn::is_exact) ? 6 : 3;
   std::vector<std::pair<WallTime, std::string>> lines;
+  lines.reserve(replay.turns.size());
   for (const Turn& turn : replay.turns) {
     lines.emplace_back(turn.span.start,
                        fmt::format("{}  {:>9.{}f} ms  {}{}\n", style.time_of_day(turn.span.start, decimals),

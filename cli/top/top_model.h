@@ -25,7 +25,7 @@ struct FunctionRow {
 class TopModel {
  public:
   /// `narrowing` has the CPUs, threads and stacks to keep, and no time.
-  TopModel(Query narrowing, TimeStyle style) : filter(std::move(narrowing)), style_(std::move(style)) {}
+  TopModel(Query narrowing, TimeStyle style) : filter(std::move(narrowing)), style_(style) {}
 
   /// While it is paused, it keeps what it has.
   void take(std::shared_ptr<const Recording> recording);

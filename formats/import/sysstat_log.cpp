@@ -110,7 +110,8 @@ class SysstatTextReader {
 
   WallTime resolve(Nanos stamp, std::optional<WallTime> after) {
     if (stamp > 48h) return WallTime(stamp);
-    if (!day_ && !(day_ = options_.day)) {
+    if (!day_) day_ = options_.day;
+    if (!day_) {
       sink_.facts["undated"] = "yes";
       day_ = absl::CivilDay(1970, 1, 1);
       zone_ = absl::UTCTimeZone();

@@ -31,7 +31,8 @@ std::string read_through_cpu(const std::string& path, CpuId cpu) {
   const RE2 whole_part(fmt::format(R"((?ms)^cpu#{}\b.*^cpu#)", index_of(cpu)), RE2::Latin1);
   std::string text;
   for (std::string piece; !(piece = file.read_at(text.size(), size_t{64} << 10)).empty();) {
-    if (RE2::PartialMatch(text += piece, whole_part)) break;
+    text += piece;
+    if (RE2::PartialMatch(text, whole_part)) break;
   }
   return text;
 }

@@ -38,6 +38,14 @@ std::string cpu_filter(std::string_view field, const std::vector<CpuId>& cpus) {
   return fmt::to_string(fmt::join(terms, " || "));
 }
 
+/// Its numbers, if it has gone.
+std::string name_of_device(const std::string& sys, uint32_t device) {
+  const std::string numbers = fmt::format("{}:{}", device >> 20, device & 0xfffff);
+  std::error_code error;
+  const std::string name = std::filesystem::read_symlink(sys + "/dev/block/" + numbers, error).filename();
+  return error ? numbers : name;
+}
+
 }  // namespace
 
 std::vector<Probe> scheduler_probes(const HostPaths& paths, const std::vector<CpuId>& cpus) {
@@ -105,13 +113,8 @@ std::vector<Probe> disk_probes(const HostPaths& paths) {
                      static_cast<int32_t>(sectors * 512),
                      ""};
       if (begins) {
-        const auto [disk, added] =
-            disks.try_emplace(device, fmt::format("{}:{}", device >> 20, device & 0xfffff));
-        if (std::error_code error; added) {
-          const std::string name =
-              std::filesystem::read_symlink(sys + "/dev/block/" + disk->second, error).filename();
-          if (!error) disk->second = name;
-        }
+        const auto [disk, added] = disks.try_emplace(device);
+        if (added) disk->second = name_of_device(sys, device);
         const auto has = [&flags](char flag) { return flags.find(flag) != std::string::npos; };
         const char* const other = has('R') ? " read" : (has('D') ? " discard" : " other");
         edge.name = disk->second + (is_flush ? " flush" : (has('W') ? " write" : other));

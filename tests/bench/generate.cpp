@@ -6,7 +6,7 @@
 #include "tests/support/generated_recording.h"
 #include "tests/support/scratch.h"
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   using namespace corescope;
   const size_t number = parse_number<size_t>(argv[argc - 1]).value_or(0);
   if (argc == 3) {
@@ -25,4 +25,7 @@ int main(int argc, char** argv) {
                score_spikes(planted, find_spikes(recording, {recording.span(), "cpu-clock"}).spikes, score));
   }
   fmt::print("{} {} {}\n", score.planted, score.found, score.false_alarms);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "generate: %s\n", error.what());
+  return 1;
 }

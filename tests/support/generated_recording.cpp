@@ -275,6 +275,7 @@ void Generator::write_segment(const std::string& folder, size_t number) const {
   SegmentEncoder encoder(header);
   Names names(stacks_);
   std::vector<CoreState> states;
+  states.reserve(cores_.size());
   for (const CoreHabit& core : cores_)
     states.push_back({std::mt19937_64((plan_.seed << 32) + (number << 16) + states.size()),
                       ceil_to(header.clock.wall - core.phase, kGeneratedPeriod) + core.phase});

@@ -34,7 +34,8 @@ class Playback {
   /// Plays eight steps a second, so a second at the usual rate takes about six.
   void advance(Nanos elapsed) {
     constexpr Nanos kStepTime = 125ms;
-    if (!is_playing_ || (waited_ += elapsed) < kStepTime) return;
+    if (is_playing_) waited_ += elapsed;
+    if (waited_ < kStepTime) return;
     waited_ = 0ns;
     seek(head_ + step_);
     is_playing_ = head_ != span_.end;

@@ -23,6 +23,12 @@ void FlameView::prepare(const FlameContent& content, float width, const std::str
   rows_ = boxes_.empty() ? 0 : std::ranges::max(boxes_, {}, &FlameBox::depth).depth + 1;
 }
 
+float FlameView::first_scroll(float row, float height) const {
+  if (hangs_down_) return row * (static_cast<float>(tree_->nodes[zoom_].depth) - 1);
+  // The root stays in view unless that would hide where the time went.
+  return height - (row * static_cast<float>(hot_path_depth(*tree_, zoom_) + 3));
+}
+
 void FlameView::draw_frames(const FlameContent& content) {
   const FlameTree& tree = *tree_;
   const float row = em(1.25F);
@@ -32,11 +38,7 @@ void FlameView::draw_frames(const FlameContent& content) {
   mouse_area("frames", {corner.x, corner.y, corner.x + width_.value_or(1), corner.y + height});
   if (frames_to_scroll_ > 0) {
     --frames_to_scroll_;
-    // The root stays in view unless that would hide where the time went.
-    const float hot_top = height - (row * static_cast<float>(hot_path_depth(tree, zoom_) + 3));
-    ImGui::SetScrollY(
-        std::clamp(hangs_down_ ? row * (static_cast<float>(tree.nodes[zoom_].depth) - 1) : hot_top, 0.0F,
-                   height - visible));
+    ImGui::SetScrollY(std::clamp(first_scroll(row, height), 0.0F, height - visible));
   }
 
   const float window_top = ImGui::GetWindowPos().y;

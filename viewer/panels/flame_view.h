@@ -31,6 +31,7 @@ class FlameView {
 
  private:
   void prepare(const FlameContent& content, float width, const std::string& pattern);
+  float first_scroll(float row, float height) const;
   void draw_frames(const FlameContent& content);
   void draw_frame_menu(Document& document);
 

@@ -94,8 +94,21 @@ TEST_CASE("every check stays clear on a healthy host") {
   }
 }
 
+TEST_CASE("a few samples in a rare function are no new stack") {
+  StagedSegment staged(4, 44s);
+  staged.activity = [](size_t cpu, Nanos time) {
+    if (cpu != 2) return Activity{};
+    return Activity{time >= 21s && time < 21'030ms ? "shop;main;rare" : "shop;main;serve", SampleKind::user,
+                    42};
+  };
+  const OpenedRecording opened({staged});
+  CHECK_THAT(
+      explain(opened.recording, opened.query({.from = {"+20s"}, .to = {"+24s"}})).findings.front().summary,
+      Catch::EndsWith("most often in serve < main."));
+}
+
 TEST_CASE("a saturated core is told with its thread and new stack, unless the whole machine is full") {
-  const Activity hashing{"shop;main;serve;hash", SampleKind::user, 42};
+  Activity hashing{"shop;main;serve;hash", SampleKind::user, 42};
   CHECK(Incident{always_on(2, hashing)}.answer("saturated_core") ==
         "found: CPU 2 was 100% busy (usually 0%) for 4 s while the others were 17% busy: shop (42), with the "
         "new stack hash < serve < main.");
