@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <random>
 
 #include "formats/error.h"
 
@@ -22,8 +23,8 @@ OutputFile::OutputFile(std::string path, mode_t mode) : path_(std::move(path)) {
   } else if (exists && !S_ISREG(status.st_mode)) {
     file_ = File::open(path_, O_WRONLY | O_CREAT | O_TRUNC, mode);
   } else if (!exists || ::access(path_.c_str(), W_OK) == 0) {
-    partial_path_ =
-        std::filesystem::path(path_).replace_filename(fmt::format(".corescope-{}.part", ::getpid()));
+    partial_path_ = std::filesystem::path(path_).replace_filename(
+        fmt::format(".corescope-{:08x}.part", std::random_device()()));
     file_ = File::open(partial_path_, O_WRONLY | O_CREAT | O_EXCL, exists ? status.st_mode & mode : mode);
   }
   if (!file_) fail();
