@@ -181,9 +181,14 @@ void TickTable::read_segment(const Recording& recording, const Segment& segment,
     const auto row = row_of(track.cpu);
     if (!row) return;
     busy.resize(std::max(busy.size(), track.samples.size() + 1));
+    BusyTick* const ticks = &ticks_[*row * stride_];
+    // A block touches a little of every row, which is more streams than the processor follows by itself.
+    const auto next = static_cast<size_t>(latest[*row] + 1) / static_cast<size_t>(grid.ticks_in_slot);
+    for (size_t slot = next; slot < std::min(next + track.samples.size(), stride_); slot += 8)
+      __builtin_prefetch(ticks + slot, 1);
     const auto busy_slots = flag_slots(track.samples, grid, is_filtered ? &filter : nullptr, latest[*row],
                                        &flags_[*row * stride_], busy.data());
-    BusyTick* const ticks = &ticks_[*row * stride_];
+
     const size_t stacks = dictionary->leaf.size();
     const uint32_t first_stack = part.first_stack;
     const unsigned slice_shift = slice_shift_;

@@ -44,6 +44,7 @@ def counters(folder):
     report(f"from mpstat, the worst column of {len(differences)} core-seconds: the mean",
            statistics.mean(differences), "points")
     report("the same: the largest", max(differences), "points", at_most=3)
+    report("the same: those above 3", sum(difference > 3 for difference in differences), "")
 
 
 def counters_96(_):
