@@ -38,8 +38,20 @@ std::vector<CsvRow> split_csv(std::string_view text, char delimiter) {
   return rows;
 }
 
+/// Of "3.5 ms", the number and the unit. Any other cell has no unit.
+std::pair<std::string, std::string> split_unit(const std::string& cell) {
+  static const RE2 quantity(R"((.*\d)[\s\x{a0}]*([mnuµ]?s|secs?|[kKMG]?i?B|[A-Za-z]*/s))");
+  std::pair<std::string, std::string> parts;
+  if (RE2::FullMatch(cell, quantity, &parts.first, &parts.second) && looks_like_number(parts.first))
+    return parts;
+  return {cell, ""};
+}
+
 bool is_data_row(const CsvRow& row) {
-  return std::ranges::count_if(row, looks_like_time) >= 2 && std::ranges::any_of(row, looks_like_number);
+  const auto has_unit = [](const std::string& cell) { return !split_unit(cell).second.empty(); };
+  const auto times = std::ranges::count_if(row, looks_like_time);
+  return (times >= 2 && std::ranges::any_of(row, looks_like_number)) ||
+         (times >= 1 && std::ranges::any_of(row, has_unit));
 }
 
 bool is_heading(const CsvRow& row) { return row.size() >= 2 && std::ranges::none_of(row, looks_like_time); }
@@ -107,6 +119,8 @@ CsvColumn take_time_column(std::vector<CsvColumn>& columns) {
   if (found == columns.end())
     found = std::ranges::find_if(columns,
                                  [](const CsvColumn& column) { return looks_like_number(column.cells[0]); });
+  if (found == columns.end())
+    throw MalformedData("no column has times; give a column of times and one or more of values");
   CsvColumn times = std::move(*found);
   found = columns.erase(found);
   if (found != columns.end() && is_written(*found) && times.cells[0].find(':') == std::string::npos) {
@@ -114,6 +128,19 @@ CsvColumn take_time_column(std::vector<CsvColumn>& columns) {
     columns.erase(found);
   }
   return times;
+}
+
+void remove_unit(CsvColumn& column) {
+  std::string first;
+  for (std::string& cell : column.cells) {
+    auto [number, unit] = split_unit(cell);
+    if (unit.empty()) continue;
+    if (first.empty()) first = unit;
+    if (unit != first)
+      throw MalformedData("the column {} has numbers in {} and in {}; give them one unit", column.name, first,
+                          unit);
+    cell = std::move(number);
+  }
 }
 
 /// The mean of the rows at each time.
@@ -157,6 +184,7 @@ UserSeries read_series_csv(std::string_view text, const SeriesOptions& options, 
   std::vector<CsvColumn> columns = columns_in(split_csv(text, delimiter));
   const std::vector<std::optional<WallTime>> times =
       read_time_column(take_time_column(columns).cells, options);
+  std::ranges::for_each(columns, remove_unit);
   UserSeries series;
   std::vector<std::vector<std::optional<double>>> values;
   for (const auto& [heading, cells] : columns) {

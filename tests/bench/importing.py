@@ -48,7 +48,7 @@ def write_tenfold(folder):
 
 
 def importing(folder):
-    """The staged incident of ../shared, 185,488 samples: the median of 9 runs, in turn with perf's"""
+    """The staged incident, 185,488 samples: the median of 9 runs, in turn with perf's"""
     if not INCIDENT.exists():
         print(f"  skipped: {INCIDENT} is not there")
         return

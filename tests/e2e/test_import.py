@@ -28,7 +28,7 @@ def own_home(tmp_path_factory, monkeypatch):
 
 def shared(path):
     if not (SHARED / path).exists():
-        pytest.skip(f"../shared/{path} is not there")
+        pytest.skip(f"{SHARED / path} is not there")
     return SHARED / path
 
 

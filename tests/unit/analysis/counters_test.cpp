@@ -141,6 +141,7 @@ TEST_CASE("a series as spreadsheets save it reads like a clean one") {
                "time,ops\n\"12/25/2026 2:03:00 PM\",\"1,234.5\"\n12/25/2026 2:03:01 PM,7",
                "day\ttime\tops\n25 Dec 2026\t14:03:01\t7\n25 Dec 2026\t14:03:00\t1234,5\n",
                "time,ops\n-,1/s\n2026-12-25 14:03:00,1234.5\n2026-12-25 14:03:01,7\n",
+               "time,ops\n2026-12-25 14:03:00,1234.5 req/s\n2026-12-25 14:03:01,7req/s\n",
                "ops,timestamp\n1234.5,1798207380000\n7,1798207381000\n",
                "time,ops\n2026-12-25T15:03:00+01:00,1234.5\n2026-12-25T14:03:01Z,7\nTotal,1241.5\n");
   CHECK(series_in(text) == clean);
@@ -155,6 +156,8 @@ TEST_CASE("a series that can be read in two ways is refused with the flag that d
   CHECK_THROWS_WITH(series_in(numbers), Catch::Contains("--decimal"));
   CHECK(series_in(numbers, {.decimal_mark = ','}).points[0].values[0] == 1234);
   CHECK_THROWS_WITH(series_in("time,ops\n12,5\n13,6\n"), Catch::Contains("--start-time"));
+  CHECK_THROWS_WITH(series_in("time,p99\n2026-12-25 14:03:00,900 ms\n2026-12-25 14:03:01,1.2 s\n"),
+                    Catch::Contains("in ms and in s"));
   CHECK_THROWS_WITH(series_in("time,ops\n2026-12-25 14:03:00,12,5\n"), Catch::Contains("decimal commas"));
 }
 
