@@ -31,8 +31,13 @@ void Document::select_hottest(const HeatGrid& lanes) {
   }
 }
 
-/// In a long recording, the hottest cell stands in until the spikes are known.
+/// In a long recording, the hottest cell stands in until the spikes are known, or the user zooms or replays.
 void Document::choose_first_selection() {
+  const bool is_empty = !selection_ && !awaited_around_;
+  if (!is_empty && (view != bounds() || playback_)) {
+    seeking_on_.reset();
+    return;
+  }
   const std::vector<CpuId> cpus = seeking_on_.value_or(std::vector<CpuId>());
   const Query on = question_on(cpus).query;
   if (spikes_) {
@@ -47,7 +52,6 @@ void Document::choose_first_selection() {
       return;
     }
   }
-  const bool is_empty = !selection_ && !awaited_around_;
   if (is_empty && (!lanes_.base || (!spikes_ && bounds().length() < 15min))) return;
   if (is_empty) select_hottest(lanes_.grid());
   seeking_on_ = spikes_ ? std::nullopt : std::optional(cpus);

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <random>
+#include <thread>
 
 #include "formats/bytes/output_file.h"
 #include "tests/support/generated_recording.h"
@@ -161,6 +162,22 @@ TEST_CASE("the window follows a recording that grows, and keeps its selection") 
   CHECK(window.document().view.length() == 20s);
   CHECK(window.document().profile() == before);
   CHECK(window.document().spikes()->result.spikes.size() == 2);
+}
+
+TEST_CASE("the first spike replaces the hottest cell, unless the user has zoomed meanwhile") {
+  StagedSegment segment(2, 16min);
+  segment.activity = [](size_t cpu, Nanos time) {
+    return cpu == 0 || (time >= 10min && time < 10min + 200ms) ? Activity{"a;b", SampleKind::user, 1}
+                                                               : Activity{};
+  };
+  const Scratch folder;
+  Document document(folder.write("a.cseg", segment.bytes()), {}, {}, {}, [] {});
+  while (!document.lanes(500).is_usable()) std::this_thread::sleep_for(1ms);
+  document.update(0ns);
+  const bool zooms = GENERATE(false, true) && !document.spikes();
+  if (zooms) document.zoom(kStagedStart, 0.1);
+  for (; !document.is_settled(); std::this_thread::sleep_for(1ms)) document.update(1s);
+  CHECK(document.chosen_cpu == id_at<CpuId>(zooms ? 0 : 1));
 }
 
 TEST_CASE("whatever is dragged in the lanes, its cells sum to the flame graph's root") {
