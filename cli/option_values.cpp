@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 
 #include "formats/error.h"
+#include "formats/text/choices.h"
 #include "formats/text/quantities.h"
 #include "formats/text/scanning.h"
 
@@ -56,8 +57,8 @@ std::vector<CpuId> cpu_list_option(std::string_view flag, const OptionText& text
 
 std::optional<std::string> choice_option(std::string_view flag, const OptionText& text,
                                          const std::vector<std::string_view>& choices) {
-  if (!text || std::ranges::find(choices, *text) != choices.end()) return text;
-  throw UsageError("{} cannot be '{}'; choose among {}", flag, *text, fmt::join(choices, ", "));
+  if (text) choice_among(flag, *text, choices);
+  return text;
 }
 
 std::string output_format(const OptionText& text, bool json, const OptionText& output) {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "formats/bytes/output_file.h"
+#include "formats/text/choices.h"
 #include "formats/text/console.h"
 #include "formats/text/scanning.h"
 #include "viewer/panels/application.h"
@@ -40,7 +41,8 @@ void apply_flag(ViewerArguments& arguments, std::string_view flag, const std::st
   if (flag == "screenshot") arguments.screenshot = text;
   if (flag == "size") arguments.size = parse_window_size(text);
   if (flag == "theme")
-    arguments.is_light = choice_among(flag, text, std::to_array<std::string_view>({"dark", "light"})) == 1;
+    arguments.is_light =
+        choice_among("--theme", text, std::to_array<std::string_view>({"dark", "light"})) == 1;
   if (flag == "scale") {
     const double scale = parse_number<double>(text).value_or(0);
     if (std::isnan(scale) || scale < 1 || scale > 4)

@@ -80,9 +80,7 @@ Scene::Scene(const Recording& recording, Query selection, const std::stop_token&
       spikes(find_spikes(recording, query, kUsualReach / 2, stop).spikes),
       focus(query),
       unusual(query.span) {
-  if (const auto found = std::ranges::find(recording.events(), query.event, &EventInfo::name);
-      found != recording.events().end())
-    event = *found;
+  event = recording.event_named(query.event);
   // One that only brushes the selection is not what was asked about.
   const auto first = std::ranges::find_if(spikes, [this](const Spike& one) {
     return one.pattern != SpikePattern::stall &&

@@ -209,6 +209,11 @@ void Recording::check_output(const std::string& path) const {
   }
 }
 
+EventInfo Recording::event_named(const std::string& name) const {
+  const auto found = std::ranges::find(events_, name, &EventInfo::name);
+  return found == events_.end() ? EventInfo{} : *found;
+}
+
 std::string Recording::lacking_views() const {
   const bool lacks_cpus = std::ranges::binary_search(cpus_, kUnknownCpu);
   if (!has_times())

@@ -61,6 +61,8 @@ class Recording {
   const std::vector<CpuId>& cpus() const { return cpus_; }
   /// In order of first appearance.
   const std::vector<EventInfo>& events() const { return events_; }
+  /// An empty one if there is none.
+  EventInfo event_named(const std::string& name) const;
   /// That of the last segment with samples; if none has any, with CPUs.
   const SegmentHeader& latest_header() const { return segments_[latest_].header(); }
   bool has_wall_clock() const { return latest_header().has_wall_clock; }

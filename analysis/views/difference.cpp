@@ -110,10 +110,7 @@ class TreeUnion {
   FlameDifference result_;
 };
 
-EventInfo event_of(const ComparedSide& side) {
-  const auto event = std::ranges::find(side.recording.events(), side.query.event, &EventInfo::name);
-  return event == side.recording.events().end() ? EventInfo{} : *event;
-}
+EventInfo event_of(const ComparedSide& side) { return side.recording.event_named(side.query.event); }
 
 DifferenceUnit unit_for(const ComparedSide& before, const ComparedSide& after) {
   if (!before.recording.has_times() || !after.recording.has_times()) return DifferenceUnit::percent;

@@ -100,10 +100,9 @@ Profile build_profile(const Recording& recording, const Query& query, const std:
   std::map<std::tuple<Pid, Pid, std::string, std::string>, ThreadShare> threads;
   std::set<uint64_t> weights;
   LineValues lines;
-  const auto event = std::ranges::find(recording.events(), query.event, &EventInfo::name);
   const auto tree_of = [&](double least_share) {
     FlameTree tree = merger.tree(least_share);
-    tree.weight_is_time = event != recording.events().end() && event->is_clock;
+    tree.weight_is_time = recording.event_named(query.event).is_clock;
     return tree;
   };
   const auto segments = std::ranges::count_if(

@@ -10,6 +10,7 @@
 #include "cli/selection_options.h"
 #include "formats/picture/heat_painting.h"
 #include "formats/picture/heat_picture.h"
+#include "formats/text/choices.h"
 #include "formats/text/console.h"
 #include "formats/text/quantities.h"
 
@@ -73,12 +74,9 @@ int run_heatmap(const HeatmapArguments& arguments) {
   const auto step = duration_option("--step", arguments.step, 1ms);
   refuse_extensions(arguments.output, "svg|jpe?g|pdf|html?", "FILE.png");
   const auto layer =
-      choice_option("--layer", arguments.layer, {kHeatLayerNames.begin(), kHeatLayerNames.end()});
+      id_at<HeatLayer>(choice_among("--layer", arguments.layer.value_or("samples"), kHeatLayerNames));
   const OpenSelection opened(arguments);
-  const HeatSelection selection{
-      opened.recording, opened.query, opened.style,
-      id_at<HeatLayer>(std::ranges::find(kHeatLayerNames, layer.value_or("samples")) -
-                       kHeatLayerNames.begin())};
+  const HeatSelection selection{opened.recording, opened.query, opened.style, layer};
   selection.recording.check_output(arguments.output.value_or("-"));
   opened.need_times("heatmap");
   if (const std::string lacks = selection.recording.lacking_views(); !lacks.empty())

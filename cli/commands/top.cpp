@@ -12,6 +12,7 @@
 #include "cli/top/feed.h"
 #include "cli/top/top_keys.h"
 #include "formats/text/console.h"
+#include "formats/text/warning_log.h"
 
 namespace corescope {
 namespace {
@@ -25,28 +26,23 @@ struct TopArguments : RecordingArguments {
 /// Warnings come from any thread. They are printed at once, except while the terminal is ours.
 class TopWarnings {
  public:
+  explicit TopWarnings(bool is_holding) : is_holding_(is_holding) {}
+  ~TopWarnings() {
+    if (is_holding_) std::ranges::for_each(log_.all(), print_warning);
+  }
+
   void add(const std::string& message) {
-    const std::scoped_lock lock(mutex_);
-    if (!seen_.insert(message).second) return;
-    if (is_holding_) held_.push_back(message);
-    if (!is_holding_) print_warning(message);
+    if (log_.add(message) && !is_holding_) print_warning(message);
   }
-
-  void hold() { is_holding_ = true; }
-
   std::optional<std::string> next() {
-    const std::scoped_lock lock(mutex_);
-    return shown_ < held_.size() ? std::optional(held_[shown_++]) : std::nullopt;
+    const std::vector<std::string> held = log_.all();
+    return shown_ < held.size() ? std::optional(held[shown_++]) : std::nullopt;
   }
-
-  ~TopWarnings() { std::ranges::for_each(held_, print_warning); }
 
  private:
-  std::mutex mutex_;
-  std::set<std::string> seen_;
-  std::vector<std::string> held_;
+  bool is_holding_;
+  WarningLog log_;
   size_t shown_ = 0;
-  bool is_holding_ = false;
 };
 
 void await_news(const TopFeed& feed) {
@@ -130,8 +126,7 @@ int run_top(const TopArguments& arguments) {
   const bool is_batch = arguments.batch || arguments.json || updates || ::isatty(STDOUT_FILENO) == 0 ||
                         ::isatty(STDIN_FILENO) == 0;
 
-  TopWarnings warnings;
-  if (!is_batch) warnings.hold();
+  TopWarnings warnings(/*is_holding=*/!is_batch);
   const WarningSink warn = [&warnings](const std::string& message) { warnings.add(message); };
   RecordOptions options;
   options.plan.frequency = frequency.value_or(options.plan.frequency);

@@ -10,8 +10,7 @@ namespace corescope {
 Evidence::Evidence(const std::optional<std::string>& path, const ImportOptions& options)
     : is_given_(path.has_value()) {
   const auto warn = [this](const std::string& message) {
-    const std::scoped_lock lock(warnings_mutex_);
-    if (warnings_.insert(message).second) print_warning(message);
+    if (warnings_.add(message)) print_warning(message);
   };
   if (path) recording_ = std::make_shared<Recording>(*path, warn, options);
 }
@@ -23,8 +22,9 @@ std::shared_ptr<const Recording> Evidence::recording() {
 }
 
 std::vector<std::string> Evidence::warnings() const {
-  const std::scoped_lock lock(warnings_mutex_);
-  return {warnings_.begin(), warnings_.end()};
+  std::vector<std::string> sorted = warnings_.all();
+  std::ranges::sort(sorted);
+  return sorted;
 }
 
 std::shared_ptr<const Recording> Evidence::capture(const RecordOptions& options,

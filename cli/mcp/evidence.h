@@ -1,9 +1,9 @@
 #pragma once
 
 #include <mutex>
-#include <set>
 
 #include "analysis/recording/recording.h"
+#include "formats/text/warning_log.h"
 #include "recorder/record.h"
 
 namespace corescope {
@@ -28,8 +28,7 @@ class Evidence {
 
  private:
   bool is_given_;
-  mutable std::mutex warnings_mutex_;
-  std::set<std::string> warnings_;
+  WarningLog warnings_;
   std::mutex recording_mutex_;
   std::shared_ptr<const Recording> recording_;
   std::mutex capturing_;

@@ -8,6 +8,7 @@
 #include "cli/output/profile_report.h"
 #include "cli/output/replay_report.h"
 #include "cli/output/spike_report.h"
+#include "formats/text/choices.h"
 #include "formats/text/quantities.h"
 
 namespace corescope {
@@ -59,9 +60,6 @@ Json answer_hot_stacks(ToolCall& call) {
                     profile.functions, [](const FunctionShare& one) { return one.self.samples != 0; })));
   call.note_cut("stacks", leaves.size());
 
-  const auto percent = [&tree](const FlameValue& value) {
-    return std::round(percent_of(value.weight, tree.total().weight) * 10) / 10;
-  };
   Json result{{"samples", tree.total().samples},
               {"truncated", profile.truncated},
               {"threads", Json::array()},
@@ -70,10 +68,10 @@ Json answer_hot_stacks(ToolCall& call) {
   for (const ThreadShare& thread :
        std::span(profile.threads).first(std::min(call.limit, profile.threads.size())))
     result["threads"].push_back({{"comm", thread.name},
-                                 {"pid", thread.pid < 0 ? Json() : Json(thread.pid)},
-                                 {"tid", thread.tid < 0 ? Json() : Json(thread.tid)},
-                                 {"cgroup", thread.cgroup.empty() ? Json() : Json(thread.cgroup)},
-                                 {"percent", percent(thread.value)}});
+                                 {"pid", pid_json(thread.pid)},
+                                 {"tid", pid_json(thread.tid)},
+                                 {"cgroup", text_or_null(thread.cgroup)},
+                                 {"percent", rounded_percent(tree, thread.value)}});
   for (const uint32_t leaf : std::span(leaves).first(std::min(call.limit, leaves.size()))) {
     const std::vector<uint32_t> path = tree.path_to(leaf);
     const size_t kept = std::min(call.arguments.value("frames", size_t{12}), path.size() - 1);
@@ -82,7 +80,7 @@ Json answer_hot_stacks(ToolCall& call) {
       frames.push_back(tree.name_of(node).text +
                        (tree.name_of(node).role == FrameRole::kernel ? "_[k]" : ""));
     result["stacks"].push_back({{"comm", tree.name_of(path.front()).text},
-                                {"percent", percent(tree.nodes[leaf].self)},
+                                {"percent", rounded_percent(tree, tree.nodes[leaf].self)},
                                 {"samples", tree.nodes[leaf].self.samples},
                                 {"outer_frames_cut", path.size() - 1 - kept},
                                 {"frames", std::move(frames)}});
@@ -134,8 +132,8 @@ Json answer_replay(ToolCall& call) {
 
 Json answer_heatmap(ToolCall& call) {
   need_timeline(call);
-  const auto layer = id_at<HeatLayer>(
-      std::ranges::find(kHeatLayerNames, call.arguments.value("layer", "samples")) - kHeatLayerNames.begin());
+  const auto layer =
+      id_at<HeatLayer>(choice_among("layer", call.arguments.value("layer", "samples"), kHeatLayerNames));
   const HeatPicture picture = heat_picture_of({call.recording, call.query, call.style, layer}, std::nullopt);
   call.png = draw_heat_picture(picture).png();
   return {{"layer", picture.layer}, {"cell_seconds", to_seconds(picture.lanes.step)}};

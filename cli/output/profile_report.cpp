@@ -60,8 +60,6 @@ std::string call_tree_text(const FlameTree& tree, double min_percent) {
 
 Json value_json(const FlameValue& value) { return {{"samples", value.samples}, {"weight", value.weight}}; }
 
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
 }  // namespace
 
 std::string profile_text(const Profile& profile, const std::string& title, double min_percent) {
@@ -97,11 +95,12 @@ std::string profile_text(const Profile& profile, const std::string& title, doubl
          call_tree_text(tree, min_percent);
 }
 
+double rounded_percent(const FlameTree& tree, const FlameValue& value) {
+  return std::round(percent_of(value.weight, tree.total().weight) * 10) / 10;
+}
+
 Json hottest_functions_json(const Profile& profile, size_t count) {
   const FlameTree& tree = profile.tree;
-  const auto percent = [&tree](const FlameValue& value) {
-    return std::round(percent_of(value.weight, tree.total().weight) * 10) / 10;
-  };
   Json functions = Json::array();
   for (const FunctionShare& function : profile.functions | std::views::take(count)) {
     const FlameName& name = tree.names[function.name];
@@ -109,8 +108,8 @@ Json hottest_functions_json(const Profile& profile, size_t count) {
     functions.push_back({{"name", name.text},
                          {"module", text_or_null(name.module)},
                          {"kernel", name.role == FrameRole::kernel},
-                         {"self_percent", percent(function.self)},
-                         {"total_percent", percent(function.total)}});
+                         {"self_percent", rounded_percent(tree, function.self)},
+                         {"total_percent", rounded_percent(tree, function.total)}});
   }
   return functions;
 }

@@ -46,11 +46,10 @@ Json turn_json(const Replay& replay, const Turn& turn, size_t count) {
               {"state", kTurnStateNames[index_of(turn.state)]},
               {"exact", turn.is_exact}};
   if (turn.state != TurnState::run && turn.state != TurnState::wait) return result;
-  result.update({{"comm", turn.thread.comm},
-                 {"pid", turn.thread.pid < 0 ? Json() : Json(turn.thread.pid)},
-                 {"tid", turn.thread.tid < 0 ? Json() : Json(turn.thread.tid)}});
+  result.update(
+      {{"comm", turn.thread.comm}, {"pid", pid_json(turn.thread.pid)}, {"tid", pid_json(turn.thread.tid)}});
   if (turn.state == TurnState::wait) {
-    result["behind"] = turn.behind.empty() ? Json() : Json(turn.behind);
+    result["behind"] = text_or_null(turn.behind);
   } else {
     result.update({{"kind", turn.stack ? Json(kSampleKindNames[index_of(turn.kind)]) : Json()},
                    {"samples", turn.samples},

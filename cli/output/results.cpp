@@ -31,4 +31,8 @@ Json span_json(WallInterval span, const Recording& recording) {
 
 Json cpu_json(CpuId cpu) { return cpu == kUnknownCpu ? Json() : Json(cpu); }
 
+Json pid_json(Pid pid) { return pid < 0 ? Json() : Json(pid); }
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 }  // namespace corescope

@@ -29,5 +29,8 @@ double unix_seconds(WallTime time);
 Json span_json(WallInterval span, const Recording& recording);
 /// Null for the unknown one.
 Json cpu_json(CpuId cpu);
+Json pid_json(Pid pid);
+/// Null for an empty one.
+Json text_or_null(const std::string& text);
 
 }  // namespace corescope

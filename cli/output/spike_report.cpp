@@ -13,7 +13,6 @@
 namespace corescope {
 namespace {
 
-Json name_json(const std::string& name) { return name.empty() ? Json() : Json(name); }
 double rounded_percent(double share) { return std::round(share * 1000) / 10; }
 
 Json cpus_json(const std::vector<CpuId>& cpus) {
@@ -27,13 +26,13 @@ Json spike_json(const Spike& spike) {
           {"start", unix_seconds(spike.span.start)},
           {"end", unix_seconds(spike.span.end)},
           {"kind", spike.kind_name()},
-          {"process", name_json(spike.process)},
-          {"function", name_json(spike.function)},
+          {"process", text_or_null(spike.process)},
+          {"function", text_or_null(spike.function)},
           {"pattern", kSpikePatternNames[index_of(spike.pattern)]},
           {"cpus", cpus_json(spike.cpus)},
-          {"pid", spike.pid < 0 ? Json() : Json(spike.pid)},
-          {"tid", spike.tid < 0 ? Json() : Json(spike.tid)},
-          {"comm", name_json(spike.comm)},
+          {"pid", pid_json(spike.pid)},
+          {"tid", pid_json(spike.tid)},
+          {"comm", text_or_null(spike.comm)},
           {"percent", rounded_percent(spike.share)},
           {"usual", rounded_percent(spike.usual)},
           {"others_busy", spike.others_busy ? Json(rounded_percent(*spike.others_busy)) : Json()},
@@ -52,8 +51,8 @@ Json group_json(const SpikeReport& report, const SpikeGroup& group) {
           {"end", unix_seconds(report.spikes[group.members.back()].span.end)},
           {"pattern", kSpikePatternNames[index_of(first.pattern)]},
           {"cpus", cpus_json(cpus_of(report, group))},
-          {"process", is_stall ? Json() : name_json(first.process)},
-          {"function", is_stall ? Json() : name_json(first.function)}};
+          {"process", is_stall ? Json() : text_or_null(first.process)},
+          {"function", is_stall ? Json() : text_or_null(first.function)}};
 }
 
 }  // namespace
@@ -135,7 +134,7 @@ Json finding_json(const Finding& finding) {
           {"verdict", kVerdictNames[index_of(finding.verdict)]},
           {"summary", finding.summary},
           {"evidence", rows_json(evidence).front()},
-          {"next", name_json(finding.next)}};
+          {"next", text_or_null(finding.next)}};
 }
 
 Json explanation_json(const Explanation& explanation, const Recording& recording) {

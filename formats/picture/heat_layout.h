@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <vector>
 
@@ -16,6 +17,10 @@ struct TimeScale {
   double width = 1;
 
   double x_of(WallTime time) const { return ratio(time - span.start, span.length()) * width; }
+  /// Times outside give the nearest edge.
+  int pixel_of(WallTime time) const {
+    return static_cast<int>(std::lround(std::clamp(x_of(time), 0.0, width)));
+  }
   WallTime time_at(double x) const { return span.start + scaled(span.length(), x / width); }
   Nanos length_of(double pixels) const { return scaled(span.length(), pixels / width); }
 };

@@ -26,8 +26,7 @@ std::vector<int> column_edges(const HeatGrid& grid, WallInterval view, int left,
   const TimeScale scale{view, static_cast<double>(width)};
   std::vector<int> edges(grid.columns + 1);
   for (size_t column = 0; column < edges.size(); ++column)
-    edges[column] =
-        left + static_cast<int>(std::lround(std::clamp(scale.x_of(grid.time_of(column)), 0.0, scale.width)));
+    edges[column] = left + scale.pixel_of(grid.time_of(column));
   return edges;
 }
 

@@ -6,7 +6,7 @@ import subprocess
 import time
 
 from finding import HOUR
-from measuring import BUILD, CORESCOPE, MEGABYTE, Recorder, generated, memory_of, report
+from measuring import BUILD, CORESCOPE, MEGABYTE, Recorder, cpu_clock_of, generated, memory_of, report
 
 
 def watch(folder, name, seconds, *arguments):
@@ -20,10 +20,9 @@ def watch(folder, name, seconds, *arguments):
         time.sleep(0.02)
     report(f"{name}: first figures", time.monotonic() - start, "s", at_most=2)
     time.sleep(5)
-    clock = ~pid << 3 | 2
-    before = time.clock_gettime(clock)
+    before = cpu_clock_of(pid)
     time.sleep(seconds)
-    report(f"{name}: CPU", 100 * (time.clock_gettime(clock) - before) / seconds, "% core", at_most=1)
+    report(f"{name}: CPU", 100 * (cpu_clock_of(pid) - before) / seconds, "% core", at_most=1)
     report(f"{name}: memory", memory_of(pid) / MEGABYTE, "MB")
     tmux("kill-server")
 

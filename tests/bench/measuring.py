@@ -43,6 +43,11 @@ def generated(seconds):
     return path
 
 
+def cpu_clock_of(pid):
+    """Seconds of all threads, in the kernel too. This is the id that clock_getcpuclockid(3) gives."""
+    return time.clock_gettime(~pid << 3 | 2)
+
+
 def cpu_seconds_of(command, **options):
     """The user and system time of a command that starts no load of its own."""
     process = subprocess.Popen(list(map(str, command)), **options)
@@ -92,8 +97,7 @@ class Recorder:
         assert self.process.wait() == 0, "the recorder failed"
 
     def cpu_seconds(self):
-        """Of all threads, in the kernel too. This is the id that clock_getcpuclockid(3) gives."""
-        return time.clock_gettime(~self.process.pid << 3 | 2)
+        return cpu_clock_of(self.process.pid)
 
     def memory(self, field="VmHWM"):
         return memory_of(self.process.pid, field)

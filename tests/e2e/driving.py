@@ -18,6 +18,7 @@ BURST = BUILD / "examples/burst"
 WORKLOAD = BUILD / "examples/workload"
 PROGRAMS = BUILD / "tests"
 BUNDLED = ROOT / "examples/recording"
+STOLEN = ROOT / "tests/recordings/v1-stolen-core"
 CPUS = sorted(os.sched_getaffinity(0))
 # Tests count samples of short work, and want whole stacks however slow the build.
 FAST = ["-F", 999, "--max-overhead", 0]

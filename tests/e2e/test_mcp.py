@@ -11,9 +11,8 @@ import subprocess
 import jsonschema
 import pytest
 
-from driving import BUNDLED, BURST, CORESCOPE, CPUS, ROOT, need, refusal, run, stop, wait_until
+from driving import BUNDLED, BURST, CORESCOPE, CPUS, ROOT, STOLEN, need, refusal, run, stop, wait_until
 
-STOLEN = ROOT / "tests/recordings/v1-stolen-core"
 TOKEN = "a-token-for-these-tests"
 STATELESS = "2026-07-28"
 META = {"io.modelcontextprotocol/protocolVersion": STATELESS, "io.modelcontextprotocol/clientCapabilities": {}}

@@ -8,11 +8,10 @@ import time
 
 import pytest
 
-from driving import (BUNDLED, BURST, CORESCOPE, CPUS, ROOT, corescope, count, folded, need, need_viewer, parse_folded,
-                     run, share, stop, wait_until)
+from driving import (BUNDLED, BURST, CORESCOPE, CPUS, STOLEN, corescope, count, folded, need, need_viewer,
+                     parse_folded, run, share, stop, wait_until)
 
 HOTTEST = bytes.fromhex("fbf08c")
-STOLEN = ROOT / "tests/recordings/v1-stolen-core"
 
 
 @pytest.fixture

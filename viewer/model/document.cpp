@@ -72,10 +72,7 @@ Query Document::filter_in(WallInterval span) const {
   return query;
 }
 
-Nanos Document::tick_period() const {
-  const auto event = std::ranges::find(recording_->events(), filter.event, &EventInfo::name);
-  return event == recording_->events().end() ? 0ns : event->period;
-}
+Nanos Document::tick_period() const { return recording_->event_named(filter.event).period; }
 
 /// A view that shows the end keeps showing it.
 void Document::take_growth() {

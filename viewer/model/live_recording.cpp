@@ -6,18 +6,13 @@
 
 namespace corescope {
 
-void LiveRecording::Warnings::add(const std::string& message) {
-  const std::scoped_lock lock(mutex);
-  if (std::ranges::count(messages, message) != 0) return;
-  print_warning(message);
-  messages.push_back(message);
-}
-
 LiveRecording::LiveRecording(const std::string& path, const ImportOptions& options,
                              std::function<void()> wake)
-    : wake_(std::move(wake)),
-      latest_(std::make_shared<Recording>(
-          path, [kept = warnings_](const std::string& message) { kept->add(message); }, options)) {
+    : warn_([log = warnings_](const std::string& message) {
+        if (log->add(message)) print_warning(message);
+      }),
+      wake_(std::move(wake)),
+      latest_(std::make_shared<Recording>(path, warn_, options)) {
   if (!latest_->is_imported()) thread_ = std::jthread([this](const std::stop_token& stop) { follow(stop); });
 }
 
@@ -31,7 +26,7 @@ void LiveRecording::follow(const std::stop_token& stop) {
       next = next->refreshed();
     } catch (const Error& error) {
       next = nullptr;
-      warnings_->add(error.what());
+      warn_(error.what());
     }
     lock.lock();
     if (next || seconds_to_rest_ == 1) wake_();
@@ -48,11 +43,6 @@ RecordingPtr LiveRecording::latest() const {
 bool LiveRecording::is_growing() const {
   const std::scoped_lock lock(mutex_);
   return seconds_to_rest_ > 0;
-}
-
-std::vector<std::string> LiveRecording::warnings() const {
-  const std::scoped_lock lock(warnings_->mutex);
-  return warnings_->messages;
 }
 
 }  // namespace corescope

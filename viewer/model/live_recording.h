@@ -5,6 +5,7 @@
 
 #include "analysis/query/query.h"
 #include "analysis/recording/recording.h"
+#include "formats/text/warning_log.h"
 
 namespace corescope {
 
@@ -27,19 +28,14 @@ class LiveRecording {
   RecordingPtr latest() const;
   /// It has changed in the last few seconds.
   bool is_growing() const;
-  std::vector<std::string> warnings() const;
+  std::vector<std::string> warnings() const { return warnings_->all(); }
 
  private:
-  struct Warnings {
-    std::mutex mutex;
-    std::vector<std::string> messages;
-
-    void add(const std::string& message);
-  };
-
   void follow(const std::stop_token& stop);
 
-  std::shared_ptr<Warnings> warnings_ = std::make_shared<Warnings>();
+  std::shared_ptr<WarningLog> warnings_ = std::make_shared<WarningLog>();
+  /// It shares the log, since a recording may outlive this.
+  WarningSink warn_;
   std::function<void()> wake_;
   mutable std::mutex mutex_;
   RecordingPtr latest_;

@@ -3,26 +3,20 @@
 #include <fmt/format.h>
 
 #include "analysis/query/selection.h"
+#include "formats/text/choices.h"
 #include "formats/text/quantities.h"
 #include "formats/text/scanning.h"
 
 namespace corescope {
 
-size_t choice_among(std::string_view flag, std::string_view text, std::span<const std::string_view> names) {
-  const auto found = std::ranges::find(names, text);
-  if (found == names.end())
-    throw UsageError("--{} cannot be '{}'; choose among {}", flag, text, fmt::join(names, ", "));
-  return static_cast<size_t>(found - names.begin());
-}
-
 void apply_view_flag(ViewOptions& options, std::string_view flag, const std::string& text) {
-  if (flag == "tab") options.tab = id_at<Tab>(choice_among(flag, text, kTabNames));
-  if (flag == "layer") options.layer = id_at<HeatLayer>(choice_among(flag, text, kHeatLayerNames));
-  if (flag == "sort") options.sorting = id_at<LaneSorting>(choice_among(flag, text, kLaneSortingNames));
+  if (flag == "tab") options.tab = id_at<Tab>(choice_among("--tab", text, kTabNames));
+  if (flag == "layer") options.layer = id_at<HeatLayer>(choice_among("--layer", text, kHeatLayerNames));
+  if (flag == "sort") options.sorting = id_at<LaneSorting>(choice_among("--sort", text, kLaneSortingNames));
   if (flag == "wall") options.wall = true;
   if (flag == "search") options.pattern = text;
   for (std::string_view rest = text; flag == "tracks" && !rest.empty();)
-    options.tracks.set(choice_among(flag, take_until(rest, ','), kTrackKindNames));
+    options.tracks.set(choice_among("--tracks", take_until(rest, ','), kTrackKindNames));
   if (flag != "pin") return;
   options.pinned = parse_cpu_list(text).value_or(std::vector<CpuId>());
   if (options.pinned.empty() || options.pinned.size() > kMostPinned)

@@ -25,8 +25,6 @@ struct ViewOptions {
 
 inline constexpr size_t kMostPinned = 6;
 
-/// The place of `text` among `names`. Throws `UsageError`.
-size_t choice_among(std::string_view flag, std::string_view text, std::span<const std::string_view> names);
 /// Takes one of the flags of `view` that `view_arguments` writes. Throws `UsageError`.
 void apply_view_flag(ViewOptions& options, std::string_view flag, const std::string& text);
 /// " --tab diff ...", for a shell.

@@ -14,9 +14,7 @@ std::string track_value(const CounterTrack& track, double value) {
 void draw_track(const CounterTrack& track, std::span<const WallInterval> columns, Rect rect,
                 const TimeScale& scale, const TimeStyle& style) {
   fill(rect, mix(theme().panel, theme().line, 0.3F));
-  const auto x_of = [&](WallTime time) {
-    return rect.left + static_cast<float>(std::round(std::clamp(scale.x_of(time), 0.0, scale.width)));
-  };
+  const auto x_of = [&](WallTime time) { return rect.left + static_cast<float>(scale.pixel_of(time)); };
   const double range = std::max(track.highest - track.lowest, 1e-12);
   for (size_t column = 0; column < track.values.size(); ++column) {
     const std::optional<double>& value = track.values[column];

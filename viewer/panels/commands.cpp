@@ -111,8 +111,10 @@ std::string apply_commands(Document& document, const Desktop& desktop) {
     document.options.tab = Tab::diff;
     return "This is the baseline now. Select another time or CPU to compare with it";
   }
-  if (desktop.pressed(Shortcut::copy_view_command))
-    return copied(document.view_command(), document.view_command());
+  if (desktop.pressed(Shortcut::copy_view_command)) {
+    const std::string command = document.view_command();
+    return copied(command, command);
+  }
   if (desktop.pressed(Shortcut::copy_flame_command)) {
     const std::string command =
         "corescope flame" + selection_arguments(document.question().query, document.recording());

@@ -18,9 +18,7 @@ struct LanePlot {
   TimeScale scale;
   const LaneOrder& order;
 
-  float x_of(WallTime time) const {
-    return rect.left + static_cast<float>(std::round(std::clamp(scale.x_of(time), 0.0, scale.width)));
-  }
+  float x_of(WallTime time) const { return rect.left + static_cast<float>(scale.pixel_of(time)); }
   float y_of(size_t lane) const { return rect.top + layout.top_of(lane); }
   size_t lane_of(CpuId cpu) const {
     return static_cast<size_t>(std::ranges::find(order.cpus, cpu) - order.cpus.begin()) + 1;

@@ -8,9 +8,7 @@ namespace corescope {
 namespace {
 
 Rect box_in(Rect row, const TimeScale& scale, WallInterval span) {
-  const auto x_of = [&](WallTime time) {
-    return row.left + static_cast<float>(std::round(std::clamp(scale.x_of(time), 0.0, scale.width)));
-  };
+  const auto x_of = [&](WallTime time) { return row.left + static_cast<float>(scale.pixel_of(time)); };
   const float left = x_of(span.start);
   const float right = x_of(span.end);
   return {left, row.top, std::max(left + 1, right - (right - left > 2 ? 1.0F : 0.0F)), row.bottom - 1};
