@@ -142,7 +142,7 @@ std::vector<std::optional<double>> read_number_column(std::span<const std::strin
   const auto& [by_point, by_comma] = readings;
   if (decimal_mark != 0) return decimal_mark == '.' ? by_point : by_comma;
   const auto unread = [](const auto& numbers) {
-    return std::ranges::count(numbers, std::optional<double>());
+    return std::ranges::count(numbers, false, &std::optional<double>::has_value);
   };
   if (unread(by_point) != unread(by_comma)) return unread(by_point) < unread(by_comma) ? by_point : by_comma;
   const auto row = static_cast<size_t>(std::ranges::mismatch(by_point, by_comma).in1 - by_point.begin());

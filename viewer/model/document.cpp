@@ -113,7 +113,8 @@ void Document::update(Nanos elapsed) {
 
 bool Document::is_settled() const {
   return !is_selecting() && !is_moving() && !seeking_on_ && !along_axis_.busy() && !of_selection_.busy() &&
-         (!recording_->has_times() || (spikes_ && (explanation() || is_trying_)));
+         (!recording_->has_times() ||
+          (spikes_ && spikes_->request == spikes_asked_ && (explanation() || is_trying_)));
 }
 
 Heat Document::lanes(size_t columns) {
