@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/model/degradation.h"
 #include "formats/model/ids.h"
 #include "formats/model/readings.h"
 #include "formats/model/time.h"
@@ -70,6 +71,7 @@ struct Block {
   std::vector<Track> tracks;
   std::vector<Gap> gaps;
   SideRecords side;
+  std::vector<Degradation> degraded;
 };
 
 }  // namespace corescope

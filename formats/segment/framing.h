@@ -38,6 +38,7 @@ enum class SectionType : uint8_t {
   counters,
   marks,
   intervals,
+  degraded,
 };
 
 /// The version of every section that this release writes, and the highest that it reads.

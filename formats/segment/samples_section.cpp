@@ -171,31 +171,53 @@ void decode_samples(std::string_view bytes, MonoInterval span, const SegmentHead
   }
 }
 
-std::string encode_gaps(std::span<const Gap> gaps) {
+namespace {
+
+/// Gaps and degradations are stored alike: a CPU, why, when, and a number of samples.
+template <class Entry>
+std::string encode_stretches(std::span<const Entry> entries) {
   ByteWriter out;
-  out.varint(gaps.size());
-  for (const Gap& gap : gaps) {
-    write_id(out, gap.cpu);
-    write_id(out, gap.reason);
-    write_nanos(out, gap.span.start.time_since_epoch());
-    write_nanos(out, gap.span.length());
-    out.varint(gap.samples);
+  out.varint(entries.size());
+  for (const auto& [cpu, why, span, samples] : entries) {
+    write_id(out, cpu);
+    write_id(out, why);
+    write_nanos(out, span.start.time_since_epoch());
+    write_nanos(out, span.length());
+    out.varint(samples);
   }
   return out.take();
 }
 
-std::vector<Gap> decode_gaps(std::string_view bytes) {
+template <class Entry, class ReadWhy>
+std::vector<Entry> decode_stretches(std::string_view bytes, const ReadWhy& read_why) {
   ByteReader in(bytes);
-  std::vector<Gap> gaps;
+  std::vector<Entry> entries;
   for (size_t left = in.count(); left > 0; --left) {
-    Gap& gap = gaps.emplace_back();
-    gap.cpu = read_id<CpuId>(in, kMaxCpus);
-    gap.reason = read_id<GapReason>(in, kGapReasonNames.size());
-    gap.span.start = MonoTime(read_nanos(in));
-    gap.span.end = gap.span.start + read_nanos(in, kMaxTime - gap.span.start.time_since_epoch());
-    gap.samples = in.varint();
+    auto& [cpu, why, span, samples] = entries.emplace_back();
+    cpu = read_id<CpuId>(in, kMaxCpus);
+    why = read_why(in);
+    span.start = MonoTime(read_nanos(in));
+    span.end = span.start + read_nanos(in, kMaxTime - span.start.time_since_epoch());
+    samples = in.varint();
   }
-  return gaps;
+  return entries;
+}
+
+}  // namespace
+
+std::string encode_gaps(std::span<const Gap> gaps) { return encode_stretches(gaps); }
+
+std::vector<Gap> decode_gaps(std::string_view bytes) {
+  return decode_stretches<Gap>(bytes,
+                               [](ByteReader& in) { return read_id<GapReason>(in, kGapReasonNames.size()); });
+}
+
+std::string encode_degradations(std::span<const Degradation> list) { return encode_stretches(list); }
+
+std::vector<Degradation> decode_degradations(std::string_view bytes) {
+  return decode_stretches<Degradation>(bytes, [](ByteReader& in) {
+    return id_at<DegradationCause>(std::min<uint64_t>(in.varint(), index_of(DegradationCause::other)));
+  });
 }
 
 }  // namespace corescope

@@ -25,4 +25,7 @@ void decode_samples(std::string_view bytes, MonoInterval span, const SegmentHead
 std::string encode_gaps(std::span<const Gap> gaps);
 std::vector<Gap> decode_gaps(std::string_view bytes);
 
+std::string encode_degradations(std::span<const Degradation> list);
+std::vector<Degradation> decode_degradations(std::string_view bytes);
+
 }  // namespace corescope

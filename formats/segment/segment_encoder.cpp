@@ -36,6 +36,8 @@ std::string SegmentEncoder::encode(Block block, const DictionaryBuilder& names) 
     sections.push_back(compressed(SectionType::samples, encode_samples(block, header_, known_stacks_)));
   }
   if (!block.gaps.empty()) sections.push_back(compressed(SectionType::gaps, encode_gaps(block.gaps)));
+  if (!block.degraded.empty())
+    sections.push_back(compressed(SectionType::degraded, encode_degradations(block.degraded)));
   const auto& [readings, marks, intervals] = block.side;
   if (!readings.empty())
     sections.push_back({SectionType::counters, counters_.encode(readings, block.span.start, compressor_)});
@@ -45,6 +47,7 @@ std::string SegmentEncoder::encode(Block block, const DictionaryBuilder& names) 
   known_stacks_ = names.dictionary().leaf.size();
 
   for (const Gap& gap : block.gaps) add_gap(gaps_, gap);
+  for (const Degradation& entry : block.degraded) add_degradation(degraded_, entry);
   for (const Track& track : block.tracks) {
     summary_.add(track);
     for (const Sample& sample : track.samples) {
@@ -64,6 +67,8 @@ std::string SegmentEncoder::seal(const SourceLines& lines) {
   sections.push_back(compressed(SectionType::index, encode_index(index_)));
   sections.push_back(compressed(SectionType::totals, encode_totals(totals_)));
   if (!gaps_.empty()) sections.push_back(compressed(SectionType::gaps, encode_gaps(gaps_)));
+  if (!degraded_.empty())
+    sections.push_back(compressed(SectionType::degraded, encode_degradations(degraded_)));
   for (const Nanos step : kSummarySteps) {
     sections.push_back(compressed(SectionType::summary, encode_summary(summary_.summary(step))));
   }

@@ -42,6 +42,7 @@ class SegmentEncoder {
   uint64_t size_ = 0;
   std::vector<BlockPlace> index_;
   std::vector<Gap> gaps_;
+  std::vector<Degradation> degraded_;
   Totals totals_;
   SummaryBuilder summary_;
 };

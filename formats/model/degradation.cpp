@@ -1,0 +1,22 @@
+#include "formats/model/degradation.h"
+
+#include <ranges>
+
+namespace corescope {
+
+void add_degradation(std::vector<Degradation>& list, const Degradation& entry) {
+  // Several ticks at the default rate, so that a thread which shares its CPU makes one entry.
+  constexpr Nanos kReach = 50ms;
+  for (Degradation& earlier : list | std::views::reverse) {
+    if (earlier.cpu != entry.cpu || earlier.cause != entry.cause) continue;
+    const bool is_near =
+        earlier.span.end + kReach >= entry.span.start && earlier.span.start <= entry.span.end + kReach;
+    if (!is_near || (earlier.samples == 0) != (entry.samples == 0)) break;
+    earlier.span = earlier.span.joined_with(entry.span);
+    earlier.samples += entry.samples;
+    return;
+  }
+  list.push_back(entry);
+}
+
+}  // namespace corescope

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "formats/model/ids.h"
+#include "formats/model/time.h"
+
+namespace corescope {
+
+/// Why samples are there, but say less than they should. The values are stored.
+enum class DegradationCause : uint8_t {
+  frame_pointers = 0,  ///< To keep --max-overhead, user stacks were walked by frame pointers only.
+  lower_rate = 1,      ///< The same, and fewer samples were taken too.
+  stacks_shed = 2,     ///< User stacks were given up, because unwinding had fallen behind.
+  late = 3,            ///< A file, or a process's part of /proc, did not answer before the deadline.
+  memory = 4,          ///< Names, unwind tables or mappings were given up to keep --max-memory.
+  pid_namespace = 5,   ///< The task ran outside the recorder's pid namespace.
+  other = 6,           ///< A cause that only a later release knows. Never written by a recorder.
+};
+inline constexpr std::array<std::string_view, 7> kDegradationCauseNames = {
+    "frame_pointers", "lower_rate", "stacks_shed", "late", "memory", "pid_namespace", "other"};
+
+/// A time in which some samples of a CPU lack names or frames, by the recorder's own choice or limit.
+struct Degradation {
+  CpuId cpu{};
+  DegradationCause cause = DegradationCause::other;
+  MonoInterval span;
+  uint64_t samples = 0;  ///< 0 if the number is unknown.
+  bool operator==(const Degradation&) const = default;
+};
+
+/// Adds `entry`, extending a recent one of `list` that it follows closely.
+void add_degradation(std::vector<Degradation>& list, const Degradation& entry);
+
+}  // namespace corescope
