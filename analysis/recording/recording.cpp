@@ -6,6 +6,7 @@
 #include <set>
 
 #include "analysis/import/import.h"
+#include "analysis/recording/degradations.h"
 #include "analysis/recording/parallel.h"
 #include "analysis/recording/recent_cache.h"
 #include "analysis/recording/timeline.h"
@@ -193,6 +194,7 @@ void Recording::survey_segments() {
     }
   }
   cpus_.assign(cpus.begin(), cpus.end());
+  degradations_ = degradations_of(segments_, span_);
 }
 
 Recording::~Recording() = default;
@@ -335,6 +337,13 @@ std::vector<WallGap> Recording::gaps(WallInterval span) const {
   std::ranges::copy_if(shared_->gaps, std::back_inserter(gaps),
                        [&](const WallGap& gap) { return gap.span.overlaps(span); });
   return gaps;
+}
+
+std::vector<WallDegradation> Recording::degradations(WallInterval span) const {
+  std::vector<WallDegradation> found;
+  std::ranges::copy_if(degradations_, std::back_inserter(found),
+                       [&](const WallDegradation& entry) { return entry.span.overlaps(span); });
+  return found;
 }
 
 void Recording::read_segment(const Segment& segment, const std::function<void()>& work) const {

@@ -29,6 +29,13 @@ struct WallGap {
   uint64_t samples = 0;  ///< 0 if unknown.
 };
 
+struct WallDegradation {
+  CpuId cpu{};
+  DegradationCause cause = DegradationCause::other;
+  WallInterval span;     ///< Never empty.
+  uint64_t samples = 0;  ///< 0 if unknown.
+};
+
 /// Throws if the two cannot be in one recording.
 void check_one_timeline(const SegmentHeader& one, const SegmentHeader& other);
 
@@ -78,6 +85,8 @@ class Recording {
 
   /// The gaps that were recorded, and the damage that reads have found so far.
   std::vector<WallGap> gaps(WallInterval span) const;
+  /// Those that were recorded, and those that reduced segments imply, in the order of their segments.
+  std::vector<WallDegradation> degradations(WallInterval span) const;
 
   /// Calls `work` for each segment that overlaps `span`, on several threads. A segment that has been
   /// deleted or cannot be read gives a warning, and counts as lost.
@@ -123,6 +132,7 @@ class Recording {
   WallInterval span_;
   std::vector<CpuId> cpus_;
   std::vector<EventInfo> events_;
+  std::vector<WallDegradation> degradations_;
 };
 
 }  // namespace corescope

@@ -21,6 +21,7 @@ Damage lost_samples(MonoInterval span, std::string cause = {}) {
 }
 Damage lost_names(MonoInterval span) { return {{}, "the stacks and threads first seen", span, false}; }
 Damage lost_gaps(MonoInterval span) { return {{}, "the record of losses", span, false}; }
+Damage lost_degradations(MonoInterval span) { return {{}, "the record of degraded samples", span, false}; }
 
 }  // namespace
 
@@ -32,7 +33,7 @@ SegmentReader::SegmentReader(std::string path, const DamageSink& report) : path_
   }
   read_header(file);
   if (read_footer(file)) return;
-  scanned_ = scan(file, gaps_, report);
+  scanned_ = scan(file, stretches_, report);
   if (!scanned_.empty()) span_.end = scanned_.back().span.end;
 }
 
@@ -66,16 +67,24 @@ bool SegmentReader::read_footer(const File& file) {
   auto footer = offset ? read_directory(file, *offset) : std::nullopt;
   if (!footer || !holds(*footer, SectionType::index) || footer->end_offset + kTrailerBytes != size_)
     return false;
-  std::vector<Gap> gaps;
-  const auto read_gaps = [&](const SectionEntry& entry) { gaps = decode_gaps(read_compressed(file, entry)); };
-  if (!use_sections(*footer, SectionType::gaps, {}, [](const Damage&) {}, read_gaps)) return false;
-  gaps_ = std::move(gaps);
+  Stretches found;
+  const auto read_gaps = [&](const SectionEntry& entry) {
+    found.gaps = decode_gaps(read_compressed(file, entry));
+  };
+  const auto read_degraded = [&](const SectionEntry& entry) {
+    found.degraded = decode_degradations(read_compressed(file, entry));
+  };
+  const auto ignore = [](const Damage&) {};
+  if (!use_sections(*footer, SectionType::gaps, {}, ignore, read_gaps) ||
+      !use_sections(*footer, SectionType::degraded, {}, ignore, read_degraded))
+    return false;
+  stretches_ = std::move(found);
   span_ = footer->span;
   footer_ = std::move(footer);
   return true;
 }
 
-std::vector<BlockPlace> SegmentReader::scan(const File& file, std::vector<Gap>& gaps,
+std::vector<BlockPlace> SegmentReader::scan(const File& file, Stretches& found,
                                             const DamageSink& report) const {
   std::vector<BlockPlace> blocks;
   MonoTime reached = span_.start;
@@ -107,8 +116,13 @@ std::vector<BlockPlace> SegmentReader::scan(const File& file, std::vector<Gap>& 
     }
     report_hole(block->span.start);
     use_sections(*block, SectionType::gaps, lost_gaps(block->span), report, [&](const SectionEntry& entry) {
-      for (const Gap& gap : decode_gaps(read_compressed(file, entry))) add_gap(gaps, gap);
+      for (const Gap& gap : decode_gaps(read_compressed(file, entry))) add_gap(found.gaps, gap);
     });
+    use_sections(*block, SectionType::degraded, lost_degradations(block->span), report,
+                 [&](const SectionEntry& entry) {
+                   for (const Degradation& one : decode_degradations(read_compressed(file, entry)))
+                     add_degradation(found.degraded, one);
+                 });
     blocks.push_back({offset, block->span});
     reached = block->span.end;
     offset = block->end_offset;
@@ -140,9 +154,9 @@ void SegmentReader::visit_blocks(const File& file, MonoInterval span, const Dama
                                  const BlockVisitor& visit) const {
   std::vector<BlockPlace> indexed;
   if (footer_) {
-    std::vector<Gap> known_gaps;
+    Stretches known;
     const auto index = footer_section(file, SectionType::index);
-    indexed = index ? decode_index(*index) : scan(file, known_gaps, report);
+    indexed = index ? decode_index(*index) : scan(file, known, report);
   }
   for (const BlockPlace& place : footer_ ? indexed : scanned_) {
     if (!place.span.overlaps(span)) continue;
@@ -248,7 +262,7 @@ Summary SegmentReader::read_summary(Nanos step, const DamageSink& report) const 
 
 std::vector<uint64_t> SegmentReader::verify(const DamageSink& report) const {
   const File file = reopen();
-  std::vector<uint64_t> bytes(index_of(SectionType::intervals) + 1);
+  std::vector<uint64_t> bytes(index_of(SectionType::degraded) + 1);
   const auto check = [&](const BlockDirectory& block, SectionType type, const Damage& damage) {
     use_sections(block, type, damage, report, [&](const SectionEntry& entry) {
       bytes[index_of(type)] += entry.size;
@@ -260,6 +274,9 @@ std::vector<uint64_t> SegmentReader::verify(const DamageSink& report) const {
     check(block, SectionType::samples, lost_samples(block.span));
     check(block, SectionType::header, {{}, "only a spare copy of the header", {}, false});
     check(block, SectionType::gaps, {{}, "only a list of gaps that the footer repeats", {}, false});
+    check(block, SectionType::degraded,
+          footer_ ? Damage{{}, "only a list of degraded samples that the footer repeats", {}, false}
+                  : lost_degradations(block.span));
     check(block, SectionType::counters, {{}, "counters", block.span, false});
     check(block, SectionType::marks, {{}, "marks and log lines", block.span, false});
     check(block, SectionType::intervals, {{}, "traced intervals", block.span, false});

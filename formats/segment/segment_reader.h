@@ -36,7 +36,9 @@ class SegmentReader {
   const std::string& path() const { return path_; }
   const SegmentHeader& header() const { return header_; }
   MonoInterval span() const { return span_; }
-  const std::vector<Gap>& gaps() const { return gaps_; }
+  const std::vector<Gap>& gaps() const { return stretches_.gaps; }
+  /// Only those that are stored: the header's fact `reduced` implies more.
+  const std::vector<Degradation>& degradations() const { return stretches_.degraded; }
   uint64_t size() const { return size_; }
   bool sealed() const { return footer_.has_value(); }
 
@@ -69,11 +71,16 @@ class SegmentReader {
 
  private:
   using BlockVisitor = std::function<bool(const BlockDirectory&)>;
+  /// What blocks hold and the footer repeats.
+  struct Stretches {
+    std::vector<Gap> gaps;
+    std::vector<Degradation> degraded;
+  };
 
   File reopen() const;
   void read_header(const File& file);
   bool read_footer(const File& file);
-  std::vector<BlockPlace> scan(const File& file, std::vector<Gap>& gaps, const DamageSink& report) const;
+  std::vector<BlockPlace> scan(const File& file, Stretches& found, const DamageSink& report) const;
   void visit_blocks(const File& file, MonoInterval span, const DamageSink& report,
                     const BlockVisitor& visit) const;
   std::optional<std::string> footer_section(const File& file, SectionType type, size_t nth = 0) const;
@@ -82,7 +89,7 @@ class SegmentReader {
   uint64_t size_ = 0;
   SegmentHeader header_;
   MonoInterval span_;
-  std::vector<Gap> gaps_;
+  Stretches stretches_;
   std::optional<BlockDirectory> footer_;
   std::vector<BlockPlace> scanned_;  ///< Stands in for the index where there is no footer.
 };

@@ -8,6 +8,7 @@ import xxhash
 import zstandard
 
 HEADER, DICTIONARY, SAMPLES, GAPS, INDEX, TOTALS, SUMMARY = range(1, 8)
+DEGRADED = 13
 ROOTS = 16
 Sample = collections.namedtuple("Sample", "time cpu event weight kind thread stack")
 
@@ -42,6 +43,7 @@ class Segment:
         self.cgroups = [b""]
         self.nodes = [None] * ROOTS
         self.samples, self.gaps, self.places, self.summaries, self.plain_sections = [], [], [], [], []
+        self.degraded = []
         self.unused = {"functions": 0, "frames": 0}
         self.stream = zstandard.ZstdDecompressor().decompressobj()
         file = io.BytesIO(path.read_bytes())
@@ -60,7 +62,7 @@ class Segment:
         is_footer = any(entry[0] == INDEX for entry in entries)
         for kind, version, size, checksum in entries:
             stored = Fields(checked(file.read(size), checksum))
-            if kind > SUMMARY or (kind == GAPS and is_footer):
+            if (kind > SUMMARY and kind != DEGRADED) or (kind in (GAPS, DEGRADED) and is_footer):
                 continue
             assert version == 1
             if kind == DICTIONARY:
@@ -70,7 +72,7 @@ class Segment:
             fields = Fields(plain)
             {HEADER: self.read_header, DICTIONARY: self.read_dictionary, GAPS: self.read_gaps, INDEX: self.read_index,
              SAMPLES: lambda f: self.read_samples(f, start, start + length), TOTALS: self.read_totals,
-             SUMMARY: self.read_summary}[kind](fields)
+             SUMMARY: self.read_summary, DEGRADED: self.read_degraded}[kind](fields)
             assert fields.read() == b""
 
     def read_header(self, f):
@@ -122,6 +124,9 @@ class Segment:
 
     def read_gaps(self, f):
         self.gaps += f.list(lambda: [f.uint() for _ in range(5)])
+
+    def read_degraded(self, f):
+        self.degraded += f.list(lambda: [f.uint() for _ in range(5)])
 
     def read_index(self, f):
         self.index, offset, end = [], 0, 0

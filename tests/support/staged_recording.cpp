@@ -70,6 +70,8 @@ std::string StagedSegment::bytes() const {
     }
     std::ranges::copy_if(gaps, std::back_inserter(block.gaps),
                          [&](const Gap& gap) { return block.span.contains(gap.span.start); });
+    std::ranges::copy_if(degraded, std::back_inserter(block.degraded),
+                         [&](const Degradation& entry) { return block.span.contains(entry.span.start); });
     if (side) {
       Reading reading{block.span, {}, {}};
       side(from, reading, block.side);

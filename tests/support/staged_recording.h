@@ -40,6 +40,7 @@ struct StagedSegment {
   /// Takes the start of each second, and fills in that second's counters, marks and traces.
   std::function<void(Nanos time, Reading&, SideRecords&)> side;
   std::vector<Gap> gaps;
+  std::vector<Degradation> degraded;
   bool sealed = true;
 };
 

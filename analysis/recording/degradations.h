@@ -1,0 +1,12 @@
+#pragma once
+
+#include <span>
+
+#include "analysis/recording/recording.h"
+
+namespace corescope {
+
+/// What the segments store, and what their fact `reduced` implies. They are in time order, and fill `whole`.
+std::vector<WallDegradation> degradations_of(std::span<const Segment> segments, WallInterval whole);
+
+}  // namespace corescope
