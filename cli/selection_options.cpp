@@ -1,6 +1,5 @@
 #include "cli/selection_options.h"
 
-#include "analysis/views/profile.h"
 #include "formats/text/console.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
@@ -59,9 +58,8 @@ void OpenSelection::need_samples() const {
         recording.path());
 }
 
-void OpenSelection::warn_of_losses() const {
-  if (const std::string losses = describe_losses(losses_in(recording, query)); !losses.empty())
-    print_warning(losses + " in or around this selection");
+void OpenSelection::warn_of_caveats() const {
+  std::ranges::for_each(describe_caveats(caveats()), print_warning);
 }
 
 void OpenSelection::write_output(
@@ -76,7 +74,7 @@ void OpenSelection::write_output(
   });
   out.finish();
   end_progress();
-  warn_of_losses();
+  warn_of_caveats();
   if (samples == 0 && !query.event.empty()) print_warning("no sample matches the selection");
 }
 

@@ -4,6 +4,7 @@
 
 #include "analysis/export/export.h"
 #include "analysis/query/selection.h"
+#include "analysis/views/caveats.h"
 #include "cli/command.h"
 
 namespace corescope {
@@ -29,7 +30,8 @@ struct OpenSelection {
   /// Throws if the recording has none, and so no such view.
   void need_times(std::string_view view) const;
   void need_samples() const;
-  void warn_of_losses() const;
+  Caveats caveats() const { return caveats_in(recording, query); }
+  void warn_of_caveats() const;
   /// Has `write`, which returns the number of samples, fill a file that is no part of the recording.
   void write_output(const std::string& path, bool is_binary, mode_t mode,
                     const std::function<uint64_t(OutputFile&, const WalkProgress&)>& write) const;

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "analysis/explain/checks.h"
-#include "analysis/views/profile.h"
+#include "analysis/views/caveats.h"
 #include "formats/text/quantities.h"
 
 namespace corescope {
@@ -81,8 +81,7 @@ Explanation explain(const Recording& recording, const Query& query, const std::s
         std::ranges::count(finding.evidence, std::pair(std::string("cpu"), cpu_value(scene.cpu()))) != 0;
     return std::pair(finding.verdict, finding.verdict == Verdict::found && !is_near);
   });
-  if (const std::string losses = describe_losses(losses_in(recording, result.query)); !losses.empty())
-    result.notes.push_back(losses + " in or around this selection");
+  std::ranges::move(describe_caveats(caveats_in(recording, result.query)), std::back_inserter(result.notes));
   return result;
 }
 

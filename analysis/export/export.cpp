@@ -4,7 +4,7 @@
 #include <absl/strings/escaping.h>
 
 #include "analysis/recording/labels.h"
-#include "analysis/views/profile.h"
+#include "analysis/views/caveats.h"
 #include "formats/text/printable.h"
 
 namespace corescope {
@@ -98,12 +98,14 @@ class ExportNamer {
 
 uint64_t export_samples(const Recording& recording, const Query& query, const std::string& title,
                         ExporterMaker maker, OutputFile& out, const WalkProgress& progress) {
+  const Caveats caveats = caveats_in(recording, query);
   ExportContext context{title,
                         recording.latest_header(),
                         *std::ranges::find(recording.events(), query.event, &EventInfo::name),
                         query.span,
                         query.cpus.empty() ? recording.cpus() : query.cpus,
-                        describe_losses(losses_in(recording, query))};
+                        describe_losses(caveats.losses),
+                        describe_all_but_losses(caveats)};
   context.event.name = printable(context.event.name);
   ExportNamer namer(context);
   const std::unique_ptr<Exporter> exporter = maker(context, out);

@@ -12,7 +12,7 @@ using WalkProgress = std::function<void(double)>;
 uint64_t export_samples(const Recording& recording, const Query& query, const std::string& title,
                         ExporterMaker maker, OutputFile& out, const WalkProgress& progress);
 
-/// Writes one segment that holds the selection with its names, its lines and its gaps.
+/// Writes one segment that holds the selection with its names, its lines, its gaps and its degradations.
 uint64_t extract_segment(const Recording& recording, const Query& query, WalkedEvents events, OutputFile& out,
                          const WalkProgress& progress);
 

@@ -77,6 +77,9 @@ SegmentHeader header_of_extract(const std::vector<const Segment*>& segments, con
   const WallTime start = std::max(query.span.start, segments.front()->span.start);
   header.clock = {segments.front()->clock.to_mono(start), start};
   header.events.clear();
+  // These would speak for the whole extract. Its degradations say when they held.
+  header.facts.erase("reduced");
+  header.facts.erase("reduced_rate");
 
   std::set<CpuId> cpus;
   // With samples left out, a missing tick no longer says anything.
@@ -86,6 +89,7 @@ SegmentHeader header_of_extract(const std::vector<const Segment*>& segments, con
   for (const Segment* segment : segments) {
     std::ranges::copy_if(segment->header().cpus, std::inserter(cpus, cpus.end()),
                          [&](CpuId cpu) { return query.has_cpu(cpu); });
+    if (segment->header().fact("unwind") == "auto") header.facts["unwind"] = "auto";
     // Finer than the sources', or times would move by a second rounding.
     header.time_unit = std::min<Nanos>({header.time_unit, segment->header().time_unit, 1us});
     for (const EventInfo& event : segment->header().events) {
@@ -122,6 +126,18 @@ std::vector<Gap> gaps_of_extract(const Recording& recording, const std::vector<c
   return gaps;
 }
 
+std::vector<Degradation> degradations_of_extract(const Recording& recording, const Query& query,
+                                                 const SegmentHeader& header) {
+  std::vector<Degradation> list;
+  const WallInterval kept{header.clock.wall, query.span.end};
+  for (const auto& [cpu, cause, span, samples] : recording.degradations(kept)) {
+    const WallInterval inside = span.clipped_to(kept);
+    if (query.has_cpu(cpu))
+      list.push_back({cpu, cause, header.clock.to_mono(inside), inside == span ? samples : 0});
+  }
+  return list;
+}
+
 }  // namespace
 
 uint64_t extract_segment(const Recording& recording, const Query& query, WalkedEvents events, OutputFile& out,
@@ -140,7 +156,7 @@ uint64_t extract_segment(const Recording& recording, const Query& query, WalkedE
   SegmentHeader made = header_of_extract(segments, query, events);
   for (const Segment& segment : recording.segments()) {
     if (!segment.span.overlaps(query.span)) continue;
-    for (const char* key : {"sched", "irq", "block"}) {
+    for (const char* key : {"sched", "irq", "block", "pid_namespace"}) {
       if (segment.header().facts.contains(key)) made.facts[key] = segment.header().fact(key);
     }
     if (segment.header().has_counters()) made.facts["counters"] = "yes";
@@ -184,7 +200,10 @@ uint64_t extract_segment(const Recording& recording, const Query& query, WalkedE
                                                  : std::min(query.span.end, segments.back()->span.end)));
   for (MonoTime until; (until = std::min(reached + 10s, end)) > reached; reached = until)
     out.write(encoder.encode({{reached, until}, {}, {}, side.take_before(until)}, names));
-  out.write(encoder.encode({{end, end}, {}, gaps_of_extract(recording, segments, query, header)}, names));
+  out.write(encoder.encode({.span = {end, end},
+                            .gaps = gaps_of_extract(recording, segments, query, header),
+                            .degraded = degradations_of_extract(recording, query, header)},
+                           names));
   out.write(encoder.seal(lines));
   return written;
 }

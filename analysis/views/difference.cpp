@@ -210,9 +210,13 @@ Difference build_difference(const ComparedSide& before, const ComparedSide& afte
                     static_cast<double>(other.tree.total().samples)};
   if (unit == DifferenceUnit::percent)
     result.notes.emplace_back("the two have no common clock, so each is in shares of its own samples");
-  for (const auto& [name, profile] : {std::pair{"before", &one}, {"after", &other}}) {
-    if (const std::string losses = describe_losses(profile->losses); !losses.empty())
+  result.caveats_before = one.caveats;
+  result.caveats_after = other.caveats;
+  for (const auto& [name, caveats] : {std::pair{"before", &one.caveats}, {"after", &other.caveats}}) {
+    if (const std::string losses = describe_losses(caveats->losses); !losses.empty())
       result.notes.push_back(fmt::format("{}: {}", name, losses));
+    for (const std::string& sentence : describe_all_but_losses(*caveats, "this side"))
+      result.notes.push_back(fmt::format("{}: {}", name, sentence));
   }
   if (const double most = std::max(result.samples.before, result.samples.after); most < 30)
     result.notes.emplace_back(most == 0 ? "no sample matches either selection"

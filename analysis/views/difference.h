@@ -25,7 +25,8 @@ struct Difference {
   std::vector<FunctionChange> functions;  ///< By the change of self, the largest first.
   /// Of each side: its matching samples, and the seconds in which they could be taken.
   BeforeAndAfter samples, seconds;
-  std::vector<std::string> notes;
+  Caveats caveats_before, caveats_after;
+  std::vector<std::string> notes;  ///< With the caveats, in words.
 
   /// From a thread down to where the growth spreads out. Empty if nothing grew.
   std::vector<uint32_t> grown_path() const;

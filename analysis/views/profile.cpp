@@ -10,7 +10,6 @@
 #include "analysis/views/flame_merger.h"
 #include "analysis/views/segment_tally.h"
 #include "formats/text/printable.h"
-#include "formats/text/quantities.h"
 #include "formats/text/scanning.h"
 
 namespace corescope {
@@ -149,14 +148,8 @@ Profile build_profile(const Recording& recording, const Query& query, const std:
     profile.lines.push_back({std::get<0>(key), std::get<1>(key), std::get<2>(key), value});
   std::ranges::stable_sort(profile.lines, std::greater(),
                            [](const LineShare& line) { return line.value.weight; });
-  profile.losses = losses_in(recording, query);
+  profile.caveats = caveats_in(recording, query, except);
   return profile;
-}
-
-std::vector<WallGap> losses_in(const Recording& recording, const Query& query) {
-  std::vector<WallGap> losses = recording.gaps(query.span);
-  std::erase_if(losses, [&](const WallGap& gap) { return !is_loss(gap.reason) || !query.has_cpu(gap.cpu); });
-  return losses;
 }
 
 std::string describe_line(const LineShare& line) {
@@ -169,22 +162,6 @@ std::vector<LineShare> hottest_lines(const Profile& profile, const std::string& 
     if (lines.size() < count && line.function == function) lines.push_back(line);
   }
   return lines;
-}
-
-std::string describe_losses(std::span<const WallGap> gaps) {
-  uint64_t samples = 0;
-  bool uncounted = false;
-  std::set<std::string_view> reasons;
-  for (const WallGap& gap : gaps) {
-    if (!is_loss(gap.reason)) continue;
-    samples += gap.samples;
-    uncounted = uncounted || gap.samples == 0;
-    reasons.insert(kGapReasonNames[index_of(gap.reason)]);
-  }
-  if (reasons.empty()) return {};
-  const std::string amount = samples == 0 ? "an unknown number of samples"
-                                          : (uncounted ? "at least " : "") + counted(samples, "sample");
-  return fmt::format("{} lost ({})", amount, fmt::join(reasons, ", "));
 }
 
 }  // namespace corescope

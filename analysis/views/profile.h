@@ -4,6 +4,7 @@
 
 #include "analysis/query/query.h"
 #include "analysis/recording/recording.h"
+#include "analysis/views/caveats.h"
 #include "formats/model/flame_tree.h"
 
 namespace corescope {
@@ -43,7 +44,7 @@ struct Profile {
   std::vector<LineShare> lines;  ///< Heaviest first. Only a recording that was symbolized has any.
   uint64_t truncated = 0;
   bool weights_differ = false;
-  std::vector<WallGap> losses;
+  Caveats caveats;
 };
 
 /// Takes the wider frames of the segments that have been read, and their share of all that are to be.
@@ -53,14 +54,9 @@ using SketchSink = std::function<void(FlameTree, double)>;
 Profile build_profile(const Recording& recording, const Query& query, const std::stop_token& stop = {},
                       WallInterval except = {}, const SketchSink& sketch = {});
 
-std::vector<WallGap> losses_in(const Recording& recording, const Query& query);
-
 /// "shop.cpp:42".
 std::string describe_line(const LineShare& line);
 /// At most `count` of the lines of the function of that name.
 std::vector<LineShare> hottest_lines(const Profile& profile, const std::string& function, size_t count);
-
-/// "1,200 samples lost (ring_full)", or empty if none were.
-std::string describe_losses(std::span<const WallGap> gaps);
 
 }  // namespace corescope

@@ -45,13 +45,15 @@ void report(const DiffArguments& arguments, const Difference& difference, const 
   const std::string format = arguments.chosen_format();
   const size_t top = arguments.rows();
   if (format == "svg") {
-    write_result(flame_svg(difference.flame, fmt::format("{}, against {}", after, before)), arguments.output);
+    write_result(flame_svg(difference.flame, fmt::format("{}, against {}", after, before), difference.notes),
+                 arguments.output);
   } else if (format == "folded") {
     write_result(difference_folded(difference.flame), arguments.output);
   } else if (format == "json") {
     write_result(json_text(difference_json(difference, top)), arguments.output);
   } else {
-    write_result(fmt::format("Before: {}\nAfter:  {}\n{}", before, after, difference_text(difference, top)),
+    write_result(fmt::format("Before: {}\nAfter:  {}\n{}", before, after, difference_text(difference, top)) +
+                     notes_for_file(difference.notes, arguments.output),
                  arguments.output);
   }
   std::ranges::for_each(difference.notes, print_warning);

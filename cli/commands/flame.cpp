@@ -19,10 +19,7 @@ struct FlameArguments : RecordingArguments {
   bool weights = false;
 };
 
-void warn_of_limits(const Profile& profile) {
-  if (const std::string losses = describe_losses(profile.losses); !losses.empty()) {
-    print_warning(losses + " in or around this selection");
-  }
+void warn_if_empty(const Profile& profile) {
   if (profile.tree.total().samples != 0) return;
   const uint64_t idle = profile.all_by_kind[index_of(SampleKind::idle)];
   const bool all_idle = idle != 0 && std::accumulate(profile.all_by_kind.begin(), profile.all_by_kind.end(),
@@ -39,7 +36,9 @@ int run_flame(const FlameArguments& arguments) {
   selection.need_samples();
   if (arguments.idle) selection.query.kinds |= only(SampleKind::idle);
   const Profile profile = build_profile(selection.recording, selection.query);
-  warn_of_limits(profile);
+  const std::vector<std::string> caveats = describe_caveats(profile.caveats);
+  std::ranges::for_each(caveats, print_warning);
+  warn_if_empty(profile);
   if (format == "folded") {
     if (profile.weights_differ && !arguments.weights) {
       print_warning(
@@ -48,11 +47,13 @@ int run_flame(const FlameArguments& arguments) {
     write_result(folded_text(profile.tree, arguments.weights ? &FlameValue::weight : &FlameValue::samples),
                  arguments.output);
   } else if (format == "svg") {
-    write_result(flame_svg(profile.tree, selection.title()), arguments.output);
+    write_result(flame_svg(profile.tree, selection.title(), caveats), arguments.output);
   } else if (format == "json") {
     write_result(json_text(profile_json(profile, selection.query, selection.recording)), arguments.output);
   } else {
-    write_result(profile_text(profile, selection.title(), min_percent), arguments.output);
+    write_result(
+        profile_text(profile, selection.title(), min_percent) + notes_for_file(caveats, arguments.output),
+        arguments.output);
   }
   return 0;
 }

@@ -60,14 +60,16 @@ Json heatmap_json(const HeatSelection& selection, std::optional<Nanos> step) {
     rows.push_back({{"cpu", cpu_json(grid.cpus[row])}});
     rows.back().update(row_json(grid.row(row)));
   }
-  return {{"start", unix_seconds(grid.start)},
-          {"end", unix_seconds(grid.span().end)},
-          {"step", to_seconds(grid.step)},
-          {"wall_clock", selection.recording.has_wall_clock()},
-          {"layer", kHeatLayerNames[index_of(selection.layer)]},
-          {"full_value", grid.full_value},
-          {"all", row_json(grid.combined())},
-          {"rows", std::move(rows)}};
+  Json result{{"start", unix_seconds(grid.start)},
+              {"end", unix_seconds(grid.span().end)},
+              {"step", to_seconds(grid.step)},
+              {"wall_clock", selection.recording.has_wall_clock()},
+              {"layer", kHeatLayerNames[index_of(selection.layer)]},
+              {"full_value", grid.full_value},
+              {"all", row_json(grid.combined())},
+              {"rows", std::move(rows)}};
+  result.update(caveats_json(caveats_in(selection.recording, selection.query)));
+  return result;
 }
 
 int run_heatmap(const HeatmapArguments& arguments) {
@@ -88,6 +90,7 @@ int run_heatmap(const HeatmapArguments& arguments) {
   } else {
     write_result(heatmap_text(selection, step, arguments.subsecond));
   }
+  opened.warn_of_caveats();
   return 0;
 }
 

@@ -6,8 +6,8 @@
 #include <set>
 
 #include "analysis/counters/counter_grid.h"
+#include "analysis/views/caveats.h"
 #include "analysis/views/overview.h"
-#include "analysis/views/profile.h"
 #include "cli/output/results.h"
 #include "cli/selection_options.h"
 #include "formats/text/console.h"
@@ -45,6 +45,7 @@ Json info_json(const Recording& recording, const Overview& overview,
   result["wall_clock"] = recording.has_wall_clock();
   result["lost_is_exact"] = std::ranges::none_of(
       overview.gaps, [](const WallGap& gap) { return is_loss(gap.reason) && gap.samples == 0; });
+  result["has_loss"] = std::ranges::any_of(overview.gaps, is_loss, &WallGap::reason);
   result["facts"] = recording.latest_header().facts;
   result["kinds"] = counts_json(kSampleKindNames, overview.by_kind);
   result["stacks"] = counts_json(kStackEndNames, overview.by_stack_end);
@@ -55,7 +56,8 @@ Json info_json(const Recording& recording, const Overview& overview,
                                 {"traces", overview.trace_bytes},
                                 {"footer", overview.footer_bytes}};
   result["unavailable"] = unavailable_sources(recording, recording.span());
-  for (const char* list : {"events", "recorded", "gaps", "segments"}) result[list] = Json::array();
+  for (const char* list : {"events", "recorded", "gaps", "degraded", "segments"})
+    result[list] = Json::array();
   const auto period = [](const EventInfo& event) {
     return event.period == 0ns ? Json() : Json(to_seconds(event.period));
   };
@@ -71,6 +73,14 @@ Json info_json(const Recording& recording, const Overview& overview,
                   {"reason", kGapReasonNames[index_of(gap.reason)]},
                   {"samples", gap.samples == 0 ? Json() : Json(gap.samples)}});
     result["gaps"].push_back(std::move(entry));
+  }
+  for (const WallDegradation& stretch : recording.degradations(recording.span())) {
+    Json entry = span_json(stretch.span, recording);
+    entry.update({{"cpu", cpu_json(stretch.cpu)},
+                  {"cause", kDegradationCauseNames[index_of(stretch.cause)]},
+                  {"seconds", to_seconds(stretch.span.length())},
+                  {"samples", stretch.samples == 0 ? Json() : Json(stretch.samples)}});
+    result["degraded"].push_back(std::move(entry));
   }
   for (const Segment& segment : recording.segments()) {
     Json entry = span_json(segment.span, recording);
@@ -122,6 +132,14 @@ std::vector<std::string> gap_rows(const Overview& overview, const TimeStyle& sty
   return rows;
 }
 
+std::vector<std::string> degraded_rows(const Recording& recording, const TimeStyle& style) {
+  std::vector<std::string> rows;
+  const Caveats caveats = caveats_in(recording, {.span = recording.span()});
+  for (const DegradedTime& time : caveats.degraded)
+    rows.push_back(fmt::format("{}: {}", style.range(time.span), describe_degraded(time, "that time")));
+  return rows;
+}
+
 std::vector<std::string> reduced_rows(const Recording& recording, const TimeStyle& style) {
   std::vector<std::string> rows;
   for (const Segment& segment : recording.segments()) {
@@ -168,6 +186,8 @@ std::string info_text(const Recording& recording, const Overview& overview, cons
   row("Selection", header.fact("selection"));
   row("Lacks", recording.lacking_views());
   row("Scope", header.fact("scope"));
+  if (header.facts.contains("pid_namespace"))
+    row("Namespace", "the recorder ran in a pid namespace of its own, and could not name tasks outside it");
   row("Missing", header.fact("missing"));
   std::vector<std::string> values;
   values.reserve(overview.recorded.size());
@@ -188,6 +208,7 @@ std::string info_text(const Recording& recording, const Overview& overview, cons
   const std::string losses = describe_losses(overview.gaps);
   row("Losses", losses.empty() ? "none" : losses);
   rows("Gaps", gap_rows(overview, style));
+  rows("Degraded", degraded_rows(recording, style));
   Nanos slept{};
   for (const WallGap& gap : overview.gaps) slept += gap.reason == GapReason::asleep ? gap.span.length() : 0ns;
   if (slept != 0ns)

@@ -67,6 +67,8 @@ int run_replay(const ReplayArguments& arguments) {
 
   if (speed) {
     write_result(selection.title() + "\n\n");
+    // First, since few watch to the end.
+    selection.warn_of_caveats();
     play(selection, *speed, turns, frames);
     return 0;
   }
@@ -78,7 +80,7 @@ int run_replay(const ReplayArguments& arguments) {
   write_result(arguments.json ? json_text(replay_json(replay, selection.query, selection.recording, frames))
                               : text + replay_counters_text(replay, selection.style));
   std::ranges::for_each(replay.notes, print_warning);
-  selection.warn_of_losses();
+  selection.warn_of_caveats();
   return 0;
 }
 

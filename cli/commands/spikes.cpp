@@ -20,10 +20,15 @@ int run_spikes(const SpikesArguments& arguments) {
   const OpenSelection selection(arguments);
   selection.need_times("spikes");
   const SpikeReport report = find_spikes(selection.recording, selection.query);
-  write_result(arguments.json ? json_text(spikes_json(report, top, selection.recording))
-                              : selection.title() + "\n\n" + spikes_text(report, top, selection.style));
+  if (arguments.json) {
+    Json result = spikes_json(report, top, selection.recording);
+    result.update(caveats_json(selection.caveats()));
+    write_result(json_text(result));
+  } else {
+    write_result(selection.title() + "\n\n" + spikes_text(report, top, selection.style));
+  }
   std::ranges::for_each(report.notes, print_warning);
-  selection.warn_of_losses();
+  selection.warn_of_caveats();
   return 0;
 }
 

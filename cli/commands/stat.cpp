@@ -43,11 +43,16 @@ class StatPrinter {
   void finish(const Topic& topic) {
     if (rows_ == 0) notes_.insert(why_no_rows(selection_.recording, selection_.query, topic));
     if (format_ == "json") {
-      out_.write(fmt::format("{}\n], \"wall_clock\": {}, \"notes\": {}}}\n", rows_ == 0 ? "{\"rows\": [" : "",
-                             selection_.recording.has_wall_clock(), json_line(notes_)));
+      Json rest{{"wall_clock", selection_.recording.has_wall_clock()}, {"notes", notes_}};
+      rest.update(caveats_json(selection_.caveats()));
+      out_.write(rows_ == 0 ? "{\"rows\": [\n]" : "\n]");
+      for (const auto& [key, value] : rest.items())
+        out_.write(fmt::format(", \"{}\": {}", key, json_line(value)));
+      out_.write("}\n");
     }
     out_.finish();
     std::ranges::for_each(notes_, print_warning);
+    selection_.warn_of_caveats();
   }
 
  private:

@@ -64,9 +64,9 @@ TopModel first_model(const TopArguments& arguments, TopFeed& feed) {
 
 std::string update_json(const TopModel& model, size_t rows) {
   Json update = span_json(model.query().span, model.recording());
-  update.update({{"samples", model.profile().tree.total().samples},
-                 {"has_loss", !model.profile().losses.empty()},
-                 {"cpus", Json::array()}});
+  update["samples"] = model.profile().tree.total().samples;
+  update.update(caveats_json(model.profile().caveats));
+  update["cpus"] = Json::array();
   for (const CpuId cpu : model.recording().cpus()) {
     if (!model.filter.has_cpu(cpu)) continue;
     Json& row = update["cpus"].emplace_back(Json{{"cpu", cpu_json(cpu)}});

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <re2/re2.h>
 
-#include "analysis/views/profile.h"
+#include "analysis/views/caveats.h"
 #include "cli/option_values.h"
 #include "cli/selection_options.h"
 #include "formats/text/printable.h"
@@ -97,7 +97,9 @@ Json output_schema(const Tool& tool) {
     properties.update({{"selection", {{"type", "string"}}},
                        {"start", time},
                        {"end", time},
-                       {"wall_clock", {{"type", "boolean"}}}});
+                       {"wall_clock", {{"type", "boolean"}}},
+                       {"has_loss", {{"type", "boolean"}}},
+                       {"degraded", {{"type", "array"}, {"items", {{"type", "object"}}}}}});
   }
   for (const auto& [key, type] : tool.results) properties[key] = {{"type", type}};
   Json required = Json::array();
@@ -198,14 +200,15 @@ Json Toolbox::answer_for_selection(const Tool& tool, const Json& arguments, cons
     throw Error("the selection is {} long; give at most a day", format_duration(span.length()));
 
   const Json answer = tool.answer(call);
-  if (const std::string losses = describe_losses(losses_in(*recording, call.query)); !losses.empty())
-    call.notes.push_back(losses + " in or around this selection");
+  const Caveats caveats = caveats_in(*recording, call.query);
+  std::ranges::move(describe_caveats(caveats), std::back_inserter(call.notes));
   if (const size_t warnings = evidence_.warnings().size(); warnings != 0)
     call.notes.push_back(
         fmt::format("the recording has {}, which `capabilities` lists", counted(warnings, "warning")));
   Json result{{"selection", selection_title(*recording, call.query, style)}};
   result.update(span_json(span, *recording));
   result["wall_clock"] = recording->has_wall_clock();
+  result.update(caveats_json(caveats));
   result.update(answer);
   if (answer.contains("notes")) std::ranges::copy(answer["notes"], std::back_inserter(call.notes));
   result["notes"] = std::set(call.notes.begin(), call.notes.end());

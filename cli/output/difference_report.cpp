@@ -66,18 +66,24 @@ std::string difference_text(const Difference& difference, size_t count) {
 
 Json difference_json(const Difference& difference, size_t count) {
   const BeforeAndAfter total = difference.flame.total.front();
-  const auto side = [](double value, double samples, double seconds) {
-    return Json{{"total", std::round(value * 100) / 100},
+  const auto side = [](double value, double samples, double seconds, const Caveats& caveats) {
+    Json result{{"total", std::round(value * 100) / 100},
                 {"samples", std::llround(samples)},
                 {"seconds", std::round(seconds * 1000) / 1000}};
+    result.update(caveats_json(caveats));
+    return result;
   };
-  return {{"unit", kDifferenceUnitNames[index_of(difference.flame.unit)]},
-          {"before", side(total.before, difference.samples.before, difference.seconds.before)},
-          {"after", side(total.after, difference.samples.after, difference.seconds.after)},
-          {"functions", rows_json(function_table(difference, count))},
-          {"threads", rows_json(thread_change_table(difference.flame, count))},
-          {"grown_stack", grown_stack(difference)},
-          {"notes", difference.notes}};
+  Json result{{"unit", kDifferenceUnitNames[index_of(difference.flame.unit)]},
+              {"before", side(total.before, difference.samples.before, difference.seconds.before,
+                              difference.caveats_before)},
+              {"after", side(total.after, difference.samples.after, difference.seconds.after,
+                             difference.caveats_after)},
+              {"functions", rows_json(function_table(difference, count))},
+              {"threads", rows_json(thread_change_table(difference.flame, count))},
+              {"grown_stack", grown_stack(difference)},
+              {"notes", difference.notes}};
+  result.update(caveats_json(difference.caveats_after));
+  return result;
 }
 
 std::string difference_folded(const FlameDifference& flame) {

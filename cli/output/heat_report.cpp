@@ -1,5 +1,6 @@
 #include "cli/output/heat_report.h"
 
+#include "analysis/views/caveats.h"
 #include "analysis/views/hot_spot.h"
 #include "cli/selection_options.h"
 #include "formats/picture/heat_painting.h"
@@ -51,6 +52,7 @@ HeatPicture heat_picture_of(const HeatSelection& selection, std::optional<Nanos>
     picture.plots.push_back(subsecond_of(selection, {lanes.cpus[hottest->row]}, lanes, kSeconds, 0ns));
   }
   picture.plots.push_back(subsecond_of(selection, selection.query.cpus, lanes, kSeconds, 0ns));
+  picture.notes = describe_caveats(caveats_in(selection.recording, selection.query));
   return picture;
 }
 

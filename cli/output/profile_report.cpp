@@ -122,7 +122,7 @@ Json profile_json(const Profile& profile, const Query& query, const Recording& r
   result["event"] = query.event;
   result["weight_unit"] = tree.weight_is_time ? "nanoseconds" : "events";
   result["truncated"] = profile.truncated;
-  result["has_loss"] = !profile.losses.empty();
+  result.update(caveats_json(profile.caveats));
   Json threads = Json::array();
   for (const ThreadShare& thread : profile.threads) {
     threads.push_back({{"pid", thread.pid},

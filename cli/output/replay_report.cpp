@@ -100,6 +100,7 @@ Json replay_json(const Replay& replay, const Query& query, const Recording& reco
                  {"interrupts", rows_json(replay.interrupts)},
                  {"softirqs", rows_json(replay.softirqs)},
                  {"notes", replay.notes}});
+  result.update(caveats_json(caveats_in(recording, query)));
   return result;
 }
 

@@ -148,6 +148,7 @@ Json explanation_json(const Explanation& explanation, const Recording& recording
     result["spikes"].push_back(spike_json(spike));
   result["wall_clock"] = recording.has_wall_clock();
   result["notes"] = explanation.notes;
+  result.update(caveats_json(caveats_in(recording, explanation.query)));
   return result;
 }
 

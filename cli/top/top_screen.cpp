@@ -67,12 +67,22 @@ ScreenLine scope_line(const TopModel& model) {
   const Query& query = model.query();
   const Profile& profile = model.profile();
   const std::string filters = describe_filters(query);
-  ScreenLine line{{fmt::format("{} in {}{}{}",
-                               counted(profile.tree.total().samples, describe_kinds(query.kinds) + " sample"),
-                               format_duration(query.span.length()), filters.empty() ? "" : ", ", filters)}};
-  if (const std::string losses = describe_losses(profile.losses); !losses.empty())
-    line.push_back({"; " + losses, Ink::alarm});
-  return line;
+  return {{fmt::format("{} in {}{}{}",
+                       counted(profile.tree.total().samples, describe_kinds(query.kinds) + " sample"),
+                       format_duration(query.span.length()), filters.empty() ? "" : ", ", filters)}};
+}
+
+/// The scope, followed by the labels of its caveats on as many lines as they need.
+std::vector<ScreenLine> scope_lines(const TopModel& model, size_t width) {
+  std::vector<ScreenLine> lines{scope_line(model)};
+  for (const std::string& label : label_caveats(model.profile().caveats)) {
+    if (plain_text(lines.back()).size() + 2 + label.size() > width) {
+      lines.push_back({{label, Ink::alarm}});
+    } else {
+      lines.back().push_back({"; " + label, Ink::alarm});
+    }
+  }
+  return lines;
 }
 
 ScreenLine times_line(const TopModel& model) {
@@ -185,7 +195,7 @@ std::vector<ScreenLine> top_screen(const TopModel& model, const ScreenLook& look
   for (size_t list = 0; list < kTopListNames.size(); ++list)
     tabs.push_back(
         {fmt::format(" {} ", kTopListNames[list]), list == index_of(model.list()) ? Ink::chosen : Ink::dim});
-  lines.push_back(scope_line(model));
+  std::ranges::move(scope_lines(model, look.width), std::back_inserter(lines));
   if (lines.size() + 1 < look.height)
     std::ranges::move(list_lines(model, look.width, look.height - 1 - lines.size()),
                       std::back_inserter(lines));
@@ -200,7 +210,12 @@ std::vector<ScreenLine> top_report(const TopModel& model, size_t strip_seconds, 
     if (model.filter.has_cpu(cpu))
       add_strip(lines.emplace_back(ScreenLine{{"CPU"}}), model, cpu, {1, 1, 5, strip_seconds, true}, false);
   }
-  lines.insert(lines.end(), {times_line(model), scope_line(model), {{"  self  total  function"}}});
+  lines.insert(lines.end(), {times_line(model), scope_line(model)});
+  const Caveats& caveats = model.profile().caveats;
+  if (!caveats.losses.empty()) lines.back().push_back({"; " + describe_losses(caveats.losses)});
+  for (const std::string& sentence : describe_all_but_losses(caveats, "that time"))
+    lines.push_back({{sentence}});
+  lines.push_back({{"  self  total  function"}});
   for (const FunctionRow& row :
        std::span(model.functions()).first(std::min(functions, model.functions().size()))) {
     if (row.self.value_or(FlameValue{}).samples != 0) lines.push_back(function_line(model, row));

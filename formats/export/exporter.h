@@ -33,7 +33,8 @@ struct ExportContext {
   EventInfo event;
   WallInterval span;
   std::vector<CpuId> cpus;
-  std::string losses;  ///< In words; empty if there are none.
+  std::string losses;                 ///< In words; empty if there are none.
+  std::vector<std::string> degraded;  ///< A sentence for the pauses, and one for each cause of degradation.
 
   std::vector<ExportFrame> frames;
   std::vector<std::vector<uint32_t>> stacks;  ///< Root first.

@@ -27,6 +27,7 @@ class PerfScriptExporter final : public Exporter {
                              seconds(context.span.start)));
     }
     if (!context.losses.empty()) out_.write("# " + context.losses + "\n");
+    for (const std::string& sentence : context.degraded) out_.write("# " + sentence + "\n");
   }
 
   void add(const ExportSample& sample) override {

@@ -67,6 +67,7 @@ class PprofExporter final : public Exporter {
     for (const std::string& comment : {context_.title, context_.losses}) {
       if (!comment.empty()) profile_.add_uint64(kComment, text(comment));
     }
+    for (const std::string& sentence : context_.degraded) profile_.add_uint64(kComment, text(sentence));
     for (const auto& [key, value] : values_)
       write_sample(std::get<0>(key), context_.threads[std::get<1>(key)], std::get<2>(key), value);
     out_.write(gzipped(bytes_));

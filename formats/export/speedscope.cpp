@@ -39,7 +39,7 @@ class SpeedscopeExporter final : public Exporter {
     out_.write(fmt::format(
         R"({{"$schema":"https://www.speedscope.app/file-format-schema.json","exporter":"corescope {}",)"
         R"("name":{},"activeProfileIndex":0,"shared":{{"frames":{}}},"profiles":[)",
-        CORESCOPE_VERSION, nlohmann::json(context_.title).dump(), functions.dump()));
+        CORESCOPE_VERSION, nlohmann::json(name_with_caveats()).dump(), functions.dump()));
     std::ranges::stable_sort(threads_, std::greater(), &ThreadRun::total);
     for (const ThreadRun& run : threads_) {
       if (&run != threads_.data()) out_.write(",");
@@ -55,6 +55,14 @@ class SpeedscopeExporter final : public Exporter {
     std::vector<uint64_t> weights;
     uint64_t total = 0;
   };
+
+  /// The format has no place for a comment.
+  std::string name_with_caveats() const {
+    std::string name = context_.title;
+    if (!context_.losses.empty()) name += " (" + context_.losses + ")";
+    for (const std::string& sentence : context_.degraded) name += " (" + sentence + ")";
+    return name;
+  }
 
   void write_profile(const ThreadRun& run) {
     const ExportThread& thread = context_.threads[run.thread];

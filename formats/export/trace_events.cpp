@@ -17,7 +17,8 @@ class TraceExporter final : public Exporter {
   TraceExporter(const ExportContext& context, OutputFile& out) : context_(context), out_(out) {
     const nlohmann::json about = {
         {"start", fmt::format("{:.6f}", to_seconds(context.span.start.time_since_epoch()))},
-        {"losses", context.losses}};
+        {"losses", context.losses},
+        {"degraded", context.degraded}};
     out_.write(fmt::format(R"({{"otherData":{},"traceEvents":[)"
                            "\n"
                            R"({{"ph":"M","pid":1,"name":"process_name","args":{{"name":{}}}}})",

@@ -57,7 +57,8 @@ std::string frame_element(const FlameTree& tree, const SvgLook& look, size_t pos
                      css_colour(look.colour(position)), xml_text(name.text));
 }
 
-std::string svg_document(const FlameTree& tree, const SvgLook& look, const std::string& title) {
+std::string svg_document(const FlameTree& tree, const SvgLook& look, const std::string& title,
+                         std::span<const std::string> notes) {
   const uint64_t narrowest = narrowest_shown(tree);
   std::vector<size_t> shown;
   uint32_t deepest = 0;
@@ -71,12 +72,21 @@ std::string svg_document(const FlameTree& tree, const SvgLook& look, const std::
   std::string summary = look.summary;
   if (shown.size() < tree.nodes.size())
     summary += fmt::format("; {} not drawn", counted(tree.nodes.size() - shown.size(), "narrow frame"));
+  std::string note_elements;
+  uint32_t header_height = kHeaderHeight;
+  for (const std::string& note : notes) {
+    note_elements += fmt::format(R"(<text class="note" x="1%" y="{}">{}</text>)"
+                                 "\n",
+                                 header_height + 2, xml_text(note));
+    header_height += kRowHeight;
+  }
   const uint32_t graph_height = (deepest + 1) * kRowHeight;
   return fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
 <svg xmlns="http://www.w3.org/2000/svg" width="100%" height="{height}" style="background:{panel}">
 <style>
 text {{ font: 12px Roboto, "Helvetica Neue", Arial, sans-serif; fill: {dim}; white-space: pre }}
 #heading {{ font-size: 16px; fill: {text} }}
+.note {{ fill: {lost} }}
 #frames text {{ fill: {dark}; pointer-events: none }}
 #frames svg, .button {{ cursor: pointer }}
 #frames rect {{ stroke: {panel}; stroke-width: 0.6 }}
@@ -88,7 +98,7 @@ text {{ font: 12px Roboto, "Helvetica Neue", Arial, sans-serif; fill: {dim}; whi
 <rect width="100%" height="100%" fill="{panel}"/>
 <text id="heading" x="1%" y="26">{title}</text>
 <text x="1%" y="46">{summary}. {legend} Click a frame to zoom.</text>
-<text id="search" class="button" x="99%" y="26">Search (/)</text>
+{notes}<text id="search" class="button" x="99%" y="26">Search (/)</text>
 <text id="reset" class="button" x="99%" y="46" visibility="hidden">Reset zoom (Esc)</text>
 <svg id="frames" x="1%" y="{header}" width="98%" height="{graph_height}">
 {frames}</svg>
@@ -97,19 +107,20 @@ text {{ font: 12px Roboto, "Helvetica Neue", Arial, sans-serif; fill: {dim}; whi
 {script}]]></script>
 </svg>
 )",
-                     fmt::arg("height", kHeaderHeight + graph_height + kFooterHeight),
+                     fmt::arg("height", header_height + graph_height + kFooterHeight),
                      fmt::arg("panel", css_colour(kPanel)), fmt::arg("dim", css_colour(kDimText)),
                      fmt::arg("text", css_colour(kText)), fmt::arg("dark", css_colour(kFlameText)),
                      fmt::arg("match", css_colour(kMatchColour)), fmt::arg("accent", css_colour(kAccent)),
                      fmt::arg("title", xml_text(title)), fmt::arg("summary", summary),
-                     fmt::arg("header", kHeaderHeight), fmt::arg("graph_height", graph_height),
-                     fmt::arg("frames", frames), fmt::arg("footer", kHeaderHeight + graph_height + 21),
+                     fmt::arg("header", header_height), fmt::arg("graph_height", graph_height),
+                     fmt::arg("frames", frames), fmt::arg("footer", header_height + graph_height + 21),
+                     fmt::arg("notes", note_elements), fmt::arg("lost", css_colour(kLostColour)),
                      fmt::arg("legend", look.legend), fmt::arg("script", flame_svg_script()));
 }
 
 }  // namespace
 
-std::string flame_svg(const FlameTree& tree, const std::string& title) {
+std::string flame_svg(const FlameTree& tree, const std::string& title, std::span<const std::string> notes) {
   const auto describe = [&tree](size_t node) {
     const FlameValue& value = tree.nodes[node].total;
     return fmt::format("{}, {:.2f}%", tree.describe(value), percent_of(value.weight, tree.total().weight));
@@ -117,16 +128,17 @@ std::string flame_svg(const FlameTree& tree, const std::string& title) {
   return svg_document(tree,
                       {describe, [&tree](size_t node) { return flame_colour(tree.name_of(node)); },
                        tree.describe(tree.total()), "User code is orange, the kernel blue, JIT code green."},
-                      title);
+                      title, notes);
 }
 
-std::string flame_svg(const FlameDifference& difference, const std::string& title) {
+std::string flame_svg(const FlameDifference& difference, const std::string& title,
+                      std::span<const std::string> notes) {
   return svg_document(
       difference.tree,
       {[&](size_t node) { return difference.describe(node); },
        [&](size_t node) { return growth_colour(difference.growth(node)); }, difference.describe(0),
        "Red grew and blue shrank. A frame is as wide as before and after together."},
-      title);
+      title, notes);
 }
 
 }  // namespace corescope

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "formats/model/flame_difference.h"
@@ -7,8 +8,10 @@
 
 namespace corescope {
 
-/// A flame graph that needs no other file, with tooltips, zoom and search. `title` must be printable.
-std::string flame_svg(const FlameTree& tree, const std::string& title);
-std::string flame_svg(const FlameDifference& difference, const std::string& title);
+/// A flame graph that needs no other file, with tooltips, zoom and search. Each of `notes` gets a line below
+/// the title. All text must be printable.
+std::string flame_svg(const FlameTree& tree, const std::string& title, std::span<const std::string> notes);
+std::string flame_svg(const FlameDifference& difference, const std::string& title,
+                      std::span<const std::string> notes);
 
 }  // namespace corescope

@@ -14,6 +14,7 @@ constexpr int kPlotLeft = 84;
 constexpr int kPlotRight = kPlotLeft + kHeatPlotWidth;
 constexpr int kPictureWidth = kPlotRight + 44;
 constexpr int kTitleHeight = 48;
+constexpr int kNoteHeight = 20;
 constexpr int kHeadingHeight = 32;
 constexpr int kAxisHeight = 52;
 constexpr int kFoldedHeight = 250;
@@ -24,6 +25,11 @@ constexpr float kLabelSize = 14;
 class PictureDrawer {
  public:
   PictureDrawer(const HeatPicture& picture, Image& image) : picture_(picture), image_(image) {}
+
+  void note(const std::string& text) {
+    image_.write(text, kPlotLeft, top_ + (kNoteHeight / 2), kLostColour, kLabelSize);
+    top_ += kNoteHeight;
+  }
 
   void heading(const std::string& text, float full_share) {
     const int middle = top_ + (kHeadingHeight / 2);
@@ -103,12 +109,14 @@ Image draw_heat_picture(const HeatPicture& picture) {
   const auto cpus = static_cast<int>(picture.lanes.cpus.size());
   const int lane_height = std::clamp(1260 / std::max(cpus, 1), 3, cpus > 32 ? 13 : 22);
   const auto plots = static_cast<int>(picture.plots.size());
+  const auto notes = static_cast<int>(picture.notes.size());
   Image image(kPictureWidth,
-              kTitleHeight + kCombinedLaneHeight + (cpus * lane_height) + (plots * kFoldedHeight) +
-                  ((plots + 1) * (kHeadingHeight + kAxisHeight)),
+              kTitleHeight + (notes * kNoteHeight) + kCombinedLaneHeight + (cpus * lane_height) +
+                  (plots * kFoldedHeight) + ((plots + 1) * (kHeadingHeight + kAxisHeight)),
               kPanel);
   image.write(picture.title, kPlotLeft, 26, kText, 20);
   PictureDrawer drawer(picture, image);
+  for (const std::string& note : picture.notes) drawer.note(note);
   drawer.heading(fmt::format("CPUs, in cells of {}", format_duration(picture.lanes.step)), 1);
   drawer.lanes(lane_height);
   for (const SubsecondPlot& plot : picture.plots) {

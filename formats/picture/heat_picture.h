@@ -24,6 +24,7 @@ struct HeatPicture {
   TimeStyle style;
   HeatGrid lanes;
   std::vector<SubsecondPlot> plots;
+  std::vector<std::string> notes;  ///< Each gets a line below the title.
 };
 
 Image draw_heat_picture(const HeatPicture& picture);

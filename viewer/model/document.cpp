@@ -99,6 +99,14 @@ void Document::seek_spikes() {
   if (!along_axis_.spikes.busy()) spikes_ = along_axis_.spikes.answer();
 }
 
+void Document::update_view_caveats() {
+  const size_t warnings = live_.warnings().size();
+  if (view_caveats_.recording == recording_ && view_caveats_.view == view &&
+      view_caveats_.warnings == warnings)
+    return;
+  view_caveats_ = {recording_, view, warnings, caveats_in(*recording_, {.span = view})};
+}
+
 void Document::update(Nanos elapsed) {
   take_growth();
   shown_view_ = eased(shown_view_, view, elapsed);
@@ -109,6 +117,7 @@ void Document::update(Nanos elapsed) {
   along_axis_.marks.request(recording_);
   marks_ = along_axis_.marks.answer();
   update_selection(elapsed);
+  update_view_caveats();
 }
 
 bool Document::is_settled() const {

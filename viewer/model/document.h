@@ -49,6 +49,8 @@ class Document {
   }
   /// Null while those of the filter are being sought.
   const std::shared_ptr<const SpikesJob::Answer>& spikes() const { return spikes_; }
+  /// Of all CPUs in `view`.
+  const Caveats& view_caveats() const { return view_caveats_.caveats; }
   const LaneOrder& lane_order() const { return order_; }
   void sort_lanes(LaneSorting sorting);
   void toggle_pin(CpuId cpu);
@@ -112,11 +114,19 @@ class Document {
     bool operator==(const AroundRequest&) const = default;
   };
 
+  struct ViewCaveats {
+    RecordingPtr recording;
+    WallInterval view;
+    size_t warnings = 0;  ///< Their number grows when a read finds damage, which is a loss.
+    Caveats caveats;
+  };
+
   Question question_on(const std::vector<CpuId>& cpus) const;
   Question shown_question() const;
   Query filter_in(WallInterval span) const;
   Nanos tick_period() const;
   void take_growth();
+  void update_view_caveats();
   void seek_spikes();
   void choose_first_selection();
   void select_hottest(const HeatGrid& lanes);
@@ -131,6 +141,7 @@ class Document {
   LaneOrder order_;
   bool needs_sorting_ = true;
   Heat lanes_;
+  ViewCaveats view_caveats_;
   /// The pattern that `search_` was made for, and the valid RE2 that it means.
   std::string searched_, search_;
 

@@ -44,11 +44,13 @@ std::unique_ptr<Saving> start_saving_svg(Document& document, const std::string& 
     if (difference) {
       write_file(path, flame_svg(difference->result.flame,
                                  title + (difference->request.before ? ", against the baseline"
-                                                                     : ", against the usual")));
+                                                                     : ", against the usual"),
+                                 difference->result.notes));
     } else {
+      const std::vector<std::string> caveats = describe_caveats(profile->result.caveats);
       write_file(path, tab == Tab::bottom_up
-                           ? flame_svg(bottom_up(profile->result.tree), title + ", bottom-up")
-                           : flame_svg(profile->result.tree, title));
+                           ? flame_svg(bottom_up(profile->result.tree), title + ", bottom-up", caveats)
+                           : flame_svg(profile->result.tree, title, caveats));
     }
     return "Saved " + path;
   };

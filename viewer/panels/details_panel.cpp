@@ -154,8 +154,8 @@ void draw_details(Document& document, Rect& room) {
     draw_text(room.take_top(line_height()), "from " + document.style().full(span.start), theme().dim);
   }
   const Profile& profile = document.profile()->result;
-  if (const std::string losses = describe_losses(profile.losses); !losses.empty())
-    draw_paragraph(room, losses + " in or around it", theme().lost);
+  for (const std::string& sentence : describe_caveats(profile.caveats, "it"))
+    draw_paragraph(room, sentence, theme().lost);
   if (profile.truncated != 0)
     draw_paragraph(room, counted(profile.truncated, "stack") + " cut short: see [truncated]", theme().dim);
   draw_findings(room, document);

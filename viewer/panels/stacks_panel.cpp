@@ -36,8 +36,8 @@ std::string why_empty(const ProfileJob::Answer& answer) {
   if (answer.request.query.event.empty()) return "This file has counters, and no stacks";
   const auto& counts = answer.result.all_by_kind;
   if (std::ranges::max(counts) == 0)
-    return answer.result.losses.empty() ? "No samples were taken here"
-                                        : "The samples of this selection were lost";
+    return answer.result.caveats.losses.empty() ? "No samples were taken here"
+                                                : "The samples of this selection were lost";
   const bool all_idle =
       std::ranges::count(counts, 0) == kSampleKinds - 1 && counts[index_of(SampleKind::idle)] != 0;
   return all_idle ? "Idle: nothing ran here" : "No sample here matches the layer and the filter";
@@ -66,6 +66,13 @@ void describe_profile_graph(const Document& document, FlameView& view, Rect line
                  answer.part ? fmt::format("{} so far", tree.describe(tree.total()))
                              : (is_stale ? "reading…" : tree.describe(tree.total())),
                  tree);
+}
+
+/// Takes a line for each off the top of `plot`, as long as that leaves room for a graph.
+void draw_notes(std::span<const std::string> notes, Rect& plot) {
+  for (const std::string& note : notes) {
+    if (plot.height() > em(3)) draw_text(plot.take_top(em(1.3F)), note, theme().lost);
+  }
 }
 
 void draw_tabs(Document& document, Rect& header) {
@@ -141,6 +148,7 @@ void StacksPanel::draw_difference(Document& document, Desktop& desktop, Rect plo
     show_tooltip("Keep this selection, and then select another to compare with it (B)");
   line.take_left(em(0.7F));
   const auto answer = document.difference();
+  if (answer) draw_notes(answer->result.notes, plot);
   if (!answer || !answer->error.empty() || answer->result.flame.tree.total().samples == 0) {
     draw_text(plot,
               !answer ? "reading…"
@@ -161,7 +169,6 @@ void StacksPanel::draw_difference(Document& document, Desktop& desktop, Rect plo
   if (const auto& before = answer->request.before)
     text += fmt::format(", against {} from {}", describe_cpus(before->query.cpus),
                         document.style().time_of_day(before->query.span.start, 3));
-  for (const std::string& note : answer->result.notes) text += "; " + note;
   describe_graph(difference_, line, text, flame.tree);
 }
 

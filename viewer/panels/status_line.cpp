@@ -1,5 +1,6 @@
 #include "viewer/panels/status_line.h"
 
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include "formats/text/printable.h"
@@ -19,6 +20,18 @@ void draw_warnings(const std::vector<std::string>& warnings, Rect& line) {
   std::string all;
   for (const std::string& warning : warnings) all += printable(warning) + "\n";
   show_tooltip(counted(warnings.size(), "warning"), all);
+}
+
+/// `widest` is the share of the line that they may take.
+void draw_view_caveats(const Caveats& caveats, Rect& line, float widest) {
+  const std::vector<std::string> labels = label_caveats(caveats);
+  if (labels.empty()) return;
+  const std::string text = fmt::format("In view: {}", fmt::join(labels, "; "));
+  const Rect place = line.take_right(std::min(width_of(text) + em(1), line.width() * widest));
+  draw_text(place, text, theme().lost, Align::right);
+  mouse_area("caveats", place);
+  if (ImGui::IsItemHovered())
+    show_tooltip("In view", fmt::to_string(fmt::join(describe_caveats(caveats, "the view"), "\n")));
 }
 
 void draw_hints(Rect line) {
@@ -53,6 +66,7 @@ void StatusLine::report(const std::function<std::string()>& action) {
 
 void StatusLine::draw(const Document& document, Rect line) const {
   draw_warnings(document.live().warnings(), line);
+  draw_view_caveats(document.view_caveats(), line, message_.empty() ? 1 : 0.5F);
   if (!message_.empty()) {
     draw_text(line, message_, is_failure_ ? theme().found : theme().accent);
   } else if (const RE2 search(document.options.pattern, RE2::Quiet); !search.ok()) {

@@ -7,7 +7,8 @@
 
 namespace corescope {
 
-/// The line at the bottom: the latest message or else the main keys, and the recording's warnings.
+/// The line at the bottom: the latest message or else the main keys, the caveats of the time in view,
+/// and the recording's warnings.
 class StatusLine {
  public:
   /// Shows what `action` returns unless that is empty, or what it throws.

@@ -205,7 +205,7 @@ TEST_CASE("a segment that is deleted under a reader counts as lost, and the othe
   std::filesystem::remove(opened.recording.segments().front().reader.path());
   const Profile profile = build_profile(opened.recording, opened.query({.comm = {"shop"}}));
   CHECK(profile.tree.total().samples == 40);
-  CHECK_FALSE(profile.losses.empty());
+  CHECK_FALSE(profile.caveats.losses.empty());
   CHECK_THAT(opened.warnings, Catch::Contains("14:03:00.000 to 14:03:20.000 UTC"));
 }
 

@@ -239,6 +239,32 @@ TEST_CASE("the window draws any recording at any size, in every tab, with the po
         cpus * static_cast<size_t>(length / 10ms));
 }
 
+TEST_CASE("the window tells of degraded time in view, in the selection, in a diff and in saved graphs") {
+  StagedSegment segment = staged_incident();
+  segment.degraded = {{CpuId{2}, DegradationCause::late, {kStagedBoot + 7300ms, kStagedBoot + 7700ms}, 40}};
+  const Scratch folder;
+  ScreenlessWindow window;
+  window.open(folder.write("a.cseg", segment.bytes()));
+  Document& document = window.document();
+  const auto saved_graph = [&] {
+    const std::string path = folder.path() + "/graph.svg";
+    start_saving_svg(document, path, [] {})->take();
+    return read_file(path).value();
+  };
+  CHECK(document.view_caveats().degraded.size() == 1);
+  window.press(Shortcut::zoom_to_selection);
+  CHECK(document.view_caveats().degraded.empty());
+  CHECK_THAT(saved_graph(), !Catch::Contains("lack names"));
+
+  window.press(Shortcut::next_spike);
+  CHECK(document.profile()->result.caveats.degraded.size() == 1);
+  CHECK_THAT(saved_graph(), Catch::Contains("for 400 ms of this selection, 40 samples lack names"));
+  document.options.tab = Tab::diff;
+  window.settle();
+  CHECK_THAT(saved_graph(),
+             Catch::Contains("after: for 400 ms of this side") && !Catch::Contains("before: "));
+}
+
 }  // namespace
 
 }  // namespace corescope

@@ -1,0 +1,51 @@
+// What an answer must say about the samples that it lacks, or that say less than they should.
+#pragma once
+
+#include <optional>
+
+#include "analysis/query/query.h"
+#include "analysis/recording/recording.h"
+
+namespace corescope {
+
+/// All stretches of one cause in a selection.
+struct DegradedTime {
+  DegradationCause cause = DegradationCause::other;
+  WallInterval span;  ///< From the start of the first to the end of the last, within the selection.
+  Nanos length{};     ///< The time in which it held on at least one of the selected CPUs.
+  /// Bounds, since a stretch may lack a count, or reach beyond the selection.
+  uint64_t least_samples = 0;
+  std::optional<uint64_t> most_samples = 0;
+
+  std::optional<uint64_t> samples() const {
+    return most_samples == least_samples ? most_samples : std::nullopt;
+  }
+};
+
+struct Caveats {
+  std::vector<WallGap> losses;
+  Nanos paused{};                      ///< On at least one of the selected CPUs.
+  std::vector<DegradedTime> degraded;  ///< One for each cause that occurs, in the order of the causes.
+};
+
+/// On the query's CPUs and in its span without `except`, whatever threads and stacks it selects. Damage
+/// counts once a read has found it, so ask after reading.
+Caveats caveats_in(const Recording& recording, const Query& query, WallInterval except = {});
+
+/// "1,200 samples lost (ring_full)", or empty if none were.
+std::string describe_losses(std::span<const WallGap> gaps);
+
+inline constexpr std::string_view kThisSelection = "this selection";
+
+/// "for 12 s of this selection, stacks were walked by frame pointers only, ...", with the remedy.
+std::string describe_degraded(const DegradedTime& time, std::string_view whole = kThisSelection);
+/// A sentence for the pauses, and one for each cause of degradation.
+std::vector<std::string> describe_all_but_losses(const Caveats& caveats,
+                                                 std::string_view whole = kThisSelection);
+/// The same after a sentence for the losses. Empty if there is nothing to say.
+std::vector<std::string> describe_caveats(const Caveats& caveats, std::string_view whole = kThisSelection);
+
+/// A few words for each, such as "paused for 2 s", where there is room for only a line.
+std::vector<std::string> label_caveats(const Caveats& caveats);
+
+}  // namespace corescope
