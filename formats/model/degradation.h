@@ -13,7 +13,7 @@ namespace corescope {
 /// Why samples are there, but say less than they should. The values are stored.
 enum class DegradationCause : uint8_t {
   frame_pointers = 0,  ///< To keep --max-overhead, user stacks were walked by frame pointers only.
-  lower_rate = 1,      ///< The same, and fewer samples were taken too.
+  lower_rate = 1,      ///< To keep --max-overhead, fewer samples were taken.
   stacks_shed = 2,     ///< User stacks were given up, because unwinding had fallen behind.
   late = 3,            ///< A file, or a process's part of /proc, did not answer before the deadline.
   memory = 4,          ///< Names, unwind tables or mappings were given up to keep --max-memory.
