@@ -29,7 +29,7 @@ def guest(tmp_path):
     for path in BURST, WORKLOAD:
         shutil.copy(path, shared / "examples")
     for path in (CORESCOPE, BURST, WORKLOAD, *ROOT.glob("packaging/*.service"), *PROGRAMS.glob("*spin*"),
-                 PROGRAMS / "tasks"):
+                 PROGRAMS / "tasks", PROGRAMS / "hostile", PROGRAMS / "fuse-server"):
         shutil.copy(path, shared)
 
     def run_script(name, *options, meanwhile=lambda runner, out: None):
@@ -195,3 +195,71 @@ def test_a_paused_guest_shows_as_steal_and_a_late_recorder_does_not(guest):
     assert longest * 0.05 == pytest.approx(pause[1] - pause[0], abs=0.3)
     late = steal(*between(times(out, "continued")[0] - 2, times(out, "continued")[0] - 1))
     assert set(late["state"]) <= {"lost", "not_recorded"} and not any(late["share"])
+
+
+def test_files_that_hang_or_answer_slowly_stop_nothing(guest):
+    out = guest("hung-files")
+    assert [(path.stem, path.read_text()) for path in sorted(out.glob("*.status"))] == [
+        ("first", "0\n"), ("second", "0\n")]
+    slow = folded(out / "slow", "--comm", "slow")
+    assert share(slow, "main;spin_old") > 0.95
+    assert answer("info", out / "slow")["degraded"] == []
+
+    rec, later = out / "rec", times(out, "later")
+    (hung,), (restarted,) = times(out, "hung"), times(out, "restarted")
+    info = answer("info", rec)
+    assert info["lost"] == 0 and all(segment["sealed"] for segment in info["segments"])
+    assert {entry["cause"] for entry in info["degraded"]} == {"late"}
+    assert share(folded(rec, "--comm", "burst", *between(*later)), "main;.*hash_tokens") > 0.9
+    for period in between(hung, hung + 3), between(hung + 3, later[1]), between(restarted, restarted + 5):
+        assert share(folded(rec, "--comm", "spin-new", *period), "_start;.*main;spin_new") > 0.95
+        for victim in "stopped", "mute":
+            assert count(folded(rec, "--comm", victim, *period)) > 20
+        assert [entry["cause"] for entry in answer("flame", rec, *period)["degraded"]] == ["late"]
+
+
+def test_copied_up_programs_have_names_and_a_pid_namespace_is_reported(guest):
+    out = guest("copy-up")
+    assert share(folded(out / "copied", "--comm", "long"), "main;spin_old") > 0.8
+    # Much of so short a life is spent in exec and exit.
+    assert share(folded(out / "copied", "--comm", "short", "--hide", "execve|do_exit"), "main;spin_new") > 0.7
+    (changed,) = times(out, "changed")
+    for comm in "replaced", "rewritten":
+        before, after = (folded(out / "changed", "--comm", comm, edge, f"@{changed}") for edge in ("--to", "--from"))
+        assert share(before, "spin_new") == 0
+        assert share(after, "main;spin_new") > 0.8 and not count(after, "spin_old")
+
+    assert "pid namespace" in (out / "contained.log").read_text()
+    assert "pid namespace" not in (out / "copied.log").read_text()
+    for name, ok in ("contained", False), ("host", True):
+        checks = json.loads((out / f"{name}.json").read_text())["checks"]
+        assert [check["ok"] for check in checks if check["check"] == "pid namespace"] == [ok]
+    assert "pid_namespace" in {entry["cause"] for entry in answer("info", out / "contained")["degraded"]}
+    assert re.search("pid.namespace", run(CORESCOPE, "info", out / "contained").stdout)
+
+
+def test_an_isolated_cpu_is_left_alone_and_sched_shows_long_waits_and_returning_cpus(guest):
+    out = guest("isolated-cpu", "--append", "isolcpus=1")
+    calls = {path.stem: int(path.read_text()) for path in out.glob("*.calls")}
+    # The kernel sends a few of its own. A recorder that sent one a second would add five.
+    assert max(calls["counting"], calls["sampling"]) <= calls["alone"] + 3, calls
+
+    def milliseconds(column, comm, *selection):
+        rows = answer("stat", out / "rec", "--show", "sched", "--step", "all", *selection)["rows"]
+        return sum(row[column] for row in rows if row["comm"] == comm)
+
+    middle = (times(out, "waiting")[0] + times(out, "woken")[0]) / 2
+    for comm in "waiter", "early":
+        assert milliseconds("blocked_ms", comm, *between(middle, middle + 1)) == pytest.approx(1000, abs=50), comm
+    start, end = times(out, "returned")
+    assert milliseconds("run_ms", "burst", "--cpu", 1, *between(start, end)) > 0.75 * 1000 * (end - start)
+
+
+def test_min_free_deletes_only_the_shortfall_where_space_is_freed_late(guest):
+    need("mkfs.btrfs")
+    out = guest("late-free-space")
+    kept = sorted(int(name[-11:-5]) for name in (out / "kept").read_text().split())
+    # Of 60 segments of 1 MB, five make up the shortfall, and the new recording needs some room too.
+    assert 50 <= len(kept) <= 55 and kept == list(range(61 - len(kept), 61))
+    info = answer("info", out / "rec")
+    assert info["end"] - info["start"] > 7 and info["lost"] == 0
