@@ -2,13 +2,14 @@
 
 import os
 import subprocess
+import tempfile
 import time
 
 import loads
-from measuring import CORESCOPE, MEGABYTE, Recorder, answer, cpu_seconds_of, perf_record, perf_stacks, report
+from measuring import (CORESCOPE, MEGABYTE, NO_USER_STACK, Recorder, answer, cpu_seconds_of, perf_record, perf_stacks,
+                       report)
 
-# A process in exit or exec has no user stack, and none is expected of either tool.
-NO_USER_STACK = "^(do_exit|load_elf_binary|begin_new_exec)$"
+COMPARISONS = 5
 
 
 def stacks(folder):
@@ -28,31 +29,38 @@ def stacks(folder):
         report(f"{comm}: perf record -g", 100 * sum("__libc_start_main" in s for s in theirs) / len(theirs), "%")
 
 
-def cpu(folder):
-    """CPU time, with a g++ loop on every core"""
+def compare_with_dwarf(folder):
+    """The CPU seconds of 10 s at 999 Hz with start-up: our record, our flame, and perf's record and script."""
+    recording = tempfile.mkdtemp(dir=folder)
     with loads.compilers(folder) as compilers:
-        with Recorder(folder, "-F", 999, "--no-counters") as recorder:
-            used, selection = recorder.steady_cost(15, 30)
-        samples = answer("flame", recorder.path, *selection)["samples"]
-        report("999 Hz, 30 s after a warm-up of 15 s: per busy sample", used / samples * 1e6, "µs", at_most=6)
-
-        ours = cpu_seconds_of([CORESCOPE, "record", "-q", "-o", folder / "short", "-F", 999, "-d", "10s",
-                               "--no-counters"])
-        printing = cpu_seconds_of([CORESCOPE, "flame", folder / "short", "--format", "folded"],
-                                  stdout=subprocess.DEVNULL)
+        ours = cpu_seconds_of([CORESCOPE, "record", "-q", "-o", recording, "-F", 999, "-d", "10s"])
+        printing = cpu_seconds_of([CORESCOPE, "flame", recording, "--format", "folded"], stdout=subprocess.DEVNULL)
         # perf writes stack memory to its file, so it follows only the load.
         theirs = cpu_seconds_of(perf_record(folder, 10, "--call-graph", "dwarf,32768", "-F", "999",
                                             "-p", ",".join(str(process.pid) for process in compilers)))
     theirs += cpu_seconds_of(["perf", "script", "--no-inline", "-i", folder / "perf.data"], stdout=subprocess.DEVNULL)
-    report("999 Hz, 10 s with start-up: record, which also unwinds and names", ours, "s")
+    return ours, printing, theirs
+
+
+def cpu(folder):
+    """CPU time, with a g++ loop on every core"""
+    with loads.compilers(folder), Recorder(folder, "-F", 999) as recorder:
+        used, selection = recorder.steady_cost(15, 30)
+    samples = answer("flame", recorder.path, *selection)["samples"]
+    report("999 Hz, 30 s after a warm-up of 15 s: per busy sample", used / samples * 1e6, "µs", at_most=4)
+
+    runs = [compare_with_dwarf(folder) for _ in range(COMPARISONS)]
+    ours, printing, theirs = min(runs, key=lambda run: run[2] / run[0])
+    report(f"999 Hz, 10 s with start-up, worst of {COMPARISONS}: record, with names", ours, "s")
     report("the same: perf record --call-graph dwarf,32768 and perf script", theirs, "s")
     report("perf's CPU time over ours", theirs / ours, "times", at_least=10)
     report("the same, with flame --format folded added to ours", theirs / (ours + printing), "times")
+    report("perf's CPU time over ours, in the best run", max(run[2] / run[0] for run in runs), "times")
 
 
 def default_rate(folder):
     """The default rate, with a g++ loop on every core"""
-    with loads.compilers(folder), Recorder(folder, "--no-counters") as recorder:
+    with loads.compilers(folder), Recorder(folder) as recorder:
         used, _ = recorder.steady_cost(15, 60)
         report("CPU time, 60 s after a warm-up of 15 s: of each core", 100 * used / 60 / os.cpu_count(), "%",
                at_most=0.15)
@@ -72,12 +80,14 @@ def size(folder):
 
 
 def report_five_minutes(folder, limit):
-    with Recorder(folder, "--no-counters") as recorder:
+    with Recorder(folder) as recorder:
         time.sleep(300)
     info = answer("info", recorder.path)
     idle = 100 * info["kinds"]["idle"] / info["samples"]
-    report(f"{info['samples']:,} samples, {idle:.1f}% of them idle: each", info["bytes"] / info["samples"], "bytes",
-           at_most=limit)
+    everything, counters = info["bytes"] / info["samples"], info["bytes_by_section"]["counters"] / info["samples"]
+    report(f"{info['samples']:,} samples, {idle:.1f}% of them idle: each, with everything", everything, "bytes")
+    report("the counters' part", counters, "bytes")
+    report("the rest", everything - counters, "bytes", at_most=limit)
 
 
 def size_idle(folder):

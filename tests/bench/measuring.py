@@ -13,6 +13,8 @@ BUILD = pathlib.Path(os.environ.get("CORESCOPE_BUILD", ROOT / "build/test")).res
 CORESCOPE = BUILD / "corescope"
 INCIDENT = pathlib.Path(os.environ.get("CORESCOPE_INCIDENT", "incident"))
 MEGABYTE = 1e6
+# A process in exit or exec has no user stack, and none is expected of any tool.
+NO_USER_STACK = "^(do_exit|load_elf_binary|begin_new_exec)$"
 missed = []
 
 
@@ -46,6 +48,12 @@ def generated(seconds):
 def cpu_clock_of(pid):
     """Seconds of all threads, in the kernel too. This is the id that clock_getcpuclockid(3) gives."""
     return time.clock_gettime(~pid << 3 | 2)
+
+
+def reaped_seconds_of(pid):
+    """The user and system time of the children that a process has waited for."""
+    fields = pathlib.Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return sum(map(int, fields[13:15])) / os.sysconf("SC_CLK_TCK")
 
 
 def cpu_seconds_of(command, **options):
@@ -97,7 +105,8 @@ class Recorder:
         assert self.process.wait() == 0, "the recorder failed"
 
     def cpu_seconds(self):
-        return cpu_clock_of(self.process.pid)
+        """With the children that load files for it."""
+        return cpu_clock_of(self.process.pid) + reaped_seconds_of(self.process.pid)
 
     def memory(self, field="VmHWM"):
         return memory_of(self.process.pid, field)
