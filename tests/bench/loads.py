@@ -2,9 +2,12 @@
 
 import contextlib
 import os
+import pathlib
+import shutil
 import signal
 import socket
 import subprocess
+import tempfile
 import time
 
 COMPILED = """
@@ -83,3 +86,62 @@ def web_service(folder):
             time.sleep(1)
             assert client.poll() is None, "wrk cannot reach nginx"
             yield
+
+
+def await_success(*command):
+    deadline = time.monotonic() + 30
+    while subprocess.run(command, capture_output=True).returncode != 0:
+        assert time.monotonic() < deadline, f"{command[0]} cannot reach its server"
+        time.sleep(0.1)
+
+
+@contextlib.contextmanager
+def redis(folder):
+    """A Redis that stores nothing. Yields its private socket."""
+    path = folder / "redis.socket"
+    with running(["redis-server", "--port", "0", "--unixsocket", path, "--unixsocketperm", "700", "--save", "",
+                  "--dir", folder]):
+        await_success("redis-cli", "-s", path, "ping")
+        yield path
+
+
+@contextlib.contextmanager
+def postgresql():
+    """A new cluster with pgbench's tables, on a private socket. Yields pgbench's command line, to add options to."""
+    programs = max(pathlib.Path("/usr/lib/postgresql").glob("*/bin"), key=lambda path: float(path.parent.name))
+    with tempfile.TemporaryDirectory() as home:
+        # The server refuses to run as root.
+        shutil.chown(home, "postgres")
+        options = dict(user="postgres", cwd=home, stdout=subprocess.DEVNULL)
+        subprocess.run([programs / "initdb", "--no-sync", "--auth", "trust", "data"], check=True, **options)
+        server = subprocess.Popen([programs / "postgres", "-D", "data", "-k", home, "-c", "listen_addresses=",
+                                   "-c", "max_wal_size=256MB", "-c", "log_min_messages=panic"], **options)
+        try:
+            await_success(programs / "pg_isready", "-h", home)
+            pgbench = [programs / "pgbench", "-h", home, "-U", "postgres", "postgres"]
+            subprocess.run([*pgbench, "--initialize", "--scale", "5"], check=True, capture_output=True)
+            yield [*pgbench, "--no-vacuum", "--protocol", "prepared", "--client", "4", "--time", "86400"]
+        finally:
+            # Its children have sessions of their own, so only the server can end them.
+            server.send_signal(signal.SIGQUIT)
+            server.wait()
+
+
+@contextlib.contextmanager
+def all_running(*commands):
+    """As `running`, and checks at the end that no command has stopped by itself."""
+    with running(*commands) as processes:
+        yield processes
+        # A process that is not reaped yet can still be signalled.
+        ended = [process.args for process in processes
+                 if os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)]
+        assert not ended, f"these loads ended early: {ended}"
+
+
+@contextlib.contextmanager
+def services(folder):
+    """PostgreSQL under pgbench, Redis under redis-benchmark, nginx under wrk, and a g++ loop."""
+    with postgresql() as pgbench, redis(folder) as path, web_service(folder), all_running(
+            pgbench, ["redis-benchmark", "-s", path, "-l", "-q", "-c", "16", "-r", "10000", "-t", "set,get,incr"],
+            compiler(folder)):
+        yield
