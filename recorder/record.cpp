@@ -4,6 +4,8 @@
 #include <linux/capability.h>
 #include <malloc.h>
 
+#include <csignal>
+
 #include "formats/segment/segment_name.h"
 #include "formats/segment/segment_reader.h"
 #include "formats/text/quantities.h"
@@ -13,9 +15,11 @@
 #include "recorder/control/live_capture.h"
 #include "recorder/control/own_process.h"
 #include "recorder/control/side_capture.h"
+#include "recorder/errands/running_processes.h"
 #include "recorder/host/host_facts.h"
 #include "recorder/host/live_machine.h"
 #include "recorder/host/permissions.h"
+#include "recorder/host/pid_namespace.h"
 #include "recorder/host/proc_files.h"
 #include "recorder/pipeline/naming_thread.h"
 #include "recorder/storage/folder_writer.h"
@@ -24,6 +28,22 @@ namespace corescope {
 namespace {
 
 constexpr Nanos kSupervisionInterval = 490ms;
+/// What the last samples get for their names, and the command for its exit, when the user is waiting.
+constexpr Nanos kNamingPatience = 300ms;
+constexpr Nanos kCommandPatience = 5s;
+
+uint64_t memory_of(const RecordOptions& options) {
+  return options.max_memory.value_or(default_memory(OnlineCpus({}).read().size()));
+}
+
+/// Reading files has an allowance of its own, so that it never costs other processes their stacks.
+double cores_for_errands(const RecordOptions& options) {
+  // Enough for several large programs that are new each second.
+  constexpr double kLeastCores = 0.1;
+  const auto cpus = static_cast<double>(OnlineCpus({}).read().size());
+  return options.max_overhead_percent == 0 ? 0
+                                           : std::max(kLeastCores, options.max_overhead_percent / 100 * cpus);
+}
 
 void check_cpus(std::string_view flag, std::span<const CpuId> cpus, const HostPaths& paths) {
   const std::vector<CpuId> present = present_cpus(paths);
@@ -58,16 +78,13 @@ void check_folder(const std::string& folder) {
   }
 }
 
-bool is_running(Pid pid, const HostPaths& paths) {
-  const std::string stat = read_value(fmt::format("{}/{}/stat", paths.proc, pid));
-  // A main thread that has exited before the others is a zombie too.
-  return !stat.empty() && (stat_field(stat, 3) != "Z" || stat_field(stat, 20) != "1");
-}
-
 void check_pids(std::span<const Pid> pids, const HostPaths& paths) {
+  if (!pids.empty() && !proc_has_our_pids())
+    throw Error(
+        "-p needs /proc, which belongs to another pid namespace; `mount -t proc proc /proc` mends that");
   for (const Pid pid : pids) {
     const std::string status = read_value(fmt::format("{}/{}/status", paths.proc, pid));
-    if (!is_running(pid, paths))
+    if (!is_alive(paths, pid))
       throw Error("there is no process {}; give -p the number of a running one", pid);
     if (const auto group = parse_number<Pid>(field_of(status, "Tgid")); group && *group != pid) {
       throw Error("{} is a thread of process {}; give -p that, and select the thread later with --tid", pid,
@@ -78,7 +95,7 @@ void check_pids(std::span<const Pid> pids, const HostPaths& paths) {
 
 SamplerOptions sampler_options(const RecordOptions& options, const std::optional<CommandProcess>& command,
                                const HostPaths& paths) {
-  SamplerOptions result{{}, options.plan, options.cpus, {}, false};
+  SamplerOptions result{{}, options.plan, options.cpus, {}, false, ring_memory(memory_of(options))};
   for (const std::string& name : options.events) {
     // The kernel would lengthen a shorter period without a word, and every weight would be wrong.
     constexpr uint64_t kShortestClockPeriod = 10'000;
@@ -103,21 +120,29 @@ SamplerOptions sampler_options(const RecordOptions& options, const std::optional
   return result;
 }
 
-/// Call once mappings are being reported, so that none falls between the snapshot and the reports.
-void add_running_processes(const RecordOptions& options, const Sampler& sampler, Symbolizer& symbolizer,
-                           const HostPaths& paths, const WarningSink& warn) {
-  if (!sampler.whole_machine() && options.pids.empty()) return;
-  size_t unreadable = 0;
-  for (const Pid pid : sampler.whole_machine() ? list_processes(paths) : process_tree(paths, options.pids)) {
-    const auto process = read_process(paths, pid);
-    if (!process) continue;
-    symbolizer.add_running(*process);
-    constexpr Pid kKernelThreadParent = 2;
-    if (process->mappings.empty() && pid != kKernelThreadParent && process->parent != kKernelThreadParent &&
-        !read_file(fmt::format("{}/{}/maps", paths.proc, pid)) && errno == EACCES) {
-      ++unreadable;
-    }
+void learn_host(const RecordOptions& options, const Sampler& sampler, ErrandThreads& errands,
+                Symbolizer& symbolizer, const WarningSink& warn) {
+  const HostPaths paths;
+  if (sampler.samples_kernel() && !symbolizer.has_kernel_names()) {
+    warn(
+        "kernel frames will have no names, and softirqs will count as idle or kernel time: /proc/kallsyms "
+        "hides its addresses; `corescope doctor` says how to mend that");
   }
+  if (sampler.whole_machine() && is_in_pid_namespace(paths)) {
+    warn(
+        "the host's processes will have no pid, name or user stack, since the recorder is in a pid "
+        "namespace; "
+        "`corescope doctor` says how to mend that");
+  }
+  if (!proc_has_our_pids()) {
+    warn(
+        "running processes will have no names, since /proc belongs to another pid namespace; "
+        "`mount -t proc proc /proc` mends that");
+  }
+  if (!sampler.whole_machine() && options.pids.empty()) return;
+  const size_t unreadable = add_running_processes(
+      sampler.whole_machine() ? list_processes(paths) : process_tree(paths, options.pids), errands,
+      symbolizer);
   if (unreadable != 0) {
     warn(fmt::format("no user stacks for {} of the running processes, whose memory maps we may not read; {}",
                      unreadable,
@@ -142,26 +167,35 @@ std::map<std::string, std::string> facts_of(const RecordOptions& options, const 
   return facts;
 }
 
-/// Samples into `queue` until it is time to stop.
+/// What the draining thread hands its work to.
+struct Downstream {
+  BatchQueue& queue;
+  const NamingThread& naming;
+  std::shared_ptr<SideInbox> inbox;
+  const MemoryBudget& budget;
+};
+
+/// Samples until it is time to stop.
 RecordResult capture(const RecordOptions& options, Sampler& sampler, std::optional<CommandProcess>& command,
-                     EventLoop& loop, BatchQueue& queue, const std::shared_ptr<SideInbox>& inbox,
-                     std::map<std::string, std::string> facts, const RecordListener& listener) {
-  SideCapture side(options, inbox, facts, listener.warn);
+                     EventLoop& loop, const Downstream& out, std::map<std::string, std::string> facts,
+                     const RecordListener& listener) {
+  SideCapture side(options, out.budget, out.inbox, facts, listener.warn);
   std::optional<LiveCapture> live;
+  EventRings& rings = sampler.rings();
   const auto watch = [&](CpuId cpu) {
     // The timer keeps up with the expected rate. This is for bursts.
-    loop.watch_ring(cpu, sampler.ring_descriptor(cpu), [&, cpu] {
-      if (sampler.ring(cpu)->unread() > sampler.ring(cpu)->capacity() * 3 / 8) live->drain();
+    loop.watch_ring(cpu, rings.ring_descriptor(cpu), [&, cpu] {
+      if (rings.ring(cpu)->unread() > rings.ring(cpu)->capacity() * 3 / 8) live->drain();
     });
   };
   favour_this_thread();
-  live.emplace(sampler, queue, options, std::move(facts), listener.warn, watch);
-  std::vector<CpuId> cpus = sampler.open_cpus();
-  std::ranges::for_each(cpus, watch);
+  live.emplace(sampler, out.queue, out.naming, options, out.budget.queue, std::move(facts), listener.warn,
+               watch);
+  std::ranges::for_each(rings.open_cpus(), watch);
   if (command) command->start();
-  std::erase_if(cpus, [&](CpuId cpu) { return !sampler.samples(cpu); });
-  listener.started(format_cpu_list(cpus));
+  listener.started(format_cpu_list(sampler.sampled_cpus()));
 
+  RecordResult result{.was_interrupted = true};
   const MonoTime deadline = live->start_time() + options.duration.value_or(kMaxTime);
   const auto interval = [&] {
     return std::min({sampler.drain_interval(), options.rotation.length, deadline - sample_clock_now()});
@@ -169,10 +203,11 @@ RecordResult capture(const RecordOptions& options, Sampler& sampler, std::option
   MonoTime supervised_at = live->start_time();
   loop.run(interval(), [&] {
     const MonoTime now = sample_clock_now();
-    const auto running = [](Pid pid) { return is_running(pid, {}); };
+    const auto running = [](Pid pid) { return is_alive({}, pid); };
     const bool supervising = now - supervised_at >= kSupervisionInterval;
     if (now >= deadline || (command && command->has_exited()) ||
         (supervising && !options.pids.empty() && std::ranges::none_of(options.pids, running))) {
+      result.was_interrupted = false;
       loop.stop();
       return Nanos(1s);
     }
@@ -184,7 +219,6 @@ RecordResult capture(const RecordOptions& options, Sampler& sampler, std::option
     }
     return interval();
   });
-  RecordResult result;
   // First, so that the last block takes the last readings.
   result.tracing = side.finish();
   live->stop();
@@ -192,28 +226,32 @@ RecordResult capture(const RecordOptions& options, Sampler& sampler, std::option
   return result;
 }
 
+MemoryBudget budget_for(const RecordOptions& options, Sampler& sampler) {
+  return divide_memory(memory_of(options), sampler.rings().memory(), options.tracing.any());
+}
+
 RecordResult run_pipeline(const RecordOptions& options, std::optional<CommandProcess>& command,
                           EventLoop& loop, Sampler& sampler, SegmentStore& writer,
                           const RecordListener& listener) {
-  const HostPaths paths;
-  LiveMachine machine(paths);
-  Symbolizer symbolizer(machine);
-  if (sampler.samples_kernel() && !symbolizer.has_kernel_names()) {
-    listener.warn(
-        "kernel frames will have no names, and softirqs will count as idle or kernel time: /proc/kallsyms "
-        "hides its addresses; `corescope doctor` says how to mend that");
-  }
-  add_running_processes(options, sampler, symbolizer, paths, listener.warn);
-  auto facts = facts_of(options, sampler, symbolizer, paths);
+  const MemoryBudget budget = budget_for(options, sampler);
+  // One process may take half of the table.
+  const auto machine = std::make_shared<LiveMachine>(HostPaths{}, budget.symbolizer.processes / 2);
+  BatchQueue queue;
+  ErrandThreads errands(machine, cores_for_errands(options), [&queue] { queue.wake(); });
+  Symbolizer symbolizer(*machine, errands, budget.symbolizer);
+  learn_host(options, sampler, errands, symbolizer, listener.warn);
+  auto facts = facts_of(options, sampler, symbolizer, {});
   // Hands back the megabytes that reading kallsyms took.
   ::malloc_trim(0);
 
-  BatchQueue queue;
-  const auto inbox = std::make_shared<SideInbox>();
-  SegmentStream stream(symbolizer, writer, options.rotation, inbox);
-  NamingThread naming(queue, stream, [&loop] { loop.stop(); });
-  RecordResult result = capture(options, sampler, command, loop, queue, inbox, std::move(facts), listener);
-  naming.finish();
+  const auto inbox = std::make_shared<SideInbox>(budget.side_records);
+  RotationPolicy rotation = options.rotation;
+  rotation.dictionary_bytes = budget.dictionary;
+  SegmentStream stream(symbolizer, writer, rotation, inbox, budget.waiting_samples);
+  NamingThread naming(queue, errands, stream, [&loop] { loop.stop(); });
+  RecordResult result =
+      capture(options, sampler, command, loop, {queue, naming, inbox, budget}, std::move(facts), listener);
+  naming.finish(result.was_interrupted ? kNamingPatience : kErrandDeadline);
   result.counts = stream.counts();
   return result;
 }
@@ -222,9 +260,31 @@ RecordResult record_into_folder(const RecordOptions& options, std::optional<Comm
                                 const RecordListener& listener) {
   EventLoop loop(/*takes_signals=*/true);
   Sampler sampler(sampler_options(options, command, {}), {}, listener.warn);
-  FolderWriter writer(options.folder, options.retention, listener.warn);
+  FolderWriter writer(options.folder, options.retention, listener.warn,
+                      budget_for(options, sampler).unwritten);
   RecordResult result = run_pipeline(options, command, loop, sampler, writer, listener);
   result.unwritten_bytes = writer.finish();
+  return result;
+}
+
+RecordResult record_with_command(const RecordOptions& options, std::optional<CommandProcess>& command,
+                                 const RecordListener& listener) {
+  RecordResult result;
+  try {
+    result = record_into_folder(options, command, listener);
+  } catch (const std::exception& error) {
+    // Whoever started us expects the command to be over when we are.
+    if (command->is_running()) {
+      listener.warn(
+          fmt::format("recording has failed, and the command runs on without it: {}", error.what()));
+      command->wait_for(kMaxTime);
+    }
+    throw;
+  }
+  const auto status = command->finish(result.was_interrupted ? kCommandPatience : kMaxTime);
+  if (!status)
+    listener.warn(fmt::format("the command, process {}, still runs after SIGTERM", command->pid()));
+  result.command_status = status.value_or(128 + SIGTERM);
   return result;
 }
 
@@ -241,9 +301,9 @@ RecordResult record(const RecordOptions& options, const RecordListener& listener
   std::optional<CommandProcess> command;
   if (!options.command.empty()) command.emplace(options.command);
   prepare_own_process(options.run_on);
-  RecordResult result = record_into_folder(options, command, listener);
-  if (command) result.command_status = command->finish();
-  return result;
+  return_freed_memory_promptly();
+  return command ? record_with_command(options, command, listener)
+                 : record_into_folder(options, command, listener);
 }
 
 RecordResult record_into(SegmentStore& store, const RecordOptions& options, const RecordListener& listener,

@@ -7,6 +7,7 @@
 
 #include "formats/error.h"
 #include "recorder/control/stop_conditions.h"
+#include "recorder/counters/counter_source.h"
 #include "recorder/events/event_attributes.h"
 #include "recorder/pipeline/segment_stream.h"
 #include "recorder/storage/retention.h"
@@ -25,17 +26,20 @@ struct RecordOptions {
   std::optional<Nanos> duration;
   RotationPolicy rotation;
   RetentionPolicy retention;
-  double max_overhead_percent = 2;  ///< 0 for no limit.
+  double max_overhead_percent = 2;     ///< 0 for no limit.
+  std::optional<uint64_t> max_memory;  ///< Without it, `default_memory`.
   StopConditions stop_conditions;
   std::vector<CpuId> run_on;   ///< Any if empty.
   bool reads_counters = true;  ///< And the kernel's log.
   std::vector<std::string> counted_events;
+  CostlyFiles costly_files;
   TraceOptions tracing;
 };
 
 struct RecordResult {
   StreamCounts counts;
   Nanos length{};
+  bool was_interrupted = false;  ///< By a signal or a request to stop.
   uint64_t unwritten_bytes = 0;
   int command_status = 0;
   std::optional<TraceCost> tracing;
@@ -48,7 +52,8 @@ struct RecordListener {
 };
 
 /// Records until the duration, the command or the processes end, or SIGINT, SIGTERM or SIGHUP arrives.
-/// Changes this process's limits, affinity and priority.
+/// Changes this process's limits, affinity and priority. If it fails, it lets the command run to its end
+/// first.
 RecordResult record(const RecordOptions& options, const RecordListener& listener);
 
 /// The same for a program that goes on afterwards: into `store` and not the folder, until the duration ends

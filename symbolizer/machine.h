@@ -17,12 +17,15 @@ struct ProcessSnapshot {
   Pid parent = -1;
   std::vector<CommRecord> threads;
   std::vector<MmapRecord> mappings;
+  bool is_partial = false;    ///< It has more threads or mappings than these.
+  bool is_forbidden = false;  ///< We have no right to see its mappings.
 };
 
 /// Stands for the recorder's own root folder where a process is expected.
 inline constexpr Pid kOwnRoot = 0;
 
-/// What the symbolizer asks of the machine that ran the code. Any answer may be empty.
+/// What the symbolizer asks of the machine that ran the code. Any answer may be empty. Questions about
+/// a process, its files or its cgroup can hang, so they are asked in errands, on several threads at once.
 class Machine {
  public:
   virtual ~Machine() = default;

@@ -5,12 +5,24 @@
 #include "formats/bytes/byte_reader.h"
 #include "symbolizer/code/kernel_code.h"
 #include "symbolizer/code/process_code.h"
+#include "symbolizer/process/cgroup_names.h"
 
 namespace corescope {
+
+/// What a sample says about the user side of its task.
+struct UserSide {
+  Registers registers;
+  std::string_view chain;
+  std::string_view stack;
+  bool is_64_bit = false;
+  bool is_shed = false;
+
+  /// The kernel's workers for io_uring belong to a process, but never ran its code.
+  bool exists() const { return registers.values[kIp] != 0 || !chain.empty(); }
+};
+
 namespace {
 
-/// How long a cgroup that was read from /proc is believed. Nothing announces a move.
-constexpr Nanos kCgroupTrust = 2s;
 constexpr Nanos kModuleTrimInterval = 10s;
 
 /// The part of a callchain between the marker `context` and the next marker.
@@ -26,49 +38,139 @@ std::string_view chain_part(std::string_view callchain, uint64_t context) {
   return start ? callchain.substr(*start) : std::string_view();
 }
 
+/// Names the kernel's walk along frame pointers, as far as it stays in code.
+StackEnd follow_chain(std::string_view chain, RuleSource& code, FrameList& frames) {
+  uint64_t back = 0;
+  for (ByteReader in(chain); !in.at_end(); back = 1) {
+    const CodeSite* site = code.site_at(in.fixed<uint64_t>() - back);
+    if (site == nullptr) return back == 0 ? StackEnd::bad_frame : StackEnd::unverified;
+    frames.push_back(site->frame);
+  }
+  return StackEnd::unverified;
+}
+
+StackEnd add_user_frames(const UserSide& user, RuleSource& code, FrameList& frames) {
+  if (!user.chain.empty() && user.stack.empty()) return follow_chain(user.chain, code, frames);
+  // A 32-bit process keeps only its innermost frame.
+  const StackEnd end =
+      unwind(user.registers, {user.registers.values[kSp], user.is_64_bit ? user.stack : ""}, code, frames);
+  if (!is_truncated(end)) return end;
+  if (user.is_shed) return StackEnd::shed;
+  return user.is_64_bit ? end : StackEnd::no_rule;
+}
+
 }  // namespace
+
+/// The steps that a sample has yet to take, and what they need. The records that follow it change the process
+/// table, so it has its own copy of whatever they could change.
+struct Naming::Rest {
+  CpuId cpu = kUnknownCpu;
+  std::shared_ptr<Process> process;
+  bool needs_process = false;
+
+  bool needs_thread = false;
+  Thread thread;
+  uint64_t cgroup_id = 0;
+
+  bool needs_walk = false;
+  UserSide user;
+  std::string user_bytes;  ///< What `user` points into, once the sample waits.
+  /// As it was at the sample. Null for the process's current one.
+  std::shared_ptr<const AddressSpace> code;
+  size_t code_bytes = 0;  ///< What keeping it may cost.
+  bool may_lack_user_stack = false;
+
+  bool needs_stack = false;
+  FrameList frames;
+  size_t kernel_frames = 0;
+  std::vector<OpenFrame> open;
+  StackEnd end = StackEnd::complete;
+};
+
+Naming::Naming() = default;
+Naming::Naming(Naming&&) noexcept = default;
+Naming& Naming::operator=(Naming&&) noexcept = default;
+Naming::~Naming() = default;
+
+size_t Naming::memory() const {
+  if (!rest_) return 0;
+  return sizeof *this + sizeof *rest_ + rest_->user_bytes.size() + rest_->code_bytes +
+         (rest_->frames.capacity() * sizeof(FrameId)) + (rest_->open.capacity() * sizeof(OpenFrame));
+}
 
 class Symbolizer::State {
  public:
-  explicit State(Machine& machine)
-      : machine(machine), processes(machine), modules(machine), kernel(machine) {}
+  State(Machine& machine, Errands& errands, const SymbolizerLimits& limits)
+      : errands(errands),
+        processes(machine, errands, limits.processes),
+        cgroups(machine, errands),
+        modules(machine, errands, limits.tables),
+        kernel(machine),
+        names{{}, 1, limits.dictionary},
+        context{machine, errands, processes,
+                modules, names,   std::make_shared<MemoryShare>(limits.jit_names)} {}
 
-  Sample name(const SampleRecord& sample, CpuId cpu, MonoTime time) {
-    frames_.clear();
-    const KernelPart kernel_part = add_kernel_frames(sample, time);
-    const size_t kernel_frames = frames_.size();
-    const std::string_view user_chain = chain_part(sample.callchain, PERF_CONTEXT_USER);
-    const Registers registers = registers_of(sample);
-    // The kernel's workers for io_uring belong to a process, but never ran its code.
-    const bool has_user_side = registers.values[kIp] != 0 || !user_chain.empty();
+  Naming begin(const SampleRecord& sample, CpuId cpu, MonoTime time) {
+    Naming::Rest& rest = current_;
+    rest.cpu = cpu;
+    rest.frames.clear();
+    const KernelPart kernel_part = add_kernel_frames(sample, time, rest.frames);
+    rest.kernel_frames = rest.frames.size();
+    rest.user = {registers_of(sample), chain_part(sample.callchain, PERF_CONTEXT_USER), sample.stack,
+                 sample.register_abi == PERF_SAMPLE_REGS_ABI_64, sample.stack_shed};
+    const bool has_user_side = rest.user.exists();
     // Seen from inside a pid namespace, the tasks outside it have the idle task's number.
     const bool idle_task = sample.tid == 0 && !has_user_side && (kernel_part.clues & kStartsThread) == 0;
-    Task& task = idle_task ? idle_ : processes.sampled_task(sample.pid, sample.tid);
+    Task& task = idle_task ? idle_ : processes.sampled_task(sample.pid, sample.tid, time);
 
-    StackEnd end = sample.is_leaf_only ? StackEnd::unverified : StackEnd::complete;
-    if (has_user_side) end = add_user_frames(sample, registers, user_chain, *task.process, time);
-    const bool user_stack_gone = has_user_side ? is_truncated(end) : (kernel_part.clues & kStartsThread) == 0;
-    const bool exiting = task.exited && sample.mode == CpuMode::kernel && sample.stack.empty();
-    if (user_stack_gone && end != StackEnd::shed && ((kernel_part.clues & kDropsUserStack) != 0 || exiting)) {
-      frames_.resize(kernel_frames);
-      end = StackEnd::no_user_stack;
+    Naming naming;
+    naming.sample = {time, sample.period, task.id, {}, kind_of(sample, kernel_part, idle_task)};
+    if (sample.tid == 0 && !idle_task) naming.attempt.note(DegradationCause::pid_namespace);
+    rest.process = task.process;
+    rest.needs_process = !processes.knows(*task.process, time);
+    rest.cgroup_id = idle_task ? 0 : sample.cgroup;
+    rest.needs_thread = rest.needs_process || task.dictionary_number != names.number ||
+                        task.cgroup_id != rest.cgroup_id || time >= task.id_expires;
+    if (rest.needs_thread) rest.thread = {task.process->pid, task.tid, task.comm, task.process->name, {}};
+    rest.needs_walk = has_user_side;
+    rest.needs_stack = true;
+    rest.may_lack_user_stack = (kernel_part.clues & kDropsUserStack) != 0 ||
+                               (task.exited && sample.mode == CpuMode::kernel && sample.stack.empty());
+    rest.end = sample.is_leaf_only ? StackEnd::unverified : StackEnd::complete;
+    if (!has_user_side && (kernel_part.clues & kStartsThread) == 0 && rest.may_lack_user_stack)
+      rest.end = StackEnd::no_user_stack;
+
+    const bool is_new_thread = rest.needs_thread && !rest.needs_process;
+    const bool is_done = advance(naming, rest);
+    if (is_new_thread && !rest.needs_thread) {
+      task.id = naming.sample.thread;
+      task.dictionary_number = names.number;
+      task.cgroup_id = rest.cgroup_id;
+      task.id_expires = time + kCgroupTrust;
     }
-
-    const size_t place = cpu < kUnknownCpu ? index_of(cpu) : 0;
-    if (place >= hints.size()) hints.resize(place + 1);
-    StackHint& hint = hints[place];
-    return {time, sample.period, thread_id(task, idle_task ? 0 : sample.cgroup, time),
-            names.builder.intern_stack(frames_, end, hint), kind_of(sample, kernel_part, idle_task)};
+    if (!is_done) naming.rest_ = copy_to_keep(rest);
+    rest.process.reset();
+    rest.code.reset();
+    rest.open.clear();
+    return naming;
   }
 
-  Machine& machine;
+  /// Takes the steps that can be taken. True if none is left.
+  bool advance(Naming& naming, Naming::Rest& rest) {
+    if (rest.needs_process && !learn_process(naming, rest)) return false;
+    if (rest.needs_thread) name_thread(naming, rest);
+    if (rest.needs_stack) name_stack(naming, rest);
+    return !rest.needs_thread && !rest.needs_stack;
+  }
+
+  Errands& errands;
   ProcessTable processes;
+  CgroupNames cgroups;
   ModuleCache modules;
   KernelCode kernel;
   OpenDictionary names;
+  ProcessCode::Context context;
   std::vector<StackHint> hints;
-  /// Paths that records have announced. It keeps the names of groups that are gone before we look.
-  absl::flat_hash_map<uint64_t, std::string> new_cgroups;
   MonoTime trimmed_at;
 
  private:
@@ -94,73 +196,118 @@ class Symbolizer::State {
     return task;
   }
 
-  KernelPart add_kernel_frames(const SampleRecord& sample, MonoTime time) {
+  static std::unique_ptr<Naming::Rest> copy_to_keep(const Naming::Rest& current) {
+    auto rest = std::make_unique<Naming::Rest>(current);
+    if (!rest->needs_walk) return rest;
+    UserSide& user = rest->user;
+    rest->user_bytes.reserve(user.chain.size() + user.stack.size());
+    const std::string_view bytes = rest->user_bytes.append(user.chain).append(user.stack);
+    user.stack = bytes.substr(user.chain.size());
+    user.chain = bytes.substr(0, user.chain.size());
+    if (!rest->needs_process) keep_code(*rest);
+    return rest;
+  }
+
+  static void keep_code(Naming::Rest& rest) {
+    if (rest.code) return;
+    const std::shared_ptr<AddressSpace>& code = rest.process->code;
+    // Its first holder makes the next mapping copy it.
+    rest.code_bytes = code.use_count() == 1 ? code->size() * AddressSpace::kBytesPerRange : 0;
+    rest.code = code;
+  }
+
+  KernelPart add_kernel_frames(const SampleRecord& sample, MonoTime time, FrameList& frames) {
     KernelPart part;
     bool interrupted = true;
     for (ByteReader in(chain_part(sample.callchain, PERF_CONTEXT_KERNEL)); !in.at_end();) {
       const KernelCode::Site site = kernel.site_at(in.fixed<uint64_t>() - (interrupted ? 0 : 1), time, names);
-      if (frames_.empty()) part.leaf_clues = site.clues;
+      if (frames.empty()) part.leaf_clues = site.clues;
       part.clues |= site.clues;
       interrupted = (site.clues & kEntersFromTrap) != 0;
-      frames_.push_back(site.frame);
+      frames.push_back(site.frame);
     }
     return part;
   }
 
-  StackEnd add_user_frames(const SampleRecord& sample, const Registers& registers, std::string_view chain,
-                           Process& process, MonoTime time) {
-    ProcessCode code(context_, process, time);
-    if (!chain.empty() && sample.stack.empty()) return follow_chain(chain, code);
-    // A 32-bit process keeps only its innermost frame.
-    const bool walkable = sample.register_abi == PERF_SAMPLE_REGS_ABI_64;
-    const StackEnd end =
-        unwind(registers, {registers.values[kSp], walkable ? sample.stack : ""}, code, frames_);
-    if (!is_truncated(end)) return end;
-    if (sample.stack_shed) return StackEnd::shed;
-    return walkable ? end : StackEnd::no_rule;
-  }
-
-  /// Names the kernel's walk along frame pointers, as far as it stays in code.
-  StackEnd follow_chain(std::string_view chain, ProcessCode& code) {
-    uint64_t back = 0;
-    for (ByteReader in(chain); !in.at_end(); back = 1) {
-      const CodeSite* site = code.site_at(in.fixed<uint64_t>() - back);
-      if (site == nullptr) return back == 0 ? StackEnd::bad_frame : StackEnd::unverified;
-      frames_.push_back(site->frame);
+  /// For a process of which records are missing. False if the sample is to wait.
+  bool learn_process(Naming& naming, Naming::Rest& rest) {
+    if (processes.knows(*rest.process, naming.sample.time)) {
+      keep_code(rest);
+    } else if (const WaitPointer reading = processes.read_again(rest.process, rest.thread.tid);
+               naming.attempt.await(reading, context.machine.now())) {
+      return false;
+    } else {
+      // The mappings that we have may be those of another program.
+      rest.code = std::make_shared<AddressSpace>();
     }
-    return StackEnd::unverified;
+    if (const Task* task = processes.find_task(*rest.process, rest.thread.tid)) rest.thread.comm = task->comm;
+    rest.thread.process = rest.process->name;
+    rest.needs_process = false;
+    return true;
   }
 
-  ThreadId thread_id(Task& task, uint64_t cgroup_id, MonoTime time) {
-    if (task.dictionary_number == names.number && task.cgroup_id == cgroup_id && time < task.id_expires)
-      return task.id;
-    Process& process = *task.process;
-    const auto announced = new_cgroups.find(cgroup_id);
-    std::string cgroup =
-        announced != new_cgroups.end() ? announced->second : machine.cgroup_with_id(cgroup_id);
-    if (cgroup.empty() && process.pid > 0) {
-      if (time >= process.cgroup_read_at + kCgroupTrust) {
-        // One that has gone stays in the group that it was last seen in, or inherited.
-        if (std::string read = machine.cgroup_of_process(process.pid); !read.empty())
-          process.cgroup = std::move(read);
-        process.cgroup_read_at = time;
-      }
-      cgroup = process.cgroup;
+  void name_thread(Naming& naming, Naming::Rest& rest) {
+    const auto cgroup = cgroups.path_of(rest.process, rest.cgroup_id, naming.sample.time, naming.attempt);
+    if (!cgroup) return;
+    if (rest.process->is_partial && rest.thread.comm.empty()) naming.attempt.note(DegradationCause::memory);
+    rest.thread.cgroup = names.builder.intern_cgroup(*cgroup);
+    naming.sample.thread = names.builder.intern_thread(rest.thread);
+    rest.needs_thread = false;
+  }
+
+  /// False if it has to wait for a module.
+  bool walk(Naming::Rest& rest, ProcessCode& code, Attempt& attempt) const {
+    if (names.is_full()) {
+      attempt.note(DegradationCause::memory);
+      rest.end = StackEnd::shed;
+      return true;
     }
-    task.id = names.builder.intern_thread(
-        {process.pid, task.tid, task.comm, process.name, names.builder.intern_cgroup(cgroup)});
-    task.dictionary_number = names.number;
-    task.cgroup_id = cgroup_id;
-    task.id_expires = time + kCgroupTrust;
-    return task.id;
+    code.use(rest.code ? *rest.code : *rest.process->code);
+    rest.end = add_user_frames(rest.user, code, rest.frames);
+    if (code.lacks_module()) {
+      rest.frames.resize(rest.kernel_frames);
+      rest.open.clear();
+      return false;
+    }
+    if (rest.end == StackEnd::shed) {
+      attempt.note(DegradationCause::stacks_shed);
+    } else if (is_truncated(rest.end) && rest.may_lack_user_stack) {
+      rest.frames.resize(rest.kernel_frames);
+      rest.end = StackEnd::no_user_stack;
+    } else if (rest.end == StackEnd::bad_frame && rest.process->is_partial) {
+      attempt.note(DegradationCause::memory);
+    }
+    return true;
   }
 
-  ProcessCode::Context context_{machine, processes, modules, names};
+  void name_stack(Naming& naming, Naming::Rest& rest) {
+    ProcessCode code(context, *rest.process, naming.sample.time, rest.open, naming.attempt);
+    if (rest.needs_walk) {
+      if (!walk(rest, code, naming.attempt)) return;
+      rest.needs_walk = false;
+      std::string().swap(rest.user_bytes);
+      rest.code.reset();
+      rest.code_bytes = 0;
+    }
+    if (!rest.open.empty() && !code.name_open_frames(rest.frames)) return;
+    const size_t place = rest.cpu < kUnknownCpu ? index_of(rest.cpu) : 0;
+    if (place >= hints.size()) hints.resize(place + 1);
+    naming.sample.stack = names.builder.intern_stack(rest.frames, rest.end, hints[place]);
+    rest.needs_stack = false;
+  }
+
   Task idle_ = make_idle_task();
-  FrameList frames_;
+  /// That of the sample in `begin`. Nearly all are done there, and allocate nothing.
+  Naming::Rest current_;
 };
 
-Symbolizer::Symbolizer(Machine& machine) : state_(std::make_unique<State>(machine)) {}
+Symbolizer::Symbolizer(Machine& machine)
+    : own_errands_(std::make_unique<InlineErrands>(machine)),
+      state_(std::make_unique<State>(machine, *own_errands_, SymbolizerLimits{})) {}
+
+Symbolizer::Symbolizer(Machine& machine, Errands& errands, const SymbolizerLimits& limits)
+    : state_(std::make_unique<State>(machine, errands, limits)) {}
+
 Symbolizer::~Symbolizer() = default;
 
 void Symbolizer::add_running(const ProcessSnapshot& process) { state_->processes.add_running(process); }
@@ -170,30 +317,43 @@ void Symbolizer::observe(const PerfRecord& record) {
   if (const auto* mmap = std::get_if<MmapRecord>(&record.body)) {
     processes.apply(*mmap, record.time);
   } else if (const auto* fork = std::get_if<ForkRecord>(&record.body)) {
-    processes.apply(*fork);
+    processes.apply(*fork, record.time);
   } else if (const auto* comm = std::get_if<CommRecord>(&record.body)) {
-    processes.apply(*comm);
+    processes.apply(*comm, record.time);
   } else if (const auto* exit = std::get_if<ExitRecord>(&record.body)) {
     processes.apply(*exit, record.time);
-  } else if (std::holds_alternative<LostRecord>(record.body)) {
-    processes.distrust_all();
+  } else if (const auto* lost = std::get_if<LostRecord>(&record.body)) {
+    lost->mapper > 0 ? processes.distrust(lost->mapper) : processes.distrust_all();
   } else if (const auto* symbol = std::get_if<KernelSymbolRecord>(&record.body)) {
     state_->kernel.apply(*symbol);
   } else if (const auto* cgroup = std::get_if<CgroupRecord>(&record.body)) {
-    constexpr size_t kRememberedCgroups = 4096;
-    if (state_->new_cgroups.size() == kRememberedCgroups) state_->new_cgroups.clear();
-    state_->new_cgroups[cgroup->id] = cgroup->path;
+    state_->cgroups.remember(cgroup->id, cgroup->path);
   }
 }
 
+Naming Symbolizer::begin(const SampleRecord& sample, CpuId cpu, MonoTime time) {
+  return state_->begin(sample, cpu, time);
+}
+
+void Symbolizer::resume(Naming& naming, bool may_wait) {
+  naming.attempt.may_wait = may_wait;
+  naming.attempt.waits = false;
+  if (naming.rest_ && state_->advance(naming, *naming.rest_)) naming.rest_.reset();
+}
+
+bool Symbolizer::collect() { return state_->errands.collect(); }
+
 Sample Symbolizer::name(const SampleRecord& sample, CpuId cpu, MonoTime time) {
-  return state_->name(sample, cpu, time);
+  Naming naming = begin(sample, cpu, time);
+  while (!naming.is_done()) resume(naming, /*may_wait=*/collect());
+  return naming.sample;
 }
 
 const DictionaryBuilder& Symbolizer::names() const { return state_->names.builder; }
 
 void Symbolizer::start_dictionary() {
-  state_->names = {{}, state_->names.number + 1};
+  state_->names = {{}, state_->names.number + 1, state_->names.limit};
+  state_->modules.forget_ids(state_->names);
   state_->hints.clear();
 }
 
@@ -202,6 +362,8 @@ void Symbolizer::tidy(MonoTime now) {
   if (now - state_->trimmed_at < kModuleTrimInterval) return;
   state_->trimmed_at = now;
   state_->modules.trim(now);
+  if (const MemoryShare& jit = *state_->context.jit_share; jit.room() < jit.limit() / 3)
+    state_->processes.forget_jit_names(now - kModuleTrimInterval);
 }
 
 bool Symbolizer::has_kernel_names() const { return state_->kernel.has_names(); }

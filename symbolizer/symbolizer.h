@@ -4,14 +4,51 @@
 
 #include "formats/model/dictionary_builder.h"
 #include "formats/model/samples.h"
-#include "symbolizer/machine.h"
+#include "symbolizer/errands.h"
+#include "symbolizer/memory_share.h"
 
 namespace corescope {
+
+/// The most bytes of each thing that follows what other programs do.
+struct SymbolizerLimits {
+  size_t tables = MemoryShare::kUnlimited;  ///< Of ELF files, with those that are being read.
+  size_t jit_names = MemoryShare::kUnlimited;
+  size_t processes = MemoryShare::kUnlimited;  ///< With their threads and mappings.
+  size_t dictionary = MemoryShare::kUnlimited;
+};
+
+/// A sample on its way to its names.
+class Naming {
+ public:
+  Naming();
+  Naming(Naming&&) noexcept;
+  Naming& operator=(Naming&&) noexcept;
+  ~Naming();
+
+  bool is_done() const { return !rest_; }
+  /// True if what it was last waiting for has come.
+  bool has_news() const { return attempt.wait && attempt.wait->is_over; }
+  /// Of all that it keeps in order to go on.
+  size_t memory() const;
+
+  /// Its thread and its stack are valid once it is done.
+  Sample sample;
+  /// The latest. Its `lack` is that of all of them.
+  Attempt attempt;
+
+ private:
+  friend class Symbolizer;
+  struct Rest;
+  std::unique_ptr<Rest> rest_;
+};
 
 /// Turns perf records, in time order across all CPUs, into samples with named stacks. Belongs to one thread.
 class Symbolizer {
  public:
+  /// Reads files itself, and takes all the memory that they need.
   explicit Symbolizer(Machine& machine);
+  /// Leaves all that can hang to `errands`.
+  Symbolizer(Machine& machine, Errands& errands, const SymbolizerLimits& limits);
   ~Symbolizer();
 
   void add_running(const ProcessSnapshot& process);
@@ -19,6 +56,14 @@ class Symbolizer {
   /// Takes note of any record but a sample.
   void observe(const PerfRecord& record);
 
+  /// Never waits. A result that is not done has copied all that it needs, and may be dropped.
+  Naming begin(const SampleRecord& sample, CpuId cpu, MonoTime time);
+  /// Without `may_wait`, it is done afterwards. It must be, before the dictionary is emptied.
+  void resume(Naming& naming, bool may_wait);
+  /// Takes the results of errands. False if there were none.
+  bool collect();
+
+  /// All three in one, for a symbolizer that reads files itself.
   Sample name(const SampleRecord& sample, CpuId cpu, MonoTime time);
 
   /// What the ids of samples refer to.
@@ -34,6 +79,7 @@ class Symbolizer {
 
  private:
   class State;
+  std::unique_ptr<Errands> own_errands_;
   std::unique_ptr<State> state_;
 };
 

@@ -18,14 +18,19 @@ struct Placement {
   std::map<int, uint64_t> ticks_by_node;
   uint64_t ticks = 0;
   double kibibytes = 0;
-  double far = 0;  ///< The share of its memory that was on another node, over its ticks.
+  bool is_unplaced = false;  ///< Its process was too large for its nodes to be read.
+  double far = 0;            ///< The share of its memory that was on another node, over its ticks.
 };
 
 std::vector<Placement> placements_in(const Scene& scene, const std::map<CpuId, int>& nodes) {
   std::map<Pid, std::map<int, double>> memory;
-  for (const CounterRow& row : scene.in_selection.grid().rows_of(Metric::process_memory))
-    memory[task_of(row.series.subject).id][parse_number<int>(row.series.detail).value_or(0)] =
+  std::set<Pid> unplaced;
+  for (const CounterRow& row : scene.in_selection.grid().rows_of(Metric::process_memory)) {
+    const Pid pid = task_of(row.series.subject).id;
+    if (row.series.detail == kUnknownNode) unplaced.insert(pid);
+    memory[pid][parse_number<int>(row.series.detail).value_or(0)] =
         scene.in_selection.level(row.series).value_or(0);
+  }
   std::map<Pid, Placement> threads;
   for (const auto& [cpu, core] : scene.cores) {
     for (const auto& [thread, counts] : core.threads) {
@@ -37,6 +42,7 @@ std::vector<Placement> placements_in(const Scene& scene, const std::map<CpuId, i
   }
   std::vector<Placement> placements;
   for (auto& [tid, placement] : threads) {
+    placement.is_unplaced = unplaced.contains(placement.thread.pid);
     std::map<int, double>& own = memory[placement.thread.pid];
     for (const auto& [node, size] : own) placement.kibibytes += size;
     if (placement.ticks < 5 || placement.kibibytes == 0) continue;
@@ -99,8 +105,13 @@ Finding check_numa(const Scene& scene) {
   const size_t looked_at = placements.size();
   // Most of a small process is shared libraries, which lie where they were first read.
   constexpr double kLeastKibibytes = 16 * 1024;
+  const bool has_unplaced = std::erase_if(placements, std::mem_fn(&Placement::is_unplaced)) != 0;
   std::erase_if(placements,
                 [](const Placement& one) { return one.far < 0.7 || one.kibibytes < kLeastKibibytes; });
+  if (placements.empty() && has_unplaced)
+    return {Verdict::unknown,
+            "Where large processes have their memory was not read, since that stalls them; "
+            "`corescope record --also-read numa_maps` reads it."};
   if (placements.empty())
     return {Verdict::clear, fmt::format("Of {}, none with 16 MB or more ran away from 70% of its memory.",
                                         counted(looked_at, "busy thread"))};

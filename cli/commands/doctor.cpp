@@ -31,7 +31,7 @@ std::string host_report(bool as_json) {
   std::string text;
   const std::vector<HostCheck> checks = diagnose_host({}, probes);
   for (const HostCheck& check : checks) {
-    text += fmt::format("{:8}{:14}{}\n", check.ok ? "ok" : "missing", check.name, printable(check.found));
+    text += fmt::format("{:8}{:15}{}\n", check.ok ? "ok" : "missing", check.name, printable(check.found));
     if (!check.ok) text += fmt::format("{0:22}costs: {1}\n{0:22}mend:  {2}\n", "", check.cost, check.remedy);
   }
   return as_json ? json_text(host_json(probes, checks)) : text;

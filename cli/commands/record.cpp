@@ -13,8 +13,8 @@ namespace {
 
 struct RecordArguments {
   OptionText folder, frequency, count, sched, irq, cpus, duration, unwind, stack_size, segment, max_size,
-      max_age, min_free, max_overhead, max_load, max_pressure, run_on, call_graph_mode;
-  std::vector<std::string> events, counts, pids, command;
+      max_age, min_free, max_overhead, max_memory, max_load, max_pressure, run_on, call_graph_mode;
+  std::vector<std::string> events, counts, costly_files, pids, command;
   bool block = false;
   bool no_counters = false;
   bool all = false;
@@ -100,6 +100,7 @@ RecordOptions record_options(const RecordArguments& arguments) {
                                      ? 0
                                      : number_option("--max-overhead", arguments.max_overhead, 0, 100)
                                            .value_or(options.max_overhead_percent);
+  options.max_memory = size_option("--max-memory", arguments.max_memory, kLeastMemory);
   options.stop_conditions = {number_option("--max-load", arguments.max_load, 0, 1e6),
                              number_option("--max-pressure", arguments.max_pressure, 0, 100)};
   options.run_on = cpu_list_option("--run-on", arguments.run_on);
@@ -108,6 +109,12 @@ RecordOptions record_options(const RecordArguments& arguments) {
   std::erase_if(options.counted_events, is_period);
   if (arguments.no_counters && !options.counted_events.empty())
     throw UsageError("--count EVENTS is a counter, and --no-counters forbids those; keep one");
+  for (const std::string& file : listed_items(arguments.costly_files)) {
+    const bool is_map = choice_option("--also-read", file, {"numa_maps", "scaling_cur_freq"}) == "numa_maps";
+    (is_map ? options.costly_files.numa_maps : options.costly_files.scaling_cur_freq) = true;
+  }
+  if (arguments.no_counters && !arguments.costly_files.empty())
+    throw UsageError("--also-read reads counters, and --no-counters forbids those; keep one");
   const auto traced = [](std::string_view flag, const OptionText& cpus) {
     return cpus == "all" ? OnlineCpus({}).read() : cpu_list_option(flag, cpus);
   };
@@ -123,8 +130,17 @@ void report_result(const RecordResult& result, const RecordOptions& options, boo
         counts.lost == 0 ? "some samples were"
                          : (counts.uncounted_losses ? "at least " : "") + counted(counts.lost, "sample")));
   }
-  if (counts.stacks_shed != 0)
-    print_warning(counted(counts.stacks_shed, "user stack") + " given up under overload");
+  const auto degraded = [&counts](DegradationCause cause) { return counts.degraded[index_of(cause)]; };
+  if (const uint64_t stacks = degraded(DegradationCause::stacks_shed); stacks != 0)
+    print_warning(counted(stacks, "user stack") + " given up under overload");
+  for (const auto& [cause, why] :
+       {std::pair{DegradationCause::late, "a file or process did not answer in time"},
+        {DegradationCause::memory, "they did not fit in --max-memory"}}) {
+    if (degraded(cause) != 0)
+      print_warning(fmt::format(
+          "names or frames are missing from {}: {}; `corescope stat --show marks` names the files",
+          counted(degraded(cause), "sample"), why));
+  }
   if (result.unwritten_bytes != 0) {
     throw Error("the last {} of the recording could not be written to {}; make room on its disk",
                 format_size(result.unwritten_bytes), options.folder);
@@ -190,6 +206,8 @@ Command record_command() {
           {"--irq", "LIST", "Time hard and soft interrupts on these CPUs, or all", &given->irq, false,
            beside},
           {"--block", "", "Time each disk request", &given->block, false, beside},
+          {"--also-read", "FILES", "Also read numa_maps or scaling_cur_freq where that disturbs the host",
+           &given->costly_files, false, beside},
           {"--no-counters", "", "Read neither counters nor the kernel's log", &given->no_counters, false,
            beside},
           {"--segment", "TIME", "Start a new segment file this often (default 5m)", &given->segment, false,
@@ -202,6 +220,8 @@ Command record_command() {
            &given->min_free, false, storage},
           {"--max-overhead", "PCT", "Cheapen sampling past this share of the machine (default 2; 0 is off)",
            &given->max_overhead, false, limits},
+          {"--max-memory", "SIZE", "Give up names past this much memory (default 256M, and more past 8 CPUs)",
+           &given->max_memory, false, limits},
           {"--max-load", "LOAD", "Pause while the load average is above this", &given->max_load, false,
            limits},
           {"--max-pressure", "PCT", "Pause while CPU, memory or I/O pressure is above this",

@@ -12,11 +12,19 @@ namespace corescope {
 /// Sorts samples, which come in time order, into the tracks of a block.
 class BlockBuilder {
  public:
-  void add(CpuId cpu, EventId event, const Sample& sample) {
+  struct Place {
+    size_t track = 0;
+    size_t position = 0;
+  };
+
+  Place add(CpuId cpu, EventId event, const Sample& sample) {
     const auto [entry, added] = places_.try_emplace({cpu, event}, tracks_.size());
     if (added) tracks_.push_back({cpu, event, {}});
     tracks_[entry->second].samples.push_back(sample);
+    return {entry->second, tracks_[entry->second].samples.size() - 1};
   }
+
+  Sample& at(Place place) { return tracks_[place.track].samples[place.position]; }
 
   /// Leaves the builder empty.
   Block take(MonoInterval span) {

@@ -23,6 +23,9 @@ struct Series {
   }
 };
 
+/// In place of a node, for a process's memory on all of them.
+inline constexpr std::string_view kUnknownNode = "unknown";
+
 struct CounterValue {
   Series series;
   std::optional<uint64_t> number;  ///< Empty if unknown, as after a reset. 0 for a text.

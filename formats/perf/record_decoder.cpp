@@ -75,7 +75,7 @@ void decode_sample(ByteReader& in, const RecordLayout& layout, SampleRecord& sam
   sample.period = fields.word(PERF_SAMPLE_PERIOD, layout.fixed_period);
   if (fields.has(PERF_SAMPLE_READ)) skip_counter_values(in, layout.read_format);
   sample.callchain = words(in, fields.word(PERF_SAMPLE_CALLCHAIN));
-  if (fields.has(PERF_SAMPLE_RAW)) in.bytes(in.fixed<uint32_t>());
+  if (fields.has(PERF_SAMPLE_RAW)) sample.raw = in.bytes(in.fixed<uint32_t>());
   if (fields.has(PERF_SAMPLE_BRANCH_STACK)) sample.branches = read_branches(in, layout.branch_type);
   sample.register_abi = fields.word(PERF_SAMPLE_REGS_USER);
   if (sample.register_abi != PERF_SAMPLE_REGS_ABI_NONE) {
@@ -128,7 +128,7 @@ KernelSymbolRecord decode_kernel_symbol(ByteReader& in) {
   return symbol;
 }
 
-void decode_side_band(ByteReader in, const perf_event_header& header, const RecordLayout& layout,
+void decode_side_band(ByteReader in, const perf_event_header& header, const RecordLayout& layout, Pid own_tid,
                       PerfRecord& record) {
   switch (header.type) {
     case PERF_RECORD_MMAP:
@@ -161,6 +161,11 @@ void decode_side_band(ByteReader in, const perf_event_header& header, const Reco
     case PERF_RECORD_UNTHROTTLE: record.body = ThrottleRecord{false}; break;
     case PERF_RECORD_CGROUP:
       record.body = CgroupRecord{in.fixed<uint64_t>(), std::string(in.c_string())};
+      break;
+    case PERF_RECORD_SWITCH_CPU_WIDE:
+      record.body = SwitchRecord{own_tid, in.fixed<std::array<Pid, 2>>()[1],
+                                 (header.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0,
+                                 (header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0};
       break;
     default: break;
   }
@@ -202,12 +207,12 @@ PerfRecord RecordDecoder::decode(std::string_view bytes) const {
   const uint64_t trailing = layout.identifies_all ? layout.sample_type & kTrailingFields : 0;
   const ByteReader body(in.bytes(in.remaining() - (kWord * bits_in(trailing))));
   OptionalFields fields(in, trailing);
-  fields.word(PERF_SAMPLE_TID);
+  const auto own_tid = static_cast<Pid>(fields.word(PERF_SAMPLE_TID, UINT64_MAX) >> 32);
   record.time = fields.time();
   fields.word(PERF_SAMPLE_ID);
   fields.word(PERF_SAMPLE_STREAM_ID);
   record.cpu = fields.cpu();
-  decode_side_band(body, header, layout, record);
+  decode_side_band(body, header, layout, own_tid, record);
   return record;
 }
 

@@ -28,7 +28,8 @@ struct SampleRecord {
   uint64_t register_mask = 0;  ///< Which registers `registers` holds, in the kernel's numbering.
   std::string_view callchain;  ///< 64-bit words, innermost first, with the kernel's context markers.
   std::string_view
-      branches;  ///< The processor's own call stack, innermost first: from, to and flags of each.
+      branches;          ///< The processor's own call stack, innermost first: from, to and flags of each.
+  std::string_view raw;  ///< What a tracepoint or a BPF program wrote.
   std::string_view registers;  ///< 64-bit words.
   std::string_view stack;      ///< A copy of user memory, from the stack pointer upwards. Holds secrets.
   bool is_leaf_only = false;   ///< No callers were recorded.
@@ -81,6 +82,8 @@ struct LostRecord {
   uint64_t count = 0;
   /// perf ends a file with totals, which repeat what the kernel's own records have said.
   bool is_total = false;
+  /// If above 0, only mappings of this process are missing, and the recorder left them out.
+  Pid mapper = 0;
 };
 
 struct ThrottleRecord {
@@ -100,12 +103,20 @@ struct CgroupRecord {
   std::string path;
 };
 
+/// One side of a context switch on a CPU.
+struct SwitchRecord {
+  Pid tid = -1;
+  Pid other_tid = -1;  ///< The one that comes if this one leaves, and otherwise the one that left.
+  bool leaves = false;
+  bool is_preempted = false;
+};
+
 struct PerfRecord {
   MonoTime time;
   CpuId cpu{};
   /// `monostate` for the types that we have no use for.
   std::variant<std::monostate, SampleRecord, MmapRecord, CommRecord, ForkRecord, ExitRecord, LostRecord,
-               ThrottleRecord, KernelSymbolRecord, CgroupRecord>
+               ThrottleRecord, KernelSymbolRecord, CgroupRecord, SwitchRecord>
       body;
 };
 

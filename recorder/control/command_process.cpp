@@ -1,5 +1,6 @@
 #include "recorder/control/command_process.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -7,6 +8,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <thread>
 
 #include "formats/error.h"
 #include "formats/text/printable.h"
@@ -36,32 +38,53 @@ CommandProcess::CommandProcess(std::vector<std::string> arguments) : arguments_(
   ::_exit(127);
 }
 
-CommandProcess::~CommandProcess() { finish(); }
+CommandProcess::~CommandProcess() {
+  channel_ = {};
+  if (!is_started_) wait_for(1s);
+}
 
 void CommandProcess::start() {
   ::send(channel_.descriptor(), "g", 1, MSG_NOSIGNAL);
+  is_started_ = true;
+  // Short, since nothing is drained meanwhile. An exec that fails does so at once.
+  check_exec(50ms);
+}
+
+void CommandProcess::check_exec(Nanos patience) {
+  pollfd answer{channel_.descriptor(), POLLIN, 0};
+  if (!channel_ || TEMP_FAILURE_RETRY(::poll(&answer, 1, static_cast<int>(patience / 1ms))) <= 0) return;
   int cause = 0;
-  if (TEMP_FAILURE_RETRY(::read(channel_.descriptor(), &cause, sizeof cause)) > 0) {
-    throw Error("cannot run {}: {}; check its name and PATH", printable(arguments_.front()),
-                errno_text(cause));
-  }
+  if (TEMP_FAILURE_RETRY(::read(std::exchange(channel_, {}).descriptor(), &cause, sizeof cause)) <= 0) return;
+  is_started_ = false;
+  throw Error("cannot run {}: {}; check its name and PATH", printable(arguments_.front()), errno_text(cause));
 }
 
 bool CommandProcess::has_exited() {
-  if (int status = 0; !wait_status_ && ::waitpid(pid_, &status, WNOHANG) != 0) wait_status_ = status;
+  const bool is_over = wait_for(0ns);
+  check_exec(0ns);
+  return is_over;
+}
+
+bool CommandProcess::wait_for(Nanos patience) {
+  const MonoTime start = std::chrono::steady_clock::now();
+  for (Nanos pause = 1ms; !wait_status_; pause = std::min<Nanos>(2 * pause, 100ms)) {
+    if (int status = 0; ::waitpid(pid_, &status, WNOHANG) != 0) {
+      wait_status_ = status;
+    } else if (std::chrono::steady_clock::now() - start >= patience) {
+      break;
+    } else {
+      std::this_thread::sleep_for(pause);
+    }
+  }
   return wait_status_.has_value();
 }
 
-int CommandProcess::finish() {
-  channel_ = {};
-  if (!has_exited()) {
-    ::kill(pid_, SIGTERM);
-    int status = 0;
-    TEMP_FAILURE_RETRY(::waitpid(pid_, &status, 0));
-    wait_status_ = WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM ? 0 : status;
-  }
+std::optional<int> CommandProcess::finish(Nanos patience) {
+  const bool is_ours = is_running() && ::kill(pid_, SIGTERM) == 0;
+  if (!wait_for(patience)) return std::nullopt;
   const int status = wait_status_.value_or(0);
-  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+  if (!WIFSIGNALED(status)) return WEXITSTATUS(status);
+  return is_ours && WTERMSIG(status) == SIGTERM ? 0 : 128 + WTERMSIG(status);
 }
 
 }  // namespace corescope

@@ -70,8 +70,11 @@ EventLoop::~EventLoop() = default;
 
 void EventLoop::watch_ring(CpuId cpu, int descriptor, std::function<void()> ready) {
   // Asio closes what it watches, so it gets a duplicate.
-  state_->await_ring(state_->watches[cpu] = std::make_shared<State::Watch>(State::Watch{
-                         {state_->context, ::fcntl(descriptor, F_DUPFD_CLOEXEC, 0)}, std::move(ready)}));
+  const int duplicate = ::fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+  // With no descriptor to spare, the timer alone drains this ring.
+  if (duplicate < 0) return;
+  state_->await_ring(state_->watches[cpu] = std::make_shared<State::Watch>(
+                         State::Watch{{state_->context, duplicate}, std::move(ready)}));
 }
 
 void EventLoop::run(Nanos first, std::function<Nanos()> tick) {

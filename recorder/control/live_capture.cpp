@@ -5,19 +5,21 @@
 
 namespace corescope {
 
-LiveCapture::LiveCapture(Sampler& sampler, BatchQueue& queue, const RecordOptions& options,
+LiveCapture::LiveCapture(Sampler& sampler, BatchQueue& queue, const NamingThread& naming,
+                         const RecordOptions& options, const ShedLimits& limits,
                          std::map<std::string, std::string> facts, WarningSink warn, RingListener on_new_ring)
     : sampler_(sampler),
+      naming_(naming),
       options_(options),
       facts_(std::move(facts)),
       warn_(std::move(warn)),
       on_new_ring_(std::move(on_new_ring)),
       start_(sample_clock_now()),
-      drainer_(sampler.decoder(), queue, start_),
-      supervised_at_(start_) {
+      drainer_(sampler.rings().decoder(), queue, start_, limits),
+      // One that is sampled is interrupted all the time anyway.
+      cpus_(sampler.rings(), drainer_, [&sampler](CpuId cpu) { return sampler.samples(cpu); }, warn_) {
   sampler_.enable(true);
-  const std::vector<CpuId> cpus = sampler_.open_cpus();
-  for (const CpuId cpu : cpus) drainer_.set_ring(cpu, sampler_.ring(cpu));
+  const std::vector<CpuId> cpus = sampler_.rings().open_cpus();
   if (options.max_overhead_percent > 0) {
     governor_.emplace(sampler_.plan(), options.max_overhead_percent / 100 * static_cast<double>(cpus.size()));
   }
@@ -29,8 +31,9 @@ void LiveCapture::describe_setup() {
   setup->facts = facts_;
   setup->facts["unwind"] = sampler_.plan().stack_bytes != 0 ? "auto" : "fp";
   if (governor_ && governor_->is_reduced()) setup->facts["reduced"] = "max-overhead";
-  std::ranges::copy_if(sampler_.open_cpus(), std::back_inserter(setup->cpus),
-                       [this](CpuId cpu) { return sampler_.samples(cpu); });
+  if (sampler_.plan().frequency != options_.plan.frequency)
+    setup->facts["reduced_rate"] = fmt::format("{:g}", options_.plan.frequency);
+  setup->cpus = sampler_.sampled_cpus();
   for (const EventEncoding& event : sampler_.events()) {
     const Nanos period = nominal_period(event, sampler_.plan());
     const bool every_tick =
@@ -56,7 +59,15 @@ void LiveCapture::note_open_gaps(MonoTime now) {
 void LiveCapture::drain() {
   const ClockPair clocks = read_clocks();
   note_open_gaps(clocks.mono);
-  if (const auto batch = drainer_.drain(clocks, setup_)) sampler_.follow_tasks(batch->records);
+  const auto batch = drainer_.drain(clocks, setup_);
+  if (!batch) return;
+  sampler_.rings().follow_tasks(batch->records);
+  const auto samples =
+      static_cast<size_t>(std::ranges::count_if(batch->records, [](const PerfRecord& record) {
+        return std::holds_alternative<SampleRecord>(record.body);
+      }));
+  samples_ += samples;
+  other_records_ += batch->records_read - samples;
 }
 
 void LiveCapture::supervise() {
@@ -64,34 +75,21 @@ void LiveCapture::supervise() {
   watch_cpus(now);
   watch_stop_conditions(now);
   watch_overhead(now);
-  supervised_at_ = now;
 }
 
 void LiveCapture::watch_cpus(MonoTime now) {
-  const std::vector<CpuId> open = sampler_.open_cpus();
-  for (const CpuId cpu : open) {
-    // A CPU that has just delivered is alive, and need not be interrupted to ask.
-    const MonoTime heard = drainer_.last_record_on(cpu);
-    if (heard > supervised_at_ || dead_since_.contains(cpu) || !sampler_.has_died(cpu)) continue;
-    dead_since_[cpu] = heard;
-    warn_(fmt::format("CPU {} went offline", index_of(cpu)));
-  }
-  for (const CpuId cpu : online_.read()) {
-    const bool is_new = !std::ranges::binary_search(open, cpu);
-    try {
-      if ((!is_new && !dead_since_.contains(cpu)) || !sampler_.open_cpu(cpu)) continue;
-    } catch (const Error& error) {
-      if (std::exchange(last_open_failure_, error.what()) != error.what()) warn_(error.what());
+  for (const auto& [cpu, is_back, is_new, since] : cpus_.check(now)) {
+    if (!is_back) {
+      dead_since_[cpu] = since;
+      warn_(fmt::format("CPU {} went offline", index_of(cpu)));
       continue;
     }
     note_open_gaps(std::max(now, sample_clock_now()));
     dead_since_.erase(cpu);
-    drainer_.set_ring(cpu, sampler_.ring(cpu));
-    // Programs may have started on it unseen.
-    drainer_.note_missed_records();
     if (is_new && sampler_.samples(cpu)) describe_setup();
     on_new_ring_(cpu);
-    warn_(fmt::format("CPU {} is online, and is being recorded", index_of(cpu)));
+    warn_(fmt::format("CPU {} is online{}", index_of(cpu),
+                      sampler_.samples(cpu) ? ", and is being recorded" : ""));
   }
 }
 
@@ -104,10 +102,28 @@ void LiveCapture::watch_stop_conditions(MonoTime now) {
   warn_(reason ? "sampling is paused: " + *reason : "sampling has resumed");
 }
 
+Nanos LiveCapture::count_cost_of_samples() {
+  // A cheaper plan saves nothing of what others' mappings and forks cost, so that part must not bring one
+  // about. A sample costs about as much as this many of those records.
+  constexpr double kRecordsPerSample = 4;
+  const Nanos now = thread_cpu_time() + naming_.cpu_time();
+  const Nanos used = now - std::exchange(pipeline_time_, now);
+  const double samples = kRecordsPerSample * static_cast<double>(std::exchange(samples_, 0));
+  const auto others = static_cast<double>(std::exchange(other_records_, 0));
+  return cost_of_samples_ += scaled(used, samples / std::max(1.0, samples + others));
+}
+
 void LiveCapture::watch_overhead(MonoTime now) {
-  const auto plan = governor_ ? governor_->update(now, process_cpu_time()) : std::nullopt;
+  const auto plan = governor_ ? governor_->update(now, count_cost_of_samples()) : std::nullopt;
   if (!plan) return;
-  sampler_.change_plan(*plan);
+  try {
+    sampler_.change_plan(*plan);
+  } catch (const Error& error) {
+    governor_->take_back();
+    if (std::exchange(last_plan_failure_, error.what()) != error.what())
+      warn_(fmt::format("sampling goes on as it is, whatever --max-overhead asks: {}", error.what()));
+    return;
+  }
   describe_setup();
   warn_(fmt::format("to stay within --max-overhead {}%, now sampling at {:.4g} Hz with {}",
                     options_.max_overhead_percent, plan->frequency,

@@ -5,10 +5,10 @@
 #include <memory>
 #include <optional>
 
+#include "recorder/control/cpu_watch.h"
 #include "recorder/control/overhead_governor.h"
 #include "recorder/events/sampler.h"
-#include "recorder/host/host_facts.h"
-#include "recorder/pipeline/drainer.h"
+#include "recorder/pipeline/naming_thread.h"
 #include "recorder/record.h"
 
 namespace corescope {
@@ -21,8 +21,9 @@ class LiveCapture {
 
   /// Starts sampling. `facts` go into every segment. `on_new_ring` is called for each ring that is opened
   /// later.
-  LiveCapture(Sampler& sampler, BatchQueue& queue, const RecordOptions& options,
-              std::map<std::string, std::string> facts, WarningSink warn, RingListener on_new_ring);
+  LiveCapture(Sampler& sampler, BatchQueue& queue, const NamingThread& naming, const RecordOptions& options,
+              const ShedLimits& limits, std::map<std::string, std::string> facts, WarningSink warn,
+              RingListener on_new_ring);
 
   void drain();
 
@@ -38,25 +39,31 @@ class LiveCapture {
   void describe_setup();
   void watch_cpus(MonoTime now);
   void watch_overhead(MonoTime now);
+  Nanos count_cost_of_samples();
   void watch_stop_conditions(MonoTime now);
   void note_open_gaps(MonoTime now);
 
   Sampler& sampler_;
+  const NamingThread& naming_;
   const RecordOptions& options_;
   std::map<std::string, std::string> facts_;
   WarningSink warn_;
   RingListener on_new_ring_;
   HostPaths paths_;
-  OnlineCpus online_{paths_};
   MonoTime start_;
   Drainer drainer_;
+  CpuWatch cpus_;
   std::shared_ptr<const SegmentHeader> setup_;
   std::optional<OverheadGovernor> governor_;
-  MonoTime supervised_at_;
+  /// Since the cost was last counted.
+  uint64_t samples_ = 0;
+  uint64_t other_records_ = 0;
+  Nanos pipeline_time_{};
+  Nanos cost_of_samples_{};
   /// Each is the start of the part of the gap that has not been noted yet.
   std::optional<MonoTime> paused_since_;
   std::map<CpuId, MonoTime> dead_since_;
-  std::string last_open_failure_;
+  std::string last_plan_failure_;
 };
 
 }  // namespace corescope

@@ -35,6 +35,8 @@ std::optional<SamplingPlan> OverheadGovernor::update(MonoTime now, Nanos cpu_tim
   const double load = ratio(used, now - *start);
   windows_over_ = load > limit_ ? windows_over_ + 1 : 0;
   if (load > limit_ * kCalmShare) calm_since_ = now;
+  if (now < resting_until_) return std::nullopt;
+  step_before_ = step_;
   if (windows_over_ >= kWindowsToAct && step_ + 1 < steps_.size()) {
     windows_over_ = 0;
     const auto restored_at = std::exchange(restored_at_, std::nullopt);
@@ -45,6 +47,12 @@ std::optional<SamplingPlan> OverheadGovernor::update(MonoTime now, Nanos cpu_tim
   if (step_ == 0 || now - calm_since_ < calm_needed_) return std::nullopt;
   restored_at_ = calm_since_ = now;
   return steps_[--step_];
+}
+
+void OverheadGovernor::take_back() {
+  constexpr Nanos kRest = 1min;
+  step_ = step_before_;
+  resting_until_ = window_start_.value_or(MonoTime()) + kRest;
 }
 
 }  // namespace corescope

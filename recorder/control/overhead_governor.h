@@ -7,16 +7,19 @@
 
 namespace corescope {
 
-/// Keeps the recorder's own CPU time under a share of the machine: first by giving up stack copies for
-/// frame pointers, then by halving the rate. It goes back a step after a calm spell, which doubles each
-/// time that going back was a mistake.
+/// Keeps the CPU time that samples cost the recorder under a share of the machine: first by giving up stack
+/// copies for frame pointers, then by halving the rate. It goes back a step after a calm spell, which doubles
+/// each time that going back was a mistake.
 class OverheadGovernor {
  public:
   /// `limit` is in CPUs: 0.5 is half of one.
   OverheadGovernor(const SamplingPlan& wanted, double limit);
 
-  /// Takes the process's total CPU time, a few times a second. Returns a plan if it should change.
+  /// Takes the total of that time, a few times a second. Returns a plan if it should change.
   std::optional<SamplingPlan> update(MonoTime now, Nanos cpu_time);
+
+  /// The plan that `update` has just returned could not be put in place. It is not tried again for a while.
+  void take_back();
 
   bool is_reduced() const { return step_ != 0; }
 
@@ -24,6 +27,8 @@ class OverheadGovernor {
   std::vector<SamplingPlan> steps_;
   double limit_;
   size_t step_ = 0;
+  size_t step_before_ = 0;
+  MonoTime resting_until_;
   std::optional<MonoTime> window_start_;
   Nanos window_cpu_time_{};
   int windows_over_ = 0;

@@ -1,5 +1,6 @@
 #include "recorder/control/own_process.h"
 
+#include <malloc.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -13,18 +14,20 @@
 
 namespace corescope {
 
-namespace {
-
-Nanos time_on(clockid_t clock) {
+Nanos thread_cpu_time() {
   timespec time{};
-  ::clock_gettime(clock, &time);
+  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
   return time.tv_sec * 1s + Nanos(time.tv_nsec);
 }
 
-}  // namespace
-
-Nanos thread_cpu_time() { return time_on(CLOCK_THREAD_CPUTIME_ID); }
-Nanos process_cpu_time() { return time_on(CLOCK_PROCESS_CPUTIME_ID); }
+void return_freed_memory_promptly() {
+  // By itself glibc raises this limit to 32 MiB, and then keeps the tables of programs that are long gone.
+  constexpr int kOwnMappingBytes = 512 << 10;
+  ::mallopt(M_MMAP_THRESHOLD, kOwnMappingBytes);
+  ::mallopt(M_TRIM_THRESHOLD, 4 * kOwnMappingBytes);
+  // What one thread has freed is then there for the others.
+  ::mallopt(M_ARENA_MAX, 2);
+}
 
 bool run_only_on(std::span<const CpuId> cpus) {
   std::array<cpu_set_t, kMaxCpus / CPU_SETSIZE> allowed{};

@@ -2,15 +2,17 @@
 
 namespace corescope {
 
-SideCapture::SideCapture(const RecordOptions& options, std::shared_ptr<SideInbox> inbox,
-                         std::map<std::string, std::string>& facts, const WarningSink& warn)
+SideCapture::SideCapture(const RecordOptions& options, const MemoryBudget& budget,
+                         std::shared_ptr<SideInbox> inbox, std::map<std::string, std::string>& facts,
+                         const WarningSink& warn)
     : inbox_(std::move(inbox)) {
   marks_.emplace(options.folder, options.reads_counters, *inbox_);
   for (const auto& [source, reason] : marks_->unavailable()) facts["unavailable " + source] = reason;
-  if (options.tracing.any()) tracing_.emplace(options.tracing, *inbox_, facts, warn);
+  if (options.tracing.any()) tracing_.emplace(options.tracing, budget, *inbox_, facts, warn);
   if (!options.reads_counters) return;
   facts["counters"] = "yes";
-  const CounterOptions counting{{}, options.cpus, options.counted_events, options.max_overhead_percent > 0};
+  const CounterOptions counting{
+      {}, options.cpus, options.counted_events, options.max_overhead_percent > 0, options.costly_files};
   for (const std::string& event : options.counted_events) {
     try {
       SourceTurn turn{{}, {}, {}};

@@ -10,7 +10,7 @@ namespace corescope {
 class SideCapture {
  public:
   /// Adds to `facts` what is traced, and what cannot be had.
-  SideCapture(const RecordOptions& options, std::shared_ptr<SideInbox> inbox,
+  SideCapture(const RecordOptions& options, const MemoryBudget& budget, std::shared_ptr<SideInbox> inbox,
               std::map<std::string, std::string>& facts, const WarningSink& warn);
 
   void supervise();

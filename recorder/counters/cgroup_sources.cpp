@@ -30,22 +30,36 @@ Hierarchy hierarchy_of(const HostPaths& paths, std::string_view controller) {
   return {mount_point_of(mounts, "cgroup2"), true};
 }
 
-/// Every cgroup but the root, as "/a/b".
-std::vector<std::string> cgroups_below(const std::string& root) {
-  std::vector<std::string> paths{""};
-  for (size_t next = 0; next < paths.size(); ++next) {
+/// A sweep holds about 600 bytes and three copies of the path for each, and reads 64 a second.
+constexpr size_t kMostCgroups = 8192;
+
+/// Every cgroup but the root, as "/a/b". Past `kMostCgroups` or a megabyte of paths, the deepest are left
+/// out.
+struct CgroupList {
+  std::vector<std::string> paths;
+  bool is_cut = false;
+};
+
+CgroupList cgroups_below(const std::string& root) {
+  constexpr size_t kMostPathBytes = size_t{1} << 20;
+  CgroupList list{{""}};
+  std::vector<std::string>& paths = list.paths;
+  size_t bytes = 0;
+  for (size_t next = 0; next < paths.size() && !list.is_cut; ++next) {
     const std::string folder = root + paths[next];
     // Most are leaves, whose link count saves listing their dozens of files.
     if (struct stat status{}; ::stat(folder.c_str(), &status) != 0 || status.st_nlink == 2) continue;
     std::error_code error;
     for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
          entry.increment(error)) {
-      if (std::error_code gone; entry->is_directory(gone))
-        paths.push_back(paths[next] + "/" + entry->path().filename().string());
+      if (std::error_code gone; !entry->is_directory(gone)) continue;
+      list.is_cut = paths.size() > kMostCgroups || bytes > kMostPathBytes;
+      if (list.is_cut) break;
+      bytes += paths.emplace_back(paths[next] + "/" + entry->path().filename().string()).size();
     }
   }
   paths.erase(paths.begin());
-  return paths;
+  return list;
 }
 
 /// All cgroups are swept, the less often the more there are. In between, those that samples show to be busy
@@ -71,6 +85,9 @@ class CgroupReader {
     } else {
       read_hot(turn.busy, now);
     }
+    if (is_cut_)
+      turn.left_out =
+          fmt::format("there are too many; at most the {} nearest the root are read", kMostCgroups);
     for (auto& [start, reading] : readings_) {
       reading.span = {start, now};
       turn.others.push_back(std::move(reading));
@@ -89,7 +106,9 @@ class CgroupReader {
   void sweep(MonoTime now) {
     absl::flat_hash_map<std::string, Group> present;
     const MonoTime since = swept_at_.value_or(now);
-    for (const std::string& path : cgroups_below(cpu_.root)) {
+    const CgroupList list = cgroups_below(cpu_.root);
+    is_cut_ = is_cut_ || list.is_cut;
+    for (const std::string& path : list.paths) {
       Group& group = present[path] = std::move(group_at(path, since));
       read_counters(path, group, now);
       if (std::exchange(group.was_active, false)) read_settings(path, group);
@@ -100,13 +119,15 @@ class CgroupReader {
         metric_set({Metric::cgroup_usage, Metric::cgroup_throttled, Metric::cgroup_throttles,
                     Metric::cgroup_quota, Metric::cgroup_period, Metric::cgroup_cpuset});
     groups_ = std::move(present);
+    is_cut_ = list.is_cut;
     swept_at_ = now;
   }
 
   Group& group_at(const std::string& path, MonoTime since) {
     const auto [entry, added] = groups_.try_emplace(path, Group{.read_at = since});
-    // One that the last sweep did not find has counted from zero since.
-    if (added && swept_at_) std::ranges::for_each(entry->second.growth, [](Growth& growth) { growth.to(0); });
+    // One that the last sweep did not find has counted from zero since, if that sweep saw them all.
+    if (added && swept_at_ && !is_cut_)
+      std::ranges::for_each(entry->second.growth, [](Growth& growth) { growth.to(0); });
     return entry->second;
   }
 
@@ -175,7 +196,7 @@ class CgroupReader {
 
   void read_v1_cpusets(Reading& reading) const {
     const std::string all = read_value(cpuset_.root + "/cpuset.cpus");
-    for (const std::string& path : cgroups_below(cpuset_.root)) {
+    for (const std::string& path : cgroups_below(cpuset_.root).paths) {
       std::string cpus = read_value(cpuset_.root + path + "/cpuset.cpus");
       if (cpus.empty() || cpus == all) continue;
       reading.add_text({Metric::cgroup_cpuset, kUnknownCpu, path,
@@ -186,6 +207,7 @@ class CgroupReader {
 
   Hierarchy cpu_, accounting_, cpuset_;
   std::optional<MonoTime> swept_at_;
+  bool is_cut_ = false;
   absl::flat_hash_map<std::string, Group> groups_;
   /// Of this turn, by their start.
   std::map<MonoTime, Reading> readings_;
@@ -207,7 +229,9 @@ std::pair<std::optional<uint64_t>, std::optional<uint64_t>> count_memcgs(const H
     if (take_word(line) != "memory") continue;
     take_word(line);
     const uint64_t all = file.take_number(line);
-    const uint64_t live = cgroups_below(memory.root).size() + 1;
+    const CgroupList list = cgroups_below(memory.root);
+    if (list.is_cut) throw Error("{} has too many cgroups to count", memory.root);
+    const uint64_t live = list.paths.size() + 1;
     return {live, all - std::min(all, live)};
   }
   return {};

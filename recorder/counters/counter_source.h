@@ -17,10 +17,18 @@ struct SourceTurn {
   std::vector<Reading> others;
   const std::vector<BusyThread>& busy;
   bool is_last = false;
+  /// What it has not read, and why. It is reported as a source that is unavailable.
+  std::string left_out;
 };
 
 /// Reads some of the kernel's counters. If it throws, it is marked unavailable, and made anew later.
 using CounterSource = std::function<void(SourceTurn&)>;
+
+/// Files that disturb the host. Each is read in any case where it costs little.
+struct CostlyFiles {
+  bool numa_maps = false;
+  bool scaling_cur_freq = false;
+};
 
 struct CounterOptions {
   HostPaths paths;
@@ -28,6 +36,7 @@ struct CounterOptions {
   std::vector<std::string> events;  ///< To count on each CPU.
   /// Reads less often what costs more.
   bool limits_cost = true;
+  CostlyFiles costly;
 
   bool has_cpu(CpuId cpu) const { return cpus.empty() || std::ranges::binary_search(cpus, cpu); }
 };

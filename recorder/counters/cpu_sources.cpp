@@ -1,3 +1,5 @@
+#include <re2/re2.h>
+
 #include <map>
 #include <numeric>
 
@@ -106,9 +108,23 @@ class SchedstatReader {
   std::map<CpuId, std::array<Growth, 2>> last_;
 };
 
+/// On x86 before Linux 5.19, reading scaling_cur_freq interrupts the CPU and sleeps for 10 ms. Nothing but
+/// the version tells without doing so.
+bool frequency_costs_an_interrupt([[maybe_unused]] const HostPaths& paths) {
+#ifdef __x86_64__
+  const std::string release = read_value(paths.proc + "/sys/kernel/osrelease");
+  std::pair<int, int> version;
+  return RE2::PartialMatch(release, R"(^(\d+)\.(\d+))", &version.first, &version.second) &&
+         version < std::pair(5, 19);
+#else
+  return false;
+#endif
+}
+
 class FrequencyReader {
  public:
-  explicit FrequencyReader(const CounterOptions& options) {
+  explicit FrequencyReader(const CounterOptions& options)
+      : reads_current_(options.costly.scaling_cur_freq || !frequency_costs_an_interrupt(options.paths)) {
     for_each_cpu_folder(options, [this](CpuId cpu, const std::string& folder) {
       if (const auto highest = parse_number<uint64_t>(read_value(folder + "/cpufreq/cpuinfo_max_freq"))) {
         cpus_.push_back({cpu, *highest / 1000, KernelFile(folder + "/cpufreq/scaling_cur_freq"),
@@ -124,12 +140,17 @@ class FrequencyReader {
       try {
         turn.reading.add_text({Metric::governor, cpu.id}, std::string(trimmed(cpu.governor.read())));
         // In steps of 10 MHz, so that a steady clock costs no bytes.
-        turn.reading.add({Metric::frequency, cpu.id}, (cpu.current.read_number() + 5000) / 10'000 * 10);
+        if (reads_current_)
+          turn.reading.add({Metric::frequency, cpu.id}, (cpu.current.read_number() + 5000) / 10'000 * 10);
       } catch (const Error&) {
         // An offline CPU refuses.
         turn.reading.add({Metric::frequency, cpu.id}, std::nullopt);
       }
     }
+    if (!reads_current_)
+      turn.left_out =
+          "scaling_cur_freq is not read, since that interrupts each CPU on this kernel; "
+          "`record --also-read scaling_cur_freq` reads it";
     turn.reading.complete |= metric_set({Metric::frequency, Metric::max_frequency, Metric::governor});
   }
 
@@ -139,6 +160,7 @@ class FrequencyReader {
     uint64_t highest;
     KernelFile current, governor;
   };
+  bool reads_current_;
   std::vector<Cpu> cpus_;
 };
 

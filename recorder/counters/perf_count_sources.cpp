@@ -86,6 +86,11 @@ CounterSource event_source(const CounterOptions& options, const std::string& eve
 
 CounterSource msr_source(const CounterOptions& options) {
   const std::string pmu = options.paths.sys + "/bus/event_source/devices/msr/";
+  // Each reading interrupts the CPU, so one that is isolated has to be asked for by its number.
+  CounterOptions allowed = options;
+  if (options.cpus.empty())
+    std::ranges::set_difference(present_cpus(options.paths), isolated_cpus(options.paths),
+                                std::back_inserter(allowed.cpus));
   std::vector<CounterSource> counters;
   for (const auto& [name, metric] :
        {std::pair{"aperf", Metric::aperf}, {"mperf", Metric::mperf}, {"tsc", Metric::tsc}}) {
@@ -95,7 +100,7 @@ CounterSource msr_source(const CounterOptions& options) {
     const auto config = parse_number<uint64_t>(text, 16);
     if (!config) description.malformed();
     const EventEncoding event{name, static_cast<uint32_t>(KernelFile(pmu + "type").read_number()), *config};
-    counters.push_back(source_of<EventCounter>(options, event, metric, uint64_t{1'000'000}));
+    counters.push_back(source_of<EventCounter>(allowed, event, metric, uint64_t{1'000'000}));
   }
   return [counters](SourceTurn& turn) {
     for (const CounterSource& counter : counters) counter(turn);

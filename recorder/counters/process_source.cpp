@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -6,6 +7,7 @@
 #include "formats/error.h"
 #include "formats/text/scanning.h"
 #include "recorder/counters/kernel_file.h"
+#include "recorder/host/pid_namespace.h"
 #include "recorder/host/proc_files.h"
 
 namespace corescope {
@@ -25,9 +27,8 @@ std::string policy_in(std::string_view stat) {
                      stat_field(stat, is_real_time ? 40 : 19));
 }
 
-/// In KiB, from the text of numa_maps.
-std::map<std::string, uint64_t> memory_by_node(std::string_view maps) {
-  std::map<std::string, uint64_t> nodes;
+/// In KiB, from whole lines of numa_maps.
+void add_memory_by_node(std::string_view maps, std::map<std::string, uint64_t>& nodes) {
   while (!maps.empty()) {
     std::string_view line = take_until(maps, '\n');
     const uint64_t page = parse_number<uint64_t>(line.substr(line.rfind('=') + 1)).value_or(0);
@@ -37,6 +38,16 @@ std::map<std::string, uint64_t> memory_by_node(std::string_view maps) {
         nodes[std::string(key.substr(1))] += parse_number<uint64_t>(word).value_or(0) * page;
     }
   }
+}
+
+std::map<std::string, uint64_t> memory_by_node(const std::string& path) {
+  std::map<std::string, uint64_t> nodes;
+  std::string text;
+  File::open(path, O_RDONLY).read_pieces([&](std::string_view piece) {
+    const size_t whole = text.append(piece).rfind('\n') + 1;
+    add_memory_by_node(std::string_view(text).substr(0, whole), nodes);
+    text.erase(0, whole);
+  });
   return nodes;
 }
 
@@ -44,11 +55,16 @@ std::map<std::string, uint64_t> memory_by_node(std::string_view maps) {
 std::map<std::pair<uint32_t, std::string>, uint64_t> written_files(const std::string& folder) {
   constexpr size_t kMostDescriptors = 256;
   std::map<std::pair<uint32_t, std::string>, uint64_t> files;
-  std::vector<uint32_t> descriptors = numbered_entries(folder + "fd", "");
-  descriptors.resize(std::min(descriptors.size(), kMostDescriptors));
-  for (const uint32_t descriptor : descriptors) {
+  constexpr size_t kLongestPath = 256;
+  // Not listed whole: a server may have a million.
+  std::error_code error;
+  size_t seen = 0;
+  for (std::filesystem::directory_iterator entry(folder + "fd", error), end;
+       !error && entry != end && seen++ < kMostDescriptors; entry.increment(error)) {
+    const uint32_t descriptor = parse_number<uint32_t>(entry->path().filename().string()).value_or(0);
     std::error_code gone;
-    const std::string path = std::filesystem::read_symlink(fmt::format("{}fd/{}", folder, descriptor), gone);
+    const std::string path =
+        std::filesystem::read_symlink(entry->path(), gone).string().substr(0, kLongestPath);
     if (!path.starts_with('/') || path.starts_with("/proc/") || path.starts_with("/sys/") ||
         (path.starts_with("/dev/") && !path.starts_with("/dev/shm/")))
       continue;
@@ -66,7 +82,10 @@ class ProcessReader {
  public:
   explicit ProcessReader(const CounterOptions& options)
       : proc_(options.paths.proc),
-        nodes_(numbered_entries(options.paths.sys + "/devices/system/node", "node")) {}
+        nodes_(numbered_entries(options.paths.sys + "/devices/system/node", "node")),
+        reads_any_map_(options.costly.numa_maps) {
+    if (!proc_has_our_pids()) throw Error("{} belongs to another pid namespace", proc_);
+  }
 
   void read(SourceTurn& turn) {
     const MonoTime now = turn.reading.span.end;
@@ -89,6 +108,10 @@ class ProcessReader {
                                      (std::exchange(process.is_busy, false) || process.looks < 2));
       entry = stays ? std::next(entry) : processes_.erase(entry);
     }
+    if (nodes_.size() > 1 && !reads_any_map_)
+      turn.left_out =
+          "the memory on each node is not read for processes above 64 MiB, since that stalls them; "
+          "`record --also-read numa_maps` reads it";
   }
 
  private:
@@ -116,7 +139,8 @@ class ProcessReader {
   bool read_process_counters(Pid pid, Process& process, SourceTurn& turn) const {
     const MonoTime now = turn.reading.span.end;
     const std::string folder = fmt::format("{}/{}/", proc_, pid);
-    const std::string stat = read_value(folder + "stat");
+    // The main thread's own, since the process's sums all threads with interrupts off.
+    const std::string stat = read_value(fmt::format("{}task/{}/stat", folder, pid));
     const std::string started(stat_field(stat, 22));
     if (stat.empty() || (std::exchange(process.started, started) != started && process.looks != 0))
       return false;
@@ -158,14 +182,20 @@ class ProcessReader {
                   resident);
       return;
     }
-    // numa_maps walks all page tables with the process's map locked: some milliseconds for each gigabyte.
+    // numa_maps walks all page tables with the process's map locked: about 20 ms for each gigabyte.
+    constexpr uint64_t kHarmlessKibibytes = uint64_t{64} << 10;
+    if (resident > kHarmlessKibibytes && !reads_any_map_) {
+      reading.add({Metric::process_memory, kUnknownCpu, process.name, std::string(kUnknownNode)}, resident);
+      return;
+    }
     process.memory_due = reading.span.end + 10s + static_cast<int64_t>(resident >> 20) * 10s;
-    for (const auto& [node, size] : memory_by_node(read_value(folder + "numa_maps")))
+    for (const auto& [node, size] : memory_by_node(folder + "numa_maps"))
       reading.add({Metric::process_memory, kUnknownCpu, process.name, node}, size);
   }
 
   std::string proc_;
   std::vector<uint32_t> nodes_;
+  bool reads_any_map_;
   /// Also by name: a program such as chrt or taskset changes a thread and then execs.
   std::map<std::pair<Pid, std::string>, MonoTime> threads_;
   std::map<Pid, Process> processes_;

@@ -67,6 +67,7 @@ void SourceSet::take_turn(Slot& slot, MonoTime now, const std::vector<BusyThread
     for (Reading& reading : turn.others) keep(std::move(reading));
   }
   slot.trouble = std::move(trouble);
+  slot.left_out = std::move(turn.left_out);
   slot.entered.reset();
   slot.hangs = false;
 }
@@ -90,6 +91,8 @@ std::vector<Reading> SourceSet::read(const std::vector<BusyThread>& busy, bool i
   for (const Slot& slot : slots_) {
     if (!slot.trouble.empty())
       report.add_text({Metric::unavailable, kUnknownCpu, slot.kind.name}, slot.trouble);
+    if (!slot.left_out.empty())
+      report.add_text({Metric::unavailable, kUnknownCpu, "part of " + slot.kind.name}, slot.left_out);
   }
   keep(std::move(report));
   return std::exchange(readings_, {});

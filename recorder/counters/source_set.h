@@ -28,6 +28,7 @@ class SourceSet {
     MonoTime due;
     Nanos cost{};  ///< Of a turn, smoothed.
     std::string trouble;
+    std::string left_out;
     std::optional<MonoTime> entered;
     bool hangs = false;
   };

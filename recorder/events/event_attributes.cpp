@@ -12,21 +12,6 @@
 namespace corescope {
 namespace {
 
-perf_event_attr base_attributes() {
-  perf_event_attr attr{};
-  attr.size = sizeof attr;
-  attr.type = PERF_TYPE_SOFTWARE;
-  attr.config = PERF_COUNT_SW_DUMMY;
-  attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
-  attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
-  attr.sample_id_all = 1;
-  attr.use_clockid = 1;
-  attr.clockid = CLOCK_MONOTONIC;
-  attr.exclude_kernel = 1;
-  attr.disabled = 1;
-  return attr;
-}
-
 double bytes_per_second(const SamplingPlan& plan, size_t events) {
   constexpr double kBytesBesideStack = 512;
   return plan.frequency * static_cast<double>(events) * (plan.stack_bytes + kBytesBesideStack);
@@ -45,6 +30,21 @@ Nanos sampling_period(double frequency) {
 Nanos nominal_period(const EventEncoding& event, const SamplingPlan& plan) {
   if (plan.count != 0) return event.is_clock ? Nanos(plan.count) : 0ns;
   return event.is_clock ? sampling_period(plan.frequency) : scaled(1s, 1 / plan.frequency);
+}
+
+perf_event_attr base_attributes() {
+  perf_event_attr attr{};
+  attr.size = sizeof attr;
+  attr.type = PERF_TYPE_SOFTWARE;
+  attr.config = PERF_COUNT_SW_DUMMY;
+  attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+  attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
+  attr.sample_id_all = 1;
+  attr.use_clockid = 1;
+  attr.clockid = CLOCK_MONOTONIC;
+  attr.exclude_kernel = 1;
+  attr.disabled = 1;
+  return attr;
 }
 
 perf_event_attr side_band_attributes(const KernelSupport& support) {
@@ -98,20 +98,37 @@ perf_event_attr sampling_attributes(const EventEncoding& event, const SamplingPl
   return attr;
 }
 
+perf_event_attr tracepoint_attributes(uint64_t id) {
+  perf_event_attr attr = base_attributes();
+  attr.type = PERF_TYPE_TRACEPOINT;
+  attr.config = id;
+  attr.exclude_kernel = 0;
+  attr.sample_period = 1;
+  attr.sample_type |= PERF_SAMPLE_RAW;
+  return attr;
+}
+
+perf_event_attr switch_attributes(bool reports_switches) {
+  perf_event_attr attr = base_attributes();
+  attr.comm = 1;
+  attr.task = 1;
+  attr.context_switch = reports_switches;
+  return attr;
+}
+
 File open_perf_event(perf_event_attr& attr, Pid thread, CpuId cpu) {
   return File(static_cast<int>(
       ::syscall(SYS_perf_event_open, &attr, thread, static_cast<int>(cpu), -1, PERF_FLAG_FD_CLOEXEC)));
 }
 
-size_t ring_bytes_for(const SamplingPlan& plan, size_t events, size_t cpus) {
+size_t ring_bytes_for(const SamplingPlan& plan, size_t events, size_t cpus, size_t memory) {
   constexpr size_t kSmallest = size_t{512} << 10;
   constexpr size_t kLargest = size_t{32} << 20;
   // Rings hold a second where that is cheap, a third of one where it is not, and share a budget.
   constexpr size_t kCheap = size_t{4} << 20;
-  constexpr size_t kBudget = size_t{128} << 20;
   const auto second = static_cast<size_t>(bytes_per_second(plan, events));
   const size_t wanted = std::bit_ceil(std::max(std::min(second, kCheap), second / 3));
-  return std::clamp(std::min(wanted, std::bit_floor(kBudget / std::max<size_t>(cpus, 1))), kSmallest,
+  return std::clamp(std::min(wanted, std::bit_floor(memory / std::max<size_t>(cpus, 1))), kSmallest,
                     kLargest);
 }
 

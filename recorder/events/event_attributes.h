@@ -12,6 +12,11 @@ namespace corescope {
 inline constexpr unsigned kDefaultFrequency = 99;
 inline constexpr uint32_t kDefaultStackBytes = 32 << 10;
 
+inline constexpr size_t kRingMemory = size_t{128} << 20;
+/// In place of a thread, for `open_perf_event`.
+inline constexpr Pid kEveryTask = -1;
+inline constexpr Pid kThisThread = 0;
+
 /// How often to sample and how much to take. The recorder may change it while it runs.
 struct SamplingPlan {
   double frequency = kDefaultFrequency;
@@ -35,6 +40,10 @@ Nanos sampling_period(double frequency);
 /// The time that `event` aims to leave between samples; 0 if it has no such aim.
 Nanos nominal_period(const EventEncoding& event, const SamplingPlan& plan);
 
+/// What all events with records share: their clock, and the fields that tell one's records from another's. It
+/// is disabled, and counts nothing.
+perf_event_attr base_attributes();
+
 /// An event that counts nothing and reports tasks and their mappings.
 perf_event_attr side_band_attributes(const KernelSupport& support);
 
@@ -44,11 +53,17 @@ perf_event_attr ring_owner_attributes(size_t ring_bytes);
 perf_event_attr sampling_attributes(const EventEncoding& event, const SamplingPlan& plan,
                                     const KernelSupport& support);
 
+/// A sample at each hit, with the tracepoint's own record as its raw payload.
+perf_event_attr tracepoint_attributes(uint64_t id);
+
+/// An event that reports new tasks and their names, and perhaps every context switch.
+perf_event_attr switch_attributes(bool reports_switches);
+
 /// As perf_event_open(2): on failure the result is false and errno says why.
 File open_perf_event(perf_event_attr& attr, Pid thread, CpuId cpu);
 
 /// The size of each sampled CPU's ring. Every user sample takes its whole stack size there.
-size_t ring_bytes_for(const SamplingPlan& plan, size_t events, size_t cpus);
+size_t ring_bytes_for(const SamplingPlan& plan, size_t events, size_t cpus, size_t memory = kRingMemory);
 
 /// How often to drain rings of that size so that they get a quarter full.
 Nanos drain_interval_for(const SamplingPlan& plan, size_t events, size_t ring_bytes);

@@ -12,6 +12,7 @@
 #include "formats/text/scanning.h"
 #include "recorder/events/event_attributes.h"
 #include "recorder/host/permissions.h"
+#include "recorder/host/pid_namespace.h"
 #include "recorder/host/proc_files.h"
 
 namespace corescope {
@@ -128,12 +129,17 @@ EventProbes probe_events() {
 
 std::vector<HostCheck> diagnose_host(const HostPaths& paths, const EventProbes& probes) {
   const Permissions permissions = read_permissions(paths);
+  const bool is_contained = is_in_pid_namespace(paths);
   const bool pmu_unknown = probes.hardware == EACCES || probes.hardware == EPERM;
   const std::string driver = read_value(paths.sys + "/devices/system/cpu/cpu0/cpufreq/scaling_driver");
   return {
       check_sampling(permissions, probes),
       check_capabilities(permissions),
       check_kallsyms(paths),
+      check("pid namespace", !is_contained, is_contained ? "not the host's" : "the host's",
+            "processes outside it have no pid, name or user stack",
+            "run on the host, or share its pid namespace: `docker run --pid=host`, or `hostPID: true` in a "
+            "pod"),
       check("pmu", probes.hardware == 0,
             probes.hardware == 0 ? "hardware events can be sampled"
             : pmu_unknown        ? "unknown, for lack of permission"

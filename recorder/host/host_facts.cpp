@@ -12,6 +12,7 @@
 #include "formats/text/quantities.h"
 #include "formats/text/scanning.h"
 #include "recorder/counters/kernel_file.h"
+#include "recorder/host/pid_namespace.h"
 #include "recorder/host/proc_files.h"
 
 #ifdef __x86_64__
@@ -74,6 +75,19 @@ std::string hypervisor_name(const HostPaths& paths) {
   return read_value(paths.sys + "/hypervisor/type");
 }
 
+std::string processor_name([[maybe_unused]] const HostPaths& paths) {
+#ifdef __x86_64__
+  // Not /proc/cpuinfo: before Linux 5.19, opening it interrupts every CPU to learn its frequency.
+  std::array<unsigned, 13> words{};
+  for (unsigned part = 0; part < 3; ++part)
+    __get_cpuid(0x80000002 + part, &words[4 * part], &words[(4 * part) + 1], &words[(4 * part) + 2],
+                &words[(4 * part) + 3]);
+  return std::string(trimmed(reinterpret_cast<const char*>(words.data())));
+#else
+  return std::string(field_of(File::open_regular(paths.proc + "/cpuinfo").read_at(0, 512), "model name"));
+#endif
+}
+
 Nanos time_namespace_offset() {
   int64_t seconds = 0;
   int64_t nanoseconds = 0;
@@ -87,14 +101,12 @@ Nanos time_namespace_offset() {
 std::map<std::string, std::string> read_host_facts(const HostPaths& paths) {
   utsname names{};
   ::uname(&names);
-  // Only the first CPU's entry: the kernel may interrupt each CPU to make its own.
-  const std::string cpuinfo = File::open_regular(paths.proc + "/cpuinfo").read_at(0, 512);
   std::map<std::string, std::string> facts = {
       {"hostname", names.nodename},
       {"kernel", names.release},
       {"architecture", names.machine},
       {"boot_id", read_value(paths.proc + "/sys/kernel/random/boot_id")},
-      {"cpu_model", std::string(field_of(cpuinfo, "model name"))},
+      {"cpu_model", processor_name(paths)},
       {"time_zone", time_zone_name()},
       {"topology", describe_topology(paths)},
       {"nodes", describe_nodes(paths)},
@@ -102,6 +114,7 @@ std::map<std::string, std::string> read_host_facts(const HostPaths& paths) {
       {"nohz_full", format_cpu_list(cpus_in(read_value(paths.sys + "/devices/system/cpu/nohz_full")))},
       {"command_line", read_value(paths.proc + "/cmdline")},
       {"hypervisor", hypervisor_name(paths)},
+      {"pid_namespace", is_in_pid_namespace(paths) ? "yes" : ""},
   };
   if (const auto memory = number_after(read_value(paths.proc + "/meminfo"), "MemTotal"))
     facts["memory"] = std::to_string(*memory * 1024);
@@ -116,6 +129,14 @@ std::vector<CpuId> OnlineCpus::read() const { return cpus_in(list_.read_at(0, 40
 
 std::vector<CpuId> present_cpus(const HostPaths& paths) {
   return cpus_in(read_value(paths.sys + "/devices/system/cpu/present"));
+}
+
+std::vector<CpuId> isolated_cpus(const HostPaths& paths) {
+  std::vector<CpuId> cpus;
+  std::ranges::set_union(cpus_in(read_value(paths.sys + "/devices/system/cpu/isolated")),
+                         cpus_in(read_value(paths.sys + "/devices/system/cpu/nohz_full")),
+                         std::back_inserter(cpus));
+  return cpus;
 }
 
 MonoTime sample_clock_now() {

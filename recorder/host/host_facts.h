@@ -24,6 +24,8 @@ class OnlineCpus {
   File list_;
 };
 std::vector<CpuId> present_cpus(const HostPaths& paths);
+/// Those that were booted with isolcpus or nohz_full.
+std::vector<CpuId> isolated_cpus(const HostPaths& paths);
 
 /// The clock that the kernel stamps samples with: CLOCK_MONOTONIC outside any time namespace.
 MonoTime sample_clock_now();

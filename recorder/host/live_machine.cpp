@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <linux/openat2.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 
 #include "formats/text/scanning.h"
 #include "recorder/host/host_facts.h"
+#include "recorder/host/pid_namespace.h"
 #include "recorder/host/proc_files.h"
 #include "symbolizer/code/file_identity.h"
 #include "symbolizer/elf/elf_file.h"
@@ -37,17 +39,36 @@ WallTime start_time_in(std::string_view stat) {
   return std::chrono::system_clock::now() - age;
 }
 
+/// True if mapping the file gives the device and inode of `identity`. On overlayfs those belong to the layer
+/// that has the contents, while stat goes on showing the inode that the file was copied up from.
+bool maps_as(const File& file, const FileIdentity& identity) {
+  // It is never touched, so a file that shrinks raises no SIGBUS.
+  void* const page = ::mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE, file.descriptor(), 0);
+  if (page == MAP_FAILED) return false;
+  const std::string maps = "\n" + read_value("/proc/self/maps");
+  ::munmap(page, 1);
+  const size_t place = maps.find(fmt::format("\n{:x}-", reinterpret_cast<uintptr_t>(page)));
+  std::string_view rest = std::string_view(maps).substr(std::min(place, maps.size() - 1) + 1);
+  return take_until(rest, '\n')
+             .find(fmt::format(" {:02x}:{:02x} {} ", identity.device_major, identity.device_minor,
+                               identity.inode)) != std::string_view::npos;
+}
+
 }  // namespace
 
 MonoTime LiveMachine::now() { return sample_clock_now(); }
 
 std::optional<ProcessSnapshot> LiveMachine::read_process(Pid pid) {
-  return corescope::read_process(paths_, pid);
+  return proc_has_our_pids() ? corescope::read_process(paths_, pid, snapshot_bytes_) : std::nullopt;
+}
+
+std::string LiveMachine::file_of(Pid pid, std::string_view name) const {
+  return proc_has_our_pids() ? fmt::format("{}/{}/{}", paths_.proc, pid, name) : "";
 }
 
 File LiveMachine::locate_in_root(Pid pid, const std::string& path, uint64_t flags) const {
   if (pid == kOwnRoot) return File::open(path, static_cast<int>(O_PATH | flags));
-  const File root = File::open(fmt::format("{}/{}/root", paths_.proc, pid), O_PATH | O_DIRECTORY);
+  const File root = File::open(file_of(pid, "root"), O_PATH | O_DIRECTORY);
   if (!root) return {};
   open_how how{
       .flags = O_PATH | O_CLOEXEC | flags, .mode = 0, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
@@ -68,22 +89,35 @@ File LiveMachine::open_in_root(Pid pid, const std::string& path) {
   return locate_in_root(pid, path, 0).reopen_regular();
 }
 
+File LiveMachine::open_through_process(const MmapRecord& mapping, MonoTime mapped_at, Pid pid) const {
+  // This is the mapped file whatever has become of its name, but it needs a live process and privilege.
+  File file = File::open_regular(
+      file_of(pid, fmt::format("map_files/{:x}-{:x}", mapping.start, mapping.start + mapping.length)));
+  if (!file) file = File::open_regular(file_of(pid, "exe"));
+  if (!file || changed_since(file.status().st_mtim, mapped_at)) return {};
+  if (has_identity(file, mapping.identity)) return file;
+  if (!is_on_overlay(file)) return {};
+  if (maps_as(file, mapping.identity)) return file;
+  // Some kernels show a layer's inode to perf alone. The same place in the process then has to do, with the
+  // same name and no change since, which a file that took another's place would have.
+  std::error_code error;
+  const std::string name = std::filesystem::read_symlink(file.own_path(), error);
+  const bool is_same = without_deleted_mark(name).ends_with(without_deleted_mark(mapping.path)) &&
+                       !changed_since(file.status().st_ctim, mapped_at);
+  return is_same ? std::move(file) : File();
+}
+
 File LiveMachine::open_mapped(const MmapRecord& mapping, MonoTime mapped_at, std::span<const Pid> lineage) {
   const auto by_path = [&](Pid root) {
     const File place = locate_in_root(root, mapping.path, 0);
-    if (place.status().st_ino != mapping.identity.inode) return File();
+    if (!place || (place.status().st_ino != mapping.identity.inode && !is_on_overlay(place))) return File();
     File file = place.reopen_regular();
     const bool same =
-        file && has_identity(file, mapping.identity) && !changed_since(file.status().st_ctim, mapped_at);
+        file && !changed_since(file.status().st_ctim, mapped_at) &&
+        (has_identity(file, mapping.identity) || (is_on_overlay(file) && maps_as(file, mapping.identity)));
     return same ? std::move(file) : File();
   };
-  // This is the mapped file whatever has become of its name, but it needs a live process and privilege.
-  File file = File::open_regular(fmt::format("{}/{}/map_files/{:x}-{:x}", paths_.proc, lineage.front(),
-                                             mapping.start, mapping.start + mapping.length));
-  if (!file) file = File::open_regular(fmt::format("{}/{}/exe", paths_.proc, lineage.front()));
-  if (file && has_identity(file, mapping.identity)) {
-    return changed_since(file.status().st_mtim, mapped_at) ? File() : std::move(file);
-  }
+  if (File file = open_through_process(mapping, mapped_at, lineage.front())) return file;
   for (const Pid pid : lineage) {
     if (File found = by_path(pid)) return found;
   }
@@ -91,7 +125,7 @@ File LiveMachine::open_mapped(const MmapRecord& mapping, MonoTime mapped_at, std
 }
 
 File LiveMachine::open_jit_map(Pid pid) {
-  const std::string status = read_value(fmt::format("{}/{}/status", paths_.proc, pid));
+  const std::string status = read_value(file_of(pid, "status"));
   std::string_view users = field_of(status, "Uid");
   const auto user = parse_number<uid_t>(users.substr(users.rfind('\t') + 1));
   if (!user) return {};
@@ -102,7 +136,7 @@ File LiveMachine::open_jit_map(Pid pid) {
   const struct stat file = place.status();
   if (!place || file.st_nlink != 1 || (file.st_uid != *user && file.st_uid != 0)) return {};
   // One that is older than the process was left by another with the same pid.
-  const WallTime started = start_time_in(read_value(fmt::format("{}/{}/stat", paths_.proc, pid)));
+  const WallTime started = start_time_in(read_value(file_of(pid, "stat")));
   return wall_time_of(file.st_mtim) + 20ms < started ? File() : place.reopen_regular();
 }
 
@@ -138,18 +172,22 @@ void LiveMachine::walk_cgroups() {
   cgroups_.clear();
   const std::string root = mount_point_of(read_value(paths_.proc + "/self/mountinfo"), "cgroup2");
   if (root.empty()) return;
+  // The processes of further ones are asked for their cgroup, one by one.
+  constexpr size_t kMostBytes = size_t{2} << 20;
+  size_t bytes = 0;
   for (std::vector<std::string> pending{""}; !pending.empty();) {
     const std::string path = std::move(pending.back());
     pending.pop_back();
     std::error_code error;
-    for (std::filesystem::directory_iterator entry(root + path, error), end; !error && entry != end;
-         entry.increment(error)) {
+    for (std::filesystem::directory_iterator entry(root + path, error), end;
+         !error && entry != end && bytes < kMostBytes; entry.increment(error)) {
       struct stat status{};
       if (std::error_code ignored;
           !entry->is_directory(ignored) || ::stat(entry->path().c_str(), &status) != 0)
         continue;
       pending.push_back(path + "/" + entry->path().filename().string());
       cgroups_[status.st_ino] = pending.back();
+      bytes += 2 * (sizeof(std::string) + pending.back().size());
     }
   }
 }
@@ -157,6 +195,7 @@ void LiveMachine::walk_cgroups() {
 std::string LiveMachine::cgroup_with_id(uint64_t id) {
   // Every task has the root's id where no v2 controller is enabled. Under v1, ids are of another tree.
   if (id <= 1) return {};
+  const std::scoped_lock lock(cgroups_mutex_);
   if (!cgroups_.contains(id) && (!cgroups_walked_at_ || now() - *cgroups_walked_at_ > 30s)) {
     const bool on_v1 = read_value(paths_.proc + "/self/cgroup").find("perf_event") != std::string::npos;
     cgroups_walked_at_ = now();
@@ -167,7 +206,7 @@ std::string LiveMachine::cgroup_with_id(uint64_t id) {
 }
 
 std::string LiveMachine::cgroup_of_process(Pid pid) {
-  return parse_cgroup(read_value(fmt::format("{}/{}/cgroup", paths_.proc, pid)));
+  return parse_cgroup(read_value(file_of(pid, "cgroup")));
 }
 
 }  // namespace corescope

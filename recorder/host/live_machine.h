@@ -2,6 +2,8 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <mutex>
+
 #include "recorder/host/host_paths.h"
 #include "symbolizer/machine.h"
 
@@ -11,7 +13,9 @@ namespace corescope {
 /// regular file is opened, and no link leads out of the root folder of the process that it belongs to.
 class LiveMachine final : public Machine {
  public:
-  explicit LiveMachine(HostPaths paths = {}) : paths_(std::move(paths)) {}
+  /// The snapshot of one process takes at most `snapshot_bytes`.
+  explicit LiveMachine(HostPaths paths = {}, size_t snapshot_bytes = size_t{8} << 20)
+      : paths_(std::move(paths)), snapshot_bytes_(snapshot_bytes) {}
 
   MonoTime now() override;
   std::optional<ProcessSnapshot> read_process(Pid pid) override;
@@ -26,11 +30,16 @@ class LiveMachine final : public Machine {
   std::string cgroup_of_process(Pid pid) override;
 
  private:
+  /// A path that leads nowhere if /proc has other numbers than ours.
+  std::string file_of(Pid pid, std::string_view name) const;
+  File open_through_process(const MmapRecord& mapping, MonoTime mapped_at, Pid pid) const;
   /// An O_PATH descriptor.
   File locate_in_root(Pid pid, const std::string& path, uint64_t flags) const;
   void walk_cgroups();
 
   HostPaths paths_;
+  size_t snapshot_bytes_;
+  std::mutex cgroups_mutex_;
   absl::flat_hash_map<uint64_t, std::string> cgroups_;
   std::optional<MonoTime> cgroups_walked_at_;
 };

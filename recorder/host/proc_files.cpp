@@ -1,8 +1,10 @@
 #include "recorder/host/proc_files.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <map>
 
 #include "formats/text/scanning.h"
@@ -18,7 +20,53 @@ std::vector<Pid> numbers_in(const std::string& folder) {
   return numbers;
 }
 
-Pid parent_in(std::string_view stat) { return parse_number<Pid>(stat_field(stat, 4)).value_or(-1); }
+/// Not the stat file: that waits for a process in exec, whose file may not answer.
+std::string status_of(const HostPaths& paths, Pid pid) {
+  return read_value(fmt::format("{}/{}/status", paths.proc, pid));
+}
+
+Pid parent_in(std::string_view status) { return parse_number<Pid>(field_of(status, "PPid")).value_or(-1); }
+
+/// What the process table takes for each.
+constexpr size_t kBytesPerMapping = 320;
+constexpr size_t kBytesPerThread = 256;
+
+/// Returns the bytes that are left.
+size_t keep_largest_mappings(ProcessSnapshot& process, size_t most_bytes) {
+  std::ranges::stable_sort(process.mappings, std::greater(), &MmapRecord::length);
+  size_t bytes = 0;
+  const auto excess = std::ranges::find_if(process.mappings, [&](const MmapRecord& mapping) {
+    return (bytes += kBytesPerMapping + mapping.path.size()) > most_bytes;
+  });
+  process.is_partial = process.is_partial || excess != process.mappings.end();
+  process.mappings.erase(excess, process.mappings.end());
+  return bytes;
+}
+
+void read_mappings(const std::string& path, size_t most_bytes, ProcessSnapshot& process) {
+  // Past this many, neighbouring anonymous mappings become one, as they do in the process table.
+  constexpr size_t kManyMappings = 1024;
+  std::vector<MmapRecord>& all = process.mappings;
+  const File maps = File::open(path, O_RDONLY);
+  process.is_forbidden = !maps && errno == EACCES;
+  std::string text;
+  size_t bytes = 0;
+  maps.read_pieces([&](std::string_view piece) {
+    const size_t whole = text.append(piece).rfind('\n') + 1;
+    for (MmapRecord& mapping : parse_code_mappings(std::string_view(text).substr(0, whole), process.pid)) {
+      if (all.size() >= kManyMappings && !process.is_partial && mapping.path.empty() &&
+          all.back().path.empty()) {
+        all.back().length = mapping.start + mapping.length - all.back().start;
+        continue;
+      }
+      bytes += kBytesPerMapping + mapping.path.size();
+      all.push_back(std::move(mapping));
+    }
+    text.erase(0, whole);
+    if (bytes > 2 * most_bytes) bytes = keep_largest_mappings(process, most_bytes);
+  });
+  if (bytes > most_bytes) keep_largest_mappings(process, most_bytes);
+}
 
 }  // namespace
 
@@ -100,30 +148,39 @@ std::vector<Pid> list_threads(const HostPaths& paths, Pid pid) {
   return numbers_in(fmt::format("{}/{}/task", paths.proc, pid));
 }
 
-std::optional<ProcessSnapshot> read_process(const HostPaths& paths, Pid pid) {
-  const std::string stat = read_value(fmt::format("{}/{}/stat", paths.proc, pid));
-  if (stat.empty()) return std::nullopt;
-  ProcessSnapshot process{pid, parent_in(stat), {}, {}};
+std::optional<ProcessSnapshot> read_process(const HostPaths& paths, Pid pid, size_t most_bytes) {
+  const std::string status = status_of(paths, pid);
+  if (status.empty()) return std::nullopt;
+  ProcessSnapshot process{pid, parent_in(status), {}, {}};
   // A main thread that has exited has no maps, and the next thread then has them.
-  int attempts = 2;
-  for (const Pid tid : list_threads(paths, pid)) {
+  int attempts = field_of(status, "Kthread") == "1" ? 0 : 2;
+  for (const Pid tid : field_of(status, "Threads") == "1" ? std::vector{pid} : list_threads(paths, pid)) {
+    if (process.threads.size() * kBytesPerThread > most_bytes / 2) {
+      process.is_partial = true;
+      break;
+    }
     const std::string folder = fmt::format("{}/{}/task/{}/", paths.proc, pid, tid);
     auto comm = read_file(folder + "comm");
     if (!comm || comm->empty()) continue;
     comm->pop_back();
     process.threads.push_back({pid, tid, false, std::move(*comm)});
-    if (process.mappings.empty() && attempts-- > 0) {
-      process.mappings = parse_code_mappings(read_file(folder + "maps").value_or(""), pid);
-    }
+    if (process.mappings.empty() && attempts-- > 0) read_mappings(folder + "maps", most_bytes / 2, process);
   }
   return process;
+}
+
+bool is_alive(const HostPaths& paths, Pid pid) {
+  const std::string status = status_of(paths, pid);
+  // A main thread that has exited before the others is a zombie too.
+  return !status.empty() &&
+         (!field_of(status, "State").starts_with('Z') || field_of(status, "Threads") != "1");
 }
 
 std::vector<Pid> process_tree(const HostPaths& paths, std::span<const Pid> roots) {
   std::multimap<Pid, Pid> children;
   for (const Pid pid : list_processes(paths)) {
     if (std::ranges::find(roots, pid) != roots.end()) continue;
-    children.emplace(parent_in(read_value(fmt::format("{}/{}/stat", paths.proc, pid))), pid);
+    children.emplace(parent_in(status_of(paths, pid)), pid);
   }
   std::vector<Pid> tree(roots.begin(), roots.end());
   for (size_t next = 0; next < tree.size(); ++next) {

@@ -28,6 +28,7 @@ class Batch {
   /// In time order. The `stack` of a sample is to be used only through `with_sample`.
   std::vector<PerfRecord> records;
   std::vector<Gap> gaps;
+  size_t records_read = 0;  ///< With those that were left out.
   /// Keeps rings mapped for as long as stacks may point into them.
   std::vector<std::shared_ptr<const void>> lenders;
 
@@ -56,6 +57,8 @@ class Batch {
   /// Naming thread: no stack is needed any more.
   void finish() { progress_.store(records.size(), std::memory_order_release); }
 
+  /// Draining thread: counts bytes that a record holds.
+  void charge(size_t bytes) { kept_bytes_ += bytes; }
   size_t memory() const { return (records.capacity() * sizeof(PerfRecord)) + kept_bytes_; }
 
  private:

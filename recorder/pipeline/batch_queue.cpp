@@ -19,10 +19,29 @@ void BatchQueue::charge_newest(size_t bytes) {
   bytes_ += bytes;
 }
 
-std::shared_ptr<Batch> BatchQueue::front() {
+BatchQueue::Next BatchQueue::next(std::optional<Nanos> patience) {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [this] { return closed_ || !batches_.empty(); });
-  return batches_.empty() ? nullptr : batches_.front().first;
+  const auto is_ready = [this] { return closed_ || woken_ || !batches_.empty(); };
+  if (patience) {
+    changed_.wait_for(lock, *patience, is_ready);
+  } else {
+    changed_.wait(lock, is_ready);
+  }
+  woken_ = false;
+  return {batches_.empty() ? nullptr : batches_.front().first, closed_};
+}
+
+void BatchQueue::wake() {
+  {
+    const std::scoped_lock lock(mutex_);
+    woken_ = true;
+  }
+  changed_.notify_one();
+}
+
+void BatchQueue::set_kept(size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  kept_ = bytes;
 }
 
 void BatchQueue::pop() {
@@ -41,7 +60,7 @@ void BatchQueue::close() {
 
 size_t BatchQueue::bytes() const {
   const std::scoped_lock lock(mutex_);
-  return bytes_;
+  return bytes_ + kept_;
 }
 
 }  // namespace corescope

@@ -25,20 +25,32 @@ void Drainer::end_throttle(CpuId cpu, Source& source, MonoTime time) {
   }
 }
 
+bool Drainer::admit(const MmapRecord& mmap, MonoTime time) {
+  // Past this, reading the process's map again costs less than following it. No program starts with so many.
+  constexpr size_t kMostOfOneProcess = 2000;
+  const size_t count = ++mappings_of_batch_[mmap.pid];
+  // At the batch's start, since the rings are read one after the other and not in time order.
+  if (count == kMostOfOneProcess) unordered_.push_back({time, {}, LostRecord{.mapper = mmap.pid}});
+  return count < kMostOfOneProcess;
+}
+
 void Drainer::take(PerfRecord record, bool in_ring, Source& source, bool shed_samples, Batch& batch) {
   const MonoTime before = std::exchange(source.last_record, std::max(record.time, source.last_record));
   const MonoInterval since_last{before, source.last_record + 1ns};
+  // A record is in two lists while they are put in order.
+  const bool is_full = (2 * unordered_.size() * sizeof(PerfRecord)) + batch.memory() > limits_.everything / 2;
   if (auto* sample = std::get_if<SampleRecord>(&record.body)) {
     // The sample that tripped the throttle is written just after the record that says so.
     if (source.throttled_since && record.time > *source.throttled_since + 1ms)
       end_throttle(record.cpu, source, record.time);
     source.was_idle = sample->tid == 0 && sample->stack.empty();
-    if (shed_samples) {
+    if (shed_samples || is_full) {
       note_gap({record.cpu, GapReason::shed, since_last, 1});
       return;
     }
     sample->callchain = batch.keep(sample->callchain);
     sample->registers = batch.keep(sample->registers);
+    sample->raw = batch.keep(sample->raw);
     if (!in_ring) sample->stack = batch.keep(sample->stack);
   } else if (const auto* lost = std::get_if<LostRecord>(&record.body)) {
     note_gap({record.cpu, GapReason::ring_full, since_last, lost->count});
@@ -46,6 +58,15 @@ void Drainer::take(PerfRecord record, bool in_ring, Source& source, bool shed_sa
     end_throttle(record.cpu, source, record.time);
     if (throttle->begins) source.throttled_since = record.time;
     return;
+  } else if (is_full) {
+    note_gap({record.cpu, GapReason::ring_full, since_last, 0});
+    missed_records_ = true;
+    return;
+  } else if (const auto* mmap = std::get_if<MmapRecord>(&record.body)) {
+    if (!admit(*mmap, batch.span.start)) return;
+    batch.charge(mmap->path.size());
+  } else if (const auto* cgroup = std::get_if<CgroupRecord>(&record.body)) {
+    batch.charge(cgroup->path.size());
   }
   unordered_.push_back(std::move(record));
 }
@@ -59,6 +80,7 @@ void Drainer::read_ring(CpuId cpu, Source& source, bool shed_samples, Batch& bat
       PerfRecord record = decoder_.decode(raw.bytes);
       if (record.time >= batch.span.end) break;
       record.cpu = cpu;
+      ++batch.records_read;
       take(std::move(record), raw.in_ring, source, shed_samples, batch);
     } catch (const MalformedData&) {
       note_gap({cpu, GapReason::ring_full, batch.span, 0});
@@ -82,7 +104,7 @@ std::shared_ptr<const Batch> Drainer::drain(ClockPair clocks, std::shared_ptr<co
   batch->span = {std::exchange(reached_, clocks.mono), clocks.mono};
   batch->clocks = clocks;
   batch->setup = std::move(setup);
-  unordered_.clear();
+  mappings_of_batch_.clear();
   bool crowded = false;
   for (auto& [cpu, source] : sources_) {
     read_ring(cpu, source, queued >= limits_.samples, *batch);
@@ -97,6 +119,9 @@ std::shared_ptr<const Batch> Drainer::drain(ClockPair clocks, std::shared_ptr<co
   std::ranges::sort(order);
   batch->records.reserve(order.size());
   for (const auto& [time, position] : order) batch->records.push_back(std::move(unordered_[position]));
+  // The room that one flood took is not kept.
+  if (unordered_.capacity() > 4 * unordered_.size() + 1024) unordered_ = std::vector<PerfRecord>();
+  unordered_.clear();
   batch->gaps = std::exchange(gaps_, {});
 
   on_loan_ = batch;

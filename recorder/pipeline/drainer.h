@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <map>
 #include <memory>
 #include <optional>
@@ -14,8 +16,8 @@ namespace corescope {
 struct ShedLimits {
   size_t stacks = size_t{40} << 20;
   size_t samples = size_t{48} << 20;
-  /// Mapping records are never shed. From here on the rings are left to fill, so the kernel counts the loss
-  /// and the processes are read again.
+  /// From here on the rings are left to fill, so the kernel counts the loss and the processes are read again.
+  /// One batch takes at most half of this.
   size_t everything = size_t{64} << 20;
 };
 
@@ -37,6 +39,9 @@ class Drainer {
   /// after then. Later records wait in their rings. Returns the batch, or null if none was made.
   std::shared_ptr<const Batch> drain(ClockPair clocks, std::shared_ptr<const SegmentHeader> setup);
 
+  /// Gives the rings their room back. `drain` begins with this.
+  void end_loan();
+
   /// The kernel reports a loss with the next record, and after the last drain there is none.
   void note_unreported_losses(MonoTime now);
 
@@ -50,9 +55,10 @@ class Drainer {
     bool was_idle = false;
   };
 
-  void end_loan();
   void read_ring(CpuId cpu, Source& source, bool shed_samples, Batch& batch);
   void take(PerfRecord record, bool in_ring, Source& source, bool shed_samples, Batch& batch);
+  /// False for the mappings of a process that makes too many.
+  bool admit(const MmapRecord& mmap, MonoTime time);
   void end_throttle(CpuId cpu, Source& source, MonoTime time);
 
   const RecordDecoder& decoder_;
@@ -61,6 +67,7 @@ class Drainer {
   MonoTime reached_;
   std::map<CpuId, Source> sources_;
   std::vector<PerfRecord> unordered_;
+  absl::flat_hash_map<Pid, size_t> mappings_of_batch_;
   std::vector<Gap> gaps_;
   bool missed_records_ = false;
   std::shared_ptr<Batch> on_loan_;

@@ -2,26 +2,45 @@
 
 #include <pthread.h>
 
+#include "recorder/control/own_process.h"
+
 namespace corescope {
 
-NamingThread::NamingThread(BatchQueue& queue, SegmentStream& stream, std::function<void()> on_failure)
-    : queue_(queue), thread_([this, &stream, on_failure = std::move(on_failure)] {
+NamingThread::NamingThread(BatchQueue& queue, ErrandThreads& errands, SegmentStream& stream,
+                           std::function<void()> on_failure)
+    : queue_(queue), errands_(errands), stream_(stream), thread_([this, on_failure = std::move(on_failure)] {
         ::pthread_setname_np(::pthread_self(), "corescope-name");
         try {
-          while (const auto batch = queue_.front()) {
-            stream.process(*batch);
-            queue_.pop();
-          }
-          stream.finish();
+          run();
         } catch (...) {
           failure_ = std::current_exception();
           on_failure();
         }
       }) {}
 
+void NamingThread::run() {
+  for (;;) {
+    const auto [batch, is_closed] = queue_.next(errands_.look_after());
+    if (batch) {
+      stream_.process(*batch);
+      queue_.pop();
+      cpu_time_ = thread_cpu_time();
+    } else if (is_closed) {
+      break;
+    }
+    stream_.take_news();
+    queue_.set_kept(stream_.waiting_bytes());
+  }
+  const MonoTime end = std::chrono::steady_clock::now() + patience_;
+  while (stream_.waiting_bytes() != 0 && errands_.await_news(end - std::chrono::steady_clock::now()))
+    stream_.take_news();
+  stream_.finish();
+}
+
 NamingThread::~NamingThread() { queue_.close(); }
 
-void NamingThread::finish() {
+void NamingThread::finish(Nanos patience) {
+  patience_ = patience;
   queue_.close();
   thread_.join();
   if (failure_) std::rethrow_exception(failure_);

@@ -1,26 +1,41 @@
 #pragma once
 
+#include <atomic>
 #include <exception>
 #include <functional>
 #include <thread>
 
+#include "recorder/errands/errand_threads.h"
 #include "recorder/pipeline/batch_queue.h"
 #include "recorder/pipeline/segment_stream.h"
 
 namespace corescope {
 
-/// Runs a `SegmentStream` over a queue. The stream and its symbolizer belong to this thread until `finish`.
+/// Runs a `SegmentStream` over a queue. The stream, its symbolizer and their errands belong to this thread
+/// until `finish`.
 class NamingThread {
  public:
-  /// `on_failure` is called on the new thread if the stream throws.
-  NamingThread(BatchQueue& queue, SegmentStream& stream, std::function<void()> on_failure);
+  /// `errands` must wake `queue` when they have news. `on_failure` is called on the new thread if the stream
+  /// throws.
+  NamingThread(BatchQueue& queue, ErrandThreads& errands, SegmentStream& stream,
+               std::function<void()> on_failure);
   ~NamingThread();
 
-  /// Waits until the queue is empty and the last segment sealed. Throws what the stream threw.
-  void finish();
+  /// Waits until the queue is empty and the last segment sealed. The last samples get `patience` for their
+  /// names. Throws what the stream threw.
+  void finish(Nanos patience);
+
+  /// As of its latest batch.
+  Nanos cpu_time() const { return cpu_time_; }
 
  private:
+  void run();
+
   BatchQueue& queue_;
+  ErrandThreads& errands_;
+  SegmentStream& stream_;
+  Nanos patience_{};  ///< Read once the queue is closed.
+  std::atomic<Nanos> cpu_time_{};
   std::exception_ptr failure_;
   std::jthread thread_;
 };

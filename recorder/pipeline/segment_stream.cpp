@@ -42,14 +42,20 @@ void SegmentStream::process(Batch& batch) {
     return;
   }
 
+  // First, since those that wait are older.
+  symbolizer_.collect();
+  blocks_.retry_all(batch.span.start);
   add_samples(batch);
   block_span_.end = batch.span.end;
-  for (const Gap& gap : batch.gaps) add_gap(block_.gaps, gap);
-  if (is_due_for_rotation()) {
-    seal();
-  } else if (block_span_.length() >= kBlockLength) {
-    write_block();
-  }
+  for (const Gap& gap : batch.gaps) blocks_.add_gap(gap);
+  if (block_span_.length() >= kBlockLength) close_block();
+  write_and_rotate();
+}
+
+void SegmentStream::take_news() {
+  if (!symbolizer_.collect() || !encoder_) return;
+  blocks_.retry_with_news();
+  write_and_rotate();
 }
 
 void SegmentStream::add_samples(Batch& batch) {
@@ -61,23 +67,31 @@ void SegmentStream::add_samples(Batch& batch) {
       symbolizer_.observe(record);
       continue;
     }
-    Sample sample = batch.with_sample(position, [&](const SampleRecord& whole) {
-      return symbolizer_.name(whole, record.cpu, record.time);
+    if (blocks_.waiting_bytes() != 0 && symbolizer_.collect()) blocks_.retry_with_news();
+    Naming naming = batch.with_sample(position, [&](const SampleRecord& whole) {
+      return symbolizer_.begin(whole, record.cpu, record.time);
     });
     // A CPU that was stolen between stamping a record and publishing it delivers it a batch late.
-    sample.time = std::max(sample.time, block_span_.start);
-    block_.add(record.cpu, raw->event, sample);
+    blocks_.add(record.cpu, raw->event, std::move(naming), block_span_.start);
     ++counts_.samples;
-    if (symbolizer_.names().end_of(sample.stack) == StackEnd::shed) ++counts_.stacks_shed;
   }
   batch.finish();
 }
 
+void SegmentStream::write_and_rotate() {
+  write_blocks();
+  if (!is_due_for_rotation()) return;
+  if (!due_since_) due_since_ = block_span_.end;
+  // A sample cannot wait beyond its dictionary, so rotation looks for a moment when none does.
+  const bool can_wait = block_span_.end - *due_since_ < kErrandDeadline && writer_.has_room() &&
+                        symbolizer_.names().memory_estimate() < rotation_.dictionary_bytes / 8 * 9;
+  if (blocks_.waiting_bytes() == 0 || !can_wait) seal();
+}
+
 bool SegmentStream::is_due_for_rotation() const {
-  const size_t dictionary_budget = (size_t{20} << 20) + (setup_->cpus.size() << 18);
   return block_span_.end - encoder_->header().clock.mono >= rotation_.length ||
-         encoder_->size() >= rotation_.bytes || symbolizer_.names().memory_estimate() >= dictionary_budget ||
-         !writer_.has_room();
+         encoder_->size() >= rotation_.bytes ||
+         symbolizer_.names().memory_estimate() >= rotation_.dictionary_bytes || !writer_.has_room();
 }
 
 void SegmentStream::start_segment(const Batch& batch) {
@@ -91,10 +105,10 @@ void SegmentStream::start_segment(const Batch& batch) {
   ++counts_.segments;
   block_span_ = {start, batch.span.start};
   if (!outage_) return;
-  for (const CpuId cpu : setup_->cpus) block_.gaps.push_back({cpu, GapReason::disk, *outage_, dropped_[cpu]});
+  for (const CpuId cpu : setup_->cpus) blocks_.add_gap({cpu, GapReason::disk, *outage_, dropped_[cpu]});
   outage_.reset();
   dropped_.clear();
-  write_block();
+  close_block();
 }
 
 void SegmentStream::discard(const Batch& batch) {
@@ -108,23 +122,32 @@ void SegmentStream::discard(const Batch& batch) {
     }
   }
   for (const Gap& gap : batch.gaps) dropped_[gap.cpu] += gap.samples;
+  symbolizer_.collect();
   symbolizer_.tidy(batch.span.end);
 }
 
-void SegmentStream::write_block() {
+void SegmentStream::close_block() {
   if (block_span_.empty()) return;
   const MonoTime end = block_span_.end;
-  Block block = block_.take(std::exchange(block_span_, {end, end}));
-  block.side = inbox_->take(end);
-  inbox_->note_samples(block, symbolizer_.names().dictionary());
-  std::string bytes = encoder_->encode(std::move(block), symbolizer_.names());
-  counts_.bytes += bytes.size();
-  writer_.append(segment_name_, std::move(bytes), /*is_last=*/false);
+  blocks_.close(std::exchange(block_span_, {end, end}), inbox_->take(end));
   symbolizer_.tidy(end);
 }
 
+void SegmentStream::write_blocks() {
+  while (auto block = blocks_.take_ready()) {
+    inbox_->release(block->side);
+    inbox_->note_samples(*block, symbolizer_.names().dictionary());
+    std::string bytes = encoder_->encode(std::move(*block), symbolizer_.names());
+    counts_.bytes += bytes.size();
+    writer_.append(segment_name_, std::move(bytes), /*is_last=*/false);
+  }
+}
+
 void SegmentStream::seal() {
-  write_block();
+  blocks_.give_up_waiting();
+  close_block();
+  write_blocks();
+  due_since_.reset();
   std::string footer = encoder_->seal();
   counts_.bytes += footer.size();
   writer_.append(segment_name_, std::move(footer), /*is_last=*/true);
@@ -136,6 +159,12 @@ void SegmentStream::seal() {
 
 void SegmentStream::finish() {
   if (encoder_) seal();
+}
+
+StreamCounts SegmentStream::counts() const {
+  StreamCounts counts = counts_;
+  counts.degraded = blocks_.degraded();
+  return counts;
 }
 
 }  // namespace corescope

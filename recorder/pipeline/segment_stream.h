@@ -1,13 +1,11 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <map>
 #include <optional>
 
-#include "formats/model/block_builder.h"
 #include "formats/segment/segment_encoder.h"
 #include "recorder/pipeline/batch.h"
+#include "recorder/pipeline/open_blocks.h"
 #include "recorder/pipeline/side_inbox.h"
 #include "recorder/storage/segment_store.h"
 #include "symbolizer/symbolizer.h"
@@ -17,13 +15,14 @@ namespace corescope {
 struct RotationPolicy {
   Nanos length = 5min;
   uint64_t bytes = uint64_t{64} << 20;
+  size_t dictionary_bytes = size_t{20} << 20;  ///< In memory.
 };
 
 struct StreamCounts {
   uint64_t samples = 0;
   uint64_t lost = 0;
   bool uncounted_losses = false;
-  uint64_t stacks_shed = 0;
+  DegradedCounts degraded{};
   uint64_t segments = 0;
   uint64_t bytes = 0;
 };
@@ -32,22 +31,34 @@ struct StreamCounts {
 /// segments.
 class SegmentStream {
  public:
+  /// Samples that wait for their names keep at most `waiting_bytes`.
   SegmentStream(Symbolizer& symbolizer, SegmentStore& writer, RotationPolicy rotation,
-                std::shared_ptr<SideInbox> inbox = std::make_shared<SideInbox>())
-      : symbolizer_(symbolizer), writer_(writer), rotation_(rotation), inbox_(std::move(inbox)) {}
+                std::shared_ptr<SideInbox> inbox = std::make_shared<SideInbox>(),
+                size_t waiting_bytes = size_t{24} << 20)
+      : symbolizer_(symbolizer),
+        writer_(writer),
+        rotation_(rotation),
+        inbox_(std::move(inbox)),
+        blocks_(symbolizer, waiting_bytes) {}
 
   void process(Batch& batch);
 
-  /// Seals the last segment.
+  /// Goes on with the samples whose errands have ended, and writes the blocks that were waiting for them.
+  void take_news();
+
+  /// Seals the last segment. Samples that still wait go without.
   void finish();
 
-  const StreamCounts& counts() const { return counts_; }
+  size_t waiting_bytes() const { return blocks_.waiting_bytes(); }
+  StreamCounts counts() const;
 
  private:
   void start_segment(const Batch& batch);
   void add_samples(Batch& batch);
   void discard(const Batch& batch);
-  void write_block();
+  void close_block();
+  void write_blocks();
+  void write_and_rotate();
   void seal();
   bool is_due_for_rotation() const;
 
@@ -58,8 +69,9 @@ class SegmentStream {
   std::shared_ptr<const SegmentHeader> setup_;
   std::optional<SegmentEncoder> encoder_;
   std::string segment_name_;
-  BlockBuilder block_;
-  MonoInterval block_span_;
+  OpenBlocks blocks_;
+  MonoInterval block_span_;  ///< Of the newest.
+  std::optional<MonoTime> due_since_;
   /// While the writer has no room: since when, and the samples of each CPU that were dropped.
   std::optional<MonoInterval> outage_;
   std::map<CpuId, uint64_t> dropped_;

@@ -4,13 +4,20 @@
 #include <fmt/core.h>
 
 namespace corescope {
+namespace {
 
-void SideInbox::add(SideRecords records) {
-  constexpr size_t kMostBytes = size_t{48} << 20;
+size_t bytes_of(const SideRecords& records) {
   size_t bytes = (records.intervals.size() * sizeof(TraceInterval)) + (records.marks.size() * kMaxMarkBytes);
   for (const Reading& reading : records.readings) bytes += reading.values.size() * sizeof(CounterValue);
+  return bytes;
+}
+
+}  // namespace
+
+void SideInbox::add(SideRecords records) {
+  const size_t bytes = bytes_of(records);
   const std::scoped_lock lock(mutex_);
-  if (bytes_ + bytes > kMostBytes) {
+  if (bytes_ + bytes > most_bytes_) {
     dropped_ += records.readings.size() + records.marks.size() + records.intervals.size();
     for (const TraceInterval& interval : records.intervals) {
       const MonoInterval end{interval.span.end, interval.span.end + 1us};
@@ -34,8 +41,13 @@ SideRecords SideInbox::take(MonoTime now) {
   }
   if (const auto span = std::exchange(dropped_intervals_, std::nullopt))
     records_.intervals.push_back({TraceKind::lost, kUnknownCpu, *span});
-  bytes_ = 0;
   return std::exchange(records_, {});
+}
+
+void SideInbox::release(const SideRecords& records) {
+  const size_t bytes = bytes_of(records);
+  const std::scoped_lock lock(mutex_);
+  bytes_ -= std::min(bytes_, bytes);
 }
 
 void SideInbox::note_samples(const Block& block, const Dictionary& dictionary) {

@@ -19,15 +19,20 @@ struct BusyThread {
 /// learn what the samples show to be busy. Any thread may use it, and none waits.
 class SideInbox {
  public:
-  /// Past a limit in bytes, drops the records, and later says so in a mark.
+  explicit SideInbox(size_t most_bytes = size_t{48} << 20) : most_bytes_(most_bytes) {}
+
+  /// Past the limit, drops the records, and later says so in a mark.
   void add(SideRecords records);
+  /// They count against the limit until they are given to `release`.
   SideRecords take(MonoTime now);
+  void release(const SideRecords& records);
 
   void note_samples(const Block& block, const Dictionary& dictionary);
   /// Of the latest block, the busiest first.
   std::vector<BusyThread> busy_threads() const;
 
  private:
+  size_t most_bytes_;
   mutable std::mutex mutex_;
   SideRecords records_;
   size_t bytes_ = 0;

@@ -13,8 +13,15 @@
 
 namespace corescope {
 
-Retention::Retention(std::string folder, RetentionPolicy policy)
-    : folder_(std::move(folder)), policy_(policy) {
+DiskSpace disk_space_at(const std::string& folder) {
+  struct statvfs disk{};
+  if (::statvfs(folder.c_str(), &disk) != 0) return {};
+  return {disk.f_blocks * disk.f_frsize, disk.f_bavail * disk.f_frsize};
+}
+
+Retention::Retention(std::string folder, RetentionPolicy policy,
+                     std::function<DiskSpace(const std::string&)> measure)
+    : folder_(std::move(folder)), policy_(policy), measure_(std::move(measure)) {
   std::multimap<uint64_t, Segment> found;
   for (const std::string& name : list_folder(folder_)) {
     const auto sequence = sequence_in_name(name);
@@ -40,6 +47,7 @@ void Retention::erase(const std::deque<Segment>::iterator& segment) {
   ::unlink((folder_ + "/" + segment->name).c_str());
   ::unlink((folder_ + "/" + segment->name + std::string(kLinesExtension)).c_str());
   size_ -= segment->size;
+  owed_ += segment->size;
   segments_.erase(segment);
 }
 
@@ -49,12 +57,30 @@ bool Retention::delete_oldest() {
   return true;
 }
 
-bool Retention::has_free(uint64_t growth) const {
-  struct statvfs disk{};
-  if (policy_.min_free == 0 || ::statvfs(folder_.c_str(), &disk) != 0 || disk.f_blocks == 0) return true;
-  const uint64_t floor =
-      policy_.min_free.value_or(std::min<uint64_t>(disk.f_blocks * disk.f_frsize / 20, 256 << 20));
-  return disk.f_bavail * disk.f_frsize >= floor + growth;
+uint64_t Retention::shortfall(uint64_t growth) {
+  const DiskSpace disk = policy_.min_free == 0 ? DiskSpace{} : measure_(folder_);
+  if (disk.size == 0) return 0;
+  const uint64_t risen =
+      disk.available - std::min(disk.available, std::exchange(last_available_, disk.available));
+  owed_ -= std::min(owed_, risen);
+  const uint64_t needed = policy_.min_free.value_or(std::min<uint64_t>(disk.size / 20, 256 << 20)) + growth;
+  return needed - std::min(needed, disk.available);
+}
+
+bool Retention::keep_floor(uint64_t growth, WallTime now) {
+  uint64_t missing = shortfall(growth);
+  // Others' writes can hide that the space came back, so it is not waited for without end.
+  if (owed_since_ && now - *owed_since_ > patience_) {
+    owed_ = 0;
+    patience_ *= 2;
+  }
+  if (owed_ == 0) owed_since_.reset();
+  if (missing == 0) patience_ = kFreeingTime;
+  // Someone else is filling the disk, which is an incident: the newest finished segment shows how it began.
+  for (; missing > owed_ && segments_.size() > 1; missing = shortfall(growth)) delete_oldest();
+  if (owed_ != 0 && !owed_since_) owed_since_ = now;
+  // Space that is owed is written into only as long as it may be on its way.
+  return missing == 0 || (missing <= owed_ && now - *owed_since_ <= kFreeingTime);
 }
 
 bool Retention::make_room(uint64_t live_size, uint64_t growth, WallTime now) {
@@ -66,12 +92,7 @@ bool Retention::make_room(uint64_t live_size, uint64_t growth, WallTime now) {
     if (oldest == segments_.end() || now - oldest->ended <= policy_.max_age.value_or(kDefaultMaxAge)) break;
     erase(oldest);
   }
-  // Someone else is filling the disk, which is an incident: the newest finished segment shows how it began.
-  while (!has_free(growth)) {
-    if (segments_.size() <= 1) return false;
-    delete_oldest();
-  }
-  return true;
+  return keep_floor(growth, now);
 }
 
 }  // namespace corescope

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -19,12 +20,22 @@ struct RetentionPolicy {
 };
 
 inline constexpr Nanos kDefaultMaxAge = 7 * 24h;
+/// How long a file system may take to show the space of a deleted file as free.
+inline constexpr Nanos kFreeingTime = 2min;
+
+struct DiskSpace {
+  uint64_t size = 0;  ///< 0 if the file system does not say.
+  uint64_t available = 0;
+};
+
+DiskSpace disk_space_at(const std::string& folder);
 
 /// The finished segments that a recorder wrote into one folder, oldest first, and the deleting of them.
 /// Nothing else in the folder is counted or touched.
 class Retention {
  public:
-  Retention(std::string folder, RetentionPolicy policy);
+  Retention(std::string folder, RetentionPolicy policy,
+            std::function<DiskSpace(const std::string&)> measure = disk_space_at);
 
   /// Higher than that of any segment that is there.
   uint64_t next_sequence() const { return next_sequence_; }
@@ -44,14 +55,25 @@ class Retention {
   };
 
   bool delete_oldest();
-  bool has_free(uint64_t growth) const;
+  /// How far below the floor the disk would be. It also takes note of space that has come back.
+  uint64_t shortfall(uint64_t growth);
+  bool keep_floor(uint64_t growth, WallTime now);
   void erase(const std::deque<Segment>::iterator& segment);
 
   std::string folder_;
   RetentionPolicy policy_;
+  std::function<DiskSpace(const std::string&)> measure_;
   std::deque<Segment> segments_;
   uint64_t size_ = 0;
   uint64_t next_sequence_ = 1;
+
+  /// Bytes that were deleted and that the disk does not show as free yet: btrfs and ZFS take up to a minute,
+  /// and what a snapshot holds never comes back.
+  uint64_t owed_ = 0;
+  std::optional<WallTime> owed_since_;
+  /// After this long they are written off, and as much may be deleted again. It doubles each time.
+  Nanos patience_ = kFreeingTime;
+  uint64_t last_available_ = UINT64_MAX;
 };
 
 }  // namespace corescope

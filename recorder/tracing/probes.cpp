@@ -50,10 +50,10 @@ std::string name_of_device(const std::string& sys, uint32_t device) {
 
 std::vector<Probe> scheduler_probes(const HostPaths& paths, const std::vector<CpuId>& cpus) {
   const std::string tracefs = find_tracefs(paths);
-  const auto queued = [](std::string_view target, bool only_if_waiting) {
+  const auto queued = [](std::string_view target, bool is_migration) {
     return [=](const Tracepoint& point, std::string_view record, TraceEvent& out) {
       out.body = TaskQueued{task_in(point, record, "pid", "comm"),
-                            id_at<CpuId>(static_cast<size_t>(point.number(record, target))), only_if_waiting};
+                            id_at<CpuId>(static_cast<size_t>(point.number(record, target))), is_migration};
     };
   };
   // A wakeup or a migration is reported by the CPU that does it, which may be any.

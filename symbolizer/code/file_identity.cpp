@@ -7,13 +7,25 @@
 #include <sys/sysmacros.h>
 
 namespace corescope {
+namespace {
 
-bool has_identity(const File& file, const FileIdentity& identity) {
-  const struct stat status = file.status();
-  if (status.st_ino != identity.inode) return false;
+uint32_t file_system_of(const File& file) {
   struct statfs file_system{};
   ::fstatfs(file.descriptor(), &file_system);
-  const auto type = static_cast<uint32_t>(file_system.f_type);
+  return static_cast<uint32_t>(file_system.f_type);
+}
+
+}  // namespace
+
+bool is_on_overlay(const File& file) { return file_system_of(file) == OVERLAYFS_SUPER_MAGIC; }
+
+bool has_identity(const File& file, const FileIdentity& identity) {
+  // With `xino`, overlayfs puts the number of the layer into the highest bits.
+  constexpr unsigned kLayerBits = 10;
+  const struct stat status = file.status();
+  if ((status.st_ino ^ identity.inode) << kLayerBits != 0) return false;
+  const uint32_t type = file_system_of(file);
+  if (status.st_ino != identity.inode && type != OVERLAYFS_SUPER_MAGIC) return false;
   // These two show stat another device than the one that the kernel reports for a mapping.
   if (status.st_dev != makedev(identity.device_major, identity.device_minor) &&
       type != OVERLAYFS_SUPER_MAGIC && type != BTRFS_SUPER_MAGIC) {

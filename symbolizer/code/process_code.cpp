@@ -1,70 +1,78 @@
 #include "symbolizer/code/process_code.h"
 
-#include "symbolizer/names/jit_map.h"
+#include "symbolizer/code/jit_code.h"
 
 namespace corescope {
-
-/// The frames of one process's generated code.
-class JitCode {
- public:
-  FrameId frame_at(uint64_t address, Pid pid, MonoTime time, const ProcessCode::Context& context) {
-    // One look at the file serves all samples that were taken before it.
-    if (time >= read_at_) {
-      read_at_ = context.machine.now();
-      map_.follow(context.machine.open_jit_map(pid));
-    }
-    DictionaryBuilder& names = context.names.builder;
-    if (dictionary_number_ != context.names.number) {
-      dictionary_number_ = context.names.number;
-      module_ = names.intern_module({ModuleKind::jit, "[jit]", ""});
-    }
-    const Symbol symbol = map_.find(address).value_or(Symbol{});
-    const FunctionId function = names.intern_function(module_, symbol.start, symbol.name);
-    return names.intern_frame(function, address);
-  }
-
- private:
-  JitMap map_;
-  MonoTime read_at_;
-  uint64_t dictionary_number_ = 0;
-  ModuleId module_{};
-};
-
 namespace {
 
-bool is_anonymous(std::string_view path) {
-  return path.empty() || path == "//anon" || path.starts_with("[anon") || path == "[heap]" ||
-         path.starts_with("[stack") || path.starts_with("/dev/zero") || path.starts_with("/anon_hugepage") ||
-         path.starts_with("/SYSV");
-}
+/// Ids from here on stand for open frames. No dictionary comes near.
+constexpr size_t kFirstOpenFrame = size_t{1} << 31;
 
 }  // namespace
 
 bool ProcessCode::enter_mapping(uint64_t address) {
-  const auto* range = process_.code->find(address);
+  const auto* range = code_->find(address);
   if (range == nullptr) return false;
   Mapping& mapping = *range->value;
+  CodeModule* module = mapping.module;
+  if (mapping.owner.expired()) {
+    module = nullptr;
+    if (!is_anonymous(mapping.record.path)) {
+      module =
+          context_.modules.module_of(range->value, context_.processes.lineage(process_), time_, attempt_);
+      lacks_module_ = lacks_module_ || module == nullptr;
+      if (module == nullptr) return false;
+    }
+  }
+  mapping_ = &range->value;
   start_ = range->start;
   length_ = range->end - range->start;
   to_file_offset_ = mapping.record.file_offset - mapping.record.start;
-  module_ = nullptr;
-  if (mapping.owner.expired()) {
-    if (is_anonymous(mapping.record.path)) return true;
-    const auto module =
-        context_.modules.module_of(mapping.record, mapping.mapped_at, context_.processes.lineage(process_));
-    mapping.owner = module;
-    mapping.module = module.get();
-  }
-  mapping.module->begin_use(context_.names, time_);
+  module_ = module;
+  if (module == nullptr) return true;
+  module->begin_use(context_.names, time_);
+  if (module->lacks_tables()) attempt_.note(DegradationCause::memory, module->path());
   // Some runtimes map their generated code twice, through a memfd, to keep writing and executing apart.
-  if (mapping.module->readable() || !mapping.record.path.starts_with("/memfd:")) module_ = mapping.module;
+  if (module->elf() == nullptr && mapping.record.path.starts_with("/memfd:")) module_ = nullptr;
   return true;
 }
 
-const CodeSite* ProcessCode::jit_site(uint64_t address) {
-  if (!process_.jit) process_.jit = std::make_shared<JitCode>();
-  jit_site_.frame = process_.jit->frame_at(address, process_.pid, time_, context_);
-  return &jit_site_;
+const CodeSite* ProcessCode::open_site(UnwindRule rule, OpenFrame frame) {
+  open_site_ = {rule, id_at<FrameId>(kFirstOpenFrame + open_.size())};
+  open_.push_back(std::move(frame));
+  return &open_site_;
+}
+
+std::optional<FrameId> ProcessCode::wait_or_give_up(const OpenFrame& frame) {
+  if (!frame.module) {
+    if (!process_.jit) process_.jit = std::make_shared<JitCode>(context_.jit_share);
+    if (process_.jit->await_map(process_.pid, time_, context_.machine, context_.errands, attempt_))
+      return std::nullopt;
+    return process_.jit->frame_at(frame.place, context_.names, attempt_);
+  }
+  if (context_.names.is_full()) {
+    attempt_.note(DegradationCause::memory, frame.module->path());
+  } else if (context_.modules.await_names(frame.module, *frame.mapping, context_.processes.lineage(process_),
+                                          time_, attempt_)) {
+    return std::nullopt;
+  }
+  return frame.module->makeshift_frame(static_cast<uint32_t>(frame.place), context_.names.builder);
+}
+
+bool ProcessCode::name_open_frames(FrameList& frames) {
+  const auto is_open = [](FrameId frame) { return index_of(frame) >= kFirstOpenFrame; };
+  // All first, so that one errand fetches every page that this stack wants.
+  const MonoTime now = context_.machine.now();
+  for (FrameId& frame : frames) {
+    const OpenFrame* open = is_open(frame) ? &open_[index_of(frame) - kFirstOpenFrame] : nullptr;
+    if (open == nullptr || !open->module) continue;
+    const FrameId named = open->module->name_site(static_cast<uint32_t>(open->place), context_.names, now);
+    if (named != kUnnamedFrame) frame = named;
+  }
+  for (FrameId& frame : frames) {
+    if (is_open(frame)) frame = wait_or_give_up(open_[index_of(frame) - kFirstOpenFrame]).value_or(frame);
+  }
+  return std::ranges::none_of(frames, is_open);
 }
 
 }  // namespace corescope

@@ -14,8 +14,8 @@ class SiteTable {
   /// Offsets must be below this.
   static constexpr uint32_t kOffsetLimit = UINT32_MAX;
 
-  const CodeSite* find(uint32_t offset) const {
-    const Slot& slot = slots_[place_of(offset)];
+  CodeSite* find(uint32_t offset) {
+    Slot& slot = slots_[place_of(offset)];
     return slot.offset == offset ? &slot.site : nullptr;
   }
 
@@ -24,8 +24,6 @@ class SiteTable {
     if (++count_ > slots_.size() * 5 / 8) grow();
     return &(slots_[place_of(offset)] = {offset, site}).site;
   }
-
-  size_t memory() const { return slots_.size() * sizeof(Slot); }
 
  private:
   struct Slot {

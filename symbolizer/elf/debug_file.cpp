@@ -22,30 +22,33 @@ bool has_checksum(const File& file, uint32_t expected) {
 
 }  // namespace
 
-std::unique_ptr<ElfFile> find_debug_file(const ElfFile& elf, const std::string& path,
-                                         const PathOpener& open) {
+DebugLink debug_link_of(const ElfFile& elf, const std::string& path) {
+  constexpr size_t kLongestLink = 512;
   const std::string debug_root = "/usr/lib/debug";
-  std::vector<std::string> candidates;
+  DebugLink result{elf.build_id(), {}};
   if (elf.build_id().size() >= 2) {
     const std::string hex = absl::BytesToHexString(elf.build_id());
-    candidates.push_back(
+    result.places.push_back(
         fmt::format("{}/.build-id/{}/{}.debug", debug_root, hex.substr(0, 2), hex.substr(2)));
   }
-  uint32_t checksum = 0;
   const ElfSection* section = elf.section(".gnu_debuglink");
-  if (const std::string_view link = section != nullptr ? elf.contents(*section) : "";
-      link.size() > sizeof checksum) {
-    checksum = ByteReader(link.substr(link.size() - sizeof checksum)).fixed<uint32_t>();
-    const std::string_view name = ByteReader(link).c_string();
-    const std::string folder = path.substr(0, path.rfind('/'));
-    for (const std::string& place : {folder, folder + "/.debug", debug_root + folder}) {
-      if (name.find('/') == std::string_view::npos) candidates.push_back(fmt::format("{}/{}", place, name));
-    }
+  const std::string link = section != nullptr ? elf.read(*section, 0, kLongestLink) : "";
+  if (link.size() <= sizeof result.checksum) return result;
+  result.checksum =
+      ByteReader(std::string_view(link).substr(link.size() - sizeof result.checksum)).fixed<uint32_t>();
+  const std::string_view name = ByteReader(link).c_string();
+  const std::string folder = path.substr(0, path.rfind('/'));
+  for (const std::string& place : {folder, folder + "/.debug", debug_root + folder}) {
+    if (name.find('/') == std::string_view::npos) result.places.push_back(fmt::format("{}/{}", place, name));
   }
-  for (const std::string& candidate : candidates) {
-    auto debug = ElfFile::open(open(candidate));
-    if (!debug || debug->build_id() != elf.build_id() || debug->section(".symtab") == nullptr) continue;
-    if (!elf.build_id().empty() || has_checksum(debug->file(), checksum)) return debug;
+  return result;
+}
+
+std::unique_ptr<ElfFile> find_debug_file(const DebugLink& link, const PathOpener& open) {
+  for (const std::string& place : link.places) {
+    auto debug = ElfFile::open(open(place));
+    if (!debug || debug->build_id() != link.build_id || debug->section(".symtab") == nullptr) continue;
+    if (!link.build_id.empty() || has_checksum(debug->file(), link.checksum)) return debug;
   }
   return nullptr;
 }

@@ -12,13 +12,19 @@ namespace {
 
 constexpr uint64_t kMaxNoteBytes = uint64_t{64} << 10;
 
+constexpr size_t kMostNotes = 32;
+constexpr size_t kMostCodeSegments = 64;
+
 /// libelf allocates for every header that a file claims, and a sparse file can claim billions through the
-/// extended counts. Only object files need those.
+/// extended counts. Only object files come near these limits.
 bool has_plain_header_counts(const File& file) {
   const std::string bytes = file.read_at(0, sizeof(Elf64_Ehdr));
   if (bytes.size() < sizeof(Elf64_Ehdr)) return false;
   const auto plain = [](const auto& header) {
-    return header.e_phnum != PN_XNUM && (header.e_shnum != 0 || header.e_shoff == 0);
+    constexpr size_t kMostSegments = 1024;
+    constexpr size_t kMostSections = 8192;
+    return header.e_phnum <= kMostSegments && header.e_shnum <= kMostSections &&
+           (header.e_shnum != 0 || header.e_shoff == 0);
   };
   ByteReader in(bytes);
   return bytes[EI_CLASS] == ELFCLASS32 ? plain(in.fixed<Elf32_Ehdr>()) : plain(in.fixed<Elf64_Ehdr>());
@@ -45,17 +51,13 @@ std::unique_ptr<ElfFile> ElfFile::from_image(std::string image) {
   return result->read_headers() ? std::move(result) : nullptr;
 }
 
-void ElfFile::close_file() {
-  if (file_) elf_cntl(handle(), ELF_C_FDDONE);
-  file_ = {};
-}
-
 bool ElfFile::read_headers() {
   GElf_Ehdr header;
-  if (gelf_getehdr(handle(), &header) == nullptr) return false;
+  if (gelf_getehdr(handle(), &header) == nullptr || header.e_ident[EI_DATA] != ELFDATA2LSB) return false;
   machine_ = header.e_machine;
+  is_64_bit_ = header.e_ident[EI_CLASS] == ELFCLASS64;
   entry_point_ = header.e_entry;
-  for (int position = 0; position < header.e_phnum; ++position) {
+  for (int position = 0; position < header.e_phnum && code_segments_.size() < kMostCodeSegments; ++position) {
     GElf_Phdr segment;
     if (gelf_getphdr(handle(), position, &segment) == nullptr) break;
     if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0) {
@@ -63,10 +65,10 @@ bool ElfFile::read_headers() {
     }
   }
   read_sections();
+  size_t notes = 0;
   for (const ElfSection& note : sections_) {
-    if (build_id_.empty() && note.type == SHT_NOTE && note.size <= kMaxNoteBytes) {
-      build_id_ = build_id_in_notes(contents(note));
-    }
+    if (build_id_.empty() && note.type == SHT_NOTE && ++notes <= kMostNotes)
+      build_id_ = build_id_in_notes(read(note, 0, kMaxNoteBytes));
   }
   return true;
 }
@@ -77,28 +79,68 @@ void ElfFile::read_sections() {
   if (elf_getshdrstrndx(handle(), &names) != 0 ||
       gelf_getshdr(elf_getscn(handle(), names), &header) == nullptr)
     return;
-  constexpr uint64_t kMaxNameTableBytes = uint64_t{4} << 20;
+  constexpr uint64_t kMaxNameTableBytes = uint64_t{1} << 20;
   if (header.sh_size > kMaxNameTableBytes || (header.sh_flags & SHF_COMPRESSED) != 0) return;
   for (size_t index = 0; gelf_getshdr(elf_getscn(handle(), index), &header) != nullptr; ++index) {
     constexpr size_t kLongestName = 64;
-    // As libdw will: where it finds no .eh_frame by name, it reads the whole file into memory.
     const char* name = elf_strptr(handle(), names, header.sh_name);
     sections_.push_back({name != nullptr ? std::string(name, ::strnlen(name, kLongestName)) : "", index,
                          header.sh_type, header.sh_link, (header.sh_flags & SHF_EXECINSTR) != 0,
-                         header.sh_addr, header.sh_size, header.sh_entsize});
+                         header.sh_addr, header.sh_size, header.sh_entsize, header.sh_offset});
   }
 }
 
 const ElfSection* ElfFile::section(std::string_view name) const {
   const auto found = std::ranges::find(sections_, name, &ElfSection::name);
-  return found == sections_.end() || found->type == SHT_NOBITS ? nullptr : &*found;
+  return found == sections_.end() || found->type == SHT_NOBITS || found->size > kMaxElfSectionBytes ? nullptr
+                                                                                                    : &*found;
 }
 
-std::string_view ElfFile::contents(const ElfSection& section) const {
-  if (section.size > kMaxElfSectionBytes) return {};
-  const Elf_Data* data = elf_rawdata(elf_getscn(handle(), section.index), nullptr);
-  if (data == nullptr || data->d_buf == nullptr) return {};
-  return {static_cast<const char*>(data->d_buf), data->d_size};
+std::string ElfFile::read(const ElfSection& section, uint64_t offset, size_t count) const {
+  if (offset >= section.size || section.type == SHT_NOBITS) return {};
+  count = std::min<uint64_t>(count, section.size - offset);
+  if (file_) return file_.read_at(section.file_offset + offset, count);
+  return image_.substr(std::min<uint64_t>(section.file_offset + offset, image_.size()), count);
+}
+
+std::optional<std::string> ElfFile::read_whole(const ElfSection& section, MemoryClaim& claim) const {
+  constexpr size_t kPieceBytes = size_t{128} << 10;
+  // A header can claim more than the file has.
+  const uint64_t size = std::min<uint64_t>(section.size, file_ ? file_.size() : image_.size());
+  if (size > claim.share()->room()) return std::nullopt;
+  const size_t before = claim.bytes();
+  std::string bytes;
+  bytes.reserve(size);
+  while (bytes.size() < size) {
+    const std::string piece =
+        read(section, bytes.size(), std::min<uint64_t>(kPieceBytes, size - bytes.size()));
+    if (piece.empty()) break;
+    if (!claim.grow(piece.size())) {
+      claim.resize(before);
+      return std::nullopt;
+    }
+    bytes += piece;
+  }
+  return bytes;
+}
+
+std::string_view SectionWindow::at(uint64_t offset, size_t count) {
+  count = std::min<uint64_t>(count, section_.size - std::min(offset, section_.size));
+  if (offset < start_ || offset - start_ > bytes_.size() || count > bytes_.size() - (offset - start_)) {
+    start_ = offset;
+    bytes_ = elf_.read(section_, offset, std::max(count, piece_bytes_));
+  }
+  return std::string_view(bytes_).substr(offset - start_, count);
+}
+
+std::string_view SectionWindow::text_at(uint64_t offset, size_t longest) {
+  constexpr size_t kUsualBytes = 512;
+  for (size_t count = std::min(kUsualBytes, longest);; count = std::min(8 * count, longest)) {
+    const std::string_view bytes = at(offset, count);
+    const size_t end = bytes.find('\0');
+    if (end != std::string_view::npos || bytes.size() < count || count == longest)
+      return bytes.substr(0, end);
+  }
 }
 
 std::string build_id_in_notes(std::string_view notes) {

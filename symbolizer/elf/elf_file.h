@@ -8,13 +8,14 @@
 #include <vector>
 
 #include "formats/bytes/file.h"
+#include "symbolizer/memory_share.h"
 
 struct Elf;
 
 namespace corescope {
 
 /// A section larger than this is treated as absent.
-inline constexpr uint64_t kMaxElfSectionBytes = uint64_t{512} << 20;
+inline constexpr uint64_t kMaxElfSectionBytes = uint64_t{2} << 30;
 
 struct ElfSection {
   std::string name;
@@ -25,6 +26,7 @@ struct ElfSection {
   uint64_t address = 0;
   uint64_t size = 0;
   uint64_t entry_size = 0;
+  uint64_t file_offset = 0;
 };
 
 struct ElfSegment {
@@ -40,12 +42,10 @@ class ElfFile {
   static std::unique_ptr<ElfFile> open(File file);
   static std::unique_ptr<ElfFile> from_image(std::string image);
 
-  /// What has been read stays available; nothing more can be. Lets a deleted file's disk space go.
-  void close_file();
-
   Elf* handle() const { return elf_.get(); }
   const File& file() const { return file_; }
   unsigned machine() const { return machine_; }
+  bool is_64_bit() const { return is_64_bit_; }
   uint64_t entry_point() const { return entry_point_; }
   const std::string& build_id() const { return build_id_; }
   const std::vector<ElfSegment>& code_segments() const { return code_segments_; }
@@ -53,8 +53,12 @@ class ElfFile {
 
   const ElfSection* section(std::string_view name) const;
 
-  /// Empty if the section cannot be read. Lives as long as this object.
-  std::string_view contents(const ElfSection& section) const;
+  /// Fewer bytes than asked for if the section or the file ends first.
+  std::string read(const ElfSection& section, uint64_t offset, size_t count) const;
+
+  /// Claims the memory as the bytes arrive, so that a file which hangs holds little. Empty if there is no
+  /// room for all of them.
+  std::optional<std::string> read_whole(const ElfSection& section, MemoryClaim& claim) const;
 
  private:
   ElfFile();
@@ -65,10 +69,32 @@ class ElfFile {
   std::string image_;
   std::unique_ptr<Elf, int (*)(Elf*)> elf_;
   unsigned machine_ = 0;
+  bool is_64_bit_ = false;
   uint64_t entry_point_ = 0;
   std::string build_id_;
   std::vector<ElfSegment> code_segments_;
   std::vector<ElfSection> sections_;
+};
+
+/// Reads a section of any size through a small buffer.
+class SectionWindow {
+ public:
+  /// Each read from the file takes at least `piece_bytes`.
+  SectionWindow(const ElfFile& elf, const ElfSection& section, size_t piece_bytes)
+      : elf_(elf), section_(section), piece_bytes_(piece_bytes) {}
+
+  /// Fewer than `count` bytes at the section's end. Valid until the next call.
+  std::string_view at(uint64_t offset, size_t count);
+
+  /// The text up to a NUL, but at most `longest` bytes. Valid until the next call.
+  std::string_view text_at(uint64_t offset, size_t longest);
+
+ private:
+  const ElfFile& elf_;
+  const ElfSection& section_;
+  size_t piece_bytes_;
+  uint64_t start_ = 0;
+  std::string bytes_;
 };
 
 /// The GNU build id among the bytes of ELF notes; empty if there is none.

@@ -1,37 +1,33 @@
 #include "symbolizer/elf/elf_module.h"
 
-#include <unistd.h>
-
-#include "symbolizer/elf/elf_symbols.h"
-
 namespace corescope {
 
-ElfModule::ElfModule(std::unique_ptr<ElfFile> kept, const ElfFile& dropped, const std::string& path,
-                     const PathOpener& open)
-    : build_id_(kept->build_id()), code_segments_(kept->code_segments()), unwind_table_(std::move(kept)) {
-  bool has_all_names = add_full_symbols(dropped, symbols_);
-  if (!has_all_names) {
-    const auto debug = find_debug_file(dropped, path, open);
-    has_all_names = debug && add_full_symbols(*debug, symbols_);
-  }
-  if (!has_all_names) add_dynamic_symbols(dropped, symbols_);
-  go_table_ = GoTable(dropped, has_all_names ? nullptr : &symbols_);
-  add_plt_symbols(dropped, symbols_);
-  symbols_.finish();
+ElfModule::ElfModule(const ElfFile& elf, const std::string& path, const std::shared_ptr<MemoryShare>& share)
+    : debug_link_(debug_link_of(elf, path)),
+      code_segments_(elf.code_segments()),
+      unwind_table_(elf, share),
+      other_names_(MemoryClaim(share)),
+      go_table_(elf, elf.section(".symtab") == nullptr ? &other_names_ : nullptr, share) {
+  add_plt_symbols(elf, other_names_);
+  other_names_.finish();
+  symbols_ = ElfSymbols(elf, share);
 }
 
 std::unique_ptr<ElfModule> ElfModule::load(File file, const std::string& path, const PathOpener& open) {
-  const auto dropped = ElfFile::open(File(::dup(file.descriptor())));
-  auto kept = ElfFile::open(std::move(file));
-  return std::unique_ptr<ElfModule>(kept && dropped ? new ElfModule(std::move(kept), *dropped, path, open)
-                                                    : nullptr);
+  const auto elf = ElfFile::open(std::move(file));
+  if (!elf) return nullptr;
+  const auto share = std::make_shared<MemoryShare>();
+  auto module = std::make_unique<ElfModule>(*elf, path, share);
+  if (const auto debug = module->wants_debug_file() ? find_debug_file(module->debug_link(), open) : nullptr) {
+    if (ElfSymbols symbols(*debug, share); symbols.lists_all_functions())
+      module->symbols_ = std::move(symbols);
+  }
+  return module;
 }
 
-std::unique_ptr<ElfModule> ElfModule::from_image(const std::string& image, const PathOpener& open) {
-  const auto dropped = ElfFile::from_image(image);
-  auto kept = ElfFile::from_image(image);
-  return std::unique_ptr<ElfModule>(kept && dropped ? new ElfModule(std::move(kept), *dropped, "", open)
-                                                    : nullptr);
+uint64_t ElfModule::bytes_to_read(const ElfFile& elf, const MemoryShare& share) {
+  return UnwindTable::bytes_to_read(elf) + GoTable::bytes_to_read(elf) +
+         ElfSymbols::bytes_to_read(elf, share);
 }
 
 std::optional<uint64_t> ElfModule::address_of(uint64_t file_offset) const {
@@ -42,9 +38,21 @@ std::optional<uint64_t> ElfModule::address_of(uint64_t file_offset) const {
   return std::nullopt;
 }
 
-Symbol ElfModule::function_at(uint64_t address) {
+Symbol ElfModule::function_at(uint64_t address) const {
   if (const auto symbol = symbols_.find(address)) return *symbol;
+  if (const auto symbol = other_names_.find(address)) return *symbol;
   return {unwind_table_.function_start(address).value_or(0), {}};
+}
+
+size_t ElfModule::lacking_bytes() const {
+  // How much more a cut table needs is unknown, so it asks for a good deal more than it has.
+  constexpr size_t kLeastGuess = size_t{1} << 20;
+  const bool is_cut = go_table_.has_left_out() || other_names_.has_left_out();
+  return unwind_table_.lacking_bytes() + (is_cut ? (4 * memory()) + kLeastGuess : 0);
+}
+
+size_t ElfModule::memory() const {
+  return unwind_table_.memory() + other_names_.memory() + go_table_.memory() + symbols_.memory();
 }
 
 }  // namespace corescope

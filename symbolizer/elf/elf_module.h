@@ -5,21 +5,27 @@
 #include <string>
 
 #include "symbolizer/elf/debug_file.h"
+#include "symbolizer/elf/elf_symbols.h"
 #include "symbolizer/elf/go_table.h"
 #include "symbolizer/elf/unwind_table.h"
-#include "symbolizer/names/symbol_table.h"
 
 namespace corescope {
 
-/// What unwinding and naming need of one ELF file, all in memory: the file may change or go afterwards.
+/// What unwinding and naming need of one ELF file, in memory: the file may change or go afterwards.
 /// Addresses are ELF virtual addresses.
 class ElfModule {
  public:
-  /// Null if `file` is not usable ELF. `path` and `open` serve to find a debug file.
-  static std::unique_ptr<ElfModule> load(File file, const std::string& path, const PathOpener& open);
-  static std::unique_ptr<ElfModule> from_image(const std::string& image, const PathOpener& open);
+  /// Leaves out what `share` has no room for: names first, since they can be read page by page later. It does
+  /// not look for a debug file, whose places follow from `path`.
+  ElfModule(const ElfFile& elf, const std::string& path, const std::shared_ptr<MemoryShare>& share);
 
-  const std::string& build_id() const { return build_id_; }
+  /// With no limit, and with the names of its debug file. Null if `file` is not usable ELF.
+  static std::unique_ptr<ElfModule> load(File file, const std::string& path, const PathOpener& open);
+
+  /// About what the constructor would read, which is a measure of its time.
+  static uint64_t bytes_to_read(const ElfFile& elf, const MemoryShare& share);
+
+  const std::string& build_id() const { return debug_link_.build_id; }
   std::optional<uint64_t> address_of(uint64_t file_offset) const;
 
   UnwindRule rule_at(uint64_t address) {
@@ -29,21 +35,27 @@ class ElfModule {
   const UnwindRow& row(UnwindRule rule) const { return unwind_table_.row(rule); }
 
   /// Nameless if only an FDE says where the function starts; all zero if nothing does.
-  Symbol function_at(uint64_t address);
+  Symbol function_at(uint64_t address) const;
 
-  size_t memory() const { return symbols_.memory() + go_table_.memory() + unwind_table_.memory(); }
+  /// False if `function_at` has to wait for the address's page of `symbols`.
+  bool can_name(uint64_t address) const { return symbols_.covers(address) || other_names_.find(address); }
+  ElfSymbols& symbols() { return symbols_; }
+
+  const DebugLink& debug_link() const { return debug_link_; }
+  bool wants_debug_file() const { return !symbols_.lists_all_functions() && !debug_link_.places.empty(); }
+
+  /// The room that it would take to read what was left out for good; 0 if nothing was.
+  size_t lacking_bytes() const;
+  size_t memory() const;
 
  private:
-  /// libelf keeps every section that it has read, so all but the unwind table comes through a second
-  /// handle that is then dropped.
-  ElfModule(std::unique_ptr<ElfFile> kept, const ElfFile& dropped, const std::string& path,
-            const PathOpener& open);
-
-  std::string build_id_;
+  DebugLink debug_link_;
   std::vector<ElfSegment> code_segments_;
-  SymbolTable symbols_;
-  GoTable go_table_;
   UnwindTable unwind_table_;
+  /// Those of PLT stubs, and of Go's functions where there is no .symtab.
+  SymbolTable other_names_;
+  GoTable go_table_;
+  ElfSymbols symbols_;
 };
 
 }  // namespace corescope

@@ -1,7 +1,8 @@
 #include "symbolizer/elf/elf_symbols.h"
 
-#include <absl/container/flat_hash_map.h>
-#include <gelf.h>
+#include <elf.h>
+
+#include <algorithm>
 
 #include "formats/bytes/byte_reader.h"
 #include "symbolizer/unwind/architecture.h"
@@ -9,95 +10,188 @@
 namespace corescope {
 namespace {
 
-Elf_Data* entries_of(const ElfFile& elf, const ElfSection* section) {
-  if (section == nullptr || section->size > kMaxElfSectionBytes) return nullptr;
-  return elf_getdata(elf_getscn(elf.handle(), section->index), nullptr);
-}
+/// For reading a list from end to end, and for picking single entries.
+constexpr size_t kLargePiece = size_t{96} << 10;
+constexpr size_t kSmallPiece = size_t{4} << 10;
 
-class SymbolSection {
+/// A section of symbols, and that of their names.
+class SymbolList {
  public:
-  SymbolSection(const ElfFile& elf, std::string_view name) {
+  SymbolList(const ElfFile& elf, std::string_view name) : elf_(elf), lists_all_(name == ".symtab") {
     const ElfSection* section = elf.section(name);
     if (section == nullptr || section->link >= elf.sections().size()) return;
-    entries_ = entries_of(elf, section);
-    text_ = elf.contents(elf.sections()[section->link]);
+    entries_ = *section;
+    text_ = elf.sections()[section->link];
   }
 
-  bool read(uint64_t index, GElf_Sym& symbol) const {
-    return index <= INT32_MAX && gelf_getsym(entries_, static_cast<int>(index), &symbol) != nullptr;
+  /// The one that knows more.
+  static SymbolList best_of(const ElfFile& elf) {
+    const SymbolList full(elf, ".symtab");
+    return full.count() > 1 ? full : SymbolList(elf, ".dynsym");
   }
 
-  /// Without a version such as "@@GLIBC_2.34".
-  std::string_view name_of(const GElf_Sym& symbol) const {
-    if (symbol.st_name >= text_.size()) return {};
-    const std::string_view name = ByteReader(text_.substr(symbol.st_name, kMaxNameBytes)).c_string();
-    return name.substr(0, name.find('@'));
+  bool lists_all() const { return lists_all_; }
+  const ElfSection& entries() const { return entries_; }
+  const ElfSection& text() const { return text_; }
+  size_t entry_bytes() const { return elf_.is_64_bit() ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym); }
+  uint64_t count() const { return entries_.size / entry_bytes(); }
+
+  bool fits(const MemoryShare& share) const {
+    return text_.size <= kMaxElfSectionBytes &&
+           text_.size + (count() * SymbolTable::kBytesPerSymbol) <= std::min(share.limit() / 3, share.room());
+  }
+
+  Elf64_Sym take_entry(ByteReader& in) const {
+    if (elf_.is_64_bit()) return in.fixed<Elf64_Sym>();
+    const auto narrow = in.fixed<Elf32_Sym>();
+    return {narrow.st_name,  narrow.st_info,  narrow.st_other,
+            narrow.st_shndx, narrow.st_value, narrow.st_size};
+  }
+
+  /// Calls `visit` with the start, size, name and options of each function.
+  template <class Visit>
+  void visit_functions(const Visit& visit) const {
+    static_assert(kLargePiece % sizeof(Elf64_Sym) == 0 && kLargePiece % sizeof(Elf32_Sym) == 0);
+    for (uint64_t offset = 0;; offset += kLargePiece) {
+      const std::string piece = elf_.read(entries_, offset, kLargePiece);
+      for (ByteReader in(piece); in.remaining() >= entry_bytes();) visit_if_function(take_entry(in), visit);
+      if (piece.size() < kLargePiece) return;
+    }
   }
 
  private:
-  Elf_Data* entries_ = nullptr;
-  std::string_view text_;
+  template <class Visit>
+  void visit_if_function(const Elf64_Sym& symbol, const Visit& visit) const {
+    const unsigned type = ELF64_ST_TYPE(symbol.st_info);
+    const bool local = ELF64_ST_BIND(symbol.st_info) == STB_LOCAL;
+    if (type != STT_FUNC && type != STT_GNU_IFUNC && (type != STT_NOTYPE || local)) return;
+    if (symbol.st_shndx >= elf_.sections().size()) return;
+    const ElfSection& home = elf_.sections()[symbol.st_shndx];
+    // A symbol of size 0, as assembly has them, may run to the next one only in a table that lists them all.
+    const bool unsized = symbol.st_size == 0;
+    if (!home.executable || symbol.st_value - home.address >= home.size || (unsized && !lists_all_)) return;
+    visit(symbol.st_value, unsized ? home.address + home.size - symbol.st_value : symbol.st_size,
+          symbol.st_name, SymbolTable::Options{.local = local, .until_next = unsized});
+  }
+
+  const ElfFile& elf_;
+  bool lists_all_;
+  ElfSection entries_;
+  ElfSection text_;
 };
 
-/// A symbol of size 0, as assembly has them, may run to the next one only in a table that lists them all.
-bool add_functions(const ElfFile& elf, std::string_view section_name, bool lists_all, SymbolTable& table) {
-  const SymbolSection symbols(elf, section_name);
-  bool added = false;
-  GElf_Sym symbol;
-  for (uint64_t index = 1; symbols.read(index, symbol); ++index) {
-    const unsigned type = GELF_ST_TYPE(symbol.st_info);
-    const bool local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
-    if (type != STT_FUNC && type != STT_GNU_IFUNC && (type != STT_NOTYPE || local)) continue;
-    if (symbol.st_shndx >= elf.sections().size()) continue;
-    const ElfSection& home = elf.sections()[symbol.st_shndx];
-    const bool unsized = symbol.st_size == 0;
-    if (!home.executable || symbol.st_value - home.address >= home.size || (unsized && !lists_all)) continue;
-    table.add(symbol.st_value, unsized ? home.address + home.size - symbol.st_value : symbol.st_size,
-              symbols.name_of(symbol), {.local = local, .until_next = unsized});
-    added = true;
-  }
-  return added;
+/// Without a version such as "@@GLIBC_2.34".
+std::string_view name_at(SectionWindow& text, uint32_t offset) {
+  const std::string_view name = text.text_at(offset, kMaxNameBytes);
+  return name.substr(0, name.find('@'));
+}
+
+std::optional<SymbolTable> read_whole_list(const ElfFile& elf, const SymbolList& list,
+                                           const std::shared_ptr<MemoryShare>& share) {
+  MemoryClaim claim(share);
+  auto text = list.fits(*share) ? elf.read_whole(list.text(), claim) : std::nullopt;
+  if (!text) return std::nullopt;
+  SymbolTable table(std::move(claim), std::move(*text));
+  list.visit_functions([&table](auto... symbol) { table.add_from_text(symbol...); });
+  if (table.has_left_out()) return std::nullopt;
+  table.finish();
+  return table;
 }
 
 }  // namespace
 
-bool add_full_symbols(const ElfFile& elf, SymbolTable& table) {
-  return add_functions(elf, ".symtab", true, table);
+ElfSymbols::ElfSymbols(const ElfFile& elf, const std::shared_ptr<MemoryShare>& share) {
+  const SymbolList list = SymbolList::best_of(elf);
+  auto table = read_whole_list(elf, list, share);
+  lists_all_ = list.lists_all() && (!table || !table->empty());
+  if (list.lists_all() && !lists_all_) table = read_whole_list(elf, SymbolList(elf, ".dynsym"), share);
+  is_paged_ = !table;
+  if (table) whole_ = std::move(*table);
 }
 
-void add_dynamic_symbols(const ElfFile& elf, SymbolTable& table) {
-  add_functions(elf, ".dynsym", false, table);
+uint64_t ElfSymbols::bytes_to_read(const ElfFile& elf, const MemoryShare& share) {
+  const SymbolList list = SymbolList::best_of(elf);
+  return list.fits(share) ? list.entries().size + list.text().size : 0;
+}
+
+SymbolTable ElfSymbols::read_pages(const ElfFile& elf, std::span<const uint64_t> pages,
+                                   const std::shared_ptr<MemoryShare>& share) {
+  SymbolTable table{MemoryClaim(share)};
+  const SymbolList list = SymbolList::best_of(elf);
+  SectionWindow text(elf, list.text(), kSmallPiece / 4);
+  list.visit_functions([&](uint64_t start, uint64_t size, uint32_t name, SymbolTable::Options options) {
+    // The symbol that would end it may be on a page that is not read.
+    if (options.until_next) size = std::min(size, (((start >> kPageShift) + 1) << kPageShift) - start);
+    const auto page = std::ranges::lower_bound(pages, start >> kPageShift);
+    if (page != pages.end() && *page <= (start + size - 1) >> kPageShift && !table.has_left_out())
+      table.add(start, size, name_at(text, name), options);
+  });
+  table.finish();
+  return table;
+}
+
+void ElfSymbols::add_pages(std::span<const uint64_t> pages, SymbolTable table) {
+  paged_bytes_ += table.memory();
+  const auto shared = std::make_shared<const SymbolTable>(std::move(table));
+  for (const uint64_t page : pages) pages_[page] = shared;
+}
+
+void ElfSymbols::forget() {
+  is_paged_ = true;
+  whole_ = {};
+  pages_ = decltype(pages_)();
+  paged_bytes_ = 0;
+}
+
+std::optional<Symbol> ElfSymbols::find(uint64_t address) const {
+  if (!is_paged_) return whole_.find(address);
+  const auto page = pages_.find(address >> kPageShift);
+  return page == pages_.end() ? std::nullopt : page->second->find(address);
 }
 
 void add_plt_symbols(const ElfFile& elf, SymbolTable& table) {
-  if (!is_unwindable_machine(elf.machine())) return;
+  // That is 65,536 stubs. .rela.dyn serves only a few, and in large programs it is many megabytes.
+  constexpr uint64_t kWorthReading = uint64_t{1} << 20;
+  if (!is_unwindable_machine(elf.machine()) || !elf.is_64_bit()) return;
+  const auto contents = [&elf](const ElfSection* section) {
+    return section != nullptr && section->size <= kWorthReading ? elf.read(*section, 0, section->size) : "";
+  };
   absl::flat_hash_map<uint64_t, std::pair<uint64_t, uint64_t>> stub_of_slot;
   for (const std::string_view name : {".plt", ".plt.sec", ".plt.got"}) {
     const ElfSection* section = elf.section(name);
-    if (section == nullptr) continue;
-    const std::string_view code = elf.contents(*section);
-    const uint64_t size = section->entry_size == 8 ? 8 : 16;
-    for (uint64_t offset = 0; offset < code.size(); offset += size) {
+    const std::string code = contents(section);
+    const uint64_t size = section != nullptr && section->entry_size == 8 ? 8 : 16;
+    for (uint64_t offset = 0; offset < code.size() && stub_of_slot.size() < kWorthReading / 16;
+         offset += size) {
       const uint64_t address = section->address + offset;
-      if (const auto slot = plt_stub_slot(code.substr(offset, size), address))
+      if (const auto slot = plt_stub_slot(std::string_view(code).substr(offset, size), address))
         stub_of_slot[*slot] = {address, size};
     }
   }
-  const SymbolSection symbols(elf, ".dynsym");
+  // Each as the symbol's number and the stub. In order, so that the two lists are read nearly in one pass.
+  std::vector<std::pair<uint64_t, std::pair<uint64_t, uint64_t>>> stubs;
   for (const std::string_view name : {".rela.plt", ".rela.dyn"}) {
-    // .rela.dyn serves only a few stubs, and in large programs it is many megabytes.
-    constexpr uint64_t kWorthReading = uint64_t{1} << 20;
-    const ElfSection* section = elf.section(name);
-    if (section == nullptr || stub_of_slot.empty() || section->size > kWorthReading) continue;
-    Elf_Data* relocations = entries_of(elf, section);
-    GElf_Rela relocation;
-    GElf_Sym symbol;
-    for (int index = 0; gelf_getrela(relocations, index, &relocation) != nullptr; ++index) {
-      const auto stub = stub_of_slot.extract(relocation.r_offset);
-      if (!stub || GELF_R_SYM(relocation.r_info) == 0 || !symbols.read(GELF_R_SYM(relocation.r_info), symbol))
-        continue;
-      table.add(stub.mapped().first, stub.mapped().second, std::string(symbols.name_of(symbol)) + "@plt", {});
+    const std::string relocations = stub_of_slot.empty() ? "" : contents(elf.section(name));
+    for (ByteReader in(relocations); in.remaining() >= sizeof(Elf64_Rela);) {
+      const auto relocation = in.fixed<Elf64_Rela>();
+      if (ELF64_R_SYM(relocation.r_info) == 0) continue;
+      if (const auto stub = stub_of_slot.extract(relocation.r_offset))
+        stubs.emplace_back(ELF64_R_SYM(relocation.r_info), stub.mapped());
     }
+  }
+  std::ranges::sort(stubs);
+  const SymbolList list(elf, ".dynsym");
+  SectionWindow entries(elf, list.entries(), kSmallPiece);
+  for (auto& [number, stub] : stubs) {
+    ByteReader in(entries.at(number * list.entry_bytes(), list.entry_bytes()));
+    number = in.remaining() == list.entry_bytes() ? list.take_entry(in).st_name : 0;
+  }
+  std::ranges::sort(stubs);
+  SectionWindow text(elf, list.text(), kSmallPiece);
+  for (const auto& [name, stub] : stubs) {
+    if (name != 0 && !table.has_left_out())
+      table.add(stub.first, stub.second, std::string(name_at(text, static_cast<uint32_t>(name))) + "@plt",
+                {});
   }
 }
 

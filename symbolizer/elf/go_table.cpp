@@ -38,21 +38,44 @@ std::string_view value_table(ByteReader in) {
   return start.substr(0, start.size() - in.remaining());
 }
 
+/// The same from a file. Nearly all have a few bytes.
+std::string_view value_table_at(SectionWindow& values, uint64_t offset) {
+  constexpr size_t kUsualBytes = 256;
+  constexpr size_t kLongestBytes = size_t{64} << 10;
+  const std::string_view usual = values.at(offset, kUsualBytes);
+  // After the first byte, only the end is a zero.
+  return value_table(
+      ByteReader(usual.find('\0', 1) != std::string_view::npos ? usual : values.at(offset, kLongestBytes)));
+}
+
+const ElfSection* go_section(const ElfFile& elf) {
+  const ElfSection* section = elf.section(".gopclntab");
+  return section != nullptr ? section : elf.section(".data.rel.ro.gopclntab");
+}
+
 }  // namespace
 
-GoTable::GoTable(const ElfFile& elf, SymbolTable* names) {
-  const ElfSection* section = elf.section(".gopclntab");
-  if (section == nullptr) section = elf.section(".data.rel.ro.gopclntab");
+GoTable::GoTable(const ElfFile& elf, SymbolTable* names, const std::shared_ptr<MemoryShare>& share)
+    : claim_(share) {
+  const ElfSection* section = go_section(elf);
   if (section == nullptr || !is_unwindable_machine(elf.machine())) return;
   try {
-    read(elf, elf.contents(*section), names);
+    read(elf, *section, names);
   } catch (const MalformedData&) {
     functions_.clear();
   }
+  functions_.shrink_to_fit();
+  sizes_.shrink_to_fit();
+  claim_.resize((functions_.size() * sizeof(GoFunction)) + sizes_.size());
 }
 
-void GoTable::read(const ElfFile& elf, std::string_view table, SymbolTable* names) {
-  const auto header = ByteReader(table).fixed<GoHeader>();
+uint64_t GoTable::bytes_to_read(const ElfFile& elf) {
+  const ElfSection* section = go_section(elf);
+  return section != nullptr ? section->size : 0;
+}
+
+void GoTable::read(const ElfFile& elf, const ElfSection& table, SymbolTable* names) {
+  const auto header = ByteReader(elf.read(table, 0, sizeof(GoHeader))).fixed<GoHeader>();
   if ((header.magic != kGo118Magic && header.magic != kGo120Magic) || header.pointer_bytes != 8) return;
   text_ = header.text;
   // Where the table leaves it open, Go's code starts the section, unless a C linker has put its own first.
@@ -61,30 +84,39 @@ void GoTable::read(const ElfFile& elf, std::string_view table, SymbolTable* name
     text_ = text->address;
   if (text_ == 0) return;
 
-  const std::string_view records = reader_at(table, header.functions_offset).rest();
-  ByteReader index(records);
-  end_ = index.fixed<uint32_t>();
-  for (uint64_t left = header.functions; left > 0; --left) {
+  // The first three are read in order. Functions share their tables of values, so those are not.
+  constexpr size_t kPieceBytes = size_t{32} << 10;
+  SectionWindow index(elf, table, kPieceBytes);
+  SectionWindow records(elf, table, kPieceBytes);
+  SectionWindow texts(elf, table, kPieceBytes / 8);
+  SectionWindow values(elf, table, 0);
+  for (uint64_t number = 0; number < header.functions; ++number) {
+    const auto [start, place, end] =
+        ByteReader(index.at(header.functions_offset + (8 * number), 12)).fixed<std::array<uint32_t, 3>>();
     // runtime._func.
-    ByteReader record = reader_at(records, index.fixed<uint32_t>());
-    const uint32_t start = std::exchange(end_, index.fixed<uint32_t>());
+    ByteReader record(records.at(header.functions_offset + place, 48));
     const auto fields = record.fixed<std::array<uint32_t, 9>>();
     record.bytes(header.magic == kGo120Magic ? 5 : 1);
     const auto flags = record.fixed<uint8_t>();
-    const std::string_view name =
-        ByteReader(reader_at(table, header.names_offset + fields[1]).rest().substr(0, kMaxNameBytes))
-            .c_string();
-    if (end_ < start || sizes_.size() > table.size()) ByteReader::fail("Go's table is out of order");
-    if (names != nullptr) names->add(text_ + start, end_ - start, name, {});
+    const std::string_view name = texts.text_at(header.names_offset + fields[1], kMaxNameBytes);
+    if (end < start || sizes_.size() > table.size) ByteReader::fail("Go's table is out of order");
 
-    GoFunction& function = functions_.emplace_back(GoFunction{start, static_cast<uint32_t>(sizes_.size())});
+    GoFunction function{start, static_cast<uint32_t>(sizes_.size())};
+    std::string_view sizes;
     // The scheduler runs below mcall, on behalf of no goroutine.
     if ((flags & kTopFrame) != 0 || name == "runtime.mcall") {
       function.kind = UnwindRule::Kind::root;
     } else if ((flags & kSwitchesStack) == 0 && fields[4] != 0) {
       function.kind = UnwindRule::Kind::offset;
-      sizes_ += value_table(reader_at(table, header.values_offset + fields[4]));
+      sizes = value_table_at(values, header.values_offset + fields[4]);
     }
+    // Each list is there twice while it moves to a larger block.
+    has_left_out_ = !claim_.grow(2 * (sizeof function + sizes.size()));
+    if (has_left_out_) return;
+    functions_.push_back(function);
+    sizes_ += sizes;
+    end_ = end;
+    if (names != nullptr) names->add(text_ + start, end - start, name, {});
   }
 }
 

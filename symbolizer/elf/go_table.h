@@ -14,14 +14,17 @@ namespace corescope {
 /// Go has no .eh_frame, and its frame pointers skip the caller of a leaf. For Go 1.18 and later.
 class GoTable {
  public:
-  GoTable() = default;
   /// Empty for any other file. Adds the functions' names to `names`, unless that is null.
-  GoTable(const ElfFile& elf, SymbolTable* names);
+  GoTable(const ElfFile& elf, SymbolTable* names, const std::shared_ptr<MemoryShare>& share);
+
+  static uint64_t bytes_to_read(const ElfFile& elf);
 
   /// Empty if the address is not in Go code.
   std::optional<UnwindRule> rule_at(uint64_t address) const;
 
-  size_t memory() const { return (functions_.size() * sizeof(GoFunction)) + sizes_.size(); }
+  /// True if functions were left out for lack of room.
+  bool has_left_out() const { return has_left_out_; }
+  size_t memory() const { return claim_.bytes(); }
 
  private:
   struct GoFunction {
@@ -30,8 +33,10 @@ class GoTable {
     UnwindRule::Kind kind = UnwindRule::Kind::unknown;
   };
 
-  void read(const ElfFile& elf, std::string_view table, SymbolTable* names);
+  void read(const ElfFile& elf, const ElfSection& table, SymbolTable* names);
 
+  MemoryClaim claim_;
+  bool has_left_out_ = false;
   uint64_t text_ = 0;
   uint32_t end_ = 0;
   std::vector<GoFunction> functions_;

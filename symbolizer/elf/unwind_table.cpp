@@ -1,183 +1,121 @@
 #include "symbolizer/elf/unwind_table.h"
 
-#include <absl/container/flat_hash_map.h>
 #include <dwarf.h>
-#include <elfutils/libdw.h>
 
-#include <cstdlib>
-#include <span>
-
-#include "formats/bytes/byte_reader.h"
+#include <utility>
 
 namespace corescope {
 namespace {
 
-constexpr size_t kMaxExpressionLength = 32;
-constexpr size_t kMaxRows = size_t{1} << 16;
-
-/// Where a frame keeps one of its caller's registers.
-class SavedRegister {
- public:
-  SavedRegister(Dwarf_Frame* frame, unsigned number) {
-    if (dwarf_frame_register(frame, static_cast<int>(number), storage_.data(), &operations_, &count_) != 0) {
-      operations_ = nullptr;
-      count_ = 0;
-    }
+/// In words from the CFA; 0 if the register is not saved; empty if it is saved in a way that a simple rule
+/// cannot hold.
+std::optional<int8_t> slot_of(const FrameRule& rule) {
+  if (rule.kind <= FrameRule::Kind::undefined) return 0;
+  if (rule.kind != FrameRule::Kind::at_offset || rule.offset % 8 != 0 || rule.offset == 0 ||
+      !std::in_range<int8_t>(rule.offset / 8)) {
+    return std::nullopt;
   }
-  SavedRegister(const SavedRegister&) = delete;
-
-  /// libdw also says this of an rbx that the function never touches, so it means nothing for that.
-  bool undefined() const { return count_ == 0 && operations_ != nullptr; }
-  std::span<const Dwarf_Op> location() const { return {operations_, count_}; }
-
-  /// In words from the CFA; 0 if it is not saved; empty if it is saved in a way that a simple rule cannot
-  /// hold.
-  std::optional<int8_t> slot() const {
-    if (count_ == 0) return 0;
-    if (count_ != 2 || operations_[0].atom != DW_OP_call_frame_cfa ||
-        operations_[1].atom != DW_OP_plus_uconst) {
-      return std::nullopt;
-    }
-    const auto offset = static_cast<int64_t>(operations_[1].number);
-    if (offset % 8 != 0 || offset == 0 || !std::in_range<int8_t>(offset / 8)) return std::nullopt;
-    return static_cast<int8_t>(offset / 8);
-  }
-
- private:
-  std::array<Dwarf_Op, 3> storage_{};
-  Dwarf_Op* operations_ = nullptr;
-  size_t count_ = 0;
-};
-
-DwarfExpression copy_of(std::span<const Dwarf_Op> operations) {
-  // An operation that the evaluator refuses.
-  if (operations.size() > kMaxExpressionLength) return {{DW_OP_hi_user}};
-  DwarfExpression expression;
-  for (const Dwarf_Op& operation : operations)
-    expression.push_back({operation.atom, operation.number, operation.number2});
-  return expression;
-}
-
-SymbolTable read_function_ranges(const ElfFile& elf) {
-  SymbolTable functions;
-  const ElfSection* section = elf.section(".eh_frame");
-  Elf_Data* data =
-      section != nullptr ? elf_rawdata(elf_getscn(elf.handle(), section->index), nullptr) : nullptr;
-  if (data == nullptr || data->d_buf == nullptr) return functions;
-  const auto* ident = reinterpret_cast<const unsigned char*>(elf_getident(elf.handle(), nullptr));
-  absl::flat_hash_map<Dwarf_Off, uint8_t> encodings;
-  Dwarf_CFI_Entry entry;
-  for (Dwarf_Off offset = 0, next = 0; dwarf_next_cfi(ident, data, true, offset, &next, &entry) == 0;
-       offset = next) {
-    if (dwarf_cfi_cie_p(&entry)) {
-      // In every augmentation that compilers emit, the encoding of addresses is the last byte.
-      const size_t size = entry.cie.augmentation_data_size;
-      if (size != 0 && entry.cie.augmentation_data != nullptr)
-        encodings[offset] = entry.cie.augmentation_data[size - 1];
-      continue;
-    }
-    const uint8_t encoding = encodings[entry.fde.CIE_pointer];
-    const bool relative = encoding == (DW_EH_PE_pcrel | DW_EH_PE_sdata4);
-    ByteReader in(
-        {reinterpret_cast<const char*>(entry.fde.start), reinterpret_cast<const char*>(entry.fde.end)});
-    if (in.remaining() < 8 || (!relative && encoding != DW_EH_PE_udata4)) continue;
-    const uint64_t here =
-        section->address + static_cast<uint64_t>(entry.fde.start - static_cast<uint8_t*>(data->d_buf));
-    const uint64_t start =
-        relative ? here + static_cast<uint64_t>(int64_t{in.fixed<int32_t>()}) : in.fixed<uint32_t>();
-    functions.add(start, in.fixed<uint32_t>(), "", {});
-  }
-  functions.finish();
-  return functions;
+  return static_cast<int8_t>(rule.offset / 8);
 }
 
 }  // namespace
 
-UnwindTable::UnwindTable(std::unique_ptr<ElfFile> elf) : elf_(std::move(elf)), cfi_(nullptr, dwarf_cfi_end) {
-  if (elf_->section(".eh_frame") != nullptr && is_unwindable_machine(elf_->machine())) {
-    for (const ElfSection& section : elf_->sections()) {
-      if (section.name.starts_with(".eh_frame"))
-        table_bytes_ += std::min(section.size, kMaxElfSectionBytes + 1);
-    }
-    if (table_bytes_ <= kMaxElfSectionBytes) cfi_.reset(dwarf_getcfi_elf(elf_->handle()));
+UnwindTable::UnwindTable(const ElfFile& elf, const std::shared_ptr<MemoryShare>& share) : claim_(share) {
+  if (!is_unwindable_machine(elf.machine())) return;
+  entry_point_ = elf.entry_point();
+  for (const std::string_view name : {".plt", ".plt.sec", ".plt.got", ".iplt"}) {
+    if (const ElfSection* section = elf.section(name))
+      stubs_.push_back(
+          {section->address, section->size, name == ".plt" && elf.section(".dynsym") != nullptr});
   }
-  if (!cfi_) table_bytes_ = 0;
-  elf_->close_file();
+  read_frames(elf);
+}
+
+uint64_t UnwindTable::bytes_to_read(const ElfFile& elf) {
+  const ElfSection* section = elf.section(".eh_frame");
+  return section != nullptr ? section->size : 0;
+}
+
+void UnwindTable::read_frames(const ElfFile& elf) {
+  const ElfSection* section = elf.section(".eh_frame");
+  if (section == nullptr) return;
+  const ElfSection* index = elf.section(".eh_frame_hdr");
+  // An index has 8 bytes for each function, whose entry has at least 16, and it is there twice for a moment.
+  const size_t index_bytes = index != nullptr ? 2 * index->size : section->size;
+  lacking_bytes_ = section->size + index_bytes;
+  if (lacking_bytes_ > claim_.share()->room()) return;
+  auto bytes = elf.read_whole(*section, claim_);
+  const auto listed = bytes && index != nullptr ? elf.read_whole(*index, claim_) : std::string();
+  if (bytes && listed) {
+    frames_ = {std::move(*bytes), section->address, *listed, index != nullptr ? index->address : 0};
+    lacking_bytes_ = 0;
+  }
+  claim_.resize(frames_.memory());
 }
 
 UnwindRule UnwindTable::rule_at(uint64_t address) {
-  const auto cached = ranges_.upper_bound(address);
-  if (cached != ranges_.end() && cached->second.start <= address) return cached->second.rule;
+  const auto found = frames_.row_at(address);
+  if (!found) return rule_without_table(address);
+  const auto& [cfa, registers] = found->row;
+  if (registers[kIp].kind == FrameRule::Kind::undefined) return {UnwindRule::Kind::root};
+  if (cfa.kind == FrameRule::Kind::untouched) return {};
 
-  Dwarf_Frame* found = nullptr;
-  if (dwarf_cfi_addrframe(cfi_.get(), address, &found) != 0) return rule_without_table(address);
-  const std::unique_ptr<Dwarf_Frame, void (*)(void*)> frame(found, std::free);
-  Dwarf_Addr end = 0;
-  bool signal_frame = false;
-  if (dwarf_frame_info(found, nullptr, &end, &signal_frame) != kIp || end <= address) return {};
-  if (cached != ranges_.end() && cached->first == end) {
-    cached->second.start = address;
-    return cached->second.rule;
+  const auto bp_slot = slot_of(registers[kBp]);
+  const auto bx_slot = slot_of(registers[kBx]);
+  if (!found->signal_frame && cfa.kind == FrameRule::Kind::in_register && cfa.number < kIp &&
+      std::in_range<int32_t>(cfa.offset) && slot_of(registers[kIp]) == -1 && bp_slot && bx_slot) {
+    return {UnwindRule::Kind::offset, static_cast<uint8_t>(cfa.number), *bp_slot, *bx_slot,
+            static_cast<int32_t>(cfa.offset)};
   }
-  return ranges_.try_emplace(cached, end, Range{address, translate(found, signal_frame)})->second.rule;
+  return keep_row(*found);
 }
 
-UnwindRule UnwindTable::translate(Dwarf_Frame* frame, bool signal_frame) {
-  const SavedRegister return_address(frame, kIp);
-  if (return_address.undefined()) return {UnwindRule::Kind::root};
-  Dwarf_Op* cfa = nullptr;
-  size_t cfa_length = 0;
-  if (dwarf_frame_cfa(frame, &cfa, &cfa_length) != 0 || cfa_length == 0) return {};
-
-  const auto bp_slot = SavedRegister(frame, kBp).slot();
-  const auto bx_slot = SavedRegister(frame, kBx).slot();
-  const auto offset = static_cast<int64_t>(cfa->number2);
-  if (!signal_frame && cfa_length == 1 && cfa->atom == DW_OP_bregx && cfa->number < kIp &&
-      std::in_range<int32_t>(offset) && return_address.slot() == -1 && bp_slot && bx_slot) {
-    return {UnwindRule::Kind::offset, static_cast<uint8_t>(cfa->number), *bp_slot, *bx_slot,
-            static_cast<int32_t>(offset)};
+DwarfExpression UnwindTable::location_of(const FrameRule& rule) const {
+  using Kind = FrameRule::Kind;
+  if (rule.kind <= Kind::undefined) return {};
+  if (rule.kind == Kind::in_register) return {{DW_OP_regx, rule.number}};
+  DwarfExpression location{{DW_OP_call_frame_cfa}};
+  if (rule.kind == Kind::at_offset || rule.kind == Kind::is_offset) {
+    location.push_back({DW_OP_plus_uconst, static_cast<uint64_t>(rule.offset)});
+  } else {
+    std::ranges::copy(frames_.expression_of(rule), std::back_inserter(location));
   }
+  if (rule.kind == Kind::is_offset || rule.kind == Kind::is_expression)
+    location.push_back({DW_OP_stack_value});
+  return location;
+}
 
-  if (rows_.size() == kMaxRows) return {};
-  UnwindRow& row = rows_.emplace_back();
-  row.signal_frame = signal_frame;
-  row.cfa = copy_of({cfa, cfa_length});
-  for (unsigned number = 0; number < kRegisterCount; ++number) {
-    // The caller's stack pointer is the CFA unless a row says otherwise, which libdw spells out as a rule.
-    row.registers[number] = copy_of(SavedRegister(frame, number).location());
-  }
-  return {.kind = UnwindRule::Kind::row, .value = static_cast<int32_t>(rows_.size() - 1)};
+UnwindRule UnwindTable::keep_row(const FoundRow& found) {
+  // Some thousand rows. Cryptographic assembly has the most, with a few hundred.
+  constexpr size_t kMostRowBytes = size_t{4} << 20;
+  if (const auto kept = kept_rows_.find(found.key); kept != kept_rows_.end()) return kept->second;
+  const FrameRule& cfa = found.row.cfa;
+  UnwindRow row{cfa.kind == FrameRule::Kind::in_register
+                    ? DwarfExpression{{DW_OP_bregx, cfa.number, static_cast<uint64_t>(cfa.offset)}}
+                    : frames_.expression_of(cfa),
+                {},
+                found.signal_frame};
+  size_t operations = row.cfa.capacity();
+  for (unsigned number = 0; number < kRegisterCount; ++number)
+    operations += (row.registers[number] = location_of(found.row.registers[number])).capacity();
+  const size_t bytes = (2 * sizeof row) + (operations * sizeof(DwarfOperation));
+  if (row_bytes_ > kMostRowBytes || !claim_.grow(bytes)) return {};
+  row_bytes_ += bytes;
+  rows_.push_back(std::move(row));
+  return kept_rows_[found.key] = {.kind = UnwindRule::Kind::row,
+                                  .value = static_cast<int32_t>(rows_.size() - 1)};
 }
 
 UnwindRule UnwindTable::rule_without_table(uint64_t address) const {
-  if (!is_unwindable_machine(elf_->machine())) return {};
   // The dynamic loader's entry code has no FDE. It is a few dozen bytes that call and then jump.
   constexpr uint64_t kEntryCodeBytes = 64;
-  if (elf_->entry_point() != 0 && address - elf_->entry_point() < kEntryCodeBytes)
-    return {UnwindRule::Kind::root};
-  for (const ElfSection& section : elf_->sections()) {
-    if (address - section.address >= section.size ||
-        !(section.name.starts_with(".plt") || section.name == ".iplt")) {
-      continue;
-    }
-    const bool lazy = section.name == ".plt" && elf_->section(".dynsym") != nullptr;
+  if (entry_point_ != 0 && address - entry_point_ < kEntryCodeBytes) return {UnwindRule::Kind::root};
+  for (const Stubs& stubs : stubs_) {
+    if (address - stubs.address >= stubs.size) continue;
     return {.kind = UnwindRule::Kind::offset,
-            .value = lazy ? lazy_plt_frame_size(address - section.address) : 8};
+            .value = stubs.is_lazy ? lazy_plt_frame_size(address - stubs.address) : 8};
   }
   return {};
-}
-
-std::optional<uint64_t> UnwindTable::function_start(uint64_t address) {
-  if (!cfi_) return std::nullopt;
-  if (!functions_) functions_ = read_function_ranges(*elf_);
-  const auto function = functions_->find(address);
-  return function ? std::optional(function->start) : std::nullopt;
-}
-
-size_t UnwindTable::memory() const {
-  // libdw keeps about 100 bytes for each FDE that it has looked at.
-  return table_bytes_ + (ranges_.size() * 128) + (rows_.size() * sizeof(UnwindRow)) +
-         (functions_ ? functions_->memory() : 0);
 }
 
 }  // namespace corescope

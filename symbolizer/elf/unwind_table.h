@@ -1,51 +1,54 @@
 #pragma once
 
-#include <absl/container/btree_map.h>
+#include <absl/container/flat_hash_map.h>
 
-#include <memory>
 #include <optional>
 #include <vector>
 
+#include "symbolizer/elf/call_frames.h"
 #include "symbolizer/elf/elf_file.h"
-#include "symbolizer/names/symbol_table.h"
-#include "symbolizer/unwind/unwind_rule.h"
-
-struct Dwarf_CFI_s;
-struct Dwarf_Frame_s;
 
 namespace corescope {
 
-/// A module's .eh_frame, turned into small rules by libdw as addresses are asked for. Belongs to one thread.
+/// A module's .eh_frame, turned into small rules as addresses are asked for. Belongs to one thread at a time.
 class UnwindTable {
  public:
-  /// Reads all that it will need from `elf`, and then needs no descriptor.
-  explicit UnwindTable(std::unique_ptr<ElfFile> elf);
+  /// Reads all that it will need from `elf`.
+  UnwindTable(const ElfFile& elf, const std::shared_ptr<MemoryShare>& share);
+
+  static uint64_t bytes_to_read(const ElfFile& elf);
 
   UnwindRule rule_at(uint64_t address);
   const UnwindRow& row(UnwindRule rule) const { return rows_[static_cast<size_t>(rule.value)]; }
 
   /// Where the function around `address` starts, by its FDE.
-  std::optional<uint64_t> function_start(uint64_t address);
+  std::optional<uint64_t> function_start(uint64_t address) const { return frames_.function_start(address); }
 
-  size_t memory() const;
+  /// The room that the table would have needed, if it was left out for lack of that; otherwise 0.
+  size_t lacking_bytes() const { return lacking_bytes_; }
+  size_t memory() const { return claim_.bytes(); }
 
  private:
-  struct Range {
-    uint64_t start;
-    UnwindRule rule;
+  /// A PLT, for which lld emits no unwind information.
+  struct Stubs {
+    uint64_t address = 0;
+    uint64_t size = 0;
+    bool is_lazy = false;
   };
 
-  UnwindRule translate(Dwarf_Frame_s* frame, bool signal_frame);
+  void read_frames(const ElfFile& elf);
+  UnwindRule keep_row(const FoundRow& found);
+  DwarfExpression location_of(const FrameRule& rule) const;
   UnwindRule rule_without_table(uint64_t address) const;
 
-  std::unique_ptr<ElfFile> elf_;
-  std::unique_ptr<Dwarf_CFI_s, int (*)(Dwarf_CFI_s*)> cfi_;
-  size_t table_bytes_ = 0;
-  /// By the end of each row. libdw's start of a row is too early after DW_CFA_restore_state, so a range
-  /// starts at the lowest address that was really asked for.
-  absl::btree_map<uint64_t, Range> ranges_;
+  MemoryClaim claim_;
+  size_t lacking_bytes_ = 0;
+  CallFrames frames_;
+  uint64_t entry_point_ = 0;
+  std::vector<Stubs> stubs_;
   std::vector<UnwindRow> rows_;
-  std::optional<SymbolTable> functions_;
+  size_t row_bytes_ = 0;
+  absl::flat_hash_map<uint64_t, UnwindRule> kept_rows_;
 };
 
 }  // namespace corescope

@@ -5,10 +5,10 @@
 namespace corescope {
 namespace {
 
-/// The most that one call reads, and the most that is held. Past the latter, the oldest names are lost.
+/// The most that one call reads. It starts that far from the end.
 constexpr size_t kMaxReadBytes = size_t{16} << 20;
-constexpr size_t kMaxHeldBytes = size_t{64} << 20;
-constexpr size_t kBytesPerEntry = 112;
+constexpr size_t kPieceBytes = size_t{128} << 10;
+constexpr size_t kBytesPerEntry = 144;
 constexpr size_t kMaxJitNameBytes = 1024;
 constexpr size_t kTailBytes = 256;
 
@@ -23,6 +23,12 @@ std::optional<uint64_t> take_hex(std::string_view& line) {
 
 }  // namespace
 
+void JitMap::forget_names() {
+  entries_ = {};
+  claim_.resize(0);
+  has_left_out_ = true;
+}
+
 size_t JitMap::add_lines(std::string_view text) {
   const size_t whole = text.rfind('\n') + 1;
   for (text = text.substr(0, whole); !text.empty();) {
@@ -31,10 +37,11 @@ size_t JitMap::add_lines(std::string_view text) {
     const auto size = take_hex(line);
     const std::string_view name = trimmed(line).substr(0, kMaxJitNameBytes);
     if (!start || !size || name.empty()) continue;
-    name_bytes_ += name.size() + kBytesPerEntry;
-    if (name_bytes_ > kMaxHeldBytes) {
-      entries_ = {};
-      name_bytes_ = 0;
+    const size_t bytes = name.size() + kBytesPerEntry;
+    if (claim_.bytes() > claim_.share()->limit() / 3 * 2 || !claim_.grow(bytes)) {
+      // A line that is left out may override any that is held.
+      forget_names();
+      if (!claim_.grow(bytes)) continue;
     }
     entries_.assign(*start, *size, std::make_shared<const Entry>(Entry{*start, std::string(name)}));
   }
@@ -47,17 +54,22 @@ void JitMap::follow(const File& file) {
   const bool touched =
       status.st_mtim.tv_sec != modified_.tv_sec || status.st_mtim.tv_nsec != modified_.tv_nsec;
   if (!file || (size == offset_ && !touched)) return;
-  if (size <= offset_ || file.read_at(offset_ - tail_.size(), tail_.size()) != tail_) *this = {};
+  if (size <= offset_ || file.read_at(offset_ - tail_.size(), tail_.size()) != tail_)
+    *this = JitMap(MemoryClaim(claim_.share()));
   modified_ = status.st_mtim;
   if (size - offset_ > kMaxReadBytes) {
     // What is skipped may override what is held. The first line read is cut, and is skipped too.
-    entries_ = {};
-    name_bytes_ = 0;
+    forget_names();
     offset_ = size - kMaxReadBytes;
     offset_ += file.read_at(offset_, kMaxNameBytes).find('\n') + 1;
   }
-  const std::string text = file.read_at(offset_, size - std::min(offset_, size));
-  offset_ += add_lines(text);
+  while (offset_ < size) {
+    const std::string text = file.read_at(offset_, std::min<uint64_t>(size - offset_, kPieceBytes));
+    const size_t used = add_lines(text);
+    if (used == 0 && text.size() < kPieceBytes) break;
+    // A whole piece with no line end is no line of a map.
+    offset_ += used == 0 ? text.size() : used;
+  }
   const size_t tail = std::min<uint64_t>(offset_, kTailBytes);
   tail_ = file.read_at(offset_ - tail, tail);
 }

@@ -14,6 +14,9 @@ namespace corescope {
 /// The names that a runtime writes to /tmp/perf-PID.map, as lines of "START SIZE name" in hexadecimal.
 class JitMap {
  public:
+  /// It takes at most two thirds of the claim's share.
+  explicit JitMap(MemoryClaim claim = MemoryClaim()) : claim_(std::move(claim)) {}
+
   /// Later lines override earlier ones. Returns the bytes used: a last line with no newline is left.
   size_t add_lines(std::string_view text);
 
@@ -22,14 +25,21 @@ class JitMap {
 
   std::optional<Symbol> find(uint64_t address) const;
 
+  bool empty() const { return entries_.size() == 0; }
+  /// True if the file has names that are not held: the oldest ones.
+  bool has_left_out() const { return has_left_out_; }
+
  private:
   struct Entry {
     uint64_t start = 0;
     std::string name;
   };
 
+  void forget_names();
+
+  MemoryClaim claim_;
   RangeMap<std::shared_ptr<const Entry>> entries_;
-  size_t name_bytes_ = 0;
+  bool has_left_out_ = false;
   uint64_t offset_ = 0;
   std::string tail_;  ///< The last bytes that were used, to tell an append from a rewrite.
   timespec modified_{};

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "symbolizer/memory_share.h"
+
 namespace corescope {
 
 /// Longer names are cut. Real ones, from C++ templates, reach tens of kilobytes.
@@ -26,7 +28,17 @@ class SymbolTable {
     uint16_t tag = 0;
   };
 
+  SymbolTable() = default;
+  /// `claim` holds the bytes of `text`, which has names that end in NULs, as an ELF string table does.
+  explicit SymbolTable(MemoryClaim claim, std::string text = {});
+
+  /// Both leave the symbol out if there is no room for it.
   void add(uint64_t start, uint64_t size, std::string_view name, Options options);
+  /// The name is in the constructor's text. It ends before a version such as "@@GLIBC_2.34".
+  void add_from_text(uint64_t start, uint64_t size, uint32_t name_offset, Options options);
+
+  /// What a symbol takes while the table is built, apart from its name.
+  static constexpr size_t kBytesPerSymbol = 56;
 
   /// Call after the last `add`. Of several names for one address, keeps the one that people know.
   void finish();
@@ -34,7 +46,8 @@ class SymbolTable {
   std::optional<Symbol> find(uint64_t address) const;
 
   bool empty() const { return entries_.empty(); }
-  size_t memory() const { return (entries_.size() * sizeof(Entry)) + names_.size() + (buckets_.size() * 4); }
+  bool has_left_out() const { return has_left_out_; }
+  size_t memory() const { return claim_.bytes(); }
 
  private:
   struct Entry {
@@ -45,9 +58,17 @@ class SymbolTable {
     Options options;
   };
 
-  std::string_view name_of(const Entry& entry) const { return {&names_[entry.name_offset], entry.name_size}; }
+  /// As a `name_size`. Most names are never asked for, and finding each one's end would touch them all.
+  static constexpr uint32_t kUnmeasured = UINT32_MAX;
+
+  bool make_room(size_t bytes);
+  std::string_view name_of(const Entry& entry) const;
+  void sort_entries();
   void build_buckets();
 
+  MemoryClaim claim_;
+  size_t unused_bytes_ = 0;  ///< Of the claim.
+  bool has_left_out_ = false;
   std::vector<Entry> entries_;
   std::string names_;
   /// The first entry at or after each multiple of 2^`bucket_shift_` from the lowest address. It saves most

@@ -146,7 +146,7 @@ std::unique_ptr<LineTable> LineTable::find(const Module& module, const FileSearc
     if (!state->debug) state->debug = with_lines(File::open_regular(place), module.build_id);
   }
   if (const auto elf = state->debug ? nullptr : ElfFile::open(program.reopen_regular())) {
-    if (const auto linked = find_debug_file(*elf, path, open))
+    if (const auto linked = find_debug_file(debug_link_of(*elf, path), open))
       state->debug = with_lines(linked->file().reopen_regular(), module.build_id);
   }
   if (!state->debug && !server.empty())

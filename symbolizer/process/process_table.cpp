@@ -1,22 +1,30 @@
 #include "symbolizer/process/process_table.h"
 
+#include <absl/container/flat_hash_set.h>
+
 namespace corescope {
 namespace {
 
 /// The exit record comes before a task's last instructions, which can take long if it frees much memory.
 constexpr Nanos kKeptAfterExit = 2s;
 
-void add_mapping(Process& process, const MmapRecord& mmap, MonoTime time) {
-  if (process.code.use_count() > 1) process.code = std::make_shared<AddressSpace>(*process.code);
-  process.code->assign(mmap.start, mmap.length, std::make_shared<Mapping>(Mapping{mmap, time, {}, nullptr}));
-}
+/// A hash table is between half full and full.
+constexpr size_t kBytesPerTask = 2 * sizeof(Task);
+constexpr size_t kBytesPerProcess = sizeof(Process) + sizeof(AddressSpace) + 256;
 
 }  // namespace
+
+std::shared_ptr<Process> ProcessTable::find_process(Pid pid) const {
+  const auto known = processes_.find(pid);
+  return known != processes_.end() ? known->second.lock() : nullptr;
+}
 
 std::shared_ptr<Process> ProcessTable::start_process(Pid pid) {
   auto process = std::make_shared<Process>();
   process->pid = pid;
+  process->active_at = now_;
   processes_[pid] = process;
+  bytes_at_most_ += kBytesPerProcess;
   return process;
 }
 
@@ -26,6 +34,7 @@ Task& ProcessTable::start_task(Pid tid, std::shared_ptr<Process> process, std::s
   task.tid = tid;
   task.process = std::move(process);
   task.comm = std::move(comm);
+  bytes_at_most_ += kBytesPerTask;
   return task;
 }
 
@@ -33,41 +42,96 @@ Task& ProcessTable::task_of(Pid pid, Pid tid) {
   if (const auto found = tasks_.find(tid); found != tasks_.end() && found->second.process->pid == pid) {
     return found->second;
   }
-  const auto known = processes_.find(pid);
-  auto process = known != processes_.end() ? known->second.lock() : nullptr;
+  auto process = find_process(pid);
   if (!process) process = start_process(pid);
-  // Its birth was not seen, so more may be missing.
-  process->losses_seen = 0;
+  // Its birth was not seen, so more may be missing. Reading a process that is too large again would not help.
+  if (!process->is_partial) process->losses_seen = 0;
   return start_task(tid, std::move(process), {});
 }
 
-void ProcessTable::overwrite(const std::shared_ptr<Process>& process, const ProcessSnapshot& snapshot) {
-  const MonoTime now = machine_.now();
-  const auto before = std::exchange(process->code, std::make_shared<AddressSpace>());
+const Task* ProcessTable::find_task(const Process& process, Pid tid) const {
+  const auto found = tasks_.find(tid);
+  return found != tasks_.end() && found->second.process.get() == &process ? &found->second : nullptr;
+}
+
+void ProcessTable::add_mapping(Process& process, const MmapRecord& mmap, MonoTime time) {
+  if (process.code.use_count() > 1) {
+    process.code = std::make_shared<AddressSpace>(*process.code);
+    bytes_at_most_ += process.code->size() * AddressSpace::kBytesPerRange;
+  }
+  auto mapping = std::make_shared<Mapping>(Mapping{mmap, time});
+  bytes_at_most_ += mapping->memory() + (2 * AddressSpace::kBytesPerRange);
+  process.code->assign(mmap.start, mmap.length, std::move(mapping));
+}
+
+void ProcessTable::overwrite_code(Process& process, const ProcessSnapshot& snapshot, MonoTime asked_at) {
+  const auto before = std::exchange(process.code, std::make_shared<AddressSpace>());
+  // What was mapped while the answer was on its way may not be in it. Anonymous ranges may have been joined,
+  // and must not cover a file of the answer.
+  const auto keep_newer = [&](bool anonymous) {
+    before->for_each([&](const AddressSpace::Range& range) {
+      if (range.value->mapped_at > asked_at && is_anonymous(range.value->record.path) == anonymous)
+        process.code->assign(range.start, range.end - range.start, range.value);
+    });
+  };
+  keep_newer(/*anonymous=*/true);
   for (const MmapRecord& mmap : snapshot.mappings) {
     // A mapping that we knew keeps its module: the file may be out of reach by now.
     const auto* known = before->find(mmap.start);
     const MmapRecord* old = known != nullptr ? &known->value->record : nullptr;
     if (old != nullptr && old->identity.inode == mmap.identity.inode && old->path == mmap.path &&
         old->start - old->file_offset == mmap.start - mmap.file_offset) {
-      process->code->assign(mmap.start, mmap.length, known->value);
+      process.code->assign(mmap.start, mmap.length, known->value);
     } else {
-      add_mapping(*process, mmap, now);
+      add_mapping(process, mmap, asked_at);
     }
   }
+  keep_newer(/*anonymous=*/false);
+}
+
+void ProcessTable::overwrite(const std::shared_ptr<Process>& process, const ProcessSnapshot& snapshot,
+                             MonoTime asked_at) {
+  overwrite_code(*process, snapshot, asked_at);
   process->parent = snapshot.parent;
-  process->losses_seen = losses_;
+  process->is_partial = snapshot.is_partial;
   for (const CommRecord& thread : snapshot.threads) {
-    start_task(thread.tid, process, thread.comm);
+    const Task* known = find_task(*process, thread.tid);
+    const bool exited = known != nullptr && known->exited;
+    start_task(thread.tid, process, thread.comm).exited = exited;
     if (thread.tid == snapshot.pid) process->name = thread.comm;
   }
+  keep_budget();
 }
 
 void ProcessTable::add_running(const ProcessSnapshot& snapshot) {
-  overwrite(start_process(snapshot.pid), snapshot);
+  const auto process = start_process(snapshot.pid);
+  process->losses_seen = losses_;
+  overwrite(process, snapshot, machine_.now());
 }
 
-void ProcessTable::apply(const ForkRecord& fork) {
+WaitPointer ProcessTable::read_again(const std::shared_ptr<Process>& process, Pid sampled_thread) {
+  if (is_running(process->reading)) return process->reading;
+  const MonoTime now = machine_.now();
+  const auto take = [this, weak = std::weak_ptr(process), now, sampled_thread,
+                     losses = losses_](const std::optional<ProcessSnapshot>& snapshot) {
+    const auto known = weak.lock();
+    if (!known) return;
+    known->losses_seen = losses;
+    if (snapshot && find_process(known->pid) == known) {
+      overwrite(known, *snapshot, now);
+      return;
+    }
+    // It is gone or runs another program, and may have run a third since we last heard of it.
+    known->code = std::make_shared<AddressSpace>();
+    if (find_task(*known, sampled_thread) != nullptr) apply(ExitRecord{known->pid, sampled_thread}, now);
+  };
+  return process->reading = send_errand(
+             errands_, Errand::kProc, now,
+             [pid = process->pid](Machine& machine) { return machine.read_process(pid); }, take);
+}
+
+void ProcessTable::apply(const ForkRecord& fork, MonoTime time) {
+  now_ = time;
   if (fork.tid <= 0) return;
   const Task& parent_task = task_of(fork.parent_pid, fork.parent_tid);
   std::string comm = parent_task.comm;
@@ -77,13 +141,17 @@ void ProcessTable::apply(const ForkRecord& fork) {
     process->parent = parent->pid;
     process->name = comm;
     if (!fork.is_synthetic) process->code = parent->code;
+    process->is_partial = parent->is_partial;
     process->cgroup = parent->cgroup;
     process->losses_seen = parent->losses_seen;
+    bytes_at_most_ += process->cgroup.size();
   }
   start_task(fork.tid, std::move(process), std::move(comm));
+  keep_budget();
 }
 
-void ProcessTable::apply(const CommRecord& comm) {
+void ProcessTable::apply(const CommRecord& comm, MonoTime time) {
+  now_ = time;
   if (comm.tid <= 0) return;
   Task& task = task_of(comm.pid, comm.tid);
   if (comm.is_exec) {
@@ -95,18 +163,20 @@ void ProcessTable::apply(const CommRecord& comm) {
     process->cgroup = old->cgroup;
     process->losses_seen = losses_;
     start_task(comm.tid, std::move(process), comm.comm);
-    return;
+  } else {
+    task.comm = comm.comm;
+    task.dictionary_number = 0;
+    if (comm.tid == comm.pid) task.process->name = comm.comm;
   }
-  task.comm = comm.comm;
-  task.dictionary_number = 0;
-  if (comm.tid == comm.pid) task.process->name = comm.comm;
+  keep_budget();
 }
 
 void ProcessTable::apply(const MmapRecord& mmap, MonoTime time) {
+  now_ = time;
   if (mmap.pid <= 0) return;
-  const auto known = processes_.find(mmap.pid);
-  const auto process = known != processes_.end() ? known->second.lock() : nullptr;
+  const auto process = find_process(mmap.pid);
   add_mapping(process ? *process : *task_of(mmap.pid, mmap.pid).process, mmap, time);
+  keep_budget();
 }
 
 void ProcessTable::apply(const ExitRecord& exit, MonoTime time) {
@@ -116,19 +186,10 @@ void ProcessTable::apply(const ExitRecord& exit, MonoTime time) {
   exits_.emplace_back(time, exit.tid);
 }
 
-Task& ProcessTable::sampled_task(Pid pid, Pid tid) {
+Task& ProcessTable::sampled_task(Pid pid, Pid tid, MonoTime time) {
   Task& task = task_of(pid, tid);
-  if (task.process->losses_seen == losses_ || pid <= 0 || !machine_.is_running()) return task;
-  const std::shared_ptr<Process> process = task.process;
-  if (const auto snapshot = machine_.read_process(pid)) {
-    overwrite(process, *snapshot);
-  } else {
-    // It is gone, and may have run another program since we last heard of it.
-    process->code = std::make_shared<AddressSpace>();
-    process->losses_seen = losses_;
-    apply(ExitRecord{pid, tid}, machine_.now());
-  }
-  return tasks_[tid];
+  task.process->active_at = now_ = time;
+  return task;
 }
 
 std::vector<Pid> ProcessTable::lineage(const Process& process) const {
@@ -136,8 +197,7 @@ std::vector<Pid> ProcessTable::lineage(const Process& process) const {
   std::vector<Pid> pids{process.pid};
   for (Pid next = process.parent; next > 0 && pids.size() < kGenerations;) {
     pids.push_back(next);
-    const auto known = processes_.find(next);
-    const auto ancestor = known != processes_.end() ? known->second.lock() : nullptr;
+    const auto ancestor = find_process(next);
     next = ancestor ? ancestor->parent : -1;
   }
   return pids;
@@ -153,16 +213,60 @@ void ProcessTable::forget_exited(MonoTime now) {
       processes_.erase(known);
     }
   }
-  if (losses_swept_ != losses_) forget_distrusted();
+  keep_budget();
 }
 
-void ProcessTable::forget_distrusted() {
-  // Lost exits would otherwise pile up for ever. A live process is simply read again when it is sampled.
-  constexpr size_t kWorthSweeping = 20'000;
-  losses_swept_ = losses_;
-  if (tasks_.size() < kWorthSweeping) return;
-  absl::erase_if(tasks_, [this](const auto& entry) { return entry.second.process->losses_seen != losses_; });
-  absl::erase_if(processes_, [](const auto& entry) { return entry.second.expired(); });
+void ProcessTable::forget_jit_names(MonoTime time) {
+  for (const auto& [pid, weak] : processes_) {
+    if (const auto process = weak.lock(); process && process->active_at < time) process->jit.reset();
+  }
+}
+
+absl::flat_hash_map<const Process*, size_t> ProcessTable::memory_of_each() const {
+  absl::flat_hash_map<const Process*, size_t> bytes;
+  // Many processes can share one large space.
+  absl::flat_hash_map<const AddressSpace*, size_t> parts;
+  for (const auto& [tid, task] : tasks_) {
+    const auto [entry, is_new] = bytes.try_emplace(task.process.get());
+    entry->second += kBytesPerTask;
+    if (!is_new) continue;
+    const std::shared_ptr<AddressSpace>& code = task.process->code;
+    size_t& part = parts[code.get()];
+    if (part == 0) part = 1 + (code->memory() / static_cast<size_t>(code.use_count()));
+    entry->second += kBytesPerProcess + task.process->cgroup.size() + part;
+  }
+  return bytes;
+}
+
+size_t ProcessTable::memory() const {
+  size_t total = 0;
+  for (const auto& [process, bytes] : memory_of_each()) total += bytes;
+  return total;
+}
+
+void ProcessTable::keep_budget() {
+  if (bytes_at_most_ < most_bytes_) return;
+  bytes_at_most_ = 0;
+  std::vector<std::tuple<double, size_t, const Process*>> ranked;
+  for (const auto& [process, bytes] : memory_of_each()) {
+    const Nanos idle = std::clamp<Nanos>(now_ - process->active_at, 0s, 1min);
+    ranked.emplace_back(static_cast<double>(bytes) * to_seconds(idle + 1s), bytes, process);
+    bytes_at_most_ += bytes;
+  }
+  std::ranges::sort(ranked, std::greater());
+  // The quarter that is left free pays for the next count.
+  absl::flat_hash_set<const Process*> forgotten;
+  for (const auto& [rank, bytes, process] : ranked) {
+    if (bytes_at_most_ <= most_bytes_ / 4 * 3) break;
+    forgotten.insert(process);
+    bytes_at_most_ -= bytes;
+  }
+  absl::erase_if(processes_, [&](const auto& entry) {
+    const auto process = entry.second.lock();
+    return !process || forgotten.contains(process.get());
+  });
+  absl::erase_if(tasks_, [&](const auto& entry) { return forgotten.contains(entry.second.process.get()); });
+  if (!forgotten.empty()) tasks_.rehash(0);
 }
 
 }  // namespace corescope

@@ -7,36 +7,30 @@
 #include <string>
 
 #include "formats/model/dictionary_builder.h"
-#include "symbolizer/machine.h"
-#include "symbolizer/process/range_map.h"
+#include "symbolizer/memory_share.h"
+#include "symbolizer/process/address_space.h"
 
 namespace corescope {
 
-class CodeModule;
 class JitCode;
-
-/// One executable mapping, shared by the processes that inherit it.
-struct Mapping {
-  MmapRecord record;
-  MonoTime mapped_at;
-  /// Found when the mapping is first sampled. `module` may be used only while `owner` lives.
-  std::weak_ptr<CodeModule> owner;
-  CodeModule* module = nullptr;
-};
-
-using AddressSpace = RangeMap<std::shared_ptr<Mapping>>;
 
 struct Process {
   Pid pid = -1;
   Pid parent = -1;
-  std::string name;
-  /// Shared with the parent until either maps something.
+  /// Shared with the parent, and with samples that wait, until something is mapped.
   std::shared_ptr<AddressSpace> code = std::make_shared<AddressSpace>();
-  std::shared_ptr<JitCode> jit;
-  std::string cgroup;
-  MonoTime cgroup_read_at;
   /// Records of it may have been lost if this differs from the table's count of losses.
   uint64_t losses_seen = 0;
+  MonoTime active_at;  ///< Its birth or its latest sample.
+  std::string name;
+  std::shared_ptr<JitCode> jit;
+  /// The latest reading of it from the machine.
+  WaitPointer reading;
+  bool is_partial = false;  ///< That reading left threads or mappings out.
+  std::string cgroup;
+  MonoTime cgroup_read_at;
+  uint64_t cgroup_id = UINT64_MAX;  ///< That of the sample for which it was read.
+  WaitPointer cgroup_reading;
 };
 
 struct Task {
@@ -54,42 +48,69 @@ struct Task {
 /// The threads and processes of a machine as of the last record, which must come in time order.
 class ProcessTable {
  public:
-  explicit ProcessTable(Machine& machine) : machine_(machine) {}
+  /// Past `most_bytes` it forgets the largest and least active processes. One that is sampled afterwards is
+  /// read from the machine again.
+  ProcessTable(Machine& machine, Errands& errands, size_t most_bytes = MemoryShare::kUnlimited)
+      : machine_(machine), errands_(errands), most_bytes_(most_bytes) {}
 
   void add_running(const ProcessSnapshot& snapshot);
 
-  void apply(const ForkRecord& fork);
-  void apply(const CommRecord& comm);
+  void apply(const ForkRecord& fork, MonoTime time);
+  void apply(const CommRecord& comm, MonoTime time);
   void apply(const MmapRecord& mmap, MonoTime time);
   void apply(const ExitRecord& exit, MonoTime time);
 
   /// Some records were lost: each process is read from the machine again when it is next sampled.
   void distrust_all() { ++losses_; }
+  void distrust(Pid pid) {
+    if (const auto process = find_process(pid)) process->losses_seen = 0;
+  }
 
   /// Never fails: a task that nobody knows has no name and no code. Valid until the table next changes.
-  Task& sampled_task(Pid pid, Pid tid);
+  Task& sampled_task(Pid pid, Pid tid, MonoTime time);
+  /// Null if it has gone, or is by now another process's.
+  const Task* find_task(const Process& process, Pid tid) const;
+
+  /// True if no record of the process is missing for a sample at `time`.
+  bool knows(const Process& process, MonoTime time) const {
+    return process.losses_seen == losses_ || process.pid <= 0 || !machine_.is_running() ||
+           (process.reading && process.reading->is_over && process.reading->since > time);
+  }
+  /// Reads it from the machine, unless that is under way. Null if the errand is refused.
+  WaitPointer read_again(const std::shared_ptr<Process>& process, Pid sampled_thread);
 
   /// The process, and then the ancestors that are still known.
   std::vector<Pid> lineage(const Process& process) const;
 
-  /// Forgets tasks that exited a while before `now`, and some whose exit may have been lost.
   void forget_exited(MonoTime now);
+  /// Frees the generated names of the processes that have not been sampled since `time`.
+  void forget_jit_names(MonoTime time);
 
   size_t task_count() const { return tasks_.size(); }
+  /// Walks the whole table.
+  size_t memory() const;
 
  private:
+  std::shared_ptr<Process> find_process(Pid pid) const;
   Task& task_of(Pid pid, Pid tid);
   Task& start_task(Pid tid, std::shared_ptr<Process> process, std::string comm);
   std::shared_ptr<Process> start_process(Pid pid);
-  void overwrite(const std::shared_ptr<Process>& process, const ProcessSnapshot& snapshot);
-  void forget_distrusted();
+  void add_mapping(Process& process, const MmapRecord& mmap, MonoTime time);
+  void overwrite(const std::shared_ptr<Process>& process, const ProcessSnapshot& snapshot, MonoTime asked_at);
+  void overwrite_code(Process& process, const ProcessSnapshot& snapshot, MonoTime asked_at);
+  absl::flat_hash_map<const Process*, size_t> memory_of_each() const;
+  void keep_budget();
 
   Machine& machine_;
+  Errands& errands_;
+  size_t most_bytes_;
+  /// What was counted last, and all that has been added since. Nothing that is freed is taken off.
+  size_t bytes_at_most_ = 0;
+  MonoTime now_;
   absl::flat_hash_map<Pid, Task> tasks_;
   absl::flat_hash_map<Pid, std::weak_ptr<Process>> processes_;
   std::deque<std::pair<MonoTime, Pid>> exits_;
   uint64_t losses_ = 1;
-  uint64_t losses_swept_ = 1;
 };
 
 }  // namespace corescope

@@ -35,6 +35,12 @@ class RangeMap {
     return found != by_end_.end() && found->second.start <= address ? &found->second : nullptr;
   }
 
+  /// In order of address.
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    for (const auto& [end, range] : by_end_) visit(range);
+  }
+
   size_t size() const { return by_end_.size(); }
 
  private:

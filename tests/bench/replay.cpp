@@ -3,11 +3,16 @@
 // draining, ordering, unwinding, naming, encoding and writing. Stack bytes stay in memory.
 
 #include <fmt/format.h>
+#include <sys/resource.h>
 
+#include <numeric>
 #include <thread>
 
 #include "formats/text/console.h"
 #include "formats/text/scanning.h"
+#include "recorder/control/memory_budget.h"
+#include "recorder/control/own_process.h"
+#include "recorder/errands/running_processes.h"
 #include "recorder/events/sampler.h"
 #include "recorder/host/host_facts.h"
 #include "recorder/host/live_machine.h"
@@ -28,19 +33,27 @@ Nanos time_on(clockid_t clock) {
   return time.tv_sec * 1s + Nanos(time.tv_nsec);
 }
 
+/// Files are read in child processes.
+Nanos time_of_children() {
+  rusage used{};
+  ::getrusage(RUSAGE_CHILDREN, &used);
+  return (used.ru_utime.tv_sec + used.ru_stime.tv_sec) * 1s +
+         (used.ru_utime.tv_usec + used.ru_stime.tv_usec) * 1us;
+}
+
 /// Stands in for the kernel of the larger machine, so its time is not the recorder's.
 class Relay {
  public:
-  Relay(const Sampler& sampler, size_t cpus) : sampler_(sampler) {
+  Relay(const EventRings& source, size_t cpus) : source_(source) {
     for (size_t cpu = 0; cpu < cpus; ++cpu) rings.emplace_back(ring_bytes_for({}, 1, cpus));
   }
 
   void run() {
     const Nanos before = time_on(CLOCK_THREAD_CPUTIME_ID);
-    const std::vector<CpuId> sources = sampler_.open_cpus();
+    const std::vector<CpuId> sources = source_.open_cpus();
     const size_t share = rings.size() / sources.size();
     for (size_t source = 0; source < sources.size(); ++source) {
-      Ring& ring = *sampler_.ring(sources[source]);
+      Ring& ring = *source_.ring(sources[source]);
       for (Ring::Record record = ring.peek(); !record.bytes.empty(); record = ring.peek()) {
         // A ring takes records of one source only, so that it is in time order.
         if (!rings[(source * share) + (next_++ % share)].write(record.bytes)) ++overflows;
@@ -56,30 +69,32 @@ class Relay {
   Nanos cpu_time{};
 
  private:
-  const Sampler& sampler_;
+  const EventRings& source_;
   size_t next_ = 0;
 };
 
 int replay(const std::string& folder, size_t cpus, Nanos length) {
+  return_freed_memory_promptly();
   const double frequency =
       static_cast<double>(kDefaultFrequency * cpus) / static_cast<double>(OnlineCpus({}).read().size());
   Sampler sampler({{encode_event("cpu-clock")}, {.frequency = frequency}}, {}, print_warning);
-  LiveMachine machine;
-  Symbolizer symbolizer(machine);
-  for (const Pid pid : list_processes({})) {
-    if (const auto process = machine.read_process(pid)) symbolizer.add_running(*process);
-  }
-  Relay relay(sampler, cpus);
+  const MemoryBudget budget = divide_memory(default_memory(cpus), cpus * ring_bytes_for({}, 1, cpus), false);
+  const auto machine = std::make_shared<LiveMachine>();
   BatchQueue queue;
+  ErrandThreads errands(machine, 0, [&queue] { queue.wake(); });
+  Symbolizer symbolizer(*machine, errands, budget.symbolizer);
+  add_running_processes(list_processes({}), errands, symbolizer);
+  Relay relay(sampler.rings(), cpus);
   const MonoTime start = sample_clock_now();
-  Drainer drainer(sampler.decoder(), queue, start);
+  Drainer drainer(sampler.rings().decoder(), queue, start, budget.queue);
   const auto setup = std::make_shared<SegmentHeader>();
   setup->events = {{"cpu-clock", sampling_period(kDefaultFrequency), true, true}};
   for (size_t cpu = 0; cpu < cpus; ++cpu)
     drainer.set_ring(setup->cpus.emplace_back(id_at<CpuId>(cpu)), relay.rings[cpu].reader());
   FolderWriter writer(folder, {}, print_warning);
-  SegmentStream stream(symbolizer, writer, {});
-  NamingThread naming(queue, stream, [] {});
+  SegmentStream stream(symbolizer, writer, {.dictionary_bytes = budget.dictionary},
+                       std::make_shared<SideInbox>(), budget.waiting_samples);
+  NamingThread naming(queue, errands, stream, [] {});
 
   const Nanos interval = drain_interval_for({}, 1, relay.rings.front().reader()->capacity());
   const auto run_until = [&](MonoTime end) {
@@ -88,20 +103,21 @@ int replay(const std::string& folder, size_t cpus, Nanos length) {
       relay.run();
       drainer.drain(clocks, setup);
     }
-    return std::pair(sample_clock_now(), time_on(CLOCK_PROCESS_CPUTIME_ID) - relay.cpu_time);
+    return std::pair(sample_clock_now(),
+                     time_on(CLOCK_PROCESS_CPUTIME_ID) + time_of_children() - relay.cpu_time);
   };
   sampler.enable(true);
   const auto [warm, used_before] = run_until(start + kWarmUp);
   const auto [end, used] = run_until(warm + length);
-  naming.finish();
-  size_t capture_bytes = 0;
-  for (const CpuId cpu : sampler.open_cpus()) capture_bytes += sampler.ring(cpu)->capacity();
-  const StreamCounts& counts = stream.counts();
+  naming.finish(kErrandDeadline);
+  const size_t capture_bytes = sampler.rings().memory();
+  const StreamCounts counts = stream.counts();
   fmt::print(R"({{"cores": {}, "samples_a_second": {}, "lost": {}, "capture_bytes": {}}})"
              "\n",
              ratio(used - used_before, end - warm),
              static_cast<double>(counts.samples) / to_seconds(end - start),
-             counts.lost + counts.stacks_shed + relay.overflows, capture_bytes);
+             counts.lost + std::reduce(counts.degraded.begin(), counts.degraded.end()) + relay.overflows,
+             capture_bytes);
   std::fflush(stdout);
   // The caller reads our memory, and then closes this.
   std::getchar();

@@ -1,11 +1,11 @@
 #include <catch2/catch.hpp>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "recorder/counters/kernel_file.h"
 #include "recorder/counters/source_set.h"
 #include "recorder/host/run_queue.h"
 #include "recorder/marks/kernel_log.h"
-#include "recorder/tracing/interval_builder.h"
 #include "tests/support/fake_host.h"
 
 namespace corescope {
@@ -14,8 +14,9 @@ namespace {
 /// All default sources on a staged host, whose clock moves a second at each reading.
 class CountedHost {
  public:
-  explicit CountedHost(std::vector<SourceKind> more = {}, size_t cgroups = 2)
-      : host(2, 3, cgroups), sources(options(), with_defaults(std::move(more)), [this] { return now; }) {}
+  explicit CountedHost(std::vector<SourceKind> more = {}, size_t cgroups = 2, CostlyFiles costly = {})
+      : host(2, 3, cgroups),
+        sources(options(costly), with_defaults(std::move(more)), [this] { return now; }) {}
 
   void read(const std::vector<BusyThread>& busy = {}) {
     now += 1s;
@@ -49,7 +50,7 @@ class CountedHost {
   std::vector<Reading> readings;
 
  private:
-  CounterOptions options() const { return {host.paths(), {}, {}, false}; }
+  CounterOptions options(CostlyFiles costly = {}) const { return {host.paths(), {}, {}, false, costly}; }
   std::vector<SourceKind> with_defaults(std::vector<SourceKind> kinds) const {
     std::ranges::move(counter_sources(options()), std::back_inserter(kinds));
     return kinds;
@@ -203,23 +204,29 @@ TEST_CASE("a kernel log record gives its level and first line") {
   CHECK_FALSE(parse_kernel_record("nonsense"));
 }
 
-TEST_CASE("switches and wakeups become runs, waits and sleeps") {
-  const auto at = [](int milliseconds) { return MonoTime(milliseconds * 1ms); };
-  const TracedTask encoder{1, "encoder"};
-  const TracedTask agent{2, "agent"};
-  IntervalBuilder builder({CpuId{3}}, at(0));
-  builder.add({at(9), CpuId{0}, TaskQueued{agent, CpuId{3}}});
-  builder.add({at(10), CpuId{3}, TaskSwitch{encoder, TraceKind::wait, false, agent}});
-  builder.add({at(40), CpuId{3}, TaskSwitch{agent, TraceKind::blocked, false, encoder}});
-  builder.add({at(45), CpuId{0}, TaskQueued{agent, CpuId{0}}});
-  builder.add({at(60), CpuId{3}, TraceLoss{at(50)}});
-  std::string text;
-  for (const TraceInterval& interval : builder.take(at(70)))
-    text += fmt::format("{} {} {}, ", interval.name, kTraceKindNames[index_of(interval.kind)],
-                        interval.span.length() / 1ms);
-  CHECK(text == "encoder run 10, agent wait 1, agent run 30, encoder wait 30, agent blocked 5,  lost 10, ");
+TEST_CASE("files that disturb the host are read only where they cost little, or on request") {
+  const bool is_asked = GENERATE(false, true);
+  const bool is_costly = GENERATE(false, true);
+  CountedHost machine({}, 2, {is_asked, is_asked});
+  machine.host.write("proc/sys/kernel/osrelease", is_costly ? "5.18.0-1\n" : "5.19.0-1\n");
+  machine.host.write("sys/devices/system/node/node1/numastat", "numa_hit 0\nnuma_miss 0\n");
+  std::string stat = "7 (db) R";
+  for (int field = 4; field < 24; ++field) stat += " 1";
+  const int64_t kibibytes = is_costly ? 1 << 20 : 1 << 10;
+  machine.host.write("proc/7/task/7/stat",
+                     fmt::format("{} {}\n", stat, kibibytes * 1024 / ::sysconf(_SC_PAGESIZE)));
+  machine.host.write("proc/7/numa_maps", "7f00 default anon=5 N1=5 kernelpagesize_kB=4\n");
+  machine.read();
+  machine.read({{7, 7, "db", "db", ""}});
+  const bool is_read = is_asked || !is_costly;
+  CHECK(machine.of(Metric::process_memory, "7 db", "1") == (is_read ? "20" : "absent"));
+  CHECK(machine.of(Metric::process_memory, "7 db", "unknown") == (is_read ? "absent" : "1048576"));
+#ifdef __x86_64__
+  CHECK((machine.on_first_cpu(Metric::frequency) != "absent") == is_read);
+  CHECK_THAT(machine.of(Metric::unavailable, "part of cpufreq"),
+             Catch::Contains(is_read ? "absent" : "--also-read"));
+#endif
 }
 
 }  // namespace
-
 }  // namespace corescope

@@ -129,5 +129,20 @@ TEST_CASE("overload sheds stacks first, then samples, and never mappings") {
   CHECK(staged.queue.bytes() < 510'000);
 }
 
+TEST_CASE("a flood of mappings costs only the process that makes it") {
+  FakeRing ring(1 << 20);
+  const RecordDecoder decoder = staged_decoder();
+  BatchQueue queue;
+  Drainer drainer(decoder, queue, tick(0));
+  drainer.set_ring(CpuId{0}, ring.reader());
+  for (uint64_t page = 0; page < 8000; ++page) ring.write(mmap_bytes(tick(1), 5, page << 13, "//anon"));
+  REQUIRE(ring.write(mmap_bytes(tick(2), 6, 0, "/bystander")));
+  const auto batch = drainer.drain({tick(3), {}}, nullptr);
+  CHECK(batch->records.size() < 3000);
+  CHECK(batch->gaps.empty());
+  CHECK(std::get<LostRecord>(batch->records.front().body).mapper == 5);
+  CHECK(std::get<MmapRecord>(batch->records.back().body).path == "/bystander");
+}
+
 }  // namespace
 }  // namespace corescope

@@ -27,6 +27,19 @@ TEST_CASE("files of /proc are read whatever the names in them") {
   CHECK(mappings[1].path.empty());
 }
 
+TEST_CASE("the snapshot of a process with too many mappings keeps the largest, and says so") {
+  const Scratch proc;
+  std::string maps;
+  for (uint64_t page = 1; page < 20'000; ++page)
+    maps += fmt::format("{:x}-{:x} r-xp 0 08:01 5 /plugin\n", page << 13, (page << 13) + 4096);
+  proc.write("42/status", "PPid:\t1\nThreads:\t1\n");
+  proc.write("42/task/42/comm", "app\n");
+  proc.write("42/task/42/maps", maps + "7f0000000-7f0100000 r-xp 0 08:01 6 /libc\n");
+  const ProcessSnapshot process = read_process({proc.path(), ""}, 42, 200'000).value();
+  CHECK((process.is_partial && process.mappings.size() < 1000 && process.mappings.front().path == "/libc"));
+  CHECK_FALSE(read_process({proc.path(), ""}, 42, 64 << 20).value().is_partial);
+}
+
 TEST_CASE("a process's cgroup is the path that says most, in v1 or v2") {
   CHECK(parse_cgroup("0::/system.slice/a:b.service\n") == "/system.slice/a:b.service");
   CHECK(parse_cgroup("3:memory:/m\n2:cpu,cpuacct:/docker/1\n1:name=systemd:/\n0::/\n") == "/docker/1");
@@ -71,8 +84,10 @@ TEST_CASE("a refusal names the setting that mends it") {
 TEST_CASE("on a bare host every gap has a cost and a remedy") {
   const Scratch root;
   root.write("sys/kernel/perf_event_paranoid", "3\n");
+  std::filesystem::create_directories(root.path() + "/self/ns");
+  std::filesystem::create_symlink("pid:[4026532201]", root.path() + "/self/ns/pid");
   const std::vector<HostCheck> checks = diagnose_host({root.path(), root.path()}, {EACCES, EACCES, EACCES});
-  CHECK(checks.size() == 9);
+  CHECK(checks.size() == 10);
   for (const HostCheck& check : checks) {
     CAPTURE(check.name);
     CHECK_FALSE((check.ok || check.cost.empty() || check.remedy.empty()));

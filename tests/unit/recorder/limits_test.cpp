@@ -1,5 +1,6 @@
 #include <catch2/catch.hpp>
 
+#include "recorder/control/memory_budget.h"
 #include "recorder/control/overhead_governor.h"
 #include "recorder/control/stop_conditions.h"
 #include "tests/support/scratch.h"
@@ -57,6 +58,36 @@ TEST_CASE("the rings of 96 CPUs fit their budget and hold four drains") {
   CHECK(96 * bytes <= size_t{128} << 20);
   CHECK(to_seconds(drain_interval_for({}, 1, bytes)) * kDefaultFrequency * kDefaultStackBytes * 4 <=
         static_cast<double>(bytes));
+}
+
+TEST_CASE("a plan that could not be put in place is not counted, and is tried again later") {
+  OverheadGovernor governor({.frequency = 100}, 0.1);
+  std::vector<int> tries;
+  for (int second = 1; second < 100; ++second) {
+    const auto plan = governor.update(MonoTime(second * 1s), second * 1s);
+    if (!plan) continue;
+    CHECK(*plan == SamplingPlan{100, 0, 0});
+    tries.push_back(second);
+    governor.take_back();
+    CHECK_FALSE(governor.is_reduced());
+  }
+  CHECK(tries == std::vector{4, 64});
+}
+
+TEST_CASE("all that can grow fits the budget together, on any number of CPUs") {
+  for (const size_t cpus : {1U, 2U, 32U, 96U, 384U, 4096U}) {
+    for (const bool is_tracing : {false, true}) {
+      const uint64_t total = default_memory(cpus);
+      const size_t rings = cpus * ring_bytes_for({.frequency = 9999}, 1, cpus, ring_memory(total));
+      const MemoryBudget budget = divide_memory(total, rings, is_tracing);
+      const auto [tables, jit_names, processes, dictionary] = budget.symbolizer;
+      CHECK(rings + tables + jit_names + processes + dictionary + budget.queue.everything +
+                budget.side_records + budget.unwritten + budget.trace_rings + budget.trace_records <=
+            total - (32 << 20));
+    }
+  }
+  CHECK(default_memory(2) == 256 << 20);
+  CHECK_THROWS_WITH(divide_memory(kLeastMemory, 384 << 19, false), Catch::Contains("give at least"));
 }
 
 }  // namespace

@@ -1,12 +1,14 @@
 #include <catch2/catch.hpp>
+#include <linux/perf_event.h>
 
-#include <thread>
+#include <numeric>
 
 #include "analysis/views/overview.h"
 #include "formats/segment/segment_name.h"
 #include "recorder/pipeline/segment_stream.h"
 #include "recorder/storage/folder_writer.h"
 #include "tests/support/fake_machine.h"
+#include "tests/support/held_errands.h"
 #include "tests/support/scratch.h"
 #include "tests/support/staged_recording.h"
 
@@ -65,13 +67,42 @@ TEST_CASE("the floor of free space never takes the newest segment") {
   CHECK(sequences_in(folder) == std::vector<uint64_t>{3});
 }
 
+TEST_CASE("space that is freed late, or never, is not asked for again and again") {
+  const Scratch folder;
+  std::vector<uint64_t> sequences(200);
+  std::iota(sequences.begin(), sequences.end(), 1);
+  write_segments(folder, sequences);
+  const auto deleted = [&] { return 200 - sequences_in(folder).size(); };
+  uint64_t available = 7500;
+  Retention retention(folder.path(), {.min_free = 10'000},
+                      [&](const std::string&) { return DiskSpace{1 << 20, available}; });
+  WallTime now = kStagedStart;
+  for (int second = 0; second < 60; ++second) REQUIRE(retention.make_room(0, 0, now += 1s));
+  CHECK(deleted() == 3);
+  SECTION("late") {
+    available += 3000;
+    for (int minute = 0; minute < 100; ++minute) REQUIRE(retention.make_room(0, 0, now += 1min));
+    CHECK(deleted() == 3);
+    available -= 2000;
+    CHECK(retention.make_room(0, 0, now += 1s));
+    CHECK(deleted() == 5);
+  }
+  SECTION("never") {
+    size_t writable_minutes = 0;
+    for (int minute = 0; minute < 7 * 24 * 60; ++minute)
+      writable_minutes += retention.make_room(0, 0, now += 1min) ? 1 : 0;
+    CHECK(deleted() < 45);
+    CHECK(writable_minutes < 45);
+  }
+}
+
 /// Feeds a stream a sample every 10 ms, in batches of 250 ms.
 class StagedStream {
  public:
   explicit StagedStream(RetentionPolicy retention = {}, size_t buffer_bytes = 1 << 20)
       : writer(
             folder.path(), retention, [](const std::string&) {}, buffer_bytes),
-        stream(symbolizer, writer, {.length = 10s}) {}
+        stream(symbolizer, writer, {.length = 10s}, std::make_shared<SideInbox>(), 1 << 20) {}
 
   void run_for(Nanos length) {
     for (const MonoTime end = clock.mono + length; clock.mono < end;) {
@@ -80,9 +111,13 @@ class StagedStream {
       batch.clocks = clock = {clock.mono + 250ms, clock.wall + 250ms};
       batch.setup = setup;
       for (MonoTime time = batch.span.start; time < batch.span.end; time += 10ms) {
-        batch.records.push_back({time, CpuId{0}, SampleRecord{.pid = 0, .tid = 0, .period = 1}});
+        batch.records.push_back(
+            {time, CpuId{0}, SampleRecord{.pid = pid, .tid = pid, .period = 1, .callchain = chain}});
       }
+      machine.time = clock.mono;
       stream.process(batch);
+      stream.take_news();
+      most_waiting = std::max(most_waiting, stream.waiting_bytes());
     }
   }
 
@@ -95,13 +130,48 @@ class StagedStream {
 
   Scratch folder;
   FakeMachine machine;
-  Symbolizer symbolizer{machine};
+  HeldErrands errands{machine};
+  Symbolizer symbolizer{machine, errands, {}};
   FolderWriter writer;
   SegmentStream stream;
   std::shared_ptr<const SegmentHeader> setup = std::make_shared<SegmentHeader>(StagedSegment(1, 0s).header);
   ClockPair clock{kStagedBoot, kStagedStart};
   std::string warnings;
+  Pid pid = 0;
+  std::string chain;
+  size_t most_waiting = 0;
 };
+
+TEST_CASE_METHOD(StagedStream,
+                 "blocks wait for a slow answer, also at a rotation, and go on without one that hangs") {
+  run_for(9s);
+  pid = 5;
+  machine.processes[5] = {5, 1, {{5, 5, false, "app"}}, {}};
+  errands.hanging = {Errand::kProc};
+  const uint64_t written = stream.counts().bytes;
+  run_for(2s);
+  CHECK(stream.counts().bytes == written);
+  uint64_t late = 0;
+  SECTION("slow") { errands.hanging.clear(); }
+  SECTION("hung") { late = 800; }
+  run_for(6s);
+  CHECK(stream.waiting_bytes() == 0);
+  CHECK(stream.counts().segments == 2);
+  CHECK(stream.counts().degraded[index_of(DegradationCause::late)] == late);
+  const Overview overview = finish();
+  CHECK((overview.samples == 1700 && overview.gaps.empty() && overview.recorded.size() == 1));
+}
+
+TEST_CASE_METHOD(StagedStream, "samples that wait keep within their share") {
+  pid = 5;
+  chain.assign(32 << 10, '\1');
+  const uint64_t marker = PERF_CONTEXT_USER;
+  std::memcpy(chain.data(), &marker, sizeof marker);
+  errands.hanging = {Errand::kProc};
+  run_for(2s);
+  CHECK((most_waiting > 900'000 && most_waiting <= 1 << 20));
+  CHECK(finish().samples == 200);
+}
 
 TEST_CASE_METHOD(StagedStream, "segments rotate with no sample lost between them") {
   run_for(35s);

@@ -134,11 +134,12 @@ TEST_CASE_METHOD(StagedHost, "generated code takes its latest name from the map 
 
 TEST_CASE("the process table forgets those that have exited") {
   FakeMachine machine;
-  ProcessTable table(machine);
+  InlineErrands errands(machine);
+  ProcessTable table(machine, errands);
   table.add_running({1, 0, {{1, 1, false, "init"}}, {}});
   for (Pid pid = 2; pid < 20'000; ++pid) {
     const MonoTime now(pid * 1ms);
-    table.apply(ForkRecord{pid, pid, 1, 1});
+    table.apply(ForkRecord{pid, pid, 1, 1}, now);
     table.apply(ExitRecord{pid, pid}, now);
     table.forget_exited(now);
   }

@@ -1,0 +1,32 @@
+#include "recorder/errands/running_processes.h"
+
+namespace corescope {
+
+size_t add_running_processes(std::span<const Pid> pids, ErrandThreads& errands, Symbolizer& symbolizer) {
+  // Enough to pass many that hang, and few enough that their answers take little memory.
+  constexpr size_t kAskedAtOnce = 32;
+  constexpr Nanos kPatience = 400ms;
+  struct Progress {
+    size_t unanswered = 0;
+    size_t forbidden = 0;
+  };
+  const auto progress = std::make_shared<Progress>();
+  // An answer that comes after the recording has begun is older than the records, and is dropped.
+  const auto take = [weak = std::weak_ptr(progress),
+                     &symbolizer](const std::optional<ProcessSnapshot>& process) {
+    const auto alive = weak.lock();
+    if (!alive) return;
+    --alive->unanswered;
+    if (process) symbolizer.add_running(*process);
+    if (process && process->is_forbidden) ++alive->forbidden;
+  };
+  for (size_t next = 0;; errands.collect()) {
+    for (; next < pids.size() && progress->unanswered < kAskedAtOnce; ++next) {
+      const auto read = [pid = pids[next]](Machine& machine) { return machine.read_process(pid); };
+      if (send_errand(errands, Errand::kProc, {}, read, take)) ++progress->unanswered;
+    }
+    if (progress->unanswered == 0 || !errands.await_news(kPatience)) return progress->forbidden;
+  }
+}
+
+}  // namespace corescope

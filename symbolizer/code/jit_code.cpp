@@ -1,0 +1,44 @@
+#include "symbolizer/code/jit_code.h"
+
+namespace corescope {
+namespace {
+
+/// Most runtimes never write a map. Their samples do not wait for one, and it is looked for this often.
+constexpr Nanos kSearchInterval = 1s;
+
+}  // namespace
+
+bool JitCode::await_map(Pid pid, MonoTime time, Machine& machine, Errands& errands, Attempt& attempt) {
+  // One look at the file serves all samples that were taken before it.
+  const bool is_due =
+      !reading_ || (reading_->is_over && time >= reading_->since + (*may_have_file_ ? 0s : kSearchInterval));
+  if (!is_due && reading_->is_over) return false;
+  if (is_due) {
+    const auto read = [pid, map = map_](Machine& host) {
+      const File file = host.open_jit_map(pid);
+      map->follow(file);
+      // The names of a process that has just exited are still needed.
+      return file || !map->empty();
+    };
+    reading_ = send_errand(errands, Errand::kJitMaps, machine.now(), read,
+                           [flag = may_have_file_](bool has_file) { *flag = has_file; });
+  }
+  return *may_have_file_ && attempt.await(reading_, machine.now());
+}
+
+FrameId JitCode::frame_at(uint64_t address, OpenDictionary& names, Attempt& attempt) {
+  if (dictionary_number_ != names.number) {
+    dictionary_number_ = names.number;
+    module_ = names.builder.intern_module({ModuleKind::jit, "[jit]", ""});
+  }
+  Symbol symbol;
+  if (reading_ && reading_->is_over) {
+    const bool is_full = names.is_full();
+    if (!is_full) symbol = map_->find(address).value_or(Symbol{});
+    if (symbol.name.empty() && (is_full || map_->has_left_out())) attempt.note(DegradationCause::memory);
+  }
+  return names.builder.intern_frame(names.builder.intern_function(module_, symbol.start, symbol.name),
+                                    address);
+}
+
+}  // namespace corescope

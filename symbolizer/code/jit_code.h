@@ -1,0 +1,29 @@
+#pragma once
+
+#include "symbolizer/code/code_module.h"
+#include "symbolizer/names/jit_map.h"
+
+namespace corescope {
+
+/// The frames of one process's generated code, named from its map file.
+class JitCode {
+ public:
+  explicit JitCode(const std::shared_ptr<MemoryShare>& share)
+      : map_(std::make_shared<JitMap>(MemoryClaim(share))) {}
+
+  /// Sees to it that the map is as new as a sample at `time`. True if the sample is to wait for that.
+  bool await_map(Pid pid, MonoTime time, Machine& machine, Errands& errands, Attempt& attempt);
+
+  /// Call after `await_map`.
+  FrameId frame_at(uint64_t address, OpenDictionary& names, Attempt& attempt);
+
+ private:
+  /// An errand has it while `reading_` runs.
+  std::shared_ptr<JitMap> map_;
+  WaitPointer reading_;
+  std::shared_ptr<bool> may_have_file_ = std::make_shared<bool>(true);
+  uint64_t dictionary_number_ = 0;
+  ModuleId module_{};
+};
+
+}  // namespace corescope

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "symbolizer/unwind/unwind_rule.h"
+
+// The call frame information of .eh_frame, as DWARF 5 (6.4) and the Linux Standard Base (10.6) define it.
+// libdw reads it too, but allocates whatever a file's numbers ask for.
+
+namespace corescope {
+
+/// Where a frame keeps one of its caller's registers, or how the CFA is found.
+struct FrameRule {
+  enum class Kind : uint8_t {
+    untouched,
+    undefined,
+    at_offset,      ///< It is stored at the CFA plus `offset`.
+    is_offset,      ///< It is the CFA plus `offset`.
+    in_register,    ///< It is register `number` plus `offset`.
+    at_expression,  ///< It is stored where the expression says.
+    is_expression,
+  };
+  Kind kind = Kind::untouched;
+  uint32_t number = 0;  ///< For an expression, its length.
+  int64_t offset = 0;   ///< For an expression, its place in the section.
+};
+
+struct FrameRow {
+  FrameRule cfa;
+  std::array<FrameRule, kRegisterCount> registers;
+};
+
+struct FoundRow {
+  FrameRow row;
+  bool signal_frame = false;
+  /// The same for all addresses that share the row.
+  uint64_t key = 0;
+};
+
+/// Safe on any bytes, and allocates nothing once it is made.
+class CallFrames {
+ public:
+  CallFrames() = default;
+  /// `index` is .eh_frame_hdr. If that is empty or of an unusual form, the section is searched once.
+  CallFrames(std::string section, uint64_t address, std::string_view index, uint64_t index_address);
+
+  /// Empty if no entry covers the address, or it is malformed.
+  std::optional<FoundRow> row_at(uint64_t address) const;
+  std::optional<uint64_t> function_start(uint64_t address) const;
+
+  /// That of a rule of one of the two kinds. One that is too long or unknown fails when it is evaluated.
+  DwarfExpression expression_of(const FrameRule& rule) const;
+
+  size_t memory() const { return section_.size() + (index_.capacity() * sizeof(IndexEntry)); }
+
+ private:
+  /// As in .eh_frame_hdr. Both are addresses less `index_base_`.
+  struct IndexEntry {
+    int32_t function;
+    int32_t entry;
+  };
+  struct Entry;
+
+  bool take_index(std::string_view index, uint64_t index_address);
+  void build_index();
+  /// Throws `MalformedData`.
+  Entry entry_at(uint64_t offset) const;
+  std::optional<Entry> entry_around(uint64_t address) const;
+
+  std::string section_;
+  uint64_t address_ = 0;
+  std::vector<IndexEntry> index_;
+  uint64_t index_base_ = 0;
+};
+
+}  // namespace corescope

@@ -1,0 +1,38 @@
+#include "symbolizer/process/address_space.h"
+
+#include <vector>
+
+namespace corescope {
+
+bool is_anonymous(std::string_view path) {
+  return path.empty() || path == "//anon" || path.starts_with("[anon") || path == "[heap]" ||
+         path.starts_with("[stack") || path.starts_with("/dev/zero") || path.starts_with("/anon_hugepage") ||
+         path.starts_with("/SYSV");
+}
+
+void AddressSpace::assign(uint64_t start, uint64_t length, std::shared_ptr<Mapping> mapping) {
+  ranges_.assign(start, length, std::move(mapping));
+  if (ranges_.size() >= join_at_) join_anonymous();
+}
+
+void AddressSpace::join_anonymous() {
+  std::vector<Range> runs;
+  bool is_in_run = false;
+  ranges_.for_each([&](const Range& range) {
+    const bool continues = std::exchange(is_in_run, is_anonymous(range.value->record.path));
+    if (is_in_run && continues) runs.back().end = range.end;
+    if (is_in_run && !continues) runs.push_back(range);
+  });
+  for (Range& run : runs) ranges_.assign(run.start, run.end - run.start, std::move(run.value));
+  join_at_ = std::max(kManyRanges, 2 * ranges_.size());
+}
+
+size_t AddressSpace::memory() const {
+  size_t bytes = sizeof *this;
+  ranges_.for_each([&bytes](const Range& range) {
+    bytes += kBytesPerRange + (range.value->memory() / static_cast<size_t>(range.value.use_count()));
+  });
+  return bytes;
+}
+
+}  // namespace corescope
