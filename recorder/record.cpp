@@ -234,8 +234,7 @@ RecordResult run_pipeline(const RecordOptions& options, std::optional<CommandPro
                           EventLoop& loop, Sampler& sampler, SegmentStore& writer,
                           const RecordListener& listener) {
   const MemoryBudget budget = budget_for(options, sampler);
-  // One process may take half of the table.
-  const auto machine = std::make_shared<LiveMachine>(HostPaths{}, budget.symbolizer.processes / 2);
+  const auto machine = std::make_shared<LiveMachine>(HostPaths{}, budget.snapshots);
   BatchQueue queue;
   ErrandThreads errands(machine, cores_for_errands(options), [&queue] { queue.wake(); });
   Symbolizer symbolizer(*machine, errands, budget.symbolizer);

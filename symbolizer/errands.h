@@ -24,9 +24,33 @@ struct Errand {
   uint64_t place = kProc;
   /// Runs on any thread, and perhaps after its sender has gone. It may use only what it owns.
   std::function<void(Machine&)> work;
-  /// Runs in `Errands::collect`.
-  std::function<void()> done;
+  /// Runs in `Errands::collect`, with the CPU time that the work took.
+  std::function<void(Nanos)> done;
 };
+
+/// CPU time that is earned at a steady rate, and saved up to a limit.
+class TimeAllowance {
+ public:
+  TimeAllowance(double cores, Nanos most_saved) : cores_(cores), most_saved_(most_saved) {}
+
+  bool has_time(MonoTime now) const { return paid_until_ <= now; }
+
+  void charge(Nanos cost, MonoTime now) {
+    // However much was overdrawn, it is not made up for minutes later.
+    constexpr Nanos kLongestDebt = 2s;
+    paid_until_ = std::max(paid_until_, now - scaled(most_saved_, 1 / cores_)) + scaled(cost, 1 / cores_);
+    paid_until_ = std::min(paid_until_, now + kLongestDebt);
+  }
+
+ private:
+  double cores_;
+  Nanos most_saved_;
+  MonoTime paid_until_ = MonoTime::min();
+};
+
+/// What reading one process's map, or its JIT's, again and again may take.
+inline constexpr double kCoresForOneProcess = 0.02;
+inline constexpr Nanos kSavedForOneProcess = 1s;
 
 /// Runs errands for one thread.
 class Errands {
@@ -39,7 +63,8 @@ class Errands {
   /// Calls `done` of the errands that have ended. False if there were none.
   virtual bool collect() = 0;
 
-  /// False while errands have used up their CPU time. Costly ones should then not be started.
+  /// False while the errands that read tables have used up their CPU time. Costly ones should then not be
+  /// started.
   virtual bool has_time() const { return true; }
 };
 
@@ -57,7 +82,7 @@ class InlineErrands final : public Errands {
     const std::deque<Errand> errands = std::exchange(waiting_, {});
     for (const Errand& errand : errands) {
       errand.work(machine_);
-      errand.done();
+      errand.done(0ns);
     }
     return !errands.empty();
   }
@@ -71,6 +96,7 @@ class InlineErrands final : public Errands {
 struct Wait {
   MonoTime since;
   bool is_over = false;
+  Nanos cost{};
 };
 using WaitPointer = std::shared_ptr<Wait>;
 
@@ -84,7 +110,8 @@ WaitPointer send_errand(Errands& errands, uint64_t place, MonoTime now, Work wor
   auto wait = std::make_shared<Wait>(Wait{now});
   const bool started =
       errands.start({place, [result, work = std::move(work)](Machine& machine) { *result = work(machine); },
-                     [result, wait, done = std::move(done)] {
+                     [result, wait, done = std::move(done)](Nanos cost) {
+                       wait->cost = cost;
                        wait->is_over = true;
                        done(std::exchange(*result, {}));
                      }});

@@ -8,6 +8,7 @@
 
 #include "formats/bytes/file.h"
 #include "formats/perf/records.h"
+#include "symbolizer/memory_share.h"
 
 namespace corescope {
 
@@ -19,6 +20,7 @@ struct ProcessSnapshot {
   std::vector<MmapRecord> mappings;
   bool is_partial = false;    ///< It has more threads or mappings than these.
   bool is_forbidden = false;  ///< We have no right to see its mappings.
+  std::shared_ptr<MemoryClaim> claim;
 };
 
 /// Stands for the recorder's own root folder where a process is expected.

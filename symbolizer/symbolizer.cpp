@@ -4,6 +4,7 @@
 
 #include "formats/bytes/byte_reader.h"
 #include "symbolizer/code/kernel_code.h"
+#include "symbolizer/code/lookahead.h"
 #include "symbolizer/code/process_code.h"
 #include "symbolizer/process/cgroup_names.h"
 
@@ -170,6 +171,7 @@ class Symbolizer::State {
   KernelCode kernel;
   OpenDictionary names;
   ProcessCode::Context context;
+  Lookahead lookahead;
   std::vector<StackHint> hints;
   MonoTime trimmed_at;
 
@@ -329,6 +331,15 @@ void Symbolizer::observe(const PerfRecord& record) {
   } else if (const auto* cgroup = std::get_if<CgroupRecord>(&record.body)) {
     state_->cgroups.remember(cgroup->id, cgroup->path);
   }
+}
+
+void Symbolizer::look_ahead(std::span<const SampleRecord* const> samples) {
+  if (state_->names.is_full()) return;
+  for (const SampleRecord* sample : samples) {
+    if (const AddressSpace* code = state_->processes.code_of_task(sample->tid))
+      state_->lookahead.add(*code, registers_of(*sample), sample->stack);
+  }
+  state_->lookahead.run(state_->names);
 }
 
 Naming Symbolizer::begin(const SampleRecord& sample, CpuId cpu, MonoTime time) {

@@ -56,6 +56,9 @@ class Symbolizer {
   /// Takes note of any record but a sample.
   void observe(const PerfRecord& record);
 
+  /// Only makes `begin` quicker, for samples that are about to come. Their stacks may be garbage.
+  void look_ahead(std::span<const SampleRecord* const> samples);
+
   /// Never waits. A result that is not done has copied all that it needs, and may be dropped.
   Naming begin(const SampleRecord& sample, CpuId cpu, MonoTime time);
   /// Without `may_wait`, it is done afterwards. It must be, before the dictionary is emptied.

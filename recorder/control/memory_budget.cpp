@@ -25,11 +25,13 @@ MemoryBudget divide_memory(uint64_t total, size_t rings, bool is_tracing) {
   }
   const auto percent = [rest = total - kFixedBytes - rings](size_t share) { return rest / 100 * share; };
   MemoryBudget budget;
-  budget.symbolizer = {.tables = percent(is_tracing ? 20 : 38),
-                       .jit_names = percent(is_tracing ? 5 : 10),
+  budget.symbolizer = {.tables = percent(is_tracing ? 18 : 36),
+                       .jit_names = percent(is_tracing ? 4 : 9),
                        .processes = percent(7),
                        .dictionary = percent(12)};
   budget.dictionary = percent(10);
+  // Less than half of the table, so that one process never has all of that.
+  budget.snapshots = percent(3);
   budget.queue = {.stacks = percent(17), .samples = percent(20), .everything = percent(24)};
   budget.waiting_samples = percent(12);
   budget.side_records = percent(is_tracing ? 10 : 4);

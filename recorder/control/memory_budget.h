@@ -18,6 +18,7 @@ size_t ring_memory(uint64_t total);
 struct MemoryBudget {
   SymbolizerLimits symbolizer;
   size_t dictionary = 0;  ///< Where a segment ends. The symbolizer's own limit is higher.
+  size_t snapshots = 0;   ///< Of processes, on their way to the table.
   ShedLimits queue;
   size_t waiting_samples = 0;  ///< Part of the queue's.
   size_t side_records = 0;

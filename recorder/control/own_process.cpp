@@ -8,6 +8,7 @@
 #include <array>
 #include <csignal>
 #include <ctime>
+#include <thread>
 
 #include "formats/error.h"
 #include "formats/text/quantities.h"
@@ -18,6 +19,15 @@ Nanos thread_cpu_time() {
   timespec time{};
   ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
   return time.tv_sec * 1s + Nanos(time.tv_nsec);
+}
+
+bool start_detached_thread(std::function<void()> work) {
+  try {
+    std::thread(std::move(work)).detach();
+    return true;
+  } catch (const std::system_error&) {
+    return false;
+  }
 }
 
 void return_freed_memory_promptly() {

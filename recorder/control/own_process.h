@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 
 #include "formats/model/ids.h"
@@ -16,6 +17,9 @@ void return_freed_memory_promptly();
 
 /// Confines the calling thread, and those that it starts. False if it may run on none of them.
 bool run_only_on(std::span<const CpuId> cpus);
+
+/// For work that may never end. False if there is no thread to be had.
+bool start_detached_thread(std::function<void()> work);
 
 Nanos thread_cpu_time();
 

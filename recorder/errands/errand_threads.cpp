@@ -9,7 +9,6 @@
 #include <list>
 #include <map>
 #include <mutex>
-#include <thread>
 
 #include "recorder/control/own_process.h"
 #include "recorder/errands/expendable_process.h"
@@ -46,7 +45,9 @@ class ErrandThreads::Shared : public std::enable_shared_from_this<Shared> {
   };
 
   Shared(std::shared_ptr<Machine> machine, double cores, std::function<void()> on_news)
-      : machine_(std::move(machine)), cores_(cores), on_news_(std::move(on_news)) {}
+      : machine_(std::move(machine)), on_news_(std::move(on_news)) {
+    if (cores != 0) allowance_.emplace(cores, kSavedTime);
+  }
 
   bool add(Job job) {
     {
@@ -62,7 +63,7 @@ class ErrandThreads::Shared : public std::enable_shared_from_this<Shared> {
     return true;
   }
 
-  std::vector<uint64_t> take_ended() {
+  std::vector<std::pair<uint64_t, Nanos>> take_ended() {
     if (!has_news_.load(std::memory_order_relaxed)) return {};
     const std::scoped_lock lock(mutex_);
     has_news_ = false;
@@ -71,7 +72,7 @@ class ErrandThreads::Shared : public std::enable_shared_from_this<Shared> {
 
   bool has_time() {
     const std::scoped_lock lock(mutex_);
-    return cores_ == 0 || paid_until_ < clock_now();
+    return !allowance_ || allowance_->has_time(clock_now());
   }
 
   std::optional<Nanos> look_after() {
@@ -110,15 +111,18 @@ class ErrandThreads::Shared : public std::enable_shared_from_this<Shared> {
     std::list<MonoTime> running;  ///< When each began, in order.
   };
 
+  /// An errand that a thread is in.
+  struct Running {
+    uint64_t number = 0;
+    uint64_t place = 0;
+    std::list<MonoTime>::iterator entry;
+  };
+
   void add_thread() {
-    if (threads_ == kMostErrandThreads) return;
-    try {
-      std::thread([shared = shared_from_this()] { shared->serve(); }).detach();
+    // If there is none to be had, the errands stay queued, and `look_after` tries again.
+    if (threads_ < kMostErrandThreads &&
+        start_detached_thread([shared = shared_from_this()] { shared->serve(); }))
       ++threads_;
-    } catch (const std::system_error&) {
-      // The errands stay queued, and `look_after` tries again.
-      return;
-    }
   }
 
   /// That with the fewest running errands, and of those the one whose errand is oldest. Null if none is
@@ -135,10 +139,24 @@ class ErrandThreads::Shared : public std::enable_shared_from_this<Shared> {
     return best;
   }
 
-  void run_next_of(Place& place, std::unique_lock<std::mutex>& lock) {
+  void end(std::optional<Running>& running, Nanos cost) {
+    const auto [number, key, entry] = std::exchange(running, std::nullopt).value();
+    Place& place = places_[key];
+    place.running.erase(entry);
+    if (place.running.empty() && place.queued.empty()) places_.erase(key);
+    // What one process makes us read again and again has an allowance of its own, and must not use up this
+    // one.
+    if (allowance_ && key != Errand::kProc && key != Errand::kJitMaps) allowance_->charge(cost, clock_now());
+    ended_.emplace_back(number, cost);
+    has_news_ = true;
+    has_ended_.notify_one();
+    if (on_news_) on_news_();
+  }
+
+  void run_next_of(Place& place, std::optional<Running>& running, std::unique_lock<std::mutex>& lock) {
     Job job = std::move(place.queued.front());
     place.queued.pop_front();
-    const auto entry = place.running.insert(place.running.end(), clock_now());
+    running = {job.number, job.place, place.running.insert(place.running.end(), clock_now())};
     lock.unlock();
     const Nanos before = thread_cpu_time();
     try {
@@ -149,15 +167,7 @@ class ErrandThreads::Shared : public std::enable_shared_from_this<Shared> {
     }
     const Nanos cost = thread_cpu_time() - before;
     lock.lock();
-    place.running.erase(entry);
-    if (place.running.empty() && place.queued.empty()) places_.erase(job.place);
-    if (cores_ != 0)
-      paid_until_ =
-          std::max(paid_until_, clock_now() - scaled(kSavedTime, 1 / cores_)) + scaled(cost, 1 / cores_);
-    ended_.push_back(job.number);
-    has_news_ = true;
-    has_ended_.notify_one();
-    if (on_news_) on_news_();
+    end(running, cost);
   }
 
   void serve() {
@@ -167,7 +177,7 @@ class ErrandThreads::Shared : public std::enable_shared_from_this<Shared> {
     ::sigfillset(&all);
     ::pthread_sigmask(SIG_BLOCK, &all, nullptr);
     std::unique_lock lock(mutex_);
-    while (!is_closed_) {
+    for (std::optional<Running> running; !is_closed_;) {
       Place* const place = next_place();
       if (place == nullptr) {
         if (is_one_waiting_) break;
@@ -176,37 +186,39 @@ class ErrandThreads::Shared : public std::enable_shared_from_this<Shared> {
         is_one_waiting_ = false;
       } else if (place->queued.front().place == Errand::kProc) {
         // A signal ends any wait in there.
-        run_next_of(*place, lock);
+        run_next_of(*place, running, lock);
       } else {
         lock.unlock();
-        run_in_expendable_process([this] { serve_while_busy(); });
+        const bool has_ended = run_in_expendable_process([&] { serve_while_busy(running); });
+        // One that is killed was hanging in an errand. Anywhere else it may have had our lock.
+        if (!has_ended && !running) std::abort();
         lock.lock();
+        if (running) end(running, 0ns);
       }
     }
     --threads_;
   }
 
-  void serve_while_busy() {
+  void serve_while_busy(std::optional<Running>& running) {
     std::unique_lock lock(mutex_);
     Place* place = nullptr;
     const auto has_more = [&] { return is_closed_ || (place = next_place()) != nullptr; };
-    while (has_work_.wait_for(lock, kProcessLingers, has_more) && !is_closed_) run_next_of(*place, lock);
+    while (has_work_.wait_for(lock, kProcessLingers, has_more) && !is_closed_)
+      run_next_of(*place, running, lock);
   }
 
   const std::shared_ptr<Machine> machine_;
-  const double cores_;
   std::mutex mutex_;
   std::condition_variable has_work_;
   std::condition_variable has_ended_;
   std::function<void()> on_news_;
   std::map<uint64_t, Place> places_;
-  std::vector<uint64_t> ended_;
+  std::vector<std::pair<uint64_t, Nanos>> ended_;  ///< With the cost of each.
   std::atomic<bool> has_news_ = false;
   size_t threads_ = 0;
   bool is_one_waiting_ = false;  ///< One idle thread is enough.
   bool is_closed_ = false;
-  /// When the time that errands have used will have been earned.
-  MonoTime paid_until_ = MonoTime::min();
+  std::optional<TimeAllowance> allowance_;
 };
 
 ErrandThreads::ErrandThreads(std::shared_ptr<Machine> machine, double cores, std::function<void()> on_news)
@@ -221,8 +233,8 @@ bool ErrandThreads::start(Errand errand) {
 }
 
 bool ErrandThreads::collect() {
-  const std::vector<uint64_t> ended = shared_->take_ended();
-  for (const uint64_t number : ended) endings_.extract(number).mapped()();
+  const auto ended = shared_->take_ended();
+  for (const auto& [number, cost] : ended) endings_.extract(number).mapped()(cost);
   return !ended.empty();
 }
 

@@ -10,8 +10,8 @@ namespace corescope {
 /// hangs is left to its fate, also at the end.
 class ErrandThreads final : public Errands {
  public:
-  /// Errands may use `cores` on average; 0 is no limit. `on_news` is called on their thread when one has
-  /// ended.
+  /// Those that read tables may use `cores` on average; 0 is no limit. `on_news` is called on their thread
+  /// when one has ended.
   ErrandThreads(std::shared_ptr<Machine> machine, double cores, std::function<void()> on_news);
   ErrandThreads(const ErrandThreads&) = delete;
   ~ErrandThreads() override;
@@ -31,7 +31,7 @@ class ErrandThreads final : public Errands {
 
   std::shared_ptr<Shared> shared_;
   /// These stay with the sender, so that no other thread ever frees what they hold.
-  absl::flat_hash_map<uint64_t, std::function<void()>> endings_;
+  absl::flat_hash_map<uint64_t, std::function<void(Nanos)>> endings_;
   uint64_t next_number_ = 0;
 };
 

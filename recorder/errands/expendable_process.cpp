@@ -36,7 +36,7 @@ int carry_out(void* argument) {
 
 }  // namespace
 
-void run_in_expendable_process(const std::function<void()>& work) {
+bool run_in_expendable_process(const std::function<void()>& work) {
   constexpr size_t kStackBytes = size_t{512} << 10;
   alignas(16) std::array<char, kStackBytes> stack;
   Assignment assignment{work, ::getpid()};
@@ -45,14 +45,15 @@ void run_in_expendable_process(const std::function<void()>& work) {
       kCanShareMemory ? ::clone(carry_out, stack.data() + stack.size(), CLONE_VM, &assignment) : -1;
   if (child < 0) {
     work();
-    return;
+    return true;
   }
   // Not the C library's wait, which writes to the thread-local storage that is lent out.
   int status = 0;
   while (::syscall(SYS_wait4, child, &status, __WALL, nullptr) != child) {
   }
-  // It may have held a lock, as a thread that crashes may.
-  if (!WIFEXITED(status)) std::abort();
+  // After a crash the memory cannot be trusted, as after that of a thread.
+  if (WIFSIGNALED(status) && WTERMSIG(status) != SIGKILL) std::abort();
+  return WIFEXITED(status);
 }
 
 }  // namespace corescope

@@ -12,6 +12,7 @@ namespace corescope {
 ///
 /// `work` borrows the calling thread's stack and thread-local storage, so it behaves as that thread would. It
 /// must not throw. Where no process can be started, the thread calls it itself.
-void run_in_expendable_process(const std::function<void()>& work);
+/// False if somebody has killed the process. `work` has then stopped half way, and freed nothing.
+bool run_in_expendable_process(const std::function<void()>& work);
 
 }  // namespace corescope

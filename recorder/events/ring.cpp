@@ -45,6 +45,14 @@ Ring::Record Ring::peek() {
     position_ = known_head_;
     ByteReader::fail("a record in the ring has an impossible size");
   }
+  // Samples with stacks are far apart and of about one size, so those that follow can be fetched meanwhile.
+  constexpr size_t kCacheLine = 64;
+  constexpr size_t kLinesBeforeStack = 6;
+  const size_t ahead = 3 * size;
+  for (size_t line = 0;
+       size > kLinesBeforeStack * kCacheLine && ahead < known_head_ - position_ && line < kLinesBeforeStack;
+       ++line)
+    __builtin_prefetch(data_ + ((offset + ahead - kCacheLine + (line * kCacheLine)) & (capacity_ - 1)));
   if (size <= to_end.size()) return {to_end.substr(0, size)};
   joined_.assign(to_end).append(data_, size - to_end.size());
   return {joined_, false};

@@ -39,6 +39,13 @@ WallTime start_time_in(std::string_view stat) {
   return std::chrono::system_clock::now() - age;
 }
 
+/// True if a link of /proc leads to the mapping's path, as seen from some root folder.
+bool names_file(const std::string& link, const MmapRecord& mapping) {
+  std::error_code error;
+  const std::string name = std::filesystem::read_symlink(link, error);
+  return without_deleted_mark(name).ends_with(without_deleted_mark(mapping.path));
+}
+
 /// True if mapping the file gives the device and inode of `identity`. On overlayfs those belong to the layer
 /// that has the contents, while stat goes on showing the inode that the file was copied up from.
 bool maps_as(const File& file, const FileIdentity& identity) {
@@ -59,7 +66,7 @@ bool maps_as(const File& file, const FileIdentity& identity) {
 MonoTime LiveMachine::now() { return sample_clock_now(); }
 
 std::optional<ProcessSnapshot> LiveMachine::read_process(Pid pid) {
-  return proc_has_our_pids() ? corescope::read_process(paths_, pid, snapshot_bytes_) : std::nullopt;
+  return proc_has_our_pids() ? corescope::read_process(paths_, pid, snapshots_) : std::nullopt;
 }
 
 std::string LiveMachine::file_of(Pid pid, std::string_view name) const {
@@ -93,17 +100,16 @@ File LiveMachine::open_through_process(const MmapRecord& mapping, MonoTime mappe
   // This is the mapped file whatever has become of its name, but it needs a live process and privilege.
   File file = File::open_regular(
       file_of(pid, fmt::format("map_files/{:x}-{:x}", mapping.start, mapping.start + mapping.length)));
-  if (!file) file = File::open_regular(file_of(pid, "exe"));
+  // The program's file may be on another device, which hangs. Its name comes from the kernel's memory.
+  if (!file && names_file(file_of(pid, "exe"), mapping)) file = File::open_regular(file_of(pid, "exe"));
   if (!file || changed_since(file.status().st_mtim, mapped_at)) return {};
   if (has_identity(file, mapping.identity)) return file;
   if (!is_on_overlay(file)) return {};
   if (maps_as(file, mapping.identity)) return file;
   // Some kernels show a layer's inode to perf alone. The same place in the process then has to do, with the
   // same name and no change since, which a file that took another's place would have.
-  std::error_code error;
-  const std::string name = std::filesystem::read_symlink(file.own_path(), error);
-  const bool is_same = without_deleted_mark(name).ends_with(without_deleted_mark(mapping.path)) &&
-                       !changed_since(file.status().st_ctim, mapped_at);
+  const bool is_same =
+      names_file(file.own_path(), mapping) && !changed_since(file.status().st_ctim, mapped_at);
   return is_same ? std::move(file) : File();
 }
 

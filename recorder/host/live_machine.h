@@ -13,9 +13,9 @@ namespace corescope {
 /// regular file is opened, and no link leads out of the root folder of the process that it belongs to.
 class LiveMachine final : public Machine {
  public:
-  /// The snapshot of one process takes at most `snapshot_bytes`.
+  /// The snapshots of processes that exist at one time take about `snapshot_bytes` at most.
   explicit LiveMachine(HostPaths paths = {}, size_t snapshot_bytes = size_t{8} << 20)
-      : paths_(std::move(paths)), snapshot_bytes_(snapshot_bytes) {}
+      : paths_(std::move(paths)), snapshots_(std::make_shared<MemoryShare>(snapshot_bytes)) {}
 
   MonoTime now() override;
   std::optional<ProcessSnapshot> read_process(Pid pid) override;
@@ -38,7 +38,7 @@ class LiveMachine final : public Machine {
   void walk_cgroups();
 
   HostPaths paths_;
-  size_t snapshot_bytes_;
+  std::shared_ptr<MemoryShare> snapshots_;
   std::mutex cgroups_mutex_;
   absl::flat_hash_map<uint64_t, std::string> cgroups_;
   std::optional<MonoTime> cgroups_walked_at_;

@@ -31,26 +31,32 @@ Pid parent_in(std::string_view status) { return parse_number<Pid>(field_of(statu
 constexpr size_t kBytesPerMapping = 320;
 constexpr size_t kBytesPerThread = 256;
 
-/// Returns the bytes that are left.
-size_t keep_largest_mappings(ProcessSnapshot& process, size_t most_bytes) {
-  std::ranges::stable_sort(process.mappings, std::greater(), &MmapRecord::length);
-  size_t bytes = 0;
-  const auto excess = std::ranges::find_if(process.mappings, [&](const MmapRecord& mapping) {
-    return (bytes += kBytesPerMapping + mapping.path.size()) > most_bytes;
-  });
-  process.is_partial = process.is_partial || excess != process.mappings.end();
-  process.mappings.erase(excess, process.mappings.end());
-  return bytes;
+/// Past this, a snapshot takes only what its share has room for. Nearly all are smaller.
+constexpr size_t kAlwaysAllowedBytes = size_t{128} << 10;
+
+bool claim_more(MemoryClaim& claim, size_t bytes) {
+  if (claim.bytes() >= kAlwaysAllowedBytes) return claim.grow(bytes);
+  claim.resize(claim.bytes() + bytes);
+  return true;
 }
 
-void read_mappings(const std::string& path, size_t most_bytes, ProcessSnapshot& process) {
+size_t bytes_of(const MmapRecord& mapping) { return kBytesPerMapping + mapping.path.size(); }
+
+void drop_smaller_half(ProcessSnapshot& process) {
+  std::ranges::stable_sort(process.mappings, std::greater(), &MmapRecord::length);
+  for (const size_t half = process.mappings.size() / 2; process.mappings.size() > half;
+       process.mappings.pop_back())
+    process.claim->resize(process.claim->bytes() - bytes_of(process.mappings.back()));
+  process.is_partial = true;
+}
+
+void read_mappings(const std::string& path, ProcessSnapshot& process) {
   // Past this many, neighbouring anonymous mappings become one, as they do in the process table.
   constexpr size_t kManyMappings = 1024;
   std::vector<MmapRecord>& all = process.mappings;
   const File maps = File::open(path, O_RDONLY);
   process.is_forbidden = !maps && errno == EACCES;
   std::string text;
-  size_t bytes = 0;
   maps.read_pieces([&](std::string_view piece) {
     const size_t whole = text.append(piece).rfind('\n') + 1;
     for (MmapRecord& mapping : parse_code_mappings(std::string_view(text).substr(0, whole), process.pid)) {
@@ -59,13 +65,14 @@ void read_mappings(const std::string& path, size_t most_bytes, ProcessSnapshot& 
         all.back().length = mapping.start + mapping.length - all.back().start;
         continue;
       }
-      bytes += kBytesPerMapping + mapping.path.size();
+      if (!claim_more(*process.claim, bytes_of(mapping))) {
+        drop_smaller_half(process);
+        process.claim->resize(process.claim->bytes() + bytes_of(mapping));
+      }
       all.push_back(std::move(mapping));
     }
     text.erase(0, whole);
-    if (bytes > 2 * most_bytes) bytes = keep_largest_mappings(process, most_bytes);
   });
-  if (bytes > most_bytes) keep_largest_mappings(process, most_bytes);
 }
 
 }  // namespace
@@ -148,14 +155,16 @@ std::vector<Pid> list_threads(const HostPaths& paths, Pid pid) {
   return numbers_in(fmt::format("{}/{}/task", paths.proc, pid));
 }
 
-std::optional<ProcessSnapshot> read_process(const HostPaths& paths, Pid pid, size_t most_bytes) {
+std::optional<ProcessSnapshot> read_process(const HostPaths& paths, Pid pid,
+                                            const std::shared_ptr<MemoryShare>& share) {
   const std::string status = status_of(paths, pid);
   if (status.empty()) return std::nullopt;
-  ProcessSnapshot process{pid, parent_in(status), {}, {}};
+  ProcessSnapshot process{
+      .pid = pid, .parent = parent_in(status), .claim = std::make_shared<MemoryClaim>(share)};
   // A main thread that has exited has no maps, and the next thread then has them.
   int attempts = field_of(status, "Kthread") == "1" ? 0 : 2;
   for (const Pid tid : field_of(status, "Threads") == "1" ? std::vector{pid} : list_threads(paths, pid)) {
-    if (process.threads.size() * kBytesPerThread > most_bytes / 2) {
+    if (!claim_more(*process.claim, kBytesPerThread) && !process.threads.empty()) {
       process.is_partial = true;
       break;
     }
@@ -164,7 +173,7 @@ std::optional<ProcessSnapshot> read_process(const HostPaths& paths, Pid pid, siz
     if (!comm || comm->empty()) continue;
     comm->pop_back();
     process.threads.push_back({pid, tid, false, std::move(*comm)});
-    if (process.mappings.empty() && attempts-- > 0) read_mappings(folder + "maps", most_bytes / 2, process);
+    if (process.mappings.empty() && attempts-- > 0) read_mappings(folder + "maps", process);
   }
   return process;
 }

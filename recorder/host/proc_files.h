@@ -28,9 +28,10 @@ std::string mount_point_of(std::string_view mountinfo, std::string_view type);
 
 std::vector<Pid> list_processes(const HostPaths& paths);
 std::vector<Pid> list_threads(const HostPaths& paths, Pid pid);
-/// Waits while the process has its memory map locked. Past `most_bytes` it leaves out the smallest mappings
-/// and the latest threads.
-std::optional<ProcessSnapshot> read_process(const HostPaths& paths, Pid pid, size_t most_bytes);
+/// Waits while the process has its memory map locked. Where `share` has no room, it leaves out the smallest
+/// mappings and the latest threads.
+std::optional<ProcessSnapshot> read_process(const HostPaths& paths, Pid pid,
+                                            const std::shared_ptr<MemoryShare>& share);
 
 /// False if it has gone, or only its zombie is left.
 bool is_alive(const HostPaths& paths, Pid pid);

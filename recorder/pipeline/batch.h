@@ -25,7 +25,8 @@ class Batch {
   ClockPair clocks;
   /// What is being recorded. A different object starts another segment.
   std::shared_ptr<const SegmentHeader> setup;
-  /// In time order. The `stack` of a sample is to be used only through `with_sample`.
+  /// In time order. The `stack` of a sample may be overwritten at any time, unless it is used through
+  /// `with_sample`.
   std::vector<PerfRecord> records;
   std::vector<Gap> gaps;
   size_t records_read = 0;  ///< With those that were left out.

@@ -32,8 +32,10 @@ void NamingThread::run() {
     queue_.set_kept(stream_.waiting_bytes());
   }
   const MonoTime end = std::chrono::steady_clock::now() + patience_;
-  while (stream_.waiting_bytes() != 0 && errands_.await_news(end - std::chrono::steady_clock::now()))
-    stream_.take_news();
+  while (stream_.waiting_bytes() != 0 && std::chrono::steady_clock::now() < end) {
+    errands_.await_news(50ms);
+    stream_.retry_waiting();
+  }
   stream_.finish();
 }
 

@@ -13,14 +13,20 @@ constexpr Nanos kBlockLength = 950ms;
 /// NTP slews both clocks alike, so their difference changes only with a step or a suspend.
 constexpr Nanos kClockStep = 2ms;
 
-/// How far ahead of the unwinder stacks are fetched. They were written long ago, by other cores.
-void prefetch_stack(const PerfRecord& record) {
-  constexpr size_t kPrefetchedBytes = 1536;
-  constexpr size_t kCacheLine = 64;
-  const auto* sample = std::get_if<SampleRecord>(&record.body);
-  if (sample == nullptr) return;
-  const std::string_view top = sample->stack.substr(0, kPrefetchedBytes);
-  for (size_t offset = 0; offset < top.size(); offset += kCacheLine) __builtin_prefetch(&top[offset]);
+/// Looks ahead from the record at `first`, and returns the position after the last one that it took.
+size_t look_ahead(const Batch& batch, size_t first, Symbolizer& symbolizer) {
+  // What their walks touch fits a core's own cache.
+  constexpr size_t kSamplesAtOnce = 32;
+  std::array<const SampleRecord*, kSamplesAtOnce> samples{};
+  size_t count = 0;
+  for (; first < batch.records.size() && count < samples.size(); ++first) {
+    const auto* sample = std::get_if<SampleRecord>(&batch.records[first].body);
+    if (sample == nullptr || sample->stack.empty()) continue;
+    __builtin_prefetch(sample->registers.data());
+    samples[count++] = sample;
+  }
+  symbolizer.look_ahead(std::span(samples).first(count));
+  return first;
 }
 
 }  // namespace
@@ -43,8 +49,7 @@ void SegmentStream::process(Batch& batch) {
   }
 
   // First, since those that wait are older.
-  symbolizer_.collect();
-  blocks_.retry_all(batch.span.start);
+  retry_waiting();
   add_samples(batch);
   block_span_.end = batch.span.end;
   for (const Gap& gap : batch.gaps) blocks_.add_gap(gap);
@@ -58,16 +63,21 @@ void SegmentStream::take_news() {
   write_and_rotate();
 }
 
+void SegmentStream::retry_waiting() {
+  symbolizer_.collect();
+  blocks_.retry_all(block_span_.end);
+}
+
 void SegmentStream::add_samples(Batch& batch) {
-  for (size_t position = 0; position < batch.records.size(); ++position) {
+  for (size_t position = 0, ahead = 0; position < batch.records.size(); ++position) {
     const PerfRecord& record = batch.records[position];
-    if (position + 1 < batch.records.size()) prefetch_stack(batch.records[position + 1]);
     const auto* raw = std::get_if<SampleRecord>(&record.body);
     if (raw == nullptr) {
       symbolizer_.observe(record);
       continue;
     }
     if (blocks_.waiting_bytes() != 0 && symbolizer_.collect()) blocks_.retry_with_news();
+    if (position >= ahead) ahead = look_ahead(batch, position, symbolizer_);
     Naming naming = batch.with_sample(position, [&](const SampleRecord& whole) {
       return symbolizer_.begin(whole, record.cpu, record.time);
     });

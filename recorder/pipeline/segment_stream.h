@@ -46,6 +46,9 @@ class SegmentStream {
   /// Goes on with the samples whose errands have ended, and writes the blocks that were waiting for them.
   void take_news();
 
+  /// Goes on with all samples that wait.
+  void retry_waiting();
+
   /// Seals the last segment. Samples that still wait go without.
   void finish();
 

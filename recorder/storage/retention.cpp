@@ -44,10 +44,15 @@ void Retention::add_finished(const std::string& name, uint64_t size, WallTime en
 }
 
 void Retention::erase(const std::deque<Segment>::iterator& segment) {
+  const uint64_t before = measure_(folder_).available;
   ::unlink((folder_ + "/" + segment->name).c_str());
   ::unlink((folder_ + "/" + segment->name + std::string(kLinesExtension)).c_str());
+  const uint64_t after = measure_(folder_).available;
+  if (after < before + (segment->size / 2)) {
+    if (owed_ == 0) highest_available_ = after;
+    owed_ += segment->size;
+  }
   size_ -= segment->size;
-  owed_ += segment->size;
   segments_.erase(segment);
 }
 
@@ -60,9 +65,9 @@ bool Retention::delete_oldest() {
 uint64_t Retention::shortfall(uint64_t growth) {
   const DiskSpace disk = policy_.min_free == 0 ? DiskSpace{} : measure_(folder_);
   if (disk.size == 0) return 0;
-  const uint64_t risen =
-      disk.available - std::min(disk.available, std::exchange(last_available_, disk.available));
-  owed_ -= std::min(owed_, risen);
+  // Only a new high pays: space that others take and give back is not ours.
+  owed_ -= std::min(owed_, disk.available - std::min(disk.available, highest_available_));
+  highest_available_ = std::max(highest_available_, disk.available);
   const uint64_t needed = policy_.min_free.value_or(std::min<uint64_t>(disk.size / 20, 256 << 20)) + growth;
   return needed - std::min(needed, disk.available);
 }

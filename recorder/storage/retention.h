@@ -73,7 +73,7 @@ class Retention {
   std::optional<WallTime> owed_since_;
   /// After this long they are written off, and as much may be deleted again. It doubles each time.
   Nanos patience_ = kFreeingTime;
-  uint64_t last_available_ = UINT64_MAX;
+  uint64_t highest_available_ = 0;  ///< Since bytes have been owed.
 };
 
 }  // namespace corescope

@@ -1,17 +1,32 @@
 #pragma once
 
-#include <future>
+#include <memory>
+#include <set>
 
 #include "recorder/host/host_paths.h"
 #include "recorder/tracing/interval_builder.h"
 
 namespace corescope {
 
-/// The threads that are in an uninterruptible wait now, and last ran on one of `cpus`. No event tells of a
-/// wait that began before the trace, or during a loss.
-std::vector<BlockedTask> find_blocked_tasks(const HostPaths& paths, const std::vector<CpuId>& cpus);
+/// Finds the threads that are in an uninterruptible wait, and last ran on one of some CPUs. No event tells of
+/// a wait that began before the trace, or during a loss.
+///
+/// It reads on a thread that nobody waits for, since a process in exec keeps its stat file locked.
+class BlockedSurvey {
+ public:
+  /// It leaves out the threads in `hanging`.
+  BlockedSurvey(HostPaths paths, std::vector<CpuId> cpus, std::set<Pid> hanging);
 
-/// The same on a thread that nobody waits for, since a process in exec keeps its stat file locked.
-std::future<std::vector<BlockedTask>> survey_blocked_tasks(const HostPaths& paths, std::vector<CpuId> cpus);
+  struct Progress {
+    std::vector<BlockedTask> found;
+    Pid reading = 0;  ///< The thread whose stat file it is in; 0 if none.
+    bool is_over = false;
+  };
+  Progress progress() const;
+
+ private:
+  struct Shared;
+  std::shared_ptr<Shared> shared_;
+};
 
 }  // namespace corescope

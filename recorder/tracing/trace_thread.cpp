@@ -16,9 +16,9 @@ namespace {
 /// Has each CPU run us for a moment, so that a task which never leaves its CPU is known from now on. On a
 /// thread of its own, since a real-time task may never let it run.
 void visit_cpus(std::vector<CpuId> cpus) {
-  std::thread([cpus = std::move(cpus)] {
+  start_detached_thread([cpus = std::move(cpus)] {
     for (const CpuId cpu : cpus) run_only_on({&cpu, 1});
-  }).detach();
+  });
 }
 
 EventRings::Options ring_options(size_t memory) {
@@ -113,15 +113,27 @@ void TraceThread::follow_cpus(IntervalBuilder& builder, MonoTime now) {
 void TraceThread::follow_survey(IntervalBuilder& builder, MonoTime now) {
   // It reads a file of every thread.
   constexpr Nanos kSurveyInterval = 5s;
-  if (survey_.valid()) {
-    if (survey_.wait_for(0s) == std::future_status::ready) builder.end_survey(survey_.get());
-    // In a pid namespace, /proc has other numbers than the tracepoints.
-  } else if (sees_wakeups_ && wants_survey_ && now - surveyed_at_ >= kSurveyInterval &&
-             !is_in_pid_namespace({})) {
-    wants_survey_ = false;
-    builder.begin_survey(surveyed_at_ = now);
-    survey_ = survey_blocked_tasks({}, scheduled_);
+  constexpr Nanos kSurveyPatience = 1s;
+  constexpr size_t kMostHanging = 64;
+  if (survey_) {
+    const auto [found, reading, is_over] = survey_->progress();
+    const bool hangs = reading != 0 && std::exchange(survey_reads_, reading) == reading &&
+                       now - surveyed_at_ >= kSurveyPatience;
+    if (!is_over && !hangs) return;
+    builder.end_survey(found);
+    survey_.reset();
+    // The next one goes around it.
+    if (hangs) hanging_.insert(reading);
+    wants_survey_ = wants_survey_ || hangs;
+    return;
   }
+  // In a pid namespace, /proc has other numbers than the tracepoints.
+  if (!sees_wakeups_ || !wants_survey_ || now - surveyed_at_ < kSurveyInterval ||
+      hanging_.size() == kMostHanging || is_in_pid_namespace({}))
+    return;
+  wants_survey_ = false;
+  builder.begin_survey(surveyed_at_ = now);
+  survey_.emplace(HostPaths{}, scheduled_, hanging_);
 }
 
 void TraceThread::run() {

@@ -53,7 +53,9 @@ class TraceThread {
   bool sees_wakeups_ = false;
   bool wants_survey_ = true;
   MonoTime surveyed_at_;
-  std::future<std::vector<BlockedTask>> survey_;
+  std::optional<BlockedSurvey> survey_;
+  Pid survey_reads_ = 0;
+  std::set<Pid> hanging_;
   TraceCost cost_;
   File stop_;
   std::thread thread_;

@@ -28,16 +28,27 @@ ModuleId CodeModule::id_in(DictionaryBuilder& names) {
   return *id_;
 }
 
-const CodeSite* CodeModule::add_site(uint32_t file_offset, OpenDictionary& names) {
-  CodeSite site;
-  if (const auto address = elf_ ? elf_->address_of(file_offset) : std::nullopt) {
-    site.rule = elf_->rule_at(*address);
-    site.frame = frame_at(named_address(file_offset, site.rule), names);
+bool CodeModule::prefetch_new_site(uint32_t file_offset, LookupStep step) const {
+  const auto address = elf_ ? elf_->address_of(file_offset) : std::nullopt;
+  if (address) elf_->prefetch(*address, step);
+  return address.has_value();
+}
+
+CodeSite* CodeModule::add_rule(uint32_t file_offset) {
+  const auto address = elf_ ? elf_->address_of(file_offset) : std::nullopt;
+  return sites_.add(file_offset, {address ? elf_->rule_at(*address) : UnwindRule{}, kUnnamedFrame});
+}
+
+const CodeSite* CodeModule::complete_site(uint32_t file_offset, OpenDictionary& names) {
+  CodeSite* site = sites_.find(file_offset);
+  if (site == nullptr) site = add_rule(file_offset);
+  if (elf_ && elf_->address_of(file_offset)) {
+    site->frame = frame_at(named_address(file_offset, site->rule), names);
   } else {
     const ModuleId unread = names.builder.intern_module({ModuleKind::unread, path_, build_id_});
-    site.frame = names.builder.add_frame(names.builder.intern_function(unread, 0, ""), file_offset);
+    site->frame = names.builder.add_frame(names.builder.intern_function(unread, 0, ""), file_offset);
   }
-  return sites_.add(file_offset, site);
+  return site;
 }
 
 uint64_t CodeModule::named_address(uint32_t file_offset, UnwindRule rule) const {

@@ -33,6 +33,7 @@ struct NameSearch {
   WaitPointer wait;
   bool is_for_debug_file = false;  ///< What `wait` brings replaces all names.
   bool found_debug_file = false;
+  std::optional<Pid> refused_for;  ///< The process for which the debug file could not be looked for.
   std::vector<uint64_t> wanted_pages;
   MonoTime wanted_since;
   std::optional<MonoTime> failed_at;
@@ -58,8 +59,17 @@ class CodeModule {
   const CodeSite* site_at(uint64_t file_offset, OpenDictionary& names) {
     if (file_offset >= SiteTable::kOffsetLimit) return nullptr;
     const CodeSite* known = sites_.find(static_cast<uint32_t>(file_offset));
-    return known != nullptr ? known : add_site(static_cast<uint32_t>(file_offset), names);
+    return known != nullptr && known->frame != kUnnamedFrame
+               ? known
+               : complete_site(static_cast<uint32_t>(file_offset), names);
   }
+
+  /// For looking ahead. The last two are for a site that is not known, and the first of them is false if it
+  /// has no rule to find.
+  void prefetch_site(uint32_t file_offset) const { sites_.prefetch(file_offset); }
+  const CodeSite* known_site(uint32_t file_offset) { return sites_.find(file_offset); }
+  bool prefetch_new_site(uint32_t file_offset, LookupStep step) const;
+  CodeSite* add_rule(uint32_t file_offset);
 
   /// For a site that was unnamed: its frame, or `kUnnamedFrame` if its name is still not at hand. The page
   /// that has the name is then wanted.
@@ -80,7 +90,7 @@ class CodeModule {
   NameSearch search;
 
  private:
-  const CodeSite* add_site(uint32_t file_offset, OpenDictionary& names);
+  const CodeSite* complete_site(uint32_t file_offset, OpenDictionary& names);
   uint64_t named_address(uint32_t file_offset, UnwindRule rule) const;
   FrameId frame_at(uint64_t address, OpenDictionary& names);
   ModuleId id_in(DictionaryBuilder& names);

@@ -11,19 +11,25 @@ constexpr Nanos kSearchInterval = 1s;
 bool JitCode::await_map(Pid pid, MonoTime time, Machine& machine, Errands& errands, Attempt& attempt) {
   // One look at the file serves all samples that were taken before it.
   const bool is_due =
-      !reading_ || (reading_->is_over && time >= reading_->since + (*may_have_file_ ? 0s : kSearchInterval));
-  if (!is_due && reading_->is_over) return false;
+      !reading_ || (reading_->is_over && time > fresh_until_ + (*may_have_file_ ? 0s : kSearchInterval));
+  is_current_ = !is_due && reading_->is_over;
+  if (is_current_) return false;
+  const MonoTime now = machine.now();
+  if (is_due && reading_) time_.charge(std::exchange(reading_->cost, 0ns), now);
+  // An older map could give the name of code that has since been replaced.
+  if (is_due && !time_.has_time(now)) return attempt.await(nullptr, now);
   if (is_due) {
+    fresh_until_ = std::max(now, time);
     const auto read = [pid, map = map_](Machine& host) {
       const File file = host.open_jit_map(pid);
       map->follow(file);
       // The names of a process that has just exited are still needed.
       return file || !map->empty();
     };
-    reading_ = send_errand(errands, Errand::kJitMaps, machine.now(), read,
+    reading_ = send_errand(errands, Errand::kJitMaps, now, read,
                            [flag = may_have_file_](bool has_file) { *flag = has_file; });
   }
-  return *may_have_file_ && attempt.await(reading_, machine.now());
+  return *may_have_file_ && attempt.await(reading_, now);
 }
 
 FrameId JitCode::frame_at(uint64_t address, OpenDictionary& names, Attempt& attempt) {
@@ -32,7 +38,7 @@ FrameId JitCode::frame_at(uint64_t address, OpenDictionary& names, Attempt& atte
     module_ = names.builder.intern_module({ModuleKind::jit, "[jit]", ""});
   }
   Symbol symbol;
-  if (reading_ && reading_->is_over) {
+  if (is_current_) {
     const bool is_full = names.is_full();
     if (!is_full) symbol = map_->find(address).value_or(Symbol{});
     if (symbol.name.empty() && (is_full || map_->has_left_out())) attempt.note(DegradationCause::memory);

@@ -21,6 +21,9 @@ class JitCode {
   /// An errand has it while `reading_` runs.
   std::shared_ptr<JitMap> map_;
   WaitPointer reading_;
+  MonoTime fresh_until_;
+  TimeAllowance time_{kCoresForOneProcess, kSavedForOneProcess};
+  bool is_current_ = false;  ///< For the sample of the last `await_map`.
   std::shared_ptr<bool> may_have_file_ = std::make_shared<bool>(true);
   uint64_t dictionary_number_ = 0;
   ModuleId module_{};

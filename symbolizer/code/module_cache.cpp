@@ -179,11 +179,13 @@ void ModuleCache::start_debug_search(const std::shared_ptr<CodeModule>& module, 
                                       alive->search.found_debug_file = true;
                                       keep_headroom();
                                     });
+  module->search.refused_for = module->search.wait ? std::nullopt : std::optional(pid);
 }
 
 bool ModuleCache::await_names(const std::shared_ptr<CodeModule>& module, const Mapping& mapping,
                               const std::vector<Pid>& lineage, MonoTime time, Attempt& attempt) {
   NameSearch& search = module->search;
+  now_ = std::max(now_, time);
   const MonoTime now = machine_.now();
   if (is_running(search.wait)) return attempt.await(search.wait, now, module->path());
   if (search.failed_at && time < *search.failed_at + kRestAfterFailure) {
@@ -308,6 +310,10 @@ void ModuleCache::trim(MonoTime now) {
            (module.lacks_tables() && module.elf()->lacking_bytes() <= room / 2);
   });
   keep_headroom();
+  for (const auto& [key, module] : files_) {
+    if (module->search.refused_for && !is_running(module->search.wait))
+      start_debug_search(module, *module->search.refused_for);
+  }
   absl::erase_if(identified_, [&](const auto& entry) {
     return entry.second.unchanged.end < now - kKeptUnread && !is_running(entry.second.search);
   });

@@ -32,6 +32,7 @@ bool ProcessCode::enter_mapping(uint64_t address) {
   if (module == nullptr) return true;
   module->begin_use(context_.names, time_);
   if (module->lacks_tables()) attempt_.note(DegradationCause::memory, module->path());
+  if (module->search.refused_for) attempt_.note(DegradationCause::late, module->path());
   // Some runtimes map their generated code twice, through a memfd, to keep writing and executing apart.
   if (module->elf() == nullptr && mapping.record.path.starts_with("/memfd:")) module_ = nullptr;
   return true;

@@ -19,8 +19,10 @@ class SiteTable {
     return slot.offset == offset ? &slot.site : nullptr;
   }
 
+  void prefetch(uint32_t offset) const { __builtin_prefetch(&slots_[home_of(offset)]); }
+
   /// `offset` must be new. The result is valid until the next `add`.
-  const CodeSite* add(uint32_t offset, CodeSite site) {
+  CodeSite* add(uint32_t offset, CodeSite site) {
     if (++count_ > slots_.size() * 5 / 8) grow();
     return &(slots_[place_of(offset)] = {offset, site}).site;
   }
@@ -32,9 +34,13 @@ class SiteTable {
   };
   static_assert(sizeof(Slot) == 16);
 
-  size_t place_of(uint32_t offset) const {
+  size_t home_of(uint32_t offset) const {
     constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
-    size_t place = (offset * kGoldenRatio) >> shift_;
+    return (offset * kGoldenRatio) >> shift_;
+  }
+
+  size_t place_of(uint32_t offset) const {
+    size_t place = home_of(offset);
     while (slots_[place].offset != offset && slots_[place].offset != kOffsetLimit)
       place = (place + 1) & (slots_.size() - 1);
     return place;

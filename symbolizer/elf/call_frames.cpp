@@ -239,6 +239,9 @@ struct CallFrames::Entry {
 CallFrames::CallFrames(std::string section, uint64_t address, std::string_view index, uint64_t index_address)
     : section_(std::move(section)), address_(address) {
   if (!take_index(index, index_address)) build_index();
+  if (!std::ranges::is_sorted(index_, {}, &IndexEntry::function))
+    std::ranges::sort(index_, {}, &IndexEntry::function);
+  buckets_ = {index_, entry_key};
 }
 
 bool CallFrames::take_index(std::string_view index, uint64_t index_address) {
@@ -274,7 +277,6 @@ void CallFrames::build_index() {
     }
   }
   index_.shrink_to_fit();
-  std::ranges::sort(index_, {}, &IndexEntry::function);
 }
 
 CallFrames::Entry CallFrames::entry_at(uint64_t offset) const {
@@ -290,15 +292,28 @@ CallFrames::Entry CallFrames::entry_at(uint64_t offset) const {
   return entry;
 }
 
-std::optional<CallFrames::Entry> CallFrames::entry_around(uint64_t address) const {
-  // Not std::upper_bound: a file's index need not be in order.
-  const auto wanted = static_cast<int64_t>(address - index_base_);
-  size_t first = 0;
-  for (size_t count = index_.size(); count > 1; count -= count / 2) {
-    if (index_[first + (count / 2)].function <= wanted) first += count / 2;
+std::optional<uint64_t> CallFrames::offset_before(uint64_t address) const {
+  const IndexEntry* found =
+      buckets_.find(index_, key_of(address), [](const IndexEntry& entry) { return entry_key(entry); });
+  if (found == nullptr) return std::nullopt;
+  return index_base_ + static_cast<uint64_t>(int64_t{found->entry}) - address_;
+}
+
+void CallFrames::prefetch(uint64_t address, LookupStep step) const {
+  if (step == LookupStep::bucket) {
+    buckets_.prefetch_bucket(key_of(address));
+  } else if (step == LookupStep::entries) {
+    buckets_.prefetch_entries(index_, key_of(address));
+  } else if (const auto offset = offset_before(address); offset && *offset < section_.size()) {
+    __builtin_prefetch(&section_[*offset]);
+    __builtin_prefetch(&section_[std::min<size_t>(*offset + 64, section_.size())]);
   }
-  if (index_.empty()) return std::nullopt;
-  const Entry entry = entry_at(index_base_ + static_cast<uint64_t>(int64_t{index_[first].entry}) - address_);
+}
+
+std::optional<CallFrames::Entry> CallFrames::entry_around(uint64_t address) const {
+  const auto offset = offset_before(address);
+  if (!offset) return std::nullopt;
+  const Entry entry = entry_at(*offset);
   return address - entry.start < entry.length ? std::optional(entry) : std::nullopt;
 }
 

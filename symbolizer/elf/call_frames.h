@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "symbolizer/names/address_buckets.h"
 #include "symbolizer/unwind/unwind_rule.h"
 
 // The call frame information of .eh_frame, as DWARF 5 (6.4) and the Linux Standard Base (10.6) define it.
@@ -51,11 +52,14 @@ class CallFrames {
   /// Empty if no entry covers the address, or it is malformed.
   std::optional<FoundRow> row_at(uint64_t address) const;
   std::optional<uint64_t> function_start(uint64_t address) const;
+  void prefetch(uint64_t address, LookupStep step) const;
 
   /// That of a rule of one of the two kinds. One that is too long or unknown fails when it is evaluated.
   DwarfExpression expression_of(const FrameRule& rule) const;
 
-  size_t memory() const { return section_.size() + (index_.capacity() * sizeof(IndexEntry)); }
+  size_t memory() const {
+    return section_.size() + (index_.capacity() * sizeof(IndexEntry)) + buckets_.memory();
+  }
 
  private:
   /// As in .eh_frame_hdr. Both are addresses less `index_base_`.
@@ -64,6 +68,15 @@ class CallFrames {
     int32_t entry;
   };
   struct Entry;
+  /// An address as a key of `buckets_`. All that an index can hold are positive that way.
+  static uint64_t entry_key(const IndexEntry& entry) {
+    return static_cast<uint64_t>(int64_t{entry.function} - INT32_MIN);
+  }
+  uint64_t key_of(uint64_t address) const {
+    return address - index_base_ - static_cast<uint64_t>(int64_t{INT32_MIN});
+  }
+  /// Of the last entry whose function starts at or before the address.
+  std::optional<uint64_t> offset_before(uint64_t address) const;
 
   bool take_index(std::string_view index, uint64_t index_address);
   void build_index();
@@ -75,6 +88,7 @@ class CallFrames {
   uint64_t address_ = 0;
   std::vector<IndexEntry> index_;
   uint64_t index_base_ = 0;
+  AddressBuckets buckets_;
 };
 
 }  // namespace corescope

@@ -37,6 +37,12 @@ class ElfModule {
   /// Nameless if only an FDE says where the function starts; all zero if nothing does.
   Symbol function_at(uint64_t address) const;
 
+  /// For `rule_at` and `function_at`.
+  void prefetch(uint64_t address, LookupStep step) const {
+    unwind_table_.prefetch(address, step);
+    symbols_.prefetch(address, step);
+  }
+
   /// False if `function_at` has to wait for the address's page of `symbols`.
   bool can_name(uint64_t address) const { return symbols_.covers(address) || other_names_.find(address); }
   ElfSymbols& symbols() { return symbols_; }

@@ -35,6 +35,7 @@ class ElfSymbols {
   /// False if `find` cannot tell yet.
   bool covers(uint64_t address) const { return !is_paged_ || pages_.contains(address >> kPageShift); }
   std::optional<Symbol> find(uint64_t address) const;
+  void prefetch(uint64_t address, LookupStep step) const { whole_.prefetch(address, step); }
   size_t memory() const { return whole_.memory() + paged_bytes_; }
 
  private:

@@ -21,6 +21,8 @@ class UnwindTable {
   UnwindRule rule_at(uint64_t address);
   const UnwindRow& row(UnwindRule rule) const { return rows_[static_cast<size_t>(rule.value)]; }
 
+  void prefetch(uint64_t address, LookupStep step) const { frames_.prefetch(address, step); }
+
   /// Where the function around `address` starts, by its FDE.
   std::optional<uint64_t> function_start(uint64_t address) const { return frames_.function_start(address); }
 

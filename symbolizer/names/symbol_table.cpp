@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
 #include <numeric>
 #include <tuple>
 
@@ -84,31 +85,25 @@ void SymbolTable::finish() {
   entries_.resize(kept);
   entries_.shrink_to_fit();
   names_.shrink_to_fit();
-  build_buckets();
-  claim_.resize((entries_.size() * sizeof(Entry)) + names_.size() + (buckets_.capacity() * sizeof(uint32_t)));
-}
-
-void SymbolTable::build_buckets() {
-  buckets_.clear();
-  if (entries_.empty()) return;
-  const uint64_t lowest = entries_.front().start;
-  const uint64_t spacing = (entries_.back().start - lowest) / entries_.size();
-  bucket_shift_ = std::min(63U, static_cast<unsigned>(std::bit_width(spacing)) + 1);
-  for (uint32_t position = 0; position < entries_.size(); ++position) {
-    buckets_.resize(((entries_[position].start - lowest) >> bucket_shift_) + 1, position);
-  }
-  buckets_.push_back(static_cast<uint32_t>(entries_.size()));
+  buckets_ = {entries_, std::mem_fn(&Entry::start)};
+  claim_.resize((entries_.size() * sizeof(Entry)) + names_.size() + buckets_.memory());
 }
 
 std::optional<Symbol> SymbolTable::find(uint64_t address) const {
-  if (entries_.empty() || address < entries_.front().start) return std::nullopt;
-  const size_t bucket =
-      std::min<uint64_t>((address - entries_.front().start) >> bucket_shift_, buckets_.size() - 2);
-  const Entry& entry = *std::prev(std::ranges::upper_bound(entries_.begin() + buckets_[bucket],
-                                                           entries_.begin() + buckets_[bucket + 1], address,
-                                                           {}, &Entry::start));
-  if (address - entry.start >= entry.size) return std::nullopt;
-  return Symbol{entry.start, name_of(entry), entry.options.tag};
+  const Entry* entry = buckets_.find(entries_, address, &Entry::start);
+  if (entry == nullptr || address - entry->start >= entry->size) return std::nullopt;
+  return Symbol{entry->start, name_of(*entry), entry->options.tag};
+}
+
+void SymbolTable::prefetch(uint64_t address, LookupStep step) const {
+  if (step == LookupStep::bucket) {
+    buckets_.prefetch_bucket(address);
+  } else if (step == LookupStep::entries) {
+    buckets_.prefetch_entries(entries_, address);
+  } else if (const Entry* entry = buckets_.find(entries_, address, &Entry::start)) {
+    __builtin_prefetch(&names_[entry->name_offset]);
+    __builtin_prefetch(&names_[std::min<size_t>(entry->name_offset + 63, names_.size())]);
+  }
 }
 
 }  // namespace corescope

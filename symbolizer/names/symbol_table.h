@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "symbolizer/memory_share.h"
+#include "symbolizer/names/address_buckets.h"
 
 namespace corescope {
 
@@ -44,6 +45,7 @@ class SymbolTable {
   void finish();
 
   std::optional<Symbol> find(uint64_t address) const;
+  void prefetch(uint64_t address, LookupStep step) const;
 
   bool empty() const { return entries_.empty(); }
   bool has_left_out() const { return has_left_out_; }
@@ -64,17 +66,13 @@ class SymbolTable {
   bool make_room(size_t bytes);
   std::string_view name_of(const Entry& entry) const;
   void sort_entries();
-  void build_buckets();
 
   MemoryClaim claim_;
   size_t unused_bytes_ = 0;  ///< Of the claim.
   bool has_left_out_ = false;
   std::vector<Entry> entries_;
   std::string names_;
-  /// The first entry at or after each multiple of 2^`bucket_shift_` from the lowest address. It saves most
-  /// steps of the search, each of which is a cache miss.
-  std::vector<uint32_t> buckets_;
-  unsigned bucket_shift_ = 0;
+  AddressBuckets buckets_;
 };
 
 }  // namespace corescope

@@ -12,7 +12,7 @@ void CgroupNames::remember(uint64_t id, const std::string& path) {
   if (paths_.insert_or_assign(id, path).second) bytes_ += kBytesPerEntry + path.size();
 }
 
-void CgroupNames::read_again(const std::shared_ptr<Process>& process, uint64_t id) {
+void CgroupNames::read_again(const std::shared_ptr<Process>& process, uint64_t id, MonoTime time) {
   struct Paths {
     std::string of_id, of_process;
   };
@@ -22,14 +22,14 @@ void CgroupNames::read_again(const std::shared_ptr<Process>& process, uint64_t i
     if (paths.of_id.empty() && pid > 0) paths.of_process = machine.cgroup_of_process(pid);
     return paths;
   };
-  const auto take = [this, weak = std::weak_ptr(process), id, now](Paths paths) {
+  const auto take = [this, weak = std::weak_ptr(process), id, read_at = std::max(now, time)](Paths paths) {
     if (!paths.of_id.empty()) remember(id, paths.of_id);
     const auto alive = weak.lock();
     if (!alive) return;
     // One that has gone stays in the group that it was last seen in, or inherited.
     if (alive->pid > 0 && (!paths.of_id.empty() || !paths.of_process.empty()))
       alive->cgroup = std::move(paths.of_id.empty() ? paths.of_process : paths.of_id);
-    alive->cgroup_read_at = now;
+    alive->cgroup_read_at = read_at;
     alive->cgroup_id = id;
   };
   process->cgroup_reading = send_errand(errands_, Errand::kProc, now, read, take);
@@ -42,7 +42,7 @@ std::optional<std::string_view> CgroupNames::path_of(const std::shared_ptr<Proce
   // An id that has changed since the reading shows a move.
   const bool has_moved = id != process->cgroup_id && time >= process->cgroup_read_at;
   const Nanos age = has_moved ? kMaxTime : time - process->cgroup_read_at;
-  if (age >= kCgroupTrust && !is_running(process->cgroup_reading)) read_again(process, id);
+  if (age >= kCgroupTrust && !is_running(process->cgroup_reading)) read_again(process, id, time);
   // A process that is sampled all the time never waits: its next reading comes before the last is too old.
   if (age >= 3 * kCgroupTrust && attempt.await(process->cgroup_reading, machine_.now())) return std::nullopt;
   return process->cgroup;

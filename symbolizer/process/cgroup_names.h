@@ -22,7 +22,7 @@ class CgroupNames {
                                           Attempt& attempt);
 
  private:
-  void read_again(const std::shared_ptr<Process>& process, uint64_t id);
+  void read_again(const std::shared_ptr<Process>& process, uint64_t id, MonoTime time);
 
   Machine& machine_;
   Errands& errands_;

@@ -54,6 +54,18 @@ const Task* ProcessTable::find_task(const Process& process, Pid tid) const {
   return found != tasks_.end() && found->second.process.get() == &process ? &found->second : nullptr;
 }
 
+const AddressSpace* ProcessTable::code_of_task(Pid tid) const {
+  const auto found = tasks_.find(tid);
+  return found != tasks_.end() ? found->second.process->code.get() : nullptr;
+}
+
+void ProcessTable::distrust(Pid pid) {
+  const auto process = find_process(pid);
+  if (!process) return;
+  process->losses_seen = 0;
+  ++process->times_distrusted;
+}
+
 void ProcessTable::add_mapping(Process& process, const MmapRecord& mmap, MonoTime time) {
   if (process.code.use_count() > 1) {
     process.code = std::make_shared<AddressSpace>(*process.code);
@@ -112,17 +124,21 @@ void ProcessTable::add_running(const ProcessSnapshot& snapshot) {
 WaitPointer ProcessTable::read_again(const std::shared_ptr<Process>& process, Pid sampled_thread) {
   if (is_running(process->reading)) return process->reading;
   const MonoTime now = machine_.now();
-  const auto take = [this, weak = std::weak_ptr(process), now, sampled_thread,
-                     losses = losses_](const std::optional<ProcessSnapshot>& snapshot) {
+  if (process->reading) process->reading_time.charge(std::exchange(process->reading->cost, 0ns), now);
+  if (!process->reading_time.has_time(now)) return nullptr;
+  const auto take = [this, weak = std::weak_ptr(process), now, sampled_thread, losses = losses_,
+                     distrusted = process->times_distrusted](const std::optional<ProcessSnapshot>& snapshot) {
     const auto known = weak.lock();
     if (!known) return;
-    known->losses_seen = losses;
+    if (known->times_distrusted == distrusted) known->losses_seen = losses;
     if (snapshot && find_process(known->pid) == known) {
       overwrite(known, *snapshot, now);
       return;
     }
     // It is gone or runs another program, and may have run a third since we last heard of it.
     known->code = std::make_shared<AddressSpace>();
+    // The cause may be our own limits, and not a loss that has its own record.
+    known->is_partial = has_forgotten_ || distrusted != 0;
     if (find_task(*known, sampled_thread) != nullptr) apply(ExitRecord{known->pid, sampled_thread}, now);
   };
   return process->reading = send_errand(
@@ -266,7 +282,9 @@ void ProcessTable::keep_budget() {
     return !process || forgotten.contains(process.get());
   });
   absl::erase_if(tasks_, [&](const auto& entry) { return forgotten.contains(entry.second.process.get()); });
-  if (!forgotten.empty()) tasks_.rehash(0);
+  if (forgotten.empty()) return;
+  has_forgotten_ = true;
+  tasks_.rehash(0);
 }
 
 }  // namespace corescope

@@ -26,6 +26,8 @@ struct Process {
   std::shared_ptr<JitCode> jit;
   /// The latest reading of it from the machine.
   WaitPointer reading;
+  TimeAllowance reading_time{kCoresForOneProcess, kSavedForOneProcess};
+  uint64_t times_distrusted = 0;
   bool is_partial = false;  ///< That reading left threads or mappings out.
   std::string cgroup;
   MonoTime cgroup_read_at;
@@ -62,21 +64,24 @@ class ProcessTable {
 
   /// Some records were lost: each process is read from the machine again when it is next sampled.
   void distrust_all() { ++losses_; }
-  void distrust(Pid pid) {
-    if (const auto process = find_process(pid)) process->losses_seen = 0;
-  }
+  /// The same for one process, whose mappings were left out.
+  void distrust(Pid pid);
 
   /// Never fails: a task that nobody knows has no name and no code. Valid until the table next changes.
   Task& sampled_task(Pid pid, Pid tid, MonoTime time);
   /// Null if it has gone, or is by now another process's.
   const Task* find_task(const Process& process, Pid tid) const;
 
+  /// Null if the task is unknown.
+  const AddressSpace* code_of_task(Pid tid) const;
+
   /// True if no record of the process is missing for a sample at `time`.
   bool knows(const Process& process, MonoTime time) const {
     return process.losses_seen == losses_ || process.pid <= 0 || !machine_.is_running() ||
            (process.reading && process.reading->is_over && process.reading->since > time);
   }
-  /// Reads it from the machine, unless that is under way. Null if the errand is refused.
+  /// Reads it from the machine, unless that is under way. Null if the errand is refused, or the process has
+  /// had its share of time.
   WaitPointer read_again(const std::shared_ptr<Process>& process, Pid sampled_thread);
 
   /// The process, and then the ancestors that are still known.
@@ -111,6 +116,7 @@ class ProcessTable {
   absl::flat_hash_map<Pid, std::weak_ptr<Process>> processes_;
   std::deque<std::pair<MonoTime, Pid>> exits_;
   uint64_t losses_ = 1;
+  bool has_forgotten_ = false;
 };
 
 }  // namespace corescope

@@ -25,7 +25,7 @@ class HeldErrands final : public Errands {
         continue;
       }
       errand.work(machine_);
-      errand.done();
+      errand.done(0ns);
       has_news = true;
     }
     return has_news;

@@ -14,7 +14,7 @@ namespace corescope {
 
 std::unique_ptr<Opening> start_opening(const std::string& path, const SelectionText& text,
                                        const ViewOptions& options, const std::function<void()>& wake) {
-  const auto open = [=](const ErrandReport& report) {
+  const auto open = [=](const ChoreReport& report) {
     ImportOptions import = import_options_for(text);
     import.progress = [&report](const std::string& name, uint64_t done, uint64_t total) {
       show_progress(name, done, total);
@@ -40,7 +40,7 @@ std::unique_ptr<Saving> start_saving_svg(Document& document, const std::string& 
   if (document.recording().has_times()) title += ", " + document.style().range(query.span);
   if (query.kinds != kBusyKinds) title += ", " + describe_kinds(query.kinds);
   if (const std::string filters = describe_filters(query); !filters.empty()) title += ", " + filters;
-  const auto save = [=, profile = document.profile()](const ErrandReport& /*report*/) {
+  const auto save = [=, profile = document.profile()](const ChoreReport& /*report*/) {
     if (difference) {
       write_file(path, flame_svg(difference->result.flame,
                                  title + (difference->request.before ? ", against the baseline"
@@ -63,7 +63,7 @@ std::unique_ptr<Saving> start_saving_extract(const Document& document, const std
   Question question = document.question();
   // Without its idle ticks, an extract could not tell idle from lost.
   if (question.query.kinds == kBusyKinds) question.query.kinds.set();
-  const auto save = [=](const ErrandReport& report) {
+  const auto save = [=](const ChoreReport& report) {
     OutputFile out(path, 0600);
     const uint64_t samples =
         extract_segment(*question.recording, question.query, WalkedEvents::all, out,

@@ -1,14 +1,14 @@
 // Opening and saving, which both take long enough to need a thread.
 #pragma once
 
+#include "viewer/model/chore.h"
 #include "viewer/model/document.h"
-#include "viewer/model/errand.h"
 
 namespace corescope {
 
-using Opening = Errand<std::unique_ptr<Document>>;
+using Opening = Chore<std::unique_ptr<Document>>;
 /// Gives a line for the user.
-using Saving = Errand<std::string>;
+using Saving = Chore<std::string>;
 
 std::unique_ptr<Opening> start_opening(const std::string& path, const SelectionText& text,
                                        const ViewOptions& options, const std::function<void()>& wake);

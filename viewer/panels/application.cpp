@@ -13,11 +13,11 @@ namespace {
 
 /// True if the user gives it up.
 template <class Result>
-bool draw_errand(std::string_view verb, const Errand<Result>& errand) {
+bool draw_chore(std::string_view verb, const Chore<Result>& chore) {
   bool is_cancelled = false;
-  draw_overlay("errand", em(34), em(7.6F), [&](Rect room) {
-    const auto [done, total] = errand.progress();
-    draw_text(room.take_top(em(2)), fmt::format("{} {}", verb, printable(errand.subject())), theme().text);
+  draw_overlay("chore", em(34), em(7.6F), [&](Rect room) {
+    const auto [done, total] = chore.progress();
+    draw_text(room.take_top(em(2)), fmt::format("{} {}", verb, printable(chore.subject())), theme().text);
     draw_progress(room.take_top(em(1.4F)).grown(0, -em(0.45F)), percent_of(done, total) / 100);
     Rect line = room.take_bottom(em(1.8F));
     is_cancelled = draw_button("Cancel", line.take_right(em(5)));
@@ -41,7 +41,7 @@ void Application::show(std::unique_ptr<Document> document) {
   status_.clear();
 }
 
-void Application::take_finished_errands() {
+void Application::take_finished_chores() {
   if (opening_ && opening_->is_done()) {
     status_.report([this] {
       show(std::exchange(opening_, nullptr)->take());
@@ -95,7 +95,7 @@ void Application::save_picture(Image picture) {
   const std::string path = std::exchange(picture_path_, {});
   saving_ = std::make_unique<Saving>(
       path,
-      [path, picture = std::move(picture)](const ErrandReport& /*report*/) {
+      [path, picture = std::move(picture)](const ChoreReport& /*report*/) {
         write_file(path, picture.png());
         return "Saved " + path;
       },
@@ -128,9 +128,9 @@ void Application::draw_window() {
 
 void Application::draw_overlays() {
   if (opening_) {
-    if (draw_errand("Opening", *opening_)) opening_.reset();
+    if (draw_chore("Opening", *opening_)) opening_.reset();
   } else if (saving_) {
-    if (draw_errand("Saving", *saving_)) saving_.reset();
+    if (draw_chore("Saving", *saving_)) saving_.reset();
   } else if (picker_) {
     const FilePicker::Outcome outcome = picker_->draw();
     if (outcome.is_over) picker_.reset();
@@ -146,7 +146,7 @@ void Application::draw_overlays() {
 
 void Application::draw() {
   frames_to_picture_ = std::max(0, frames_to_picture_ - 1);
-  take_finished_errands();
+  take_finished_chores();
   apply_shortcuts();
   draw_window();
   draw_overlays();

@@ -32,7 +32,7 @@ class Application {
 
  private:
   void apply_shortcuts();
-  void take_finished_errands();
+  void take_finished_chores();
   void draw_window();
   void draw_overlays();
   void use_picked(const std::string& path);

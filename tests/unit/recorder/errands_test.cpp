@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <future>
 
 #include "recorder/errands/running_processes.h"
@@ -33,11 +34,11 @@ TEST_CASE("errands that hang hold up neither those to other places nor the end")
   ErrandThreads errands(std::make_shared<FakeMachine>(), 0, nullptr);
   const auto hang = [opened = gate.opened()](Machine&) { opened.wait(); };
   size_t accepted = 0;
-  while (errands.start({1, hang, [] { FAIL("it cannot have ended"); }})) REQUIRE(++accepted < 5000);
+  while (errands.start({1, hang, [](Nanos) { FAIL("it cannot have ended"); }})) REQUIRE(++accepted < 5000);
   for (int process = 0; process < 20; ++process) REQUIRE(errands.start({Errand::kProc, hang, nullptr}));
   int done = 0;
   for (const uint64_t place : {uint64_t{2}, Errand::kProc})
-    REQUIRE(errands.start({place, [](Machine&) { throw Error("no answer"); }, [&done] { ++done; }}));
+    REQUIRE(errands.start({place, [](Machine&) { throw Error("no answer"); }, [&done](Nanos) { ++done; }}));
   collect_until(errands, [&] { return done == 2; });
 }
 
@@ -57,6 +58,31 @@ TEST_CASE("files are read by a process that has none of the recorder's descripto
   CHECK(seen.value().second == -1);
   CHECK(::fcntl(lock.descriptor(), F_GETFD) != -1);
 #endif
+}
+
+TEST_CASE("an errand whose process is killed ends with no answer, and the next one runs") {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  WARN("SKIPPED: under a sanitizer, threads read the files themselves");
+#else
+  ErrandThreads errands(std::make_shared<FakeMachine>(), 0, nullptr);
+  std::vector<int> answers;
+  const auto take = [&answers](int answer) { answers.push_back(answer); };
+  send_errand(errands, 1, {}, [](Machine&) { return 1 + ::kill(::getpid(), SIGKILL); }, take);
+  collect_until(errands, [&] { return !answers.empty(); });
+  send_errand(errands, 1, {}, [](Machine&) { return 2; }, take);
+  collect_until(errands, [&] { return answers.size() == 2; });
+  CHECK(answers == std::vector{0, 2});
+#endif
+}
+
+TEST_CASE("time that was overdrawn is made up for within seconds") {
+  TimeAllowance allowance(0.1, 1s);
+  const MonoTime now(1000s);
+  allowance.charge(900ms, now);
+  CHECK(allowance.has_time(now));
+  allowance.charge(1min, now);
+  CHECK_FALSE(allowance.has_time(now + 1s));
+  CHECK(allowance.has_time(now + 2s));
 }
 
 TEST_CASE("the start does not wait for a process whose /proc hangs") {

@@ -34,10 +34,12 @@ TEST_CASE("the snapshot of a process with too many mappings keeps the largest, a
     maps += fmt::format("{:x}-{:x} r-xp 0 08:01 5 /plugin\n", page << 13, (page << 13) + 4096);
   proc.write("42/status", "PPid:\t1\nThreads:\t1\n");
   proc.write("42/task/42/comm", "app\n");
-  proc.write("42/task/42/maps", maps + "7f0000000-7f0100000 r-xp 0 08:01 6 /libc\n");
-  const ProcessSnapshot process = read_process({proc.path(), ""}, 42, 200'000).value();
-  CHECK((process.is_partial && process.mappings.size() < 1000 && process.mappings.front().path == "/libc"));
-  CHECK_FALSE(read_process({proc.path(), ""}, 42, 64 << 20).value().is_partial);
+  proc.write("42/task/42/maps", maps + "7f0000000-7f0100000 r-xp 0 08:01 6 /libc\n" + maps);
+  const ProcessSnapshot process =
+      read_process({proc.path(), ""}, 42, std::make_shared<MemoryShare>(200'000)).value();
+  CHECK((process.is_partial && process.mappings.size() < 1000));
+  CHECK(std::ranges::count(process.mappings, "/libc", &MmapRecord::path) == 1);
+  CHECK_FALSE(read_process({proc.path(), ""}, 42, std::make_shared<MemoryShare>()).value().is_partial);
 }
 
 TEST_CASE("a process's cgroup is the path that says most, in v1 or v2") {

@@ -81,7 +81,7 @@ TEST_CASE("all that can grow fits the budget together, on any number of CPUs") {
       const size_t rings = cpus * ring_bytes_for({.frequency = 9999}, 1, cpus, ring_memory(total));
       const MemoryBudget budget = divide_memory(total, rings, is_tracing);
       const auto [tables, jit_names, processes, dictionary] = budget.symbolizer;
-      CHECK(rings + tables + jit_names + processes + dictionary + budget.queue.everything +
+      CHECK(rings + tables + jit_names + processes + dictionary + budget.snapshots + budget.queue.everything +
                 budget.side_records + budget.unwritten + budget.trace_rings + budget.trace_records <=
             total - (32 << 20));
     }

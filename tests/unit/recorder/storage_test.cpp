@@ -87,6 +87,13 @@ TEST_CASE("space that is freed late, or never, is not asked for again and again"
     CHECK(retention.make_room(0, 0, now += 1s));
     CHECK(deleted() == 5);
   }
+  SECTION("beside a program that makes and removes files") {
+    for (int second = 0; second < 50; ++second) {
+      available += second % 2 == 0 ? -400 : 400;
+      REQUIRE(retention.make_room(0, 0, now += 1s));
+    }
+    CHECK(deleted() == 3);
+  }
   SECTION("never") {
     size_t writable_minutes = 0;
     for (int minute = 0; minute < 7 * 24 * 60; ++minute)

@@ -2,6 +2,8 @@
 #include <fmt/format.h>
 #include <linux/perf_event.h>
 
+#include <thread>
+
 #include "formats/bytes/byte_writer.h"
 #include "recorder/events/event_attributes.h"
 #include "recorder/pipeline/drainer.h"
@@ -76,12 +78,20 @@ TEST_CASE_METHOD(TracedCpu, "a block that no event told of comes from /proc, unl
   const Scratch proc;
   std::string zeros;
   for (int field = 4; field < 39; ++field) zeros += " 0";
-  for (const auto& [tid, start, cpu] :
-       {std::tuple{1, "(encoder) D", 3}, {2, "(a) b) D", 3}, {4, "(idle) S", 3}, {5, "(far) D", 0}})
-    proc.write(fmt::format("1/task/{}/stat", tid), fmt::format("{} {}{} {} 0\n", tid, start, zeros, cpu));
+  for (const auto& [tid, name, state, cpu] : {std::tuple{1, "encoder", 'D', 3},
+                                              {2, "a) b", 'D', 3},
+                                              {4, "idle", 'S', 3},
+                                              {5, "far", 'D', 0},
+                                              {6, "hangs", 'D', 3}}) {
+    proc.write(fmt::format("1/task/{}/status", tid), fmt::format("State:\t{} (some)\n", state));
+    proc.write(fmt::format("1/task/{}/stat", tid),
+               fmt::format("{} ({}) {}{} {} 0\n", tid, name, state, zeros, cpu));
+  }
   builder.begin_survey(after(100));
   builder.add({after(110), CpuId{0}, TaskQueued{encoder, CpuId{0}, /*is_migration=*/true}});
-  builder.end_survey(survey_blocked_tasks({proc.path(), ""}, {CpuId{3}}).get());
+  const BlockedSurvey survey({proc.path(), ""}, {CpuId{3}}, {6});
+  while (!survey.progress().is_over) std::this_thread::sleep_for(1ms);
+  builder.end_survey(survey.progress().found);
   CHECK(pieces_of(builder, 2100) == "a) b blocked 2000");
 }
 

@@ -103,6 +103,7 @@ TEST_CASE_METHOD(HostWithErrands, "past the deadline samples go without, and lat
   CHECK(outcome(held) == "waits");
   machine.time += kErrandDeadline;
   CHECK(outcome(held) == "app;?/1, late");
+  CHECK(begin(1).is_done());
   const size_t started = errands.started;
   CHECK(begin(1).is_done());
   CHECK(errands.started == started);

@@ -10,15 +10,15 @@
 
 namespace corescope {
 
-/// Takes how much is done, and of how much or 0. It throws once the errand has been given up.
-using ErrandReport = std::function<void(uint64_t, uint64_t)>;
+/// Takes how much is done, and of how much or 0. It throws once the chore has been given up.
+using ChoreReport = std::function<void(uint64_t, uint64_t)>;
 
 /// One piece of long work, such as opening or saving a file, on a thread of its own. Its end gives it up.
 template <class Result>
-class Errand {
+class Chore {
  public:
   /// `wake` is called on that thread as it goes on, and when it is done.
-  Errand(std::string subject, std::function<Result(const ErrandReport&)> work, std::function<void()> wake)
+  Chore(std::string subject, std::function<Result(const ChoreReport&)> work, std::function<void()> wake)
       : subject_(std::move(subject)),
         work_(std::move(work)),
         wake_(std::move(wake)),
@@ -52,7 +52,7 @@ class Errand {
   }
 
   std::string subject_;
-  std::function<Result(const ErrandReport&)> work_;
+  std::function<Result(const ChoreReport&)> work_;
   std::function<void()> wake_;
   std::atomic<uint64_t> done_ = 0;
   std::atomic<uint64_t> total_ = 0;
