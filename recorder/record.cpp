@@ -183,10 +183,7 @@ RecordResult capture(const RecordOptions& options, Sampler& sampler, std::option
   std::optional<LiveCapture> live;
   EventRings& rings = sampler.rings();
   const auto watch = [&](CpuId cpu) {
-    // The timer keeps up with the expected rate. This is for bursts.
-    loop.watch_ring(cpu, rings.ring_descriptor(cpu), [&, cpu] {
-      if (rings.ring(cpu)->unread() > rings.ring(cpu)->capacity() * 3 / 8) live->drain();
-    });
+    loop.watch_ring(cpu, rings.ring_descriptor(cpu), [&, cpu] { live->drain_if_crowded(cpu); });
   };
   favour_this_thread();
   live.emplace(sampler, out.queue, out.naming, options, out.budget.queue, std::move(facts), listener.warn,
@@ -280,9 +277,12 @@ RecordResult record_with_command(const RecordOptions& options, std::optional<Com
     }
     throw;
   }
-  const auto status = command->finish(result.was_interrupted ? kCommandPatience : kMaxTime);
-  if (!status)
-    listener.warn(fmt::format("the command, process {}, still runs after SIGTERM", command->pid()));
+  auto status = command->finish(kCommandPatience);
+  if (!status) {
+    listener.warn(fmt::format("the command, process {}, still runs after SIGTERM; {}", command->pid(),
+                              result.was_interrupted ? "leaving it" : "waiting for it"));
+    if (!result.was_interrupted) status = command->finish(kMaxTime);
+  }
   result.command_status = status.value_or(128 + SIGTERM);
   return result;
 }

@@ -80,6 +80,8 @@ struct Naming::Rest {
   std::shared_ptr<const AddressSpace> code;
   size_t code_bytes = 0;  ///< What keeping it may cost.
   bool may_lack_user_stack = false;
+  bool awaits_holes = false;
+  bool has_filled_holes = false;
 
   bool needs_stack = false;
   FrameList frames;
@@ -134,6 +136,7 @@ class Symbolizer::State {
                         task.cgroup_id != rest.cgroup_id || time >= task.id_expires;
     if (rest.needs_thread) rest.thread = {task.process->pid, task.tid, task.comm, task.process->name, {}};
     rest.needs_walk = has_user_side;
+    rest.awaits_holes = rest.has_filled_holes = false;
     rest.needs_stack = true;
     rest.may_lack_user_stack = (kernel_part.clues & kDropsUserStack) != 0 ||
                                (task.exited && sample.mode == CpuMode::kernel && sample.stack.empty());
@@ -257,8 +260,20 @@ class Symbolizer::State {
     rest.needs_thread = false;
   }
 
-  /// False if it has to wait for a module.
-  bool walk(Naming::Rest& rest, ProcessCode& code, Attempt& attempt) const {
+  /// For a walk that has led where mappings were skipped. True if the sample is to wait and walk again.
+  bool await_skipped_mappings(Naming::Rest& rest, Attempt& attempt) {
+    if (!attempt.await(processes.read_again(rest.process, -1), context.machine.now())) return false;
+    rest.awaits_holes = true;
+    return true;
+  }
+
+  /// False if it has to wait for a module or for mappings.
+  bool walk(Naming::Rest& rest, ProcessCode& code, Attempt& attempt) {
+    if (rest.awaits_holes && !is_running(rest.process->reading)) {
+      rest.awaits_holes = false;
+      rest.code = rest.process->code;
+      rest.has_filled_holes = true;
+    }
     if (names.is_full()) {
       attempt.note(DegradationCause::memory);
       rest.end = StackEnd::shed;
@@ -266,7 +281,9 @@ class Symbolizer::State {
     }
     code.use(rest.code ? *rest.code : *rest.process->code);
     rest.end = add_user_frames(rest.user, code, rest.frames);
-    if (code.lacks_module()) {
+    const bool is_in_hole = is_truncated(rest.end) && code.met_no_mapping() && rest.process->holes != 0;
+    if (code.lacks_module() ||
+        (is_in_hole && !rest.has_filled_holes && await_skipped_mappings(rest, attempt))) {
       rest.frames.resize(rest.kernel_frames);
       rest.open.clear();
       return false;
@@ -276,7 +293,7 @@ class Symbolizer::State {
     } else if (is_truncated(rest.end) && rest.may_lack_user_stack) {
       rest.frames.resize(rest.kernel_frames);
       rest.end = StackEnd::no_user_stack;
-    } else if (rest.end == StackEnd::bad_frame && rest.process->is_partial) {
+    } else if (rest.end == StackEnd::bad_frame && (rest.process->is_partial || is_in_hole)) {
       attempt.note(DegradationCause::memory);
     }
     return true;
@@ -324,8 +341,10 @@ void Symbolizer::observe(const PerfRecord& record) {
     processes.apply(*comm, record.time);
   } else if (const auto* exit = std::get_if<ExitRecord>(&record.body)) {
     processes.apply(*exit, record.time);
-  } else if (const auto* lost = std::get_if<LostRecord>(&record.body)) {
-    lost->mapper > 0 ? processes.distrust(lost->mapper) : processes.distrust_all();
+  } else if (const auto* skipped = std::get_if<SkippedMappingsRecord>(&record.body)) {
+    processes.apply(*skipped);
+  } else if (std::holds_alternative<LostRecord>(record.body)) {
+    processes.distrust_all();
   } else if (const auto* symbol = std::get_if<KernelSymbolRecord>(&record.body)) {
     state_->kernel.apply(*symbol);
   } else if (const auto* cgroup = std::get_if<CgroupRecord>(&record.body)) {

@@ -80,7 +80,7 @@ constexpr std::array<CauseWords, kDegradationCauseNames.size()> kCauseWords = {{
      " a user stack: unwinding had fallen behind; record with a lower -F, or with --unwind fp"},
     {"names or frames late", " lacks", " lack", " names or frames: a file or process did not answer in time"},
     {"names or frames given up for memory", " lacks", " lack",
-     " names or frames, to keep --max-memory; record with a higher one"},
+     " names or frames, to keep --max-memory; raise that limit"},
     {"tasks outside the pid namespace", " is of a task outside the recorder's pid namespace, and has",
      " are of tasks outside the recorder's pid namespace, and have",
      " no pid, name or user stack; record in the host's pid namespace"},

@@ -138,11 +138,11 @@ void report_result(const RecordResult& result, const RecordOptions& options, boo
         {DegradationCause::memory, "they did not fit in --max-memory"}}) {
     if (degraded(cause) != 0)
       print_warning(fmt::format(
-          "names or frames are missing from {}: {}; `corescope stat --show marks` names the files",
-          counted(degraded(cause), "sample"), why));
+          "names or frames are missing from {}: {}; `corescope stat {} --show marks` names any files",
+          counted(degraded(cause), "sample"), why, options.folder));
   }
   if (result.unwritten_bytes != 0) {
-    throw Error("the last {} of the recording could not be written to {}; make room on its disk",
+    throw Error("the last {} of the recording could not be written to {}; mend the cause that was warned of",
                 format_size(result.unwritten_bytes), options.folder);
   }
   if (result.tracing && result.tracing->losses != 0)

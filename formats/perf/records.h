@@ -82,8 +82,6 @@ struct LostRecord {
   uint64_t count = 0;
   /// perf ends a file with totals, which repeat what the kernel's own records have said.
   bool is_total = false;
-  /// If above 0, only mappings of this process are missing, and the recorder left them out.
-  Pid mapper = 0;
 };
 
 struct ThrottleRecord {
@@ -103,6 +101,13 @@ struct CgroupRecord {
   std::string path;
 };
 
+/// The recorder left out mappings of a process that made too many. They were all within this range.
+struct SkippedMappingsRecord {
+  Pid pid = -1;
+  uint64_t start = 0;
+  uint64_t end = 0;
+};
+
 /// One side of a context switch on a CPU.
 struct SwitchRecord {
   Pid tid = -1;
@@ -116,7 +121,7 @@ struct PerfRecord {
   CpuId cpu{};
   /// `monostate` for the types that we have no use for.
   std::variant<std::monostate, SampleRecord, MmapRecord, CommRecord, ForkRecord, ExitRecord, LostRecord,
-               ThrottleRecord, KernelSymbolRecord, CgroupRecord, SwitchRecord>
+               ThrottleRecord, KernelSymbolRecord, CgroupRecord, SwitchRecord, SkippedMappingsRecord>
       body;
 };
 

@@ -56,7 +56,8 @@ void CommandProcess::check_exec(Nanos patience) {
   int cause = 0;
   if (TEMP_FAILURE_RETRY(::read(std::exchange(channel_, {}).descriptor(), &cause, sizeof cause)) <= 0) return;
   is_started_ = false;
-  throw Error("cannot run {}: {}; check its name and PATH", printable(arguments_.front()), errno_text(cause));
+  throw Error("cannot run {}: {}; check its name, its rights and PATH", printable(arguments_.front()),
+              errno_text(cause));
 }
 
 bool CommandProcess::has_exited() {
@@ -80,11 +81,11 @@ bool CommandProcess::wait_for(Nanos patience) {
 }
 
 std::optional<int> CommandProcess::finish(Nanos patience) {
-  const bool is_ours = is_running() && ::kill(pid_, SIGTERM) == 0;
+  if (!is_signalled_) is_signalled_ = is_running() && ::kill(pid_, SIGTERM) == 0;
   if (!wait_for(patience)) return std::nullopt;
   const int status = wait_status_.value_or(0);
   if (!WIFSIGNALED(status)) return WEXITSTATUS(status);
-  return is_ours && WTERMSIG(status) == SIGTERM ? 0 : 128 + WTERMSIG(status);
+  return is_signalled_ && WTERMSIG(status) == SIGTERM ? 0 : 128 + WTERMSIG(status);
 }
 
 }  // namespace corescope

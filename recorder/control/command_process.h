@@ -38,6 +38,7 @@ class CommandProcess {
 
   std::vector<std::string> arguments_;
   bool is_started_ = false;
+  bool is_signalled_ = false;
   Pid pid_ = -1;
   File channel_;
   std::optional<int> wait_status_;

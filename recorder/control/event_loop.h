@@ -16,7 +16,7 @@ class EventLoop {
   explicit EventLoop(bool takes_signals);
   ~EventLoop();
 
-  /// Calls `ready` when the kernel has filled another half of the ring. Replaces the CPU's earlier watch.
+  /// Calls `ready` when the kernel has filled another quarter of the ring. Replaces the CPU's earlier watch.
   void watch_ring(CpuId cpu, int descriptor, std::function<void()> ready);
 
   /// Calls `tick` after `first`, again after each time that it returns, and whenever a child exits.

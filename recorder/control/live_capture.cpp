@@ -70,6 +70,14 @@ void LiveCapture::drain() {
   other_records_ += batch->records_read - samples;
 }
 
+void LiveCapture::drain_if_crowded(CpuId cpu) {
+  // At the expected rate a quarter is on loan, and up to another is unread.
+  const Ring& ring = *sampler_.rings().ring(cpu);
+  if (ring.unread() <= ring.capacity() * 9 / 32) return;
+  drain();
+  drainer_.end_loan();
+}
+
 void LiveCapture::supervise() {
   const MonoTime now = sample_clock_now();
   watch_cpus(now);

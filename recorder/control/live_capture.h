@@ -26,6 +26,9 @@ class LiveCapture {
               RingListener on_new_ring);
 
   void drain();
+  /// The timer keeps up with the expected rate. This is for bursts: call it for each quarter of a ring that
+  /// fills.
+  void drain_if_crowded(CpuId cpu);
 
   /// Call about twice a second, just after `drain`.
   void supervise();

@@ -36,7 +36,8 @@ int carry_out(void* argument) {
 
 }  // namespace
 
-bool run_in_expendable_process(const std::function<void()>& work) {
+// Its large frame must not become part of a caller's, whose stacks would then be too deep to record.
+[[gnu::noinline]] bool run_in_expendable_process(const std::function<void()>& work) {
   constexpr size_t kStackBytes = size_t{512} << 10;
   alignas(16) std::array<char, kStackBytes> stack;
   Assignment assignment{work, ::getpid()};

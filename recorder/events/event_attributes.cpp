@@ -64,7 +64,7 @@ perf_event_attr side_band_attributes(const KernelSupport& support) {
 perf_event_attr ring_owner_attributes(size_t ring_bytes) {
   perf_event_attr attr = base_attributes();
   attr.watermark = 1;
-  attr.wakeup_watermark = static_cast<uint32_t>(ring_bytes / 2);
+  attr.wakeup_watermark = static_cast<uint32_t>(ring_bytes / 4);
   return attr;
 }
 

@@ -74,7 +74,7 @@ class EventRings {
   std::vector<CpuId> online_cpus() const { return online_.read(); }
   std::vector<CpuId> open_cpus() const;
   const std::shared_ptr<Ring>& ring(CpuId cpu) const { return cpus_.at(cpu).ring; }
-  /// It is readable when the ring is half full.
+  /// It becomes readable each time that a quarter of the ring has been written.
   int ring_descriptor(CpuId cpu) const { return cpus_.at(cpu).owner.file.descriptor(); }
   size_t memory() const;
   const RecordDecoder& decoder() const { return decoder_; }

@@ -26,12 +26,21 @@ void Drainer::end_throttle(CpuId cpu, Source& source, MonoTime time) {
 }
 
 bool Drainer::admit(const MmapRecord& mmap, MonoTime time) {
-  // Past this, reading the process's map again costs less than following it. No program starts with so many.
+  // No program starts with so many. If code runs in the rest, the process's map is read again.
   constexpr size_t kMostOfOneProcess = 2000;
-  const size_t count = ++mappings_of_batch_[mmap.pid];
-  // At the batch's start, since the rings are read one after the other and not in time order.
-  if (count == kMostOfOneProcess) unordered_.push_back({time, {}, LostRecord{.mapper = mmap.pid}});
-  return count < kMostOfOneProcess;
+  Mapper& mapper = mappers_[mmap.pid];
+  if (++mapper.count < kMostOfOneProcess) return true;
+  if (mapper.count == kMostOfOneProcess) {
+    mapper.skipped_at = unordered_.size();
+    unordered_.push_back({time, {}, SkippedMappingsRecord{mmap.pid, mmap.start, mmap.start}});
+  }
+  PerfRecord& record = unordered_[mapper.skipped_at];
+  auto& skipped = std::get<SkippedMappingsRecord>(record.body);
+  // The rings are read one after the other, and not in time order.
+  record.time = std::min(record.time, time);
+  skipped.start = std::min(skipped.start, mmap.start);
+  skipped.end = std::max(skipped.end, mmap.start + mmap.length);
+  return false;
 }
 
 void Drainer::take(PerfRecord record, bool in_ring, Source& source, bool shed_samples, Batch& batch) {
@@ -63,7 +72,7 @@ void Drainer::take(PerfRecord record, bool in_ring, Source& source, bool shed_sa
     missed_records_ = true;
     return;
   } else if (const auto* mmap = std::get_if<MmapRecord>(&record.body)) {
-    if (!admit(*mmap, batch.span.start)) return;
+    if (!admit(*mmap, record.time)) return;
     batch.charge(mmap->path.size());
   } else if (const auto* cgroup = std::get_if<CgroupRecord>(&record.body)) {
     batch.charge(cgroup->path.size());
@@ -104,7 +113,7 @@ std::shared_ptr<const Batch> Drainer::drain(ClockPair clocks, std::shared_ptr<co
   batch->span = {std::exchange(reached_, clocks.mono), clocks.mono};
   batch->clocks = clocks;
   batch->setup = std::move(setup);
-  mappings_of_batch_.clear();
+  mappers_.clear();
   bool crowded = false;
   for (auto& [cpu, source] : sources_) {
     read_ring(cpu, source, queued >= limits_.samples, *batch);

@@ -67,7 +67,11 @@ class Drainer {
   MonoTime reached_;
   std::map<CpuId, Source> sources_;
   std::vector<PerfRecord> unordered_;
-  absl::flat_hash_map<Pid, size_t> mappings_of_batch_;
+  struct Mapper {
+    size_t count = 0;       ///< In this batch.
+    size_t skipped_at = 0;  ///< The place in `unordered_` of the record that stands for the rest.
+  };
+  absl::flat_hash_map<Pid, Mapper> mappers_;
   std::vector<Gap> gaps_;
   bool missed_records_ = false;
   std::shared_ptr<Batch> on_loan_;

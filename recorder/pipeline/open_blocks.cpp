@@ -61,7 +61,7 @@ void OpenBlocks::note_lack(const Naming& naming, CpuId cpu, Open& block) {
   const MonoTime time = naming.sample.time;
   const DegradationCause cause = *naming.attempt.lack;
   ++degraded_[index_of(cause)];
-  add_degradation(block.degraded, {cpu, cause, {time, time + 1us}, 1});
+  add_degradation(block.degraded, {cpu, cause, {std::max(time - tick_, MonoTime()), time + 1us}, 1});
 
   const std::string& file = naming.attempt.lacking_file;
   if (file.empty()) return;

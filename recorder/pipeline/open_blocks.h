@@ -24,6 +24,9 @@ class OpenBlocks {
   void add(CpuId cpu, EventId event, Naming naming, MonoTime start);
   void add_gap(const Gap& gap) { corescope::add_gap(blocks_.back().builder.gaps, gap); }
 
+  /// The time that one sample stands for.
+  void set_tick(Nanos tick) { tick_ = tick; }
+
   /// Ends the newest block and begins another.
   void close(MonoInterval span, SideRecords side);
 
@@ -61,6 +64,7 @@ class OpenBlocks {
 
   Symbolizer& symbolizer_;
   size_t most_waiting_bytes_;
+  Nanos tick_{};
   /// The last is the newest, and the only one that is not closed.
   std::deque<Open> blocks_ = std::deque<Open>(1);
   std::deque<Waiter> waiters_;  ///< Oldest first.

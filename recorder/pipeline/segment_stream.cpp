@@ -106,6 +106,7 @@ bool SegmentStream::is_due_for_rotation() const {
 
 void SegmentStream::start_segment(const Batch& batch) {
   setup_ = batch.setup;
+  blocks_.set_tick(setup_->events.empty() ? 0ns : setup_->events.front().period);
   const MonoTime start = outage_ ? outage_->start : batch.span.start;
   SegmentHeader header = *setup_;
   header.sequence = writer_.take_sequence();

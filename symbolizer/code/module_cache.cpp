@@ -281,12 +281,17 @@ bool ModuleCache::shrink_to(size_t bytes) {
 
 bool ModuleCache::make_room_for(const ElfModule& elf) {
   const size_t bytes = elf.lacking_bytes();
-  return bytes != 0 && bytes <= share_->limit() / 3 * 2 && shrink_to(share_->limit() - bytes);
+  return bytes != 0 && bytes <= share_->limit() / 3 * 2 &&
+         (shrink_to(share_->limit() - bytes) || forget_names_for(bytes));
 }
 
 void ModuleCache::keep_headroom() {
   shrink_to(std::min(share_->limit() / 3 * 2, kIdleModuleBytes));
-  while (share_->room() < share_->limit() / 6) {
+  forget_names_for(share_->limit() / 6);
+}
+
+bool ModuleCache::forget_names_for(size_t room) {
+  while (share_->room() < room) {
     // Fewer names than this are not worth reading again page by page.
     size_t most = kCheapBytes / 4;
     ElfSymbols* largest = nullptr;
@@ -295,9 +300,10 @@ void ModuleCache::keep_headroom() {
       largest = &module->elf()->symbols();
       most = largest->memory();
     }
-    if (largest == nullptr) return;
+    if (largest == nullptr) return false;
     largest->forget();
   }
+  return true;
 }
 
 void ModuleCache::trim(MonoTime now) {
@@ -307,7 +313,7 @@ void ModuleCache::trim(MonoTime now) {
     if (module.elf() == nullptr) return module.last_used() < now - kKeptUnread;
     // It is read again when it is next sampled, and then whole.
     return module.last_used() < now - kKeptUnused ||
-           (module.lacks_tables() && module.elf()->lacking_bytes() <= room / 2);
+           (module.lacks_tables() && module.elf()->lacking_bytes() <= room / 4 * 3);
   });
   keep_headroom();
   for (const auto& [key, module] : files_) {

@@ -66,6 +66,8 @@ class ModuleCache {
   bool make_room_for(const ElfModule& elf);
   /// Keeps room for the next file, if need be at the cost of busy modules' names.
   void keep_headroom();
+  /// Takes the names of busy modules, the most first, until there is that much room. False if that fails.
+  bool forget_names_for(size_t room);
   template <class Predicate>
   void drop_if(const Predicate& predicate);
 

@@ -12,6 +12,7 @@ constexpr size_t kFirstOpenFrame = size_t{1} << 31;
 
 bool ProcessCode::enter_mapping(uint64_t address) {
   const auto* range = code_->find(address);
+  met_no_mapping_ = met_no_mapping_ || range == nullptr;
   if (range == nullptr) return false;
   Mapping& mapping = *range->value;
   CodeModule* module = mapping.module;

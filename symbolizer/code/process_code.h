@@ -47,6 +47,7 @@ class ProcessCode final : public RuleSource {
   /// Names those of `frames` that stand for open ones. False if some have to wait.
   bool name_open_frames(FrameList& frames);
 
+  bool met_no_mapping() const { return met_no_mapping_; }
   bool lacks_module() const { return lacks_module_; }
 
  private:
@@ -66,6 +67,7 @@ class ProcessCode final : public RuleSource {
   uint64_t to_file_offset_ = 0;
   const std::shared_ptr<Mapping>* mapping_ = nullptr;
   CodeModule* module_ = nullptr;  ///< Null in memory that a JIT fills.
+  bool met_no_mapping_ = false;
   bool lacks_module_ = false;
   CodeSite open_site_;
 };

@@ -35,6 +35,7 @@ class AddressSpace {
   static constexpr size_t kBytesPerRange = 56;
 
   void assign(uint64_t start, uint64_t length, std::shared_ptr<Mapping> mapping);
+  void erase(uint64_t start, uint64_t end) { ranges_.erase(start, end); }
 
   /// Valid until the next `assign`.
   const Range* find(uint64_t address) const { return ranges_.find(address); }

@@ -59,21 +59,18 @@ const AddressSpace* ProcessTable::code_of_task(Pid tid) const {
   return found != tasks_.end() ? found->second.process->code.get() : nullptr;
 }
 
-void ProcessTable::distrust(Pid pid) {
-  const auto process = find_process(pid);
-  if (!process) return;
-  process->losses_seen = 0;
-  ++process->times_distrusted;
-}
-
-void ProcessTable::add_mapping(Process& process, const MmapRecord& mmap, MonoTime time) {
+AddressSpace& ProcessTable::own_code(Process& process) {
   if (process.code.use_count() > 1) {
     process.code = std::make_shared<AddressSpace>(*process.code);
     bytes_at_most_ += process.code->size() * AddressSpace::kBytesPerRange;
   }
+  return *process.code;
+}
+
+void ProcessTable::add_mapping(Process& process, const MmapRecord& mmap, MonoTime time) {
   auto mapping = std::make_shared<Mapping>(Mapping{mmap, time});
   bytes_at_most_ += mapping->memory() + (2 * AddressSpace::kBytesPerRange);
-  process.code->assign(mmap.start, mmap.length, std::move(mapping));
+  own_code(process).assign(mmap.start, mmap.length, std::move(mapping));
 }
 
 void ProcessTable::overwrite_code(Process& process, const ProcessSnapshot& snapshot, MonoTime asked_at) {
@@ -127,10 +124,11 @@ WaitPointer ProcessTable::read_again(const std::shared_ptr<Process>& process, Pi
   if (process->reading) process->reading_time.charge(std::exchange(process->reading->cost, 0ns), now);
   if (!process->reading_time.has_time(now)) return nullptr;
   const auto take = [this, weak = std::weak_ptr(process), now, sampled_thread, losses = losses_,
-                     distrusted = process->times_distrusted](const std::optional<ProcessSnapshot>& snapshot) {
+                     holes = process->holes](const std::optional<ProcessSnapshot>& snapshot) {
     const auto known = weak.lock();
     if (!known) return;
-    if (known->times_distrusted == distrusted) known->losses_seen = losses;
+    known->losses_seen = losses;
+    known->holes -= holes;
     if (snapshot && find_process(known->pid) == known) {
       overwrite(known, *snapshot, now);
       return;
@@ -138,7 +136,7 @@ WaitPointer ProcessTable::read_again(const std::shared_ptr<Process>& process, Pi
     // It is gone or runs another program, and may have run a third since we last heard of it.
     known->code = std::make_shared<AddressSpace>();
     // The cause may be our own limits, and not a loss that has its own record.
-    known->is_partial = has_forgotten_ || distrusted != 0;
+    known->is_partial = has_forgotten_ || holes != 0;
     if (find_task(*known, sampled_thread) != nullptr) apply(ExitRecord{known->pid, sampled_thread}, now);
   };
   return process->reading = send_errand(
@@ -158,6 +156,7 @@ void ProcessTable::apply(const ForkRecord& fork, MonoTime time) {
     process->name = comm;
     if (!fork.is_synthetic) process->code = parent->code;
     process->is_partial = parent->is_partial;
+    process->holes = parent->holes;
     process->cgroup = parent->cgroup;
     process->losses_seen = parent->losses_seen;
     bytes_at_most_ += process->cgroup.size();
@@ -200,6 +199,13 @@ void ProcessTable::apply(const ExitRecord& exit, MonoTime time) {
   if (found == tasks_.end() || found->second.exited) return;
   found->second.exited = true;
   exits_.emplace_back(time, exit.tid);
+}
+
+void ProcessTable::apply(const SkippedMappingsRecord& skipped) {
+  const auto process = find_process(skipped.pid);
+  if (!process || skipped.end <= skipped.start) return;
+  own_code(*process).erase(skipped.start, skipped.end);
+  ++process->holes;
 }
 
 Task& ProcessTable::sampled_task(Pid pid, Pid tid, MonoTime time) {

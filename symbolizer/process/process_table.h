@@ -27,7 +27,8 @@ struct Process {
   /// The latest reading of it from the machine.
   WaitPointer reading;
   TimeAllowance reading_time{kCoresForOneProcess, kSavedForOneProcess};
-  uint64_t times_distrusted = 0;
+  /// The times that mappings were skipped, since the last reading began. `code` has holes in their place.
+  uint64_t holes = 0;
   bool is_partial = false;  ///< That reading left threads or mappings out.
   std::string cgroup;
   MonoTime cgroup_read_at;
@@ -61,11 +62,10 @@ class ProcessTable {
   void apply(const CommRecord& comm, MonoTime time);
   void apply(const MmapRecord& mmap, MonoTime time);
   void apply(const ExitRecord& exit, MonoTime time);
+  void apply(const SkippedMappingsRecord& skipped);
 
   /// Some records were lost: each process is read from the machine again when it is next sampled.
   void distrust_all() { ++losses_; }
-  /// The same for one process, whose mappings were left out.
-  void distrust(Pid pid);
 
   /// Never fails: a task that nobody knows has no name and no code. Valid until the table next changes.
   Task& sampled_task(Pid pid, Pid tid, MonoTime time);
@@ -100,6 +100,7 @@ class ProcessTable {
   Task& task_of(Pid pid, Pid tid);
   Task& start_task(Pid tid, std::shared_ptr<Process> process, std::string comm);
   std::shared_ptr<Process> start_process(Pid pid);
+  AddressSpace& own_code(Process& process);
   void add_mapping(Process& process, const MmapRecord& mmap, MonoTime time);
   void overwrite(const std::shared_ptr<Process>& process, const ProcessSnapshot& snapshot, MonoTime asked_at);
   void overwrite_code(Process& process, const ProcessSnapshot& snapshot, MonoTime asked_at);

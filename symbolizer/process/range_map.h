@@ -19,6 +19,11 @@ class RangeMap {
   void assign(uint64_t start, uint64_t length, Value value) {
     const uint64_t end = start + length;
     if (end <= start) return;
+    erase(start, end);
+    by_end_.emplace(end, Range{start, end, std::move(value)});
+  }
+
+  void erase(uint64_t start, uint64_t end) {
     for (auto old = by_end_.upper_bound(start); old != by_end_.end() && old->second.start < end;
          old = by_end_.upper_bound(start)) {
       Range cut = std::move(old->second);
@@ -26,7 +31,6 @@ class RangeMap {
       if (cut.start < start) by_end_.emplace(start, Range{cut.start, start, cut.value});
       if (cut.end > end) by_end_.emplace(cut.end, Range{end, cut.end, cut.value});
     }
-    by_end_.emplace(end, Range{start, end, std::move(value)});
   }
 
   /// Valid until the next `assign`.

@@ -127,7 +127,8 @@ def test_a_clock_step_keeps_one_timeline(guest):
 def test_the_service_records_under_systemd(guest):
     need("systemctl")
     out = guest("service")
-    assert (out / "rec.log").read_text() == ""
+    # The guest's first process is not systemd, which therefore runs in a namespace.
+    assert ["pid namespace" in line for line in (out / "rec.log").read_text().splitlines()] == [True]
     assert answer("info", out / "rec")["segments"][-1]["sealed"]
     assert share(folded(out / "rec", "--cgroup", "staged.service", "--comm", "spin-old"), "main;spin_old") > 0.8
     assert count(folded(out / "rec", "--idle"), "do_idle")

@@ -126,3 +126,10 @@ def test_max_load_pauses_and_says_so(rec, start):
     assert info["lost"] == 0 and {(gap["cpu"], gap["reason"]) for gap in gaps_of(info)} == {
         (cpu, "paused") for cpu in info["cpus"]}
     assert answer("heatmap", rec, "--step", "200ms")["all"]["state"][-3] == "not_recorded"
+
+
+def test_a_recorder_that_fails_leaves_its_command_alone(rec):
+    # No segment can be made once the folder has become a file.
+    script = f"sleep 0.5; rm -r {rec}; touch {rec}; sleep 2; echo finished"
+    result = corescope("record", "-o", rec, "--segment", "200ms", "--", "sh", "-c", script, status=1)
+    assert result.stdout == "finished\n" and "could not be written" in result.stderr

@@ -140,7 +140,8 @@ TEST_CASE("a flood of mappings costs only the process that makes it") {
   const auto batch = drainer.drain({tick(3), {}}, nullptr);
   CHECK(batch->records.size() < 3000);
   CHECK(batch->gaps.empty());
-  CHECK(std::get<LostRecord>(batch->records.front().body).mapper == 5);
+  const auto& skipped = std::get<SkippedMappingsRecord>(batch->records.end()[-2].body);
+  CHECK((skipped.pid == 5 && skipped.start == 1999 << 13 && skipped.end == (7999 << 13) + 0x1000));
   CHECK(std::get<MmapRecord>(batch->records.back().body).path == "/bystander");
 }
 

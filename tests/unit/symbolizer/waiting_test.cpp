@@ -128,6 +128,15 @@ TEST_CASE_METHOD(HostWithErrands,
   CHECK_THAT(outcome_of(1), Catch::StartsWith("app;main"));
 }
 
+TEST_CASE_METHOD(HostWithErrands, "skipped mappings are read again only when code runs in them") {
+  run_copy(1);
+  symbolizer.observe({machine.time, CpuId{0}, MmapRecord{1, 0x9000, 0x1000, 0, {}, "/old"}});
+  symbolizer.observe({machine.time, CpuId{0}, SkippedMappingsRecord{1, 0x8000, 0xa000}});
+  CHECK(outcome_of(1) == "app;main");
+  machine.processes[1] = {1, 0, {{1, 1, false, "app"}}, {{1, 0x9000, 0x1000, 0, {}, "/new"}}};
+  CHECK(outcome_of(1, 0x9010) == "app;?/new");
+}
+
 TEST_CASE("names that do not fit are read page by page, and a stream of programs keeps within the share") {
   HostWithErrands host({.tables = 400 << 10});
   for (Pid pid = 1; pid < 30; ++pid) {
