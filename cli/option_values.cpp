@@ -32,8 +32,8 @@ std::optional<uint64_t> size_option(std::string_view flag, const OptionText& tex
   if (!text) return std::nullopt;
   const auto size = parse_size(*text);
   if (size && *size >= smallest) return size;
-  throw UsageError("{} cannot be '{}'; give a size of at least {}, with a unit such as K, M or G", flag,
-                   *text, format_size(smallest));
+  throw UsageError("{} cannot be '{}'; give a size from {} to {}, with a unit such as K, M or G", flag, *text,
+                   format_size(smallest), format_size(kSizeLimit));
 }
 
 std::string folder_option(std::string_view flag, const OptionText& text) {

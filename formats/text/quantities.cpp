@@ -81,7 +81,7 @@ std::optional<uint64_t> parse_size(std::string_view text) {
   if (!RE2::FullMatch(trimmed(text), parts, &number, &unit)) return std::nullopt;
   const size_t power = unit.empty() ? 0 : 1 + (std::string_view("KMGTkmgt").find(unit[0]) % 4);
   const double bytes = number * std::pow(1024.0, static_cast<double>(power));
-  return bytes < 0x1p62 ? std::optional(static_cast<uint64_t>(bytes)) : std::nullopt;
+  return bytes < double{kSizeLimit} ? std::optional(static_cast<uint64_t>(bytes)) : std::nullopt;
 }
 
 std::string format_size(uint64_t bytes) {

@@ -25,7 +25,9 @@ std::optional<Nanos> parse_duration(std::string_view text);
 /// "400 ms", "2.1 s", "5 min 3 s".
 std::string format_duration(Nanos length);
 
-/// "10G", "1.5GiB", "500MB", "4096". Every unit is a power of 1024.
+inline constexpr uint64_t kSizeLimit = uint64_t{1} << 62;
+
+/// "10G", "1.5GiB", "500MB", "4096". Every unit is a power of 1024. Empty from `kSizeLimit` on.
 std::optional<uint64_t> parse_size(std::string_view text);
 std::string format_size(uint64_t bytes);
 

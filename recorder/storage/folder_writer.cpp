@@ -80,12 +80,10 @@ void FolderWriter::run() {
     const Piece& piece = pending_.front();
     const bool is_final_attempt = stopping_;
     lock.unlock();
-    const std::string cause = write(piece, is_final_attempt);
-    if (cause.empty() == failing) {
+    const std::string failure = write(piece, is_final_attempt);
+    if (failure.empty() == failing) {
       failing = !failing;
-      warn_(failing ? fmt::format(
-                          "cannot write to {}: {}; holding the recording in memory until it can be written",
-                          printable(folder_), cause)
+      warn_(failing ? failure + "; holding the recording in memory until it can be written"
                     : fmt::format("writing to {} again", printable(folder_)));
     }
     lock.lock();
@@ -101,11 +99,14 @@ void FolderWriter::run() {
 }
 
 std::string FolderWriter::write(const Piece& piece, bool is_final_attempt) {
+  const auto failure = [this](std::string_view cause) {
+    return fmt::format("cannot write to {}: {}", printable(folder_), cause);
+  };
   const WallTime now = std::chrono::system_clock::now();
   // At the very end, losing the recording would be worse than going a little below the floor.
   if (!retention_.make_room(segment_size_ + piece.bytes.size(), piece.bytes.size(), now) &&
       !is_final_attempt) {
-    return "its disk is below the floor of free space (--min-free)";
+    return failure("its disk is below the floor of free space (--min-free)");
   }
   if (!segment_) {
     try {
@@ -115,14 +116,14 @@ std::string FolderWriter::write(const Piece& piece, bool is_final_attempt) {
     }
     segment_ =
         File(::openat(lock_.descriptor(), piece.name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-    if (!segment_) return errno_text(errno);
+    if (!segment_) return failure(errno_text(errno));
     folder_synced_ = false;
   }
   if (!segment_.write_all(piece.bytes)) {
     const int cause = errno;
     // The next attempt writes the same bytes over whatever part of them arrived.
     ::lseek(segment_.descriptor(), static_cast<off_t>(segment_size_), SEEK_SET);
-    return errno_text(cause);
+    return failure(errno_text(cause));
   }
   segment_size_ += piece.bytes.size();
   sync(piece);

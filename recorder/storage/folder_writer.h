@@ -43,7 +43,7 @@ class FolderWriter final : public SegmentStore {
   };
 
   void run();
-  /// Empty on success, otherwise the cause.
+  /// Empty on success, otherwise what went wrong.
   std::string write(const Piece& piece, bool is_final_attempt);
   void sync(const Piece& piece);
 
