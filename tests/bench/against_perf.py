@@ -1,5 +1,6 @@
 """Stacks, CPU time and bytes, with perf beside us."""
 
+import collections
 import os
 import subprocess
 import tempfile
@@ -10,6 +11,8 @@ from measuring import (CORESCOPE, MEGABYTE, NO_USER_STACK, Recorder, answer, cpu
                        report)
 
 COMPARISONS = 5
+
+Comparison = collections.namedtuple("Comparison", "ours printing theirs our_samples their_samples")
 
 
 def stacks(folder):
@@ -29,17 +32,31 @@ def stacks(folder):
         report(f"{comm}: perf record -g", 100 * sum("__libc_start_main" in s for s in theirs) / len(theirs), "%")
 
 
+def dwarf_record(folder):
+    """perf's CPU seconds for 10 s of g++ on every core.
+
+    perf writes stack memory to its file, so it follows only the load. It misses a child that is already running, so
+    the load stands still until perf is attached."""
+    held = ["sh", "-c", 'kill -STOP $$; exec "$@"', "sh", *loads.compiler(folder)]
+    with loads.running(*[held] * os.cpu_count()) as compilers:
+        pids = [str(process.pid) for process in compilers]
+        for process in compilers:
+            os.waitid(os.P_PID, process.pid, os.WSTOPPED)
+        return cpu_seconds_of(perf_record(folder, 10, "--call-graph", "dwarf,32768", "-F", "999", "-p", ",".join(pids),
+                                          first=f"kill -CONT {' '.join(pids)}"))
+
+
 def compare_with_dwarf(folder):
-    """The CPU seconds of 10 s at 999 Hz with start-up: our record, our flame, and perf's record and script."""
+    """Each tool records the first 10 s of the same load at 999 Hz, with its start-up."""
     recording = tempfile.mkdtemp(dir=folder)
-    with loads.compilers(folder) as compilers:
+    with loads.compilers(folder):
         ours = cpu_seconds_of([CORESCOPE, "record", "-q", "-o", recording, "-F", 999, "-d", "10s"])
-        printing = cpu_seconds_of([CORESCOPE, "flame", recording, "--format", "folded"], stdout=subprocess.DEVNULL)
-        # perf writes stack memory to its file, so it follows only the load.
-        theirs = cpu_seconds_of(perf_record(folder, 10, "--call-graph", "dwarf,32768", "-F", "999",
-                                            "-p", ",".join(str(process.pid) for process in compilers)))
-    theirs += cpu_seconds_of(["perf", "script", "--no-inline", "-i", folder / "perf.data"], stdout=subprocess.DEVNULL)
-    return ours, printing, theirs
+    printing = cpu_seconds_of([CORESCOPE, "flame", recording, "--format", "folded"], stdout=subprocess.DEVNULL)
+    theirs = dwarf_record(folder)
+    with open(folder / "script", "wb") as script:
+        theirs += cpu_seconds_of(["perf", "script", "--no-inline", "-i", folder / "perf.data"], stdout=script)
+    return Comparison(ours, printing, theirs, answer("info", recording)["samples"],
+                      (folder / "script").read_bytes().count(b"\n\n"))
 
 
 def cpu(folder):
@@ -50,12 +67,13 @@ def cpu(folder):
     report("999 Hz, 30 s after a warm-up of 15 s: per busy sample", used / samples * 1e6, "µs", at_most=4)
 
     runs = [compare_with_dwarf(folder) for _ in range(COMPARISONS)]
-    ours, printing, theirs = min(runs, key=lambda run: run[2] / run[0])
-    report(f"999 Hz, 10 s with start-up, worst of {COMPARISONS}: record, with names", ours, "s")
-    report("the same: perf record --call-graph dwarf,32768 and perf script", theirs, "s")
-    report("perf's CPU time over ours", theirs / ours, "times", at_least=10)
-    report("the same, with flame --format folded added to ours", theirs / (ours + printing), "times")
-    report("perf's CPU time over ours, in the best run", max(run[2] / run[0] for run in runs), "times")
+    runs.sort(key=lambda run: run.theirs / run.ours)
+    worst, best = runs[0], runs[-1]
+    report(f"10 s with start-up, worst of {COMPARISONS}: record, {worst.our_samples:,} samples", worst.ours, "s")
+    report(f"the same: perf's dwarf,32768 and perf script, {worst.their_samples:,} samples", worst.theirs, "s")
+    report("perf's CPU time over ours", worst.theirs / worst.ours, "times", at_least=10)
+    report("the same, with flame --format folded added to ours", worst.theirs / (worst.ours + worst.printing), "times")
+    report("perf's CPU time over ours, in the best run", best.theirs / best.ours, "times")
 
 
 def default_rate(folder):

@@ -64,10 +64,12 @@ def cpu_seconds_of(command, **options):
     return usage.ru_utime + usage.ru_stime
 
 
-def perf_record(folder, seconds, *options):
-    """perf's command line. It keeps no copies of binaries, which would count against it."""
+def perf_record(folder, seconds, *options, first=":"):
+    """perf's command line. It keeps no copies of binaries, which would count against it.
+
+    The shell command `first` runs once perf is recording."""
     return ["perf", "record", "-q", "-e", "cpu-clock", "--no-buildid-cache", "-o", folder / "perf.data",
-            *options, "--", "sleep", str(seconds)]
+            *options, "--", "sh", "-c", f"{first}; exec sleep {seconds}"]
 
 
 def perf_stacks(folder):
