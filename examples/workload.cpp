@@ -37,11 +37,11 @@ double unix_seconds(Clock::time_point time) {
 /// Prints the frames of each whole second, as CSV.
 void encode(Clock::time_point until) {
   std::puts("time,frames");
-  for (auto second = std::chrono::ceil<std::chrono::seconds>(Clock::now()); second <= until; second += 1s) {
-    const bool is_whole = Clock::now() < second - 900ms;
+  const auto first = std::chrono::ceil<std::chrono::seconds>(Clock::now());
+  for (auto second = first; second <= until; second += 1s) {
     int frames = 0;
     for (; Clock::now() < second; ++frames) encode_frame();
-    if (is_whole) std::printf("%.0f,%d\n", unix_seconds(second - 1s), frames);
+    if (second != first) std::printf("%.0f,%d\n", unix_seconds(second - 1s), frames);
   }
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include "analysis/counters/cpu_times.h"
 #include "analysis/explain/checks.h"
@@ -80,10 +81,11 @@ std::optional<SeriesDips> dips_of(const CounterGrid& counters, const CounterRow&
       values[row.is_stolen(column) ? 1 : 0].push_back(*value);
   }
   if (values[0].size() < 2 || values[1].empty()) return std::nullopt;
-  for (std::vector<double>& some : values) std::ranges::sort(some);
+  std::ranges::sort(values[0]);
   const double level = values[0][values[0].size() / 2];
-  // Throughput falls, and latency rises.
-  const double sign = values[1][values[1].size() / 2] > level * 1.05 ? 1 : -1;
+  // Throughput falls, and latency rises. By the mean, since a second with little steal may go either way.
+  const double mean = std::reduce(values[1].begin(), values[1].end()) / static_cast<double>(values[1].size());
+  const double sign = mean > level * 1.05 ? 1 : -1;
   SeriesDips dips{printable(series.series.subject), sign > 0 ? "rose" : "fell"};
   for (size_t side = 0; side < 2; ++side) {
     dips.seconds[side] = std::ssize(values[side]);

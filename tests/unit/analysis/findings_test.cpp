@@ -16,6 +16,7 @@ struct Incident {
   std::vector<CounterValue> counters;
   std::function<void(Nanos, SideRecords&)> traces;
   std::string isolated;
+  std::function<std::vector<CounterValue>(Nanos)> changing_counters;
 
   static bool is_during(Nanos time) { return time >= 20s && time < 24s; }
   static Activity encoding() { return {"encoder;main;encode", SampleKind::user, 10, "/video"}; }
@@ -59,8 +60,10 @@ struct Incident {
     };
     staged.side = [this](Nanos time, Reading& reading, SideRecords& side) {
       auto values = usual_counters();
-      for (const CounterValue& value : is_during(time) ? counters : std::vector<CounterValue>())
-        values[value.series] = value;
+      if (is_during(time)) {
+        for (const CounterValue& value : changing_counters ? changing_counters(time) : counters)
+          values[value.series] = value;
+      }
       reading.complete.set();
       for (const Metric metric : {Metric::cpu_total, Metric::aperf, Metric::mperf, Metric::tsc})
         reading.complete.reset(index_of(metric));
@@ -193,6 +196,15 @@ TEST_CASE("steal is held against the user's series") {
             .answer("steal") ==
         "found: vCPU 1 had steal in 4 of 4 seconds, up to 30%; frames fell by over 5% in 4 of 4 seconds with "
         "steal, and in 0 of 40 without.");
+}
+
+TEST_CASE("deep dips outweigh as many slight rises") {
+  const Incident incident{.changing_counters = [](Nanos time) -> std::vector<CounterValue> {
+    return {
+        {{Metric::cpu_steal, CpuId{1}}, 30},
+        {{Metric::user_series, kUnknownCpu, "frames"}, std::bit_cast<uint64_t>(time < 22s ? 20.0 : 66.0)}};
+  }};
+  CHECK_THAT(incident.answer("steal"), Catch::Contains("frames fell by over 5% in 2 of 4 seconds"));
 }
 
 TEST_CASE("iowait stands beside the latency of requests") {
