@@ -136,10 +136,6 @@ std::vector<HostCheck> diagnose_host(const HostPaths& paths, const EventProbes& 
       check_sampling(permissions, probes),
       check_capabilities(permissions),
       check_kallsyms(paths),
-      check("pid namespace", !is_contained, is_contained ? "not the host's" : "the host's",
-            "processes outside it have no pid, name or user stack",
-            "run on the host, or share its pid namespace: `docker run --pid=host`, or `hostPID: true` in a "
-            "pod"),
       check("pmu", probes.hardware == 0,
             probes.hardware == 0 ? "hardware events can be sampled"
             : pmu_unknown        ? "unknown, for lack of permission"
@@ -156,6 +152,10 @@ std::vector<HostCheck> diagnose_host(const HostPaths& paths, const EventProbes& 
             "`modprobe acpi-cpufreq` on bare metal; a virtual machine has none"),
       check_mount(paths, "resctrl", "/sys/fs/resctrl",
                   "cache occupancy cannot be seen; recording is unaffected"),
+      check("pid namespace", !is_contained, is_contained ? "not the host's" : "the host's",
+            "processes outside it have no pid, name or user stack",
+            "run on the host, or share its pid namespace: `docker run --pid=host`, or `hostPID: true` in a "
+            "pod"),
   };
 }
 

@@ -81,7 +81,8 @@ def test_the_heatmap_shows_the_burst_in_the_terminal_and_as_a_picture(tmp_path):
 def test_doctor_reports_every_check_and_lists_events():
     checks = answer("doctor")["checks"]
     assert [check["check"] for check in checks] == [
-        "paranoid", "capabilities", "kallsyms", "pmu", "tracefs", "debugfs", "cgroups", "cpufreq", "resctrl"]
+        "paranoid", "capabilities", "kallsyms", "pmu", "tracefs", "debugfs", "cgroups", "cpufreq", "resctrl",
+        "pid namespace"]
     assert all(check["ok"] != bool(check["cost"] and check["remedy"]) for check in checks)
     assert "perf::CPU-CLOCK" in corescope("doctor", "--events").stdout
 
