@@ -23,6 +23,6 @@ beside_guest() {
   done
 }
 
-record_stage_in_guest
+record_stage_in_guest --run-on 0
 show corescope import --series "$out/frames.csv" -o "$rec"
 show corescope explain "$rec" --cpu 1

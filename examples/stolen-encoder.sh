@@ -11,6 +11,6 @@ stage() {
   wait $!
 }
 
-record_stage_in_guest --sched 1
+record_stage_in_guest --sched 1 --run-on 0
 show corescope replay "$rec" --cpu 1 --at -3s --top 20
 show corescope explain "$rec" --cpu 1

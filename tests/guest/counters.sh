@@ -17,11 +17,14 @@ echo '<3>eth0: reset' >/dev/kmsg
 corescope mark deploy 41
 (echo 0 >$group/cgroup.procs && burst 3 user 4000) >/out/throttled.time
 taskset -c 2 workload serve 8 /disk/debug.log
-taskset -c 1 workload encode 4 >/dev/null &
-taskset -c 1 workload encode 4 >/dev/null &
-sleep 2
+taskset -c 1 workload encode 600 >/dev/null &
+first=$!
+taskset -c 1 workload encode 600 >/dev/null &
+second=$!
+sleep 3
 corescope runqueue --cpu 1 --json >/out/queue.json
-wait %+ %-
+kill "$first" "$second"
+wait "$first" "$second" || true
 stop_recorder
 
 echo 0 >/sys/devices/system/cpu/cpu3/online
