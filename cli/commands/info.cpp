@@ -135,6 +135,7 @@ std::vector<std::string> gap_rows(const Overview& overview, const TimeStyle& sty
 std::vector<std::string> degraded_rows(const Recording& recording, const TimeStyle& style) {
   std::vector<std::string> rows;
   const Caveats caveats = caveats_in(recording, {.span = recording.span()});
+  rows.reserve(caveats.degraded.size());
   for (const DegradedTime& time : caveats.degraded)
     rows.push_back(fmt::format("{}: {}", style.range(time.span), describe_degraded(time, "that time")));
   return rows;

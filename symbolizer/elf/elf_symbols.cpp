@@ -98,6 +98,33 @@ std::optional<SymbolTable> read_whole_list(const ElfFile& elf, const SymbolList&
   return table;
 }
 
+/// That is 65,536 stubs. .rela.dyn serves only a few, and in large programs it is many megabytes.
+constexpr uint64_t kWorthReadingForPlt = uint64_t{1} << 20;
+
+/// Its address and size.
+using PltStub = std::pair<uint64_t, uint64_t>;
+
+std::string read_for_plt(const ElfFile& elf, const ElfSection* section) {
+  return section != nullptr && section->size <= kWorthReadingForPlt ? elf.read(*section, 0, section->size)
+                                                                    : "";
+}
+
+absl::flat_hash_map<uint64_t, PltStub> plt_stubs_by_slot(const ElfFile& elf) {
+  absl::flat_hash_map<uint64_t, PltStub> stubs;
+  for (const std::string_view name : {".plt", ".plt.sec", ".plt.got"}) {
+    const ElfSection* section = elf.section(name);
+    const std::string code = read_for_plt(elf, section);
+    const uint64_t size = section != nullptr && section->entry_size == 8 ? 8 : 16;
+    for (uint64_t offset = 0; offset < code.size() && stubs.size() < kWorthReadingForPlt / 16;
+         offset += size) {
+      const uint64_t address = section->address + offset;
+      if (const auto slot = plt_stub_slot(std::string_view(code).substr(offset, size), address))
+        stubs[*slot] = {address, size};
+    }
+  }
+  return stubs;
+}
+
 }  // namespace
 
 ElfSymbols::ElfSymbols(const ElfFile& elf, const std::shared_ptr<MemoryShare>& share) {
@@ -150,28 +177,12 @@ std::optional<Symbol> ElfSymbols::find(uint64_t address) const {
 }
 
 void add_plt_symbols(const ElfFile& elf, SymbolTable& table) {
-  // That is 65,536 stubs. .rela.dyn serves only a few, and in large programs it is many megabytes.
-  constexpr uint64_t kWorthReading = uint64_t{1} << 20;
   if (!is_unwindable_machine(elf.machine()) || !elf.is_64_bit()) return;
-  const auto contents = [&elf](const ElfSection* section) {
-    return section != nullptr && section->size <= kWorthReading ? elf.read(*section, 0, section->size) : "";
-  };
-  absl::flat_hash_map<uint64_t, std::pair<uint64_t, uint64_t>> stub_of_slot;
-  for (const std::string_view name : {".plt", ".plt.sec", ".plt.got"}) {
-    const ElfSection* section = elf.section(name);
-    const std::string code = contents(section);
-    const uint64_t size = section != nullptr && section->entry_size == 8 ? 8 : 16;
-    for (uint64_t offset = 0; offset < code.size() && stub_of_slot.size() < kWorthReading / 16;
-         offset += size) {
-      const uint64_t address = section->address + offset;
-      if (const auto slot = plt_stub_slot(std::string_view(code).substr(offset, size), address))
-        stub_of_slot[*slot] = {address, size};
-    }
-  }
+  absl::flat_hash_map<uint64_t, PltStub> stub_of_slot = plt_stubs_by_slot(elf);
   // Each as the symbol's number and the stub. In order, so that the two lists are read nearly in one pass.
-  std::vector<std::pair<uint64_t, std::pair<uint64_t, uint64_t>>> stubs;
+  std::vector<std::pair<uint64_t, PltStub>> stubs;
   for (const std::string_view name : {".rela.plt", ".rela.dyn"}) {
-    const std::string relocations = stub_of_slot.empty() ? "" : contents(elf.section(name));
+    const std::string relocations = stub_of_slot.empty() ? "" : read_for_plt(elf, elf.section(name));
     for (ByteReader in(relocations); in.remaining() >= sizeof(Elf64_Rela);) {
       const auto relocation = in.fixed<Elf64_Rela>();
       if (ELF64_R_SYM(relocation.r_info) == 0) continue;

@@ -33,8 +33,8 @@ TEST_CASE("errands that hang hold up neither those to other places nor the end")
   const Gate gate;
   ErrandThreads errands(std::make_shared<FakeMachine>(), 0, nullptr);
   const auto hang = [opened = gate.opened()](Machine&) { opened.wait(); };
-  size_t accepted = 0;
-  while (errands.start({1, hang, [](Nanos) { FAIL("it cannot have ended"); }})) REQUIRE(++accepted < 5000);
+  for (size_t accepted = 1; errands.start({1, hang, [](Nanos) { FAIL("it cannot have ended"); }}); ++accepted)
+    REQUIRE(accepted < 5000);
   for (int process = 0; process < 20; ++process) REQUIRE(errands.start({Errand::kProc, hang, nullptr}));
   int done = 0;
   for (const uint64_t place : {uint64_t{2}, Errand::kProc})
