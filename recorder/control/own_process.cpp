@@ -35,8 +35,9 @@ void return_freed_memory_promptly() {
   constexpr int kOwnMappingBytes = 512 << 10;
   ::mallopt(M_MMAP_THRESHOLD, kOwnMappingBytes);
   ::mallopt(M_TRIM_THRESHOLD, 4 * kOwnMappingBytes);
-  // What one thread has freed is then there for the others.
-  ::mallopt(M_ARENA_MAX, 2);
+  // Enough that the draining thread has a heap, and so a lock, of its own. With many more, too much of what
+  // one thread has freed would be of no use to the others.
+  ::mallopt(M_ARENA_MAX, 16);
 }
 
 bool run_only_on(std::span<const CpuId> cpus) {

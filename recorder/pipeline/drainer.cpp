@@ -5,6 +5,22 @@
 #include "formats/error.h"
 
 namespace corescope {
+namespace {
+
+/// The kernel counts lost records of all kinds together, and a flood of mappings has far more of them than
+/// any clock has ticks.
+uint64_t most_samples_in(Nanos length, CpuId cpu, const SegmentHeader* setup) {
+  if (setup == nullptr) return UINT64_MAX;
+  if (!std::ranges::binary_search(setup->cpus, cpu)) return 0;
+  uint64_t ticks = 0;
+  for (const EventInfo& event : setup->events) {
+    if (!event.is_clock) return UINT64_MAX;
+    ticks += static_cast<uint64_t>(length / event.period) + 1;
+  }
+  return ticks;
+}
+
+}  // namespace
 
 void Drainer::set_ring(CpuId cpu, std::shared_ptr<Ring> ring) {
   sources_[cpu] = {std::move(ring), reached_, {}};
@@ -17,6 +33,7 @@ void Drainer::end_loan() {
     on_loan_.reset();
   }
   for (auto& [cpu, source] : sources_) source.ring->release();
+  while (!handed_over_.empty() && handed_over_.front().use_count() == 1) handed_over_.pop_front();
 }
 
 void Drainer::end_throttle(CpuId cpu, Source& source, MonoTime time) {
@@ -62,7 +79,8 @@ void Drainer::take(PerfRecord record, bool in_ring, Source& source, bool shed_sa
     sample->raw = batch.keep(sample->raw);
     if (!in_ring) sample->stack = batch.keep(sample->stack);
   } else if (const auto* lost = std::get_if<LostRecord>(&record.body)) {
-    note_gap({record.cpu, GapReason::ring_full, since_last, lost->count});
+    const uint64_t most = most_samples_in(since_last.length(), record.cpu, batch.setup.get());
+    note_gap({record.cpu, GapReason::ring_full, since_last, std::min(lost->count, most)});
   } else if (const auto* throttle = std::get_if<ThrottleRecord>(&record.body)) {
     end_throttle(record.cpu, source, record.time);
     if (throttle->begins) source.throttled_since = record.time;
@@ -133,7 +151,7 @@ std::shared_ptr<const Batch> Drainer::drain(ClockPair clocks, std::shared_ptr<co
   unordered_.clear();
   batch->gaps = std::exchange(gaps_, {});
 
-  on_loan_ = batch;
+  on_loan_ = handed_over_.emplace_back(batch);
   queue_.push(batch);
   if (crowded) end_loan();
   return batch;

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <deque>
 #include <map>
 #include <memory>
 #include <optional>
@@ -39,7 +40,7 @@ class Drainer {
   /// after then. Later records wait in their rings. Returns the batch, or null if none was made.
   std::shared_ptr<const Batch> drain(ClockPair clocks, std::shared_ptr<const SegmentHeader> setup);
 
-  /// Gives the rings their room back. `drain` begins with this.
+  /// Gives the rings their room back, and frees the batches that are done with. `drain` begins with this.
   void end_loan();
 
   /// The kernel reports a loss with the next record, and after the last drain there is none.
@@ -75,6 +76,9 @@ class Drainer {
   std::vector<Gap> gaps_;
   bool missed_records_ = false;
   std::shared_ptr<Batch> on_loan_;
+  /// They are freed here. Another thread would take the lock of this one's heap for that, and on a crowded
+  /// host it can be off its CPU with that lock for longer than a ring lasts.
+  std::deque<std::shared_ptr<Batch>> handed_over_;
 };
 
 }  // namespace corescope

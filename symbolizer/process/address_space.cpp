@@ -1,5 +1,6 @@
 #include "symbolizer/process/address_space.h"
 
+#include <algorithm>
 #include <vector>
 
 namespace corescope {
@@ -25,6 +26,21 @@ void AddressSpace::join_anonymous() {
   });
   for (Range& run : runs) ranges_.assign(run.start, run.end - run.start, std::move(run.value));
   join_at_ = std::max(kManyRanges, 2 * ranges_.size());
+}
+
+void AddressSpace::keep_only(size_t count) {
+  std::vector<const Range*> ranked;
+  ranges_.for_each([&ranked](const Range& range) { ranked.push_back(&range); });
+  if (ranked.size() <= count) return;
+  std::ranges::nth_element(ranked, ranked.begin() + static_cast<ptrdiff_t>(count), std::greater(),
+                           [](const Range* range) {
+                             return std::pair(range->value->module != nullptr, range->end - range->start);
+                           });
+  ranked.resize(count);
+  AddressSpace kept;
+  for (const Range* range : ranked)
+    kept.ranges_.assign(range->start, range->end - range->start, range->value);
+  *this = std::move(kept);
 }
 
 size_t AddressSpace::memory() const {

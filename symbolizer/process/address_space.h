@@ -37,6 +37,9 @@ class AddressSpace {
   void assign(uint64_t start, uint64_t length, std::shared_ptr<Mapping> mapping);
   void erase(uint64_t start, uint64_t end) { ranges_.erase(start, end); }
 
+  /// Keeps the most useful ranges: first those that have been sampled, and then the largest.
+  void keep_only(size_t count);
+
   /// Valid until the next `assign`.
   const Range* find(uint64_t address) const { return ranges_.find(address); }
 

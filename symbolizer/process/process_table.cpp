@@ -12,6 +12,17 @@ constexpr Nanos kKeptAfterExit = 2s;
 constexpr size_t kBytesPerTask = 2 * sizeof(Task);
 constexpr size_t kBytesPerProcess = sizeof(Process) + sizeof(AddressSpace) + 256;
 
+/// Frees most of a very large address space, and returns the bytes. The process keeps its names, and its map
+/// is read again only if code runs in what is gone. Forgetting it would mean reading that map at once.
+size_t thin_out(Process& process) {
+  constexpr size_t kKeptRanges = 1024;
+  if (process.code.use_count() > 1 || process.code->size() <= 2 * kKeptRanges) return 0;
+  const size_t before = process.code->memory();
+  process.code->keep_only(kKeptRanges);
+  ++process.holes;
+  return before - std::min(before, process.code->memory());
+}
+
 }  // namespace
 
 std::shared_ptr<Process> ProcessTable::find_process(Pid pid) const {
@@ -244,8 +255,8 @@ void ProcessTable::forget_jit_names(MonoTime time) {
   }
 }
 
-absl::flat_hash_map<const Process*, size_t> ProcessTable::memory_of_each() const {
-  absl::flat_hash_map<const Process*, size_t> bytes;
+absl::flat_hash_map<Process*, size_t> ProcessTable::memory_of_each() const {
+  absl::flat_hash_map<Process*, size_t> bytes;
   // Many processes can share one large space.
   absl::flat_hash_map<const AddressSpace*, size_t> parts;
   for (const auto& [tid, task] : tasks_) {
@@ -269,7 +280,7 @@ size_t ProcessTable::memory() const {
 void ProcessTable::keep_budget() {
   if (bytes_at_most_ < most_bytes_) return;
   bytes_at_most_ = 0;
-  std::vector<std::tuple<double, size_t, const Process*>> ranked;
+  std::vector<std::tuple<double, size_t, Process*>> ranked;
   for (const auto& [process, bytes] : memory_of_each()) {
     const Nanos idle = std::clamp<Nanos>(now_ - process->active_at, 0s, 1min);
     ranked.emplace_back(static_cast<double>(bytes) * to_seconds(idle + 1s), bytes, process);
@@ -280,8 +291,10 @@ void ProcessTable::keep_budget() {
   absl::flat_hash_set<const Process*> forgotten;
   for (const auto& [rank, bytes, process] : ranked) {
     if (bytes_at_most_ <= most_bytes_ / 4 * 3) break;
-    forgotten.insert(process);
-    bytes_at_most_ -= bytes;
+    const size_t freed = std::min(thin_out(*process), bytes);
+    const bool is_enough = freed >= bytes / 2;
+    if (!is_enough) forgotten.insert(process);
+    bytes_at_most_ -= is_enough ? freed : bytes;
   }
   absl::erase_if(processes_, [&](const auto& entry) {
     const auto process = entry.second.lock();

@@ -51,8 +51,8 @@ struct Task {
 /// The threads and processes of a machine as of the last record, which must come in time order.
 class ProcessTable {
  public:
-  /// Past `most_bytes` it forgets the largest and least active processes. One that is sampled afterwards is
-  /// read from the machine again.
+  /// Past `most_bytes` it thins out or forgets the largest and least active processes. What a later sample
+  /// needs of them is read from the machine again.
   ProcessTable(Machine& machine, Errands& errands, size_t most_bytes = MemoryShare::kUnlimited)
       : machine_(machine), errands_(errands), most_bytes_(most_bytes) {}
 
@@ -104,7 +104,7 @@ class ProcessTable {
   void add_mapping(Process& process, const MmapRecord& mmap, MonoTime time);
   void overwrite(const std::shared_ptr<Process>& process, const ProcessSnapshot& snapshot, MonoTime asked_at);
   void overwrite_code(Process& process, const ProcessSnapshot& snapshot, MonoTime asked_at);
-  absl::flat_hash_map<const Process*, size_t> memory_of_each() const;
+  absl::flat_hash_map<Process*, size_t> memory_of_each() const;
   void keep_budget();
 
   Machine& machine_;

@@ -92,6 +92,28 @@ TEST_CASE_METHOD(StagedRings, "the kernel's losses and throttling become gaps wi
                                             {CpuId{2}, GapReason::throttled, {tick(10), tick(14)}, 0}});
 }
 
+TEST_CASE_METHOD(StagedRings, "no more samples are said to be lost than the clock could have taken") {
+  const bool is_clock = GENERATE(true, false);
+  const auto setup = std::make_shared<SegmentHeader>();
+  setup->cpus = {CpuId{0}, CpuId{1}};
+  setup->events = {{"event", 10ms, is_clock}};
+  for (const size_t cpu : {0, 1, 2}) rings[cpu].write(lost_bytes(tick(95), cpu == 1 ? 3 : 5000));
+  const auto batch = drainer.drain({tick(100), {}}, setup);
+  CHECK(batch->gaps.at(0).samples == (is_clock ? 10 : 5000));
+  CHECK(batch->gaps.at(1).samples == 3);
+  CHECK(batch->gaps.at(2).samples == 0);
+}
+
+TEST_CASE_METHOD(StagedRings,
+                 "a batch is freed by the thread that drains, and not by the one that takes it") {
+  const std::weak_ptr<Batch> batch = drain(1);
+  drain(2);
+  queue.pop();
+  CHECK_FALSE(batch.expired());
+  drain(3);
+  CHECK(batch.expired());
+}
+
 TEST_CASE_METHOD(StagedRings, "throttling of a sleeping CPU is no loss") {
   for (const std::string& record : {throttle_bytes(tick(10), true), sample_bytes(tick(10), 0)})
     rings[0].write(record);

@@ -182,13 +182,13 @@ TEST_CASE("a full dictionary takes no more stacks, and says so") {
   CHECK(host.outcome_of(1) == "app, memory");
 }
 
-TEST_CASE("the process table keeps its budget, and forgets the process that fills it") {
+TEST_CASE("the process table keeps its budget, at the cost of the smallest mappings of one that fills it") {
   constexpr size_t kBudget = 2 << 20;
   FakeMachine machine;
   InlineErrands errands(machine);
   ProcessTable table(machine, errands, kBudget);
   for (const Pid pid : {1, 2})
-    table.add_running({pid, 0, {{pid, pid, false, "app"}}, {{pid, 0x1000, 0x1000, 0, {}, "/app"}}});
+    table.add_running({pid, 0, {{pid, pid, false, "app"}}, {{pid, 0x1000, 0x2000, 0, {}, "/app"}}});
   const std::string path = GENERATE("//anon", "/plugin");
   for (uint64_t page = 0; page < 50'000; ++page) {
     table.apply(MmapRecord{2, 0x100000 + (page << 13), 0x1000, 0, {}, path}, {});
@@ -196,8 +196,26 @@ TEST_CASE("the process table keeps its budget, and forgets the process that fill
   }
   CHECK(table.knows(*table.sampled_task(1, 1, {}).process, {}));
   const Process& churning = *table.sampled_task(2, 2, {}).process;
-  CHECK(table.knows(churning, {}) == (path == "//anon"));
-  CHECK((churning.code->find(0x1000) != nullptr) == (path == "//anon"));
+  CHECK(table.knows(churning, {}));
+  CHECK(churning.name == "app");
+  CHECK(churning.code->find(0x1000) != nullptr);
+  CHECK((churning.holes == 0) == (path == "//anon"));
+}
+
+TEST_CASE("the process table forgets idle processes when there are too many") {
+  constexpr size_t kBudget = 1 << 20;
+  FakeMachine machine;
+  InlineErrands errands(machine);
+  ProcessTable table(machine, errands, kBudget);
+  table.add_running({1, 0, {{1, 1, false, "app"}}, {{1, 0x1000, 0x1000, 0, {}, "/app"}}});
+  MonoTime now;
+  for (Pid pid = 2; pid < 10'000; ++pid, now += 1ms) {
+    table.sampled_task(1, 1, now);
+    table.apply(ForkRecord{pid, pid, 1, 1}, now);
+  }
+  CHECK(table.memory() <= kBudget);
+  CHECK(table.sampled_task(1, 1, now).comm == "app");
+  CHECK_FALSE(table.knows(*table.sampled_task(2, 2, now).process, now));
 }
 
 }  // namespace
