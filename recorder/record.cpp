@@ -188,7 +188,11 @@ RecordResult capture(const RecordOptions& options, Sampler& sampler, std::option
   favour_this_thread();
   live.emplace(sampler, out.queue, out.naming, options, out.budget.queue, std::move(facts), listener.warn,
                watch);
-  std::ranges::for_each(rings.open_cpus(), watch);
+  for (const CpuId cpu : rings.open_cpus()) {
+    watch(cpu);
+    // Mappings have been reported since before the processes were read, and those wake-ups are gone.
+    live->drain_if_crowded(cpu);
+  }
   if (command) command->start();
   listener.started(format_cpu_list(sampler.sampled_cpus()));
 
