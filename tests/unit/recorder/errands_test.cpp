@@ -37,8 +37,9 @@ TEST_CASE("errands that hang hold up neither those to other places nor the end")
     REQUIRE(accepted < 5000);
   for (int process = 0; process < 20; ++process) REQUIRE(errands.start({Errand::kProc, hang, nullptr}));
   int done = 0;
+  const auto count = [&done](Nanos) { ++done; };
   for (const uint64_t place : {uint64_t{2}, Errand::kProc})
-    REQUIRE(errands.start({place, [](Machine&) { throw Error("no answer"); }, [&done](Nanos) { ++done; }}));
+    REQUIRE(errands.start({place, [](Machine&) { throw Error("no answer"); }, count}));
   collect_until(errands, [&] { return done == 2; });
 }
 
