@@ -180,8 +180,8 @@ class Symbolizer::State {
 
  private:
   struct KernelPart {
-    uint8_t clues = 0;
-    uint8_t leaf_clues = 0;
+    KernelClues clues = 0;
+    KernelClues leaf_clues = 0;
   };
 
   static SampleKind kind_of(const SampleRecord& sample, KernelPart kernel_part, bool idle_task) {
@@ -189,7 +189,8 @@ class Symbolizer::State {
       return SampleKind::guest;
     if (sample.mode == CpuMode::user) return SampleKind::user;
     if ((kernel_part.clues & kRunsSoftirqs) != 0) return SampleKind::softirq;
-    return idle_task ? SampleKind::idle : SampleKind::kernel;
+    const bool is_idle = idle_task && !shows_interrupt_work(kernel_part.clues, sample.trigger);
+    return is_idle ? SampleKind::idle : SampleKind::kernel;
   }
 
   static Task make_idle_task() {

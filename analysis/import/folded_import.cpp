@@ -1,5 +1,4 @@
-#include <re2/re2.h>
-
+#include "analysis/import/named_frames.h"
 #include "analysis/import/readers.h"
 #include "formats/text/folded.h"
 #include "formats/text/scanning.h"
@@ -11,10 +10,17 @@ namespace {
 constexpr uint64_t kMaxFoldedTotal = uint64_t{1} << 60;
 
 SampleKind kind_of(std::string_view stack) {
-  static const RE2 softirq(R"(;(?:__do_softirq|handle_softirqs)(?:_\[k\])?(?:;|$))");
-  if (RE2::PartialMatch(stack, softirq)) return SampleKind::softirq;
-  if (stack.starts_with("swapper;")) return SampleKind::idle;
-  return stack.ends_with("_[k]") ? SampleKind::kernel : SampleKind::user;
+  const std::string_view comm = take_until(stack, ';');
+  const bool is_idle_task = comm == "swapper" && !stack.empty();
+  StackClues clues;
+  // Kernel frames need not be marked here, so a program's own vcpu_run must not pass for a guest.
+  clues.add({stack.ends_with("_[k]"), 0});
+  while (!stack.empty()) {
+    std::string_view name = take_until(stack, ';');
+    if (name.ends_with("_[k]")) name.remove_suffix(4);
+    clues.add({.clues = clues_in(name)});
+  }
+  return clues.kind(is_idle_task, SampleTrigger::unknown);
 }
 
 class FoldedNames {

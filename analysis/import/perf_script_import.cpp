@@ -1,45 +1,31 @@
 #include <re2/re2.h>
 
+#include "analysis/import/named_frames.h"
 #include "analysis/import/readers.h"
 #include "formats/import/input_kind.h"
 #include "formats/import/perf_script_lines.h"
 #include "formats/text/quantities.h"
 #include "formats/text/scanning.h"
-#include "symbolizer/code/kernel_code.h"
 
 namespace corescope {
 namespace {
 
 struct KnownFrame {
   FrameId id{};
-  bool in_kernel = false;
-  uint8_t clues = 0;
+  FrameClues clues;
 };
-
-Module module_of(const ScriptFrame& frame) {
-  static const RE2 kernel_file(R"(\[(?:guest\.)?kernel.*|.*/vmlinux[^/]*|vmlinux|.*\.ko(?:\.\w+)?)");
-  static const RE2 generated_file(R"(.*/perf-\d+\.map|.*/jitted-[-\d]+\.so|\[JIT\].*)");
-  const bool is_kernel_file = RE2::FullMatch(frame.file, kernel_file);
-  if (is_kernel_file || (frame.address >> 63 != 0 && frame.file != "[vsyscall]")) {
-    return {ModuleKind::kernel,
-            std::string(frame.file.empty() || frame.file.starts_with("[kernel") ? kKernelModule : frame.file),
-            ""};
-  }
-  return {RE2::FullMatch(frame.file, generated_file) ? ModuleKind::jit : ModuleKind::other,
-          std::string(frame.file == "inlined" ? kInlinedModule : frame.file), ""};
-}
 
 /// A segment's dictionary, by the text that its entries came from. Most lines have been seen before.
 struct ScriptNames {
   KnownFrame add(std::string_view line, const ScriptFrame& frame) {
     const auto [known, added] = modules.try_emplace({std::string(frame.file), frame.address >> 63 != 0});
-    if (added) known->second = builder.intern_module(module_of(frame));
+    if (added) known->second = builder.intern_module(module_named(frame.file, frame.address));
     const bool in_kernel = builder.dictionary().modules[index_of(known->second)].kind == ModuleKind::kernel;
     const uint64_t start = frame.offset && !frame.symbol.empty() ? frame.address - *frame.offset : 0;
     const FrameId id =
         builder.intern_frame(builder.intern_function(known->second, start, frame.symbol), frame.address);
     return frames[absl::string_view(line.data(), line.size())] = {
-               id, in_kernel, in_kernel ? clues_in(frame.symbol) : uint8_t{0}};
+               id, {in_kernel, in_kernel ? clues_in(frame.symbol) : KernelClues{0}}};
   }
 
   DictionaryBuilder builder;
@@ -87,10 +73,10 @@ class ScriptImport {
     EventId event{};
     Sample sample;
     bool is_idle_task = false;
-    std::optional<KnownFrame> leaf;
+    SampleTrigger trigger = SampleTrigger::unknown;
     /// The one on the sample's own line, which counts only if none follow.
     std::optional<KnownFrame> only_frame;
-    uint8_t clues = 0;
+    StackClues clues;
     StackEnd end = StackEnd::unverified;
   };
 
@@ -159,9 +145,9 @@ class ScriptImport {
       }
       return;
     }
+    open_.trigger = trigger_of_event(header.event);
     if (!last_event_ || header.event != last_event_->first) {
-      const bool is_clock =
-          header.period && (header.event.starts_with("cpu-clock") || header.event.starts_with("task-clock"));
+      const bool is_clock = header.period && open_.trigger == SampleTrigger::timer;
       const Nanos period(is_clock && *header.period <= 60'000'000'000 ? *header.period : 0);
       last_event_.emplace(header.event,
                           out_.intern_event({header.event.empty() ? "samples" : std::string(header.event),
@@ -184,17 +170,9 @@ class ScriptImport {
       skipped_.add(input_.line_number());
       return;
     }
-    if (!open_.leaf) open_.leaf = frame;
-    open_.clues |= frame.clues;
+    open_.clues.add(frame.clues);
     frames_.push_back(frame.id);
     check_depth(frames_.size(), input_.line_number());
-  }
-
-  SampleKind kind() const {
-    if (open_.leaf && (open_.leaf->clues & kEntersGuest) != 0) return SampleKind::guest;
-    if ((open_.clues & kRunsSoftirqs) != 0) return SampleKind::softirq;
-    if (open_.is_idle_task) return SampleKind::idle;
-    return open_.leaf && open_.leaf->in_kernel ? SampleKind::kernel : SampleKind::user;
   }
 
   void close_sample() {
@@ -202,7 +180,7 @@ class ScriptImport {
     const bool is_doubtful = frames_.empty() && open_.needs_frames;
     if (open_.is_open && is_doubtful) skipped_.add(open_.line);
     if (open_.is_open && !open_.is_ignored && !is_doubtful) {
-      open_.sample.kind = kind();
+      open_.sample.kind = open_.clues.kind(open_.is_idle_task, open_.trigger);
       open_.sample.stack = names_.builder.intern_stack(frames_, open_.end, names_.hint);
       out_.add(open_.cpu, open_.event, open_.sample);
     }

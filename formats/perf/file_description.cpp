@@ -75,7 +75,8 @@ void PerfDescription::add_event(std::string_view attributes, std::string_view id
                   attr.branch_sample_type,
                   attr.sample_regs_intr,
                   attr.sample_id_all != 0,
-                  /*has_build_ids=*/true};
+                  /*has_build_ids=*/true,
+                  trigger_of(attr.type, attr.config)};
   if (events.size() == 1) decoder.set_first_event(event.layout);
   for (ByteReader in(ids); in.remaining() >= sizeof(uint64_t);)
     decoder.add_event(event.ids.emplace_back(in.fixed<uint64_t>()), event.layout);

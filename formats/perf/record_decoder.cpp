@@ -63,6 +63,7 @@ std::string_view read_branches(ByteReader& in, uint64_t type) {
 void decode_sample(ByteReader& in, const RecordLayout& layout, SampleRecord& sample, PerfRecord& record) {
   OptionalFields fields(in, layout.sample_type);
   sample.event = layout.event;
+  sample.trigger = layout.trigger;
   fields.word(PERF_SAMPLE_IDENTIFIER);
   sample.ip = fields.word(PERF_SAMPLE_IP);
   if (fields.has(PERF_SAMPLE_TID)) {
@@ -172,6 +173,11 @@ void decode_side_band(ByteReader in, const perf_event_header& header, const Reco
 }
 
 }  // namespace
+
+SampleTrigger trigger_of(uint32_t type, uint64_t config) {
+  const bool is_clock = type == PERF_TYPE_SOFTWARE && config <= PERF_COUNT_SW_TASK_CLOCK;
+  return is_clock ? SampleTrigger::timer : SampleTrigger::event;
+}
 
 const RecordLayout& RecordDecoder::layout_of(bool is_sample, std::string_view body) const {
   const uint64_t type = first_ ? first_->sample_type : uint64_t{PERF_SAMPLE_IDENTIFIER};

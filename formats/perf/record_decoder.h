@@ -22,7 +22,11 @@ struct RecordLayout {
   bool identifies_all = true;  ///< Other records than samples have their time and CPU too.
   /// Only then is a mapping's build-id flag believed: kernels set it for every listener once one has asked.
   bool has_build_ids = false;
+  SampleTrigger trigger = SampleTrigger::unknown;
 };
+
+/// From the fields of a perf_event_attr.
+SampleTrigger trigger_of(uint32_t type, uint64_t config);
 
 /// Decodes the records of a set of events.
 class RecordDecoder {

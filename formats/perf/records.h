@@ -15,6 +15,13 @@ namespace corescope {
 
 enum class CpuMode : uint8_t { unknown, kernel, user, guest };
 
+/// What takes an event's samples, which decides where in the kernel they can land.
+enum class SampleTrigger : uint8_t {
+  unknown,
+  timer,  ///< A clock event. Its interrupt has to wait for the handlers of others to end.
+  event,  ///< A PMU's NMI, a tracepoint or the like, which also come inside handlers.
+};
+
 /// Its views point into the bytes that it was decoded from.
 struct SampleRecord {
   Pid pid = -1;
@@ -34,6 +41,7 @@ struct SampleRecord {
   std::string_view stack;      ///< A copy of user memory, from the stack pointer upwards. Holds secrets.
   bool is_leaf_only = false;   ///< No callers were recorded.
   bool stack_shed = false;     ///< There was a copy, and the recorder gave it up.
+  SampleTrigger trigger = SampleTrigger::unknown;
 };
 
 /// What the kernel says about a mapped file. Either the build id or the other fields are set.

@@ -21,6 +21,7 @@ EventRings::Event EventRings::open_event(EventRequest request, Pid thread, CpuId
   Event event{open_perf_event(request.attr, thread, cpu),
               0,
               {request.event, attr.sample_type, attr.sample_regs_user, attr.sample_period}};
+  event.layout.trigger = trigger_of(attr.type, attr.config);
   if (event.file) {
     ::ioctl(event.file.descriptor(), PERF_EVENT_IOC_ID, &event.id);
   } else if (errno != ESRCH && errno != ENODEV) {

@@ -1,11 +1,28 @@
 #include "symbolizer/code/kernel_code.h"
 
 namespace corescope {
+namespace {
 
-uint8_t clues_in(std::string_view kernel_function) {
+/// x86 names its entries by a pattern, and so do most drivers their handlers. A handler's own name is all
+/// that a sample with no callers has.
+bool is_named_for_an_interrupt(std::string_view name) {
+  const auto holds = [name](std::string_view part) { return name.find(part) != std::string_view::npos; };
+  const auto ends_in = [name](std::string_view end) { return name.ends_with(end); };
+  constexpr std::array<std::string_view, 5> kEndings = {"_interrupt", "_irq", "_irq_handler", "_isr",
+                                                        "_intr"};
+  // The idle loop itself calls the likes of _raw_spin_unlock_irq.
+  return holds("sysvec_") ||
+         (std::ranges::any_of(kEndings, ends_in) && !holds("lock") && !holds("idle") && !holds("wait"));
+}
+
+}  // namespace
+
+KernelClues clues_in(std::string_view kernel_function) {
   static const absl::flat_hash_map<std::string_view, KernelClue> clues = {
       {"__do_softirq", kRunsSoftirqs},
       {"handle_softirqs", kRunsSoftirqs},
+      // The same address as those two, and the name that perf picks on some kernels.
+      {"__softirqentry_text_start", kRunsSoftirqs},
       {"vcpu_enter_guest", kEntersGuest},
       {"vcpu_run", kEntersGuest},
       {"vmx_vcpu_run", kEntersGuest},
@@ -14,11 +31,48 @@ uint8_t clues_in(std::string_view kernel_function) {
       {"kthread", kStartsThread},
       {"do_exit", kDropsUserStack},
       {"load_elf_binary", kDropsUserStack},
-      {"begin_new_exec", kDropsUserStack}};
-  if (kernel_function.starts_with("asm_")) return kEntersFromTrap;
+      {"begin_new_exec", kDropsUserStack},
+      {"do_IRQ", kEntersInterrupt},
+      {"irq_entries_start", kEntersInterrupt},
+      {"__irqentry_text_start", kEntersInterrupt},
+      {"xen_evtchn_do_upcall", kEntersInterrupt},
+      {"call_on_irq_stack", kEntersInterrupt},
+      {"do_interrupt_handler", kEntersInterrupt},
+      {"el1h_64_fiq", kEntersInterrupt},
+      {"handle_irq_event", kRunsHandler},
+      {"handle_irq_event_percpu", kRunsHandler},
+      {"__handle_irq_event_percpu", kRunsHandler},
+      {"handle_IRQ_event", kRunsHandler},
+      {"handle_edge_irq", kRunsHandler},
+      {"handle_level_irq", kRunsHandler},
+      {"handle_fasteoi_irq", kRunsHandler},
+      {"generic_smp_call_function_interrupt", kRunsHandler},
+      {"generic_smp_call_function_single_interrupt", kRunsHandler},
+      {"__sysvec_call_function", kRunsHandler},
+      {"__sysvec_call_function_single", kRunsHandler},
+      {"handle_IPI", kRunsHandler},
+      {"do_handle_IPI", kRunsHandler},
+      {"ipi_handler", kRunsHandler},
+      {"hrtimer_interrupt", kRunsTimers},
+      {"__hrtimer_run_queues", kRunsTimers},
+      {"tick_handle_periodic", kRunsTimers},
+      {"xen_timer_interrupt", kRunsTimers},
+      {"perf_swevent_hrtimer", kTakesClockSample}};
   // Without a compiler's suffix, such as ".constprop.0".
-  const auto found = clues.find(kernel_function.substr(0, kernel_function.find('.')));
-  return found == clues.end() ? 0 : found->second;
+  const std::string_view name = kernel_function.substr(0, kernel_function.find('.'));
+  if (const auto found = clues.find(name); found != clues.end()) return found->second;
+  return static_cast<KernelClues>((name.starts_with("asm_") ? kEntersFromTrap : 0) |
+                                  (is_named_for_an_interrupt(name) ? kEntersInterrupt : 0));
+}
+
+bool shows_interrupt_work(KernelClues of_stack, SampleTrigger trigger) {
+  const auto has = [of_stack](int clues) { return (of_stack & clues) != 0; };
+  if (trigger == SampleTrigger::event) return has(kEntersInterrupt | kRunsHandler | kRunsTimers);
+  // Some kernels leave the sampling timer's own frames on the stack. Under Xen, it is a device like any
+  // other.
+  if (has(kTakesClockSample)) return false;
+  if (trigger == SampleTrigger::timer) return has(kRunsHandler) && !has(kRunsTimers);
+  return has(kRunsHandler | kRunsTimers);
 }
 
 KernelCode::KernelCode(Machine& machine)

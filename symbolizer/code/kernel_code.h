@@ -9,23 +9,31 @@
 namespace corescope {
 
 /// What a kernel function's presence in a stack says about the sample. A set of these bits.
-enum KernelClue : uint8_t {
+enum KernelClue : uint16_t {
   kRunsSoftirqs = 1,
   kEntersGuest = 2,      ///< As the innermost frame: the timer interrupted a virtual machine.
   kStartsThread = 4,     ///< The root of a kernel thread.
   kDropsUserStack = 8,   ///< In exit or exec.
   kEntersFromTrap = 16,  ///< The next frame was interrupted, and did not call.
   kMayBeUnloaded = 32,
+  kEntersInterrupt = 64,  ///< On the way into or out of any hard interrupt, the sampling timer's included.
+  kRunsHandler = 128,     ///< Calls a device's handler, or a function that another CPU sent.
+  kRunsTimers = 256,      ///< The handler of the timer's interrupt.
+  kTakesClockSample = 512,
 };
+using KernelClues = uint16_t;
 
-uint8_t clues_in(std::string_view kernel_function);
+KernelClues clues_in(std::string_view kernel_function);
+
+/// Whether a stack proves that the CPU was at work in a hard interrupt, and not merely woken to be sampled.
+bool shows_interrupt_work(KernelClues of_stack, SampleTrigger trigger);
 
 /// The frames of the kernel, its modules and its BPF programs.
 class KernelCode {
  public:
   struct Site {
     FrameId frame{};
-    uint8_t clues = 0;
+    KernelClues clues = 0;
   };
 
   explicit KernelCode(Machine& machine);
