@@ -3,6 +3,7 @@
 #include "analysis/export/export.h"
 #include "analysis/export/side_copier.h"
 #include "formats/model/block_builder.h"
+#include "formats/model/busy_rates.h"
 #include "formats/segment/segment_encoder.h"
 #include "formats/text/scanning.h"
 
@@ -96,11 +97,14 @@ SegmentHeader header_of_extract(const std::vector<const Segment*>& segments, con
       if (events == WalkedEvents::selected && event.name != query.event) continue;
       auto known = std::ranges::find(header.events, event.name, &EventInfo::name);
       if (known == header.events.end()) known = header.events.insert(known, event);
+      for (const auto& [cpu, rate] : event.busy_rates)
+        known->busy_rates[cpu] = std::max(known->busy_rates[cpu], rate);
       known->period = std::max(known->period, event.period);
       known->samples_idle = known->samples_idle && event.samples_idle && !is_filtered;
     }
   }
   header.cpus.assign(cpus.begin(), cpus.end());
+  store_busy_rates(header);
   return header;
 }
 

@@ -110,10 +110,12 @@ void import_sysstat(InputStream& input, bool is_json, const std::string& source,
   ReadingAssembler out(run, source);
   FaultyLines unread;
   FaultyLines unsound;
+  StrayTimes stray_times;
   // The row of all CPUs stands in only where no other follows it.
   std::optional<SysstatRow> all_cpus;
   bool has_each_cpu = false;
   const auto store = [&](const SysstatRow& row) {
+    stray_times.add(as_mono(row.span).end);
     if (row.span.empty()) out.facts["since_boot"] = "yes";
     Reading& reading =
         out.reading_for(as_mono({row.span.empty() ? row.span.end - 1s : row.span.start, row.span.end}));
@@ -145,6 +147,7 @@ void import_sysstat(InputStream& input, bool is_json, const std::string& source,
   if (run.segments.size() == earlier)
     throw MalformedData(
         "it is a report of sysstat with no rows of CPUs; give one of `mpstat -P ALL 1` or `sar -u -P ALL`");
+  stray_times.report(!out.facts.contains("undated"), warn);
   unread.report("could not be read", warn);
   unsound.report("had impossible values, which are shown as unknown", warn);
   if (out.facts.contains("since_boot"))
@@ -168,7 +171,9 @@ void import_series(InputStream& input, const std::string& source, ImportRun& run
   const Nanos usual = distances.empty() ? 1s : distances[(distances.size() - 1) / 2];
   ReadingAssembler out(run, source);
   out.facts["series"] = "yes";
+  StrayTimes stray_times;
   for (size_t row = 0; row < points.size(); ++row) {
+    stray_times.add(ClockPair{}.to_mono(points[row].time));
     // A value holds until the next, but does not fill a hole.
     const Nanos distance = row + 1 < points.size() ? points[row + 1].time - points[row].time : usual;
     Reading& reading = out.reading_for(
@@ -179,6 +184,7 @@ void import_series(InputStream& input, const std::string& source, ImportRun& run
     }
   }
   out.flush();
+  stray_times.report(/*are_dates=*/true, warn);
 }
 
 }  // namespace corescope

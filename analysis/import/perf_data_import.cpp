@@ -148,7 +148,8 @@ class PerfDataImport {
     state.last_sample = last_time_ = time;
     state.was_idle = named.kind == SampleKind::idle;
     last_cpu_ = cpu;
-    if (time >= tidied_at_ + 1s) symbolizer().tidy(tidied_at_ = time);
+    // Backwards too, after a garbled time.
+    if (std::chrono::abs(time - tidied_at_) >= 1s) symbolizer().tidy(tidied_at_ = time);
     if (!out_.is_full(symbolizer().names())) return;
     describe_host();
     out_.flush(symbolizer().names());

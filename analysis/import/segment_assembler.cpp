@@ -3,7 +3,10 @@
 #include <algorithm>
 
 #include "formats/model/block_builder.h"
+#include "formats/model/busy_rates.h"
+#include "formats/perf/event_names.h"
 #include "formats/segment/segment_encoder.h"
+#include "formats/text/quantities.h"
 #include "formats/text/scanning.h"
 
 namespace corescope {
@@ -34,19 +37,33 @@ SegmentAssembler::SegmentAssembler(ImportRun& run, const std::string& source, Wa
 
 EventId SegmentAssembler::intern_event(const EventInfo& event) {
   const auto position =
-      static_cast<size_t>(std::ranges::find(events_, event.name, &EventInfo::name) - events_.begin());
+      static_cast<size_t>(std::ranges::find(spellings_, event.name, &Spelling::name) - spellings_.begin());
   if (position == kMaxImportedEvents)
     throw MalformedData("it has more events than the limit of {}; check that it is not damaged",
                         kMaxImportedEvents);
-  if (position == events_.size()) events_.push_back(event);
+  if (position == spellings_.size()) {
+    const std::string name = split_event_name(event.name).event;
+    const auto stored =
+        static_cast<size_t>(std::ranges::find(events_, name, &EventInfo::name) - events_.begin());
+    if (stored == events_.size()) events_.emplace_back(event).name = name;
+    spellings_.push_back({event.name, id_at<EventId>(stored)});
+  }
   return id_at<EventId>(position);
 }
 
 void SegmentAssembler::add(CpuId cpu, EventId event, Sample sample) {
-  if (sample.time >= MonoTime(kMaxTime - 1h))
-    throw MalformedData("a sample's time is past the year 2096; check that it is not damaged");
   sample.time = to_microsecond(sample.time);
-  samples_.push_back({cpu, event, sample});
+  samples_.push_back({cpu, spellings_[index_of(event)].event, static_cast<uint32_t>(event), sample});
+}
+
+void SegmentAssembler::drop_impossible_times() {
+  const Nanos offset = has_times && clock ? clock->offset() : 0ns;
+  std::erase_if(samples_, [&](const Placed& placed) {
+    const Nanos own = placed.sample.time.time_since_epoch();
+    if (own >= std::max(0ns, -offset) && own < kMaxTime - 1h - std::max(0ns, offset)) return false;
+    if (impossible_times_++ == 0) first_impossible_time_ = placed.sample.time;
+    return true;
+  });
 }
 
 void SegmentAssembler::add_gap(const Gap& gap) {
@@ -65,7 +82,7 @@ Nanos SegmentAssembler::estimate_period(EventId event, const std::string& name) 
   constexpr size_t kEnough = 5000;
   absl::flat_hash_map<std::pair<CpuId, ThreadId>, MonoTime> last;
   std::vector<Nanos> distances;
-  for (const auto& [cpu, own_event, sample] : samples_) {
+  for (const auto& [cpu, own_event, spelling, sample] : samples_) {
     if (own_event != event) continue;
     const auto [before, is_first] =
         last.try_emplace({cpu, cpu == kUnknownCpu ? sample.thread : ThreadId{}}, sample.time);
@@ -78,7 +95,16 @@ Nanos SegmentAssembler::estimate_period(EventId event, const std::string& name) 
   return *median <= 200ms ? *median : 0ns;
 }
 
-EventInfo SegmentAssembler::describe(EventId event) const {
+std::map<CpuId, uint64_t> SegmentAssembler::estimate_busy_rates(EventId event) {
+  BusyRateEstimator& estimator = busy_rates_.try_emplace(event, events_[index_of(event)].name).first->second;
+  for (const Placed& placed : samples_) {
+    if (placed.event == event) estimator.add(placed.cpu, placed.spelling, placed.sample);
+  }
+  const auto model = facts.find("cpu_model");
+  return estimator.finish_segment(model == facts.end() ? "" : model->second);
+}
+
+EventInfo SegmentAssembler::describe(EventId event) {
   EventInfo info = events_[index_of(event)];
   // Whole microseconds, so that times are stored exactly.
   info.period = std::chrono::round<std::chrono::microseconds>(
@@ -88,6 +114,8 @@ EventInfo SegmentAssembler::describe(EventId event) const {
                       std::ranges::any_of(samples_, [event](const Placed& placed) {
                         return placed.event == event && placed.sample.kind == SampleKind::idle;
                       });
+  if (has_times && info.period != 0ns && !info.is_clock && !info.is_counted)
+    info.busy_rates = estimate_busy_rates(event);
   return info;
 }
 
@@ -117,12 +145,15 @@ SegmentHeader SegmentAssembler::make_header(MonoTime start) {
 }
 
 void SegmentAssembler::flush(const DictionaryBuilder& names) {
+  const SourceLines own_lines = std::exchange(lines, {});
+  drop_impossible_times();
   if (samples_.empty()) return;
   const auto time_of = [](const Placed& placed) { return placed.sample.time; };
   if (!std::ranges::is_sorted(samples_, {}, time_of)) std::ranges::stable_sort(samples_, {}, time_of);
   std::vector<bool> sampled(events_.size());
   for (const Placed& placed : samples_) {
     cpus_.insert(placed.cpu);
+    stray_times_.add(placed.sample.time);
     sampled[index_of(placed.event)] = true;
   }
   MonoTime start = std::min(samples_.front().sample.time, reached_.value_or(MonoTime::max()));
@@ -132,6 +163,7 @@ void SegmentAssembler::flush(const DictionaryBuilder& names) {
     stored_as[event] = id_at<EventId>(header.events.size());
     if (sampled[event]) header.events.push_back(describe(id_at<EventId>(event)));
   }
+  store_busy_rates(header);
 
   SegmentEncoder encoder(std::move(header));
   const File& file = run_.segments.emplace_back(temporary_file());
@@ -145,14 +177,22 @@ void SegmentAssembler::flush(const DictionaryBuilder& names) {
     if (is_last) block.gaps = std::exchange(gaps_, {});
     append_to_temporary(file, encoder.encode(block.take({std::exchange(start, end), end}), names));
   }
-  append_to_temporary(file, encoder.seal());
+  append_to_temporary(file, encoder.seal(own_lines));
   reached_ = std::max(start, reached_.value_or(start));
   samples_.clear();
 }
 
 void SegmentAssembler::finish(const DictionaryBuilder& names) {
   flush(names);
+  if (!reached_ && impossible_times_ != 0)
+    throw MalformedData("its clock puts it outside the years 1970 to 2096; check that it is not damaged");
   if (!reached_) throw MalformedData("it holds no samples; record for longer, or while something runs");
+  if (impossible_times_ != 0) {
+    warn_(fmt::format("{} skipped for a time outside the years 1970 to 2096; the first is at {}",
+                      counted(impossible_times_, "sample"), seconds_text(first_impossible_time_)));
+  }
+  stray_times_.report(/*are_dates=*/false, warn_);
+  for (const auto& [event, estimator] : busy_rates_) estimator.report(warn_);
   if (clock && run_.options.start_time)
     warn_("it has a wall clock of its own, so --start-time is not used for it");
 }

@@ -2,12 +2,15 @@
 
 #include <set>
 
+#include "analysis/import/busy_rate_estimator.h"
 #include "analysis/import/import_options.h"
+#include "analysis/import/stray_times.h"
 #include "formats/bytes/file.h"
 #include "formats/error.h"
 #include "formats/model/dictionary_builder.h"
 #include "formats/model/samples.h"
 #include "formats/model/segment_header.h"
+#include "formats/model/source_lines.h"
 
 namespace corescope {
 
@@ -25,7 +28,8 @@ class SegmentAssembler {
  public:
   SegmentAssembler(ImportRun& run, const std::string& source, WarningSink warn);
 
-  /// Events of one name are one. A period of 0 is estimated from the samples.
+  /// Events of one name are stored as one, and so are those of a hybrid processor's kinds of core. A period
+  /// of 0 is estimated from the samples.
   EventId intern_event(const EventInfo& event);
   void add(CpuId cpu, EventId event, Sample sample);
   void add_gap(const Gap& gap);
@@ -39,21 +43,36 @@ class SegmentAssembler {
   std::map<std::string, std::string> facts;
   std::optional<ClockPair> clock;
   bool has_times = true;
+  /// For the frames of the current dictionary. A flush empties it.
+  SourceLines lines;
 
  private:
   struct Placed {
     CpuId cpu{};
     EventId event{};
+    uint32_t spelling = 0;
     Sample sample;
   };
+  /// An event as the file names it.
+  struct Spelling {
+    std::string name;
+    EventId event{};
+  };
 
-  EventInfo describe(EventId event) const;
+  void drop_impossible_times();
+  EventInfo describe(EventId event);
+  std::map<CpuId, uint64_t> estimate_busy_rates(EventId event);
   Nanos estimate_period(EventId event, const std::string& name) const;
   SegmentHeader make_header(MonoTime start);
 
   ImportRun& run_;
   WarningSink warn_;
+  std::vector<Spelling> spellings_;
   std::vector<EventInfo> events_;
+  std::map<EventId, BusyRateEstimator> busy_rates_;
+  StrayTimes stray_times_;
+  uint64_t impossible_times_ = 0;
+  MonoTime first_impossible_time_;
   std::set<CpuId> cpus_;
   std::vector<Placed> samples_;
   std::vector<Gap> gaps_;

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include "formats/perf/event_names.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
 #include "formats/text/scanning.h"
@@ -93,6 +94,7 @@ std::string resolve_event(const SelectionText& text, const Recording& recording,
     }
   }
   const std::string listed = printable(fmt::to_string(fmt::join(names, ", ")));
+  if (wanted) wanted = event_meant_by(*wanted, names);
   // perf's modifiers, as in "cycles:ppp", may be left out.
   const auto is_modified = [&](const std::string& name) { return wanted && name.starts_with(*wanted + ":"); };
   if (std::ranges::count(names, wanted) == 0 && std::ranges::count_if(names, is_modified) == 1)

@@ -5,6 +5,7 @@
 
 #include "analysis/query/sample_filter.h"
 #include "analysis/recording/labels.h"
+#include "formats/model/busy_rates.h"
 
 namespace corescope {
 namespace {
@@ -177,16 +178,18 @@ void TickTable::read_segment(const Recording& recording, const Segment& segment,
                       static_cast<int64_t>(slots_)};
   std::vector<int64_t> latest(cpus_.size(), -1);
   std::vector<BusySlot> busy;
+  std::vector<TickResampler> resamplers(cpus_.size());
   filter.read_tracks(stop, [&](const Track& track) {
     const auto row = row_of(track.cpu);
     if (!row) return;
-    busy.resize(std::max(busy.size(), track.samples.size() + 1));
+    const std::span<const Sample> samples = resamplers[*row].ticks_of(track, *filter.event());
+    busy.resize(std::max(busy.size(), samples.size() + 1));
     BusyTick* const ticks = &ticks_[*row * stride_];
     // A block touches a little of every row, which is more streams than the processor follows by itself.
     const auto next = static_cast<size_t>(latest[*row] + 1) / static_cast<size_t>(grid.ticks_in_slot);
-    for (size_t slot = next; slot < std::min(next + track.samples.size(), stride_); slot += 8)
+    for (size_t slot = next; slot < std::min(next + samples.size(), stride_); slot += 8)
       __builtin_prefetch(ticks + slot, 1);
-    const auto busy_slots = flag_slots(track.samples, grid, is_filtered ? &filter : nullptr, latest[*row],
+    const auto busy_slots = flag_slots(samples, grid, is_filtered ? &filter : nullptr, latest[*row],
                                        &flags_[*row * stride_], busy.data());
 
     const size_t stacks = dictionary->leaf.size();

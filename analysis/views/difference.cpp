@@ -8,6 +8,7 @@
 
 #include "analysis/views/baseline.h"
 #include "formats/error.h"
+#include "formats/model/busy_rates.h"
 #include "formats/text/quantities.h"
 
 namespace corescope {
@@ -119,10 +120,23 @@ DifferenceUnit unit_for(const ComparedSide& before, const ComparedSide& after) {
   return before.query.event == after.query.event ? DifferenceUnit::events : DifferenceUnit::percent;
 }
 
-ScaledTree scaled_tree(const FlameTree& tree, const EventInfo& event, DifferenceUnit unit, double seconds) {
+/// How much of its event a fully busy CPU of the side has in a second; 0 if load does not go by weight.
+double busy_rate_of(const ComparedSide& side) {
+  double highest = 0;
+  for (const Segment& segment : side.recording.segments()) {
+    const auto event = std::ranges::find(segment.header().events, side.query.event, &EventInfo::name);
+    if (event != segment.header().events.end())
+      highest = std::max(highest, mean_busy_rate(*event, side.query.cpus));
+  }
+  return highest;
+}
+
+ScaledTree scaled_tree(const FlameTree& tree, const EventInfo& event, double busy_rate, DifferenceUnit unit,
+                       double seconds) {
   if (unit == DifferenceUnit::percent)
     return {tree, 0, 100 / static_cast<double>(std::max<uint64_t>(1, tree.total().weight))};
   if (unit == DifferenceUnit::events) return {tree, 0, 1 / seconds};
+  if (busy_rate > 0) return {tree, 0, 1000 / busy_rate / seconds};
   return event.is_clock ? ScaledTree{tree, 0, 1e-6 / seconds}
                         : ScaledTree{tree, 1000 * to_seconds(event.period) / seconds, 0};
 }
@@ -201,8 +215,13 @@ Difference build_difference(const ComparedSide& before, const ComparedSide& afte
         "nothing was sampled in one of the two selections; `corescope info` lists the times and the gaps");
   const Profile one = build_profile(before.recording, before.query, stop, before.except);
   const Profile other = build_profile(after.recording, after.query, stop, after.except);
-  result.flame = TreeUnion(scaled_tree(one.tree, event_of(before), unit, result.seconds.before),
-                           scaled_tree(other.tree, event_of(after), unit, result.seconds.after))
+  std::array rates{busy_rate_of(before), busy_rate_of(after)};
+  // One measure for both recordings, since the busiest core of the quieter one may not have been full.
+  if (&before.recording != &after.recording && before.query.event == after.query.event &&
+      std::ranges::min(rates) > 0)
+    rates.fill(std::ranges::max(rates));
+  result.flame = TreeUnion(scaled_tree(one.tree, event_of(before), rates[0], unit, result.seconds.before),
+                           scaled_tree(other.tree, event_of(after), rates[1], unit, result.seconds.after))
                      .build();
   result.flame.unit = unit;
   result.functions = function_changes(result.flame);

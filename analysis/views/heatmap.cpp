@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "analysis/query/sample_filter.h"
+#include "formats/model/busy_rates.h"
 #include "formats/text/quantities.h"
 #include "formats/text/time_style.h"
 
@@ -19,6 +20,8 @@ struct CellSums {
   float slept = 0;       ///< The idle ticks that a sleeping CPU did not take.
   float due_on_one = 0;  ///< The most that one CPU was due.
   float peak = 0;        ///< The share of its fullest window.
+  float load = 0;        ///< Where load goes by weight: the ticks that its samples are worth.
+  float matching_load = 0;
   bool has_loss = false;
   bool idle_sampled = false;
 
@@ -30,6 +33,8 @@ struct CellSums {
     slept += other.slept;
     due_on_one = std::max(due_on_one, other.due_on_one);
     peak = std::max(peak, other.peak);
+    load += other.load;
+    matching_load += other.matching_load;
     has_loss = has_loss || other.has_loss;
     idle_sampled = idle_sampled || other.idle_sampled;
   }
@@ -140,17 +145,22 @@ void add_samples(const Segment& segment, const SampleFilter& filter, const std::
     const auto row = sums.row_of(track.cpu);
     if (!row) return;
     const float per_tick = share_of_window(*filter.event());
+    const double full_weight = busy_weight(*filter.event(), track.cpu);
     MonoTime window_end;
     float in_window = 0;
     for (const Sample& sample : track.samples) {
       if (!filter.in_span(sample)) continue;
       CellSums& cell = sums.at(*row, segment.clock.to_wall(sample.time));
+      const auto load =
+          static_cast<float>(full_weight > 0 ? static_cast<double>(sample.weight) / full_weight : 0);
       ++cell.ticks;
+      cell.load += load;
       if (!filter.matches(sample)) continue;
       ++cell.matching;
+      cell.matching_load += load;
       if (sample.time >= window_end)
         std::tie(window_end, in_window) = std::pair(sample.time + kPeakWindow, 0.0F);
-      cell.peak = std::max(cell.peak, in_window += per_tick);
+      cell.peak = std::max(cell.peak, in_window += full_weight > 0 ? load * per_tick : per_tick);
     }
   });
 }
@@ -194,6 +204,7 @@ HeatCell judge(const CellSums& sums, uint64_t busiest) {
     const float expected = sums.due > 0 ? std::floor(sums.due / cpus) * cpus : static_cast<float>(busiest);
     cell.share = static_cast<float>(sums.matching) /
                  std::max(static_cast<float>(sums.ticks) + sums.slept, sums.idle_sampled ? 0 : expected);
+    if (sums.load > 0) cell.share = sums.matching_load / std::max(sums.load, sums.due);
   } else if (sums.has_loss) {
     cell.state = CellState::lost;
   } else if (sums.recorded < 0.01F || (sums.idle_sampled && std::min(sums.due_on_one, sums.due) < 1.2F)) {
@@ -285,7 +296,9 @@ HeatGrid build_heat_grid(const Recording& recording, const Query& query, WallInt
     if (filter.event() == nullptr) return;
     SumGrid part(grid, segment.span.clipped_to(clipped.span));
     add_recorded_time(segment, clipped, *filter.event(), step, part);
-    if (const auto level = usable_summary(segment, clipped, step)) {
+    // Summaries hold no weights.
+    if (const auto level = usable_summary(segment, clipped, step);
+        level && filter.event()->busy_rates.empty()) {
       add_summary(*recording.summary(segment, *level), segment, clipped, filter, part);
     } else {
       add_samples(segment, filter, stop, part);

@@ -19,6 +19,9 @@ struct EventInfo {
   bool samples_idle = false;
   /// Each stored sample stands for as many as its weight, as a line of folded stacks does.
   bool is_counted = false;
+  /// How much of the event a fully busy CPU has in a second. Empty where the count of samples tells the load.
+  /// It is read from the header's facts: see busy_rates.h.
+  std::map<CpuId, uint64_t> busy_rates;
 
   uint64_t samples_in(uint64_t weight) const { return is_counted ? weight : 1; }
   bool operator==(const EventInfo&) const = default;

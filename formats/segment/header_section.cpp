@@ -1,5 +1,6 @@
 #include "formats/segment/header_section.h"
 
+#include "formats/model/busy_rates.h"
 #include "formats/segment/fields.h"
 
 namespace corescope {
@@ -63,6 +64,7 @@ SegmentHeader decode_header(std::string_view bytes) {
     const std::string key(in.string());
     header.facts[key] = in.string();
   }
+  load_busy_rates(header);
   return header;
 }
 
