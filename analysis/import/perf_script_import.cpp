@@ -4,6 +4,7 @@
 #include "analysis/import/readers.h"
 #include "formats/import/input_kind.h"
 #include "formats/import/perf_script_lines.h"
+#include "formats/text/printable.h"
 #include "formats/text/quantities.h"
 #include "formats/text/scanning.h"
 
@@ -40,7 +41,8 @@ class ScriptImport {
       : input_(input),
         out_(out),
         style_(script_style_of(without_mark(input.peek(kSniffedBytes).substr(0, kSniffedBytes)))
-                   .value_or(ScriptStyle::bare)) {
+                   .value_or(ScriptStyle::bare)),
+        spacing_(script_spacing_of(without_mark(input.peek(kSniffedBytes).substr(0, kSniffedBytes)))) {
     out_.has_times = style_ == ScriptStyle::timed;
   }
 
@@ -58,7 +60,10 @@ class ScriptImport {
     if (!input_.damage().empty()) open_.end = StackEnd::copy_ended;
     if (open_.end == StackEnd::copy_ended && input_.damage().empty())
       warn("it ends in the middle of a line; its last stack is cut");
+    if (style_ == ScriptStyle::bare && !has_boundary_ && frames_.size() > 1)
+      warn("no blank line or sample's line divides its frames, so all are read as one stack");
     close_sample();
+    garbled_.report(fmt::format("skipped for an impossible time, such as {}", first_garbled_time_), warn);
     skipped_.report("skipped for being neither a sample nor a frame", warn);
     out_.finish(names_.builder);
   }
@@ -82,27 +87,39 @@ class ScriptImport {
 
   bool read_new_line(std::string_view line) {
     if (trimmed(line).empty()) {
-      if (style_ == ScriptStyle::bare && !frames_.empty()) close_sample();
+      if (style_ != ScriptStyle::bare || frames_.empty()) return true;
+      has_boundary_ = true;
+      close_sample();
       return true;
     }
     const bool may_be_header = line.front() != '\t' || style_ != ScriptStyle::timed;
     const bool is_row = !frames_.empty() && style_ != ScriptStyle::timed && is_source_row(line);
-    const auto header = may_be_header && !is_row ? parse_script_header(line, style_) : std::nullopt;
+    const auto header = may_be_header && !is_row ? parse_script_header(line, style_, spacing_) : std::nullopt;
     // A comm may start with a hash too.
     if (line.front() == '#' && !(header && header->time && header->tid)) return read_comment(line);
     if (header) return open_sample(*header);
-    const auto frame = parse_script_frame(line);
-    // With its indent gone, only the file tells a frame from any line that starts with "a" or "12".
-    if (frame && (line.front() == ' ' || line.front() == '\t' || !frame->file.empty())) {
-      const bool is_cut = !input_.line_was_ended() && (frame->is_cut || (has_files_ && !line.ends_with(')')));
-      has_files_ = has_files_ || !frame->file.empty();
-      if (is_cut) open_.end = StackEnd::copy_ended;
-      if (!is_cut) add_frame(names_.add(line, *frame));
-      return true;
-    }
+    if (const std::string_view time = style_ == ScriptStyle::timed && may_be_header ? time_word_in(line) : "";
+        !time.empty())
+      return skip_sample(time);
+    if (read_frame(line)) return true;
     if (const auto indented = may_be_header ? std::nullopt : parse_script_header(line, style_))
       return open_sample(*indented);
     return is_source_row(line);
+  }
+
+  bool read_frame(std::string_view line) {
+    const auto frame = parse_script_frame(line);
+    if (!frame) return false;
+    // With its indent gone, the file tells a frame from any line that starts with "a" or "12", where frames
+    // have files.
+    const bool is_marked = line.front() == ' ' || line.front() == '\t' || frame->has_file || frame->is_cut;
+    if (!is_marked && (!spacing_.lost_tabs || spacing_.frames_have_files)) return false;
+    const bool is_cut =
+        !input_.line_was_ended() && (frame->is_cut || (has_files_ && !trimmed(line).ends_with(')')));
+    has_files_ = has_files_ || !frame->file.empty();
+    if (is_cut) open_.end = StackEnd::copy_ended;
+    if (!is_cut) add_frame(names_.add(line, *frame));
+    return true;
   }
 
   bool read_comment(std::string_view line) {
@@ -123,8 +140,18 @@ class ScriptImport {
   }
 
   bool open_sample(const ScriptHeader& header) {
+    has_boundary_ = true;
     close_sample();
     describe_sample(header);
+    return true;
+  }
+
+  /// Its frames must not join those of the sample before it.
+  bool skip_sample(std::string_view time) {
+    close_sample();
+    open_ = {.is_open = true, .is_ignored = true};
+    garbled_.add(input_.line_number());
+    if (first_garbled_time_.empty()) first_garbled_time_ = shortened(time, 40);
     return true;
   }
 
@@ -194,6 +221,7 @@ class ScriptImport {
   InputStream& input_;
   SegmentAssembler& out_;
   ScriptStyle style_;
+  ScriptSpacing spacing_;
   ScriptNames names_;
   OpenSample open_;
   std::vector<FrameId> frames_;
@@ -201,7 +229,11 @@ class ScriptImport {
   std::optional<Nanos> first_sample_;
   Nanos time_base_{};
   bool has_files_ = false;
+  /// Something has said where a sample starts or ends.
+  bool has_boundary_ = false;
   FaultyLines skipped_;
+  FaultyLines garbled_;
+  std::string first_garbled_time_;
 };
 
 }  // namespace

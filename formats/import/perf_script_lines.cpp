@@ -66,11 +66,11 @@ void read_task_and_cpu(Words& words, ScriptHeader& header) {
 }
 
 /// With no time before it, a period differs from a pid only by its column of ten.
-void read_untimed_period(std::string_view line, Words& words, ScriptHeader& header) {
+void read_untimed_period(std::string_view line, ScriptSpacing spacing, Words& words, ScriptHeader& header) {
   if (words.empty()) return;
   const auto* const before = words.size() >= 2 ? words[words.size() - 2].end() : line.begin() - 1;
   const bool follows_cpu = words.size() >= 2 && cpu_in(words[words.size() - 2]);
-  if (words.back().end() - before < 11 && !follows_cpu) return;
+  if (words.back().end() - before < 11 && !follows_cpu && !spacing.has_unpadded_periods) return;
   header.period = parse_number<uint64_t>(words.back());
   if (header.period) words.pop_back();
 }
@@ -79,7 +79,12 @@ void read_after_time(std::string_view rest, ScriptHeader& header) {
   header.rest = rest;
   std::string_view word = take_word(rest);
   // Without an event, a number in a column of sixteen is an address.
-  if (const auto period = parse_number<uint64_t>(word); period && rest.begin() - header.rest.begin() < 16) {
+  // So is one that a symbol follows, whatever has become of the columns.
+  std::string_view after = rest;
+  const std::string_view next = take_word(after);
+  const bool is_symbol_next = !next.empty() && !next.ends_with(':') && !parse_number<uint64_t>(next, 16);
+  if (const auto period = parse_number<uint64_t>(word);
+      period && !is_symbol_next && rest.begin() - header.rest.begin() < 16) {
     header.period = period;
     header.rest = rest;
     word = take_word(rest);
@@ -89,7 +94,8 @@ void read_after_time(std::string_view rest, ScriptHeader& header) {
   header.rest = rest;
 }
 
-std::optional<ScriptHeader> parse_untimed_header(std::string_view line, ScriptStyle style) {
+std::optional<ScriptHeader> parse_untimed_header(std::string_view line, ScriptStyle style,
+                                                 ScriptSpacing spacing) {
   ScriptHeader header;
   Words words;
   bool has_cpu = false;
@@ -107,7 +113,7 @@ std::optional<ScriptHeader> parse_untimed_header(std::string_view line, ScriptSt
     has_cpu = has_cpu || cpu_in(word);
   }
   if (style != ScriptStyle::bare && header.event.empty() && !has_cpu) return std::nullopt;
-  read_untimed_period(line, words, header);
+  read_untimed_period(line, spacing, words, header);
   read_task_and_cpu(words, header);
   return header;
 }
@@ -126,6 +132,8 @@ size_t last_address_column(std::string_view line) {
 bool is_flat(std::string_view start) {
   size_t flat = 0;
   size_t others = 0;
+  size_t stacks = 0;
+  bool follows_other = false;
   for (start = start.substr(0, start.find_last_not_of(" \r\n") + 1); !start.empty();) {
     const std::string_view line = take_until(start, '\n');
     if (line.starts_with('#')) continue;
@@ -136,8 +144,11 @@ bool is_flat(std::string_view start) {
                            (column != 0 || line.find(' ', line.find_first_not_of(' ')) == 17 ||
                             trimmed(line).find(' ') == std::string_view::npos);
     ++(is_sample ? flat : others);
+    // A frame whose tab became one space looks like a sample, but keeps following the line of its own.
+    if (is_sample && column == 0 && follows_other) ++stacks;
+    follows_other = !is_sample;
   }
-  return flat > others;
+  return flat > others && stacks < 2;
 }
 
 /// Where " (file)" starts at the end of a frame; both a symbol and a path may hold brackets of their own.
@@ -167,27 +178,125 @@ std::optional<uint64_t> take_offset(std::string_view& text) {
   return offset;
 }
 
+/// The frame on a line whose words alone tell it from a sample's line, such as "dd 12" or "cafe cycles:".
+std::optional<ScriptFrame> frame_by_words(std::string_view line) {
+  const auto frame = parse_script_frame(line);
+  if (!frame) return std::nullopt;
+  const std::string_view address = take_word(line);
+  std::string_view symbol = frame->symbol;
+  const std::string_view first = take_word(symbol);
+  if (address.find_first_of("ABCDEF") != std::string_view::npos || task_in(first) || cpu_in(first))
+    return std::nullopt;
+  if (frame->has_file || frame->is_cut || frame->offset) return frame;
+  line = trimmed(line);
+  const std::string_view last = line.substr(line.find_last_of(" \t") + 1);
+  const bool could_be_comm =
+      address.size() < 4 && address.find_first_of("0123456789") == std::string_view::npos;
+  return last.empty() || last.ends_with(':') || task_in(last) || cpu_in(last) || could_be_comm ? std::nullopt
+                                                                                               : frame;
+}
+
+/// In text with no times, where a sample's line may start with a hexadecimal word too.
+bool is_untimed_frame(std::string_view line, ScriptSpacing spacing) {
+  if (const auto frame = spacing.lost_tabs ? frame_by_words(line) : std::nullopt;
+      frame && (frame->has_file || frame->is_cut || !spacing.frames_have_files)) {
+    return true;
+  }
+  // A padded comm may be a hexadecimal number too, but no symbol is a decimal one.
+  const auto frame = !line.empty() && is_blank(line.front()) ? parse_script_frame(line) : std::nullopt;
+  std::string_view symbol = frame ? frame->symbol : "";
+  const std::string_view word = take_word(symbol);
+  return frame && (line.front() == '\t' || (!task_in(word) && !cpu_in(word) &&
+                                            line.find_first_of(" \t", line.find_first_not_of(' ')) >= 16));
+}
+
+/// The lines of each sort at the start of a text.
+struct ScriptCensus {
+  size_t timed = 0;
+  size_t untimed = 0;
+  size_t frames = 0;
+  size_t others = 0;
+  /// Frames that have neither their indent nor a file, and the runs that they come in.
+  size_t doubtful_frames = 0;
+  size_t doubtful_stacks = 0;
+  bool is_in_stack = false;
+
+  void add(std::string_view line, std::string_view next, ScriptSpacing spacing) {
+    // The lines of kallsyms and of a JIT's map start with an address too.
+    static const RE2 symbol_table(R"(\s*[0-9a-f]+ (?:\w|[0-9a-f]+) [^(].*)", RE2::Latin1);
+    if (is_source_row(line)) return;
+    const bool was_in_stack = std::exchange(is_in_stack, false);
+    if (trimmed(line).empty() || line.starts_with('#')) return;
+    if (parse_script_header(line, ScriptStyle::timed)) {
+      ++timed;
+    } else if (const auto header = parse_script_header(line, ScriptStyle::untimed, spacing);
+               header && (header->tid || header->period || header->cpu || next.starts_with('\t') ||
+                          frame_by_words(next))) {
+      ++untimed;
+    } else if (is_blank(line.front()) && line.size() >= 16 && parse_script_frame(line) &&
+               trimmed(line).find(':') > 4) {
+      ++frames;
+    } else if (const auto frame = frame_by_words(line); !frame || RE2::FullMatch(line, symbol_table)) {
+      ++others;
+    } else if (frame->offset || (frame->has_file && frame->file.find_first_of("/[") == 0)) {
+      ++frames;
+    } else {
+      ++doubtful_frames;
+      doubtful_stacks += was_in_stack ? 0 : 1;
+      is_in_stack = true;
+    }
+  }
+};
+
 }  // namespace
 
-std::optional<ScriptHeader> parse_script_header(std::string_view line, ScriptStyle style) {
+std::string_view time_word_in(std::string_view line) {
+  static const RE2 time(R"((?:^|\s)(\d+[.,]\d{3,9}):(?:\s|$))", RE2::Latin1);
+  re2::StringPiece word;
+  return RE2::PartialMatch(line, time, &word) ? std::string_view(word.data(), word.size())
+                                              : std::string_view();
+}
+
+ScriptSpacing script_spacing_of(std::string_view start) {
+  constexpr size_t kEnoughLines = 2000;
+  static const RE2 two_numbers(R"((?:^| )-?\d+(?:/-?\d+)? \d+ \S+:(?: |$))", RE2::Latin1);
+  ScriptSpacing spacing{.lost_tabs = true};
+  std::array<size_t, 2> frames_by_file{};
+  size_t unpadded = 0;
+  bool has_padding = false;
+  for (size_t lines = 0; !start.empty() && lines < kEnoughLines; ++lines) {
+    const std::string_view line = take_until(start, '\n');
+    if (trimmed(line).empty() || line.starts_with('#')) continue;
+    has_padding = has_padding || trimmed(line).find("  ") != std::string_view::npos;
+    if (const auto frame = frame_by_words(line)) {
+      spacing.lost_tabs = spacing.lost_tabs && !line.starts_with('\t');
+      ++frames_by_file[frame->has_file ? 1 : 0];
+    } else if (RE2::PartialMatch(trimmed(line), two_numbers)) {
+      ++unpadded;
+    } else if (const auto header = parse_untimed_header(line, ScriptStyle::untimed, {});
+               header && header->tid) {
+      // It has one number, so the others have a comm that ends in one.
+      has_padding = true;
+    }
+  }
+  spacing.frames_have_files = frames_by_file[1] >= frames_by_file[0] && frames_by_file[1] != 0;
+  spacing.has_unpadded_periods = spacing.lost_tabs && !has_padding && unpadded != 0;
+  return spacing;
+}
+
+std::optional<ScriptHeader> parse_script_header(std::string_view line, ScriptStyle style,
+                                                ScriptSpacing spacing) {
   if (style == ScriptStyle::flat) {
     const size_t column = last_address_column(line);
     auto header = column == std::string_view::npos
                       ? std::nullopt
-                      : parse_untimed_header(line.substr(0, column), ScriptStyle::bare);
+                      : parse_untimed_header(line.substr(0, column), ScriptStyle::bare, {});
     if (header) header->rest = line.substr(column);
     return header;
   }
-  if (style != ScriptStyle::timed) {
-    // A padded comm may be a hexadecimal number too, but no symbol is a decimal one.
-    const auto frame = !line.empty() && is_blank(line.front()) ? parse_script_frame(line) : std::nullopt;
-    std::string_view symbol = frame ? frame->symbol : "";
-    const std::string_view word = take_word(symbol);
-    const bool is_frame =
-        frame && (line.front() == '\t' || (!task_in(word) && !cpu_in(word) &&
-                                           line.find_first_of(" \t", line.find_first_not_of(' ')) >= 16));
-    return is_frame || line.empty() ? std::nullopt : parse_untimed_header(line, style);
-  }
+  if (style != ScriptStyle::timed)
+    return line.empty() || is_untimed_frame(line, spacing) ? std::nullopt
+                                                           : parse_untimed_header(line, style, spacing);
   Words words;
   for (std::string_view word = take_word(line); !word.empty() && words.size() < kMaxWords;
        word = take_word(line)) {
@@ -209,6 +318,7 @@ std::optional<ScriptFrame> parse_script_frame(std::string_view line) {
   if (const size_t file = file_position(frame.symbol); file != std::string_view::npos) {
     frame.file = frame.symbol.substr(file + 1, frame.symbol.size() - file - 2);
     frame.symbol = trimmed(frame.symbol.substr(0, file));
+    frame.has_file = true;
     take_offset(frame.file);
   } else if (const size_t cut = std::min(frame.symbol.rfind(" (/"), frame.symbol.rfind(" (["));
              cut != std::string_view::npos) {
@@ -228,34 +338,32 @@ std::string_view last_frame_in(std::string_view rest) {
 
 bool is_source_row(std::string_view line) {
   static const RE2 row(R"(  \S.*(?::\d+|:\?|\[[0-9a-f]+\]|\+\d+)(?: \(inlined\))?\s*|  :\d+|\|\d+ .*)");
-  return RE2::FullMatch(line, row);
+  // Without its indent it needs a file's extension, since "kworker/3:1" is a comm.
+  static const RE2 unindented(
+      R"(\s*(?:\S+\.[a-zA-Z+]+:[\d?]+|\?\?:[0?]|\S+\[[0-9a-f]{3,}\])(?: \(inlined\))?\s*)");
+  return RE2::FullMatch(line, row) || RE2::FullMatch(line, unindented);
 }
 
 std::optional<ScriptStyle> script_style_of(std::string_view start) {
   constexpr size_t kEnoughLines = 200;
-  const std::string_view whole = start;
-  size_t timed = 0;
-  size_t untimed = 0;
-  size_t frames = 0;
-  size_t others = 0;
-  while (!start.empty() && (timed + untimed == 0 || timed + untimed + frames + others < kEnoughLines)) {
-    std::string_view line = take_until(start, '\n');
+  const ScriptSpacing spacing = script_spacing_of(start);
+  ScriptCensus census;
+  for (std::string_view rest = start; !rest.empty();) {
+    const size_t samples = census.timed + census.untimed;
+    if (samples != 0 && samples + census.frames + census.doubtful_frames + census.others >= kEnoughLines)
+      break;
+    std::string_view line = take_until(rest, '\n');
     if (line.ends_with('\r')) line.remove_suffix(1);
-    if (trimmed(line).empty() || line.starts_with('#')) continue;
-    if (parse_script_header(line, ScriptStyle::timed)) {
-      ++timed;
-    } else if (const auto header = parse_script_header(line, ScriptStyle::untimed);
-               header && (header->tid || header->period || header->cpu || start.starts_with('\t'))) {
-      ++untimed;
-    } else if (is_blank(line.front()) && line.size() >= 16 && parse_script_frame(line) &&
-               trimmed(line).find(':') > 4) {
-      ++frames;
-    } else if (!is_source_row(line)) {
-      ++others;
-    }
+    census.add(line, rest.substr(0, rest.find('\n')), spacing);
   }
+  const size_t timed = census.timed;
+  const size_t untimed = census.untimed;
+  // One run of such lines could be any list, unless a sample's line or a sure frame vouches for it.
+  const bool are_frames = census.doubtful_stacks >= 2 || timed + untimed + census.frames != 0;
+  const size_t frames = census.frames + (are_frames ? census.doubtful_frames : 0);
+  const size_t others = census.others + (are_frames ? 0 : census.doubtful_frames);
   if (timed != 0 && timed + frames >= others / 4) return ScriptStyle::timed;
-  if (is_flat(whole)) return ScriptStyle::flat;
+  if (is_flat(start)) return ScriptStyle::flat;
   if (untimed != 0 && (frames != 0 ? untimed + frames >= others / 4 : untimed > 4 * others))
     return ScriptStyle::untimed;
   return frames != 0 && frames >= others ? std::optional(ScriptStyle::bare) : std::nullopt;

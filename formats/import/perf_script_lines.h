@@ -24,6 +24,16 @@ enum class ScriptStyle : uint8_t {
 /// Empty if `start` is not the start of `perf script` text.
 std::optional<ScriptStyle> script_style_of(std::string_view start);
 
+/// What pasting has done to the white space of one file. perf's columns otherwise say what a line is.
+struct ScriptSpacing {
+  bool lost_tabs = false;
+  bool frames_have_files = false;
+  /// Runs of spaces are gone, and every sample's line has two numbers before its event.
+  bool has_unpadded_periods = false;
+};
+
+ScriptSpacing script_spacing_of(std::string_view start);
+
 struct ScriptHeader {
   std::string_view comm;
   std::optional<Pid> pid;
@@ -35,14 +45,19 @@ struct ScriptHeader {
   std::string_view rest;
 };
 
-std::optional<ScriptHeader> parse_script_header(std::string_view line, ScriptStyle style);
+std::optional<ScriptHeader> parse_script_header(std::string_view line, ScriptStyle style,
+                                                ScriptSpacing spacing = {});
+
+/// The word of a sample's line that has the form of its time, whatever its value; empty if there is none.
+std::string_view time_word_in(std::string_view line);
 
 struct ScriptFrame {
   uint64_t address = 0;
   std::string_view symbol;  ///< Both are empty if unknown.
   std::string_view file;
   std::optional<uint64_t> offset;
-  bool is_cut = false;  ///< The line ends inside the file's name.
+  bool is_cut = false;    ///< The line ends inside the file's name.
+  bool has_file = false;  ///< Even if it is "[unknown]".
 };
 
 std::optional<ScriptFrame> parse_script_frame(std::string_view line);
