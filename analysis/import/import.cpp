@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <re2/re2.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -43,6 +44,31 @@ std::optional<InputKind> kind_of_file(const std::string& path) {
   }
 }
 
+bool is_kallsyms(const std::string& path) {
+  static const RE2 name("(?i)kallsyms", RE2::Latin1);
+  static const RE2 first_line(R"(^\s*[0-9a-f]{8,16} \w \S)", RE2::Latin1);
+  File file = RE2::PartialMatch(base_name(path), name) ? File::open_regular(path) : File();
+  if (!file) return false;
+  try {
+    InputStream input(std::move(file));
+    input.decompress();
+    return RE2::PartialMatch(input.next_line().value_or(""), first_line);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+std::vector<std::string> kallsyms_beside(const std::string& path) {
+  if (path == "-") return {};
+  const std::string folder = path.substr(0, path.size() - base_name(path).size());
+  std::vector<std::string> found;
+  for (const std::string& name : list_folder(folder.empty() ? "." : folder)) {
+    if (is_kallsyms(folder + name)) found.push_back(folder + name);
+  }
+  std::ranges::sort(found);
+  return found;
+}
+
 std::vector<std::string> inputs_in(const std::string& folder, const WarningSink& warn) {
   if (std::vector<std::string> segments = segments_in(folder); !segments.empty()) return segments;
   std::vector<std::string> names = list_folder(folder);
@@ -58,6 +84,7 @@ std::vector<std::string> inputs_in(const std::string& folder, const WarningSink&
                                InputKind::sysstat_text, InputKind::sysstat_json}) {
     auto taken = by_kind.extract(kind);
     if (!taken) continue;
+    if (kind == InputKind::perf_data) std::erase_if(by_kind[std::nullopt], is_kallsyms);
     std::vector<std::string_view> left_out;
     for (const auto& [other, paths] : by_kind)
       std::ranges::transform(paths, std::back_inserter(left_out), base_name);
@@ -102,7 +129,8 @@ void import_file(const std::string& path, ImportRun& run, const WarningSink& war
     SegmentAssembler out(run, name, warn_of_file);
     switch (kind) {
       case InputKind::perf_data:
-        import_perf_data(std::move(input), written, run.options, progress, out, warn_of_file);
+        import_perf_data(std::move(input), written, kallsyms_beside(path), run.options, progress, out,
+                         warn_of_file);
         return;
       case InputKind::segment: run.segments.push_back(input.into_file()); break;
       case InputKind::perf_script: import_perf_script(input, out, warn_of_file); break;

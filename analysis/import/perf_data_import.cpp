@@ -187,10 +187,12 @@ class PerfDataImport {
 
 }  // namespace
 
-void import_perf_data(InputStream input, WallTime written, const ImportOptions& options,
-                      const ReadProgress& progress, SegmentAssembler& out, const WarningSink& warn) {
+void import_perf_data(InputStream input, WallTime written, std::vector<std::string> kallsyms_beside,
+                      const ImportOptions& options, const ReadProgress& progress, SegmentAssembler& out,
+                      const WarningSink& warn) {
   PerfFileReader reader(std::move(input), progress, warn);
-  RecordedMachine machine(reader.description(), {options.symfs}, options.kallsyms, written, warn);
+  RecordedMachine machine(reader.description(), {options.symfs},
+                          {options.kallsyms, std::move(kallsyms_beside)}, written, warn);
   PerfDataImport(reader, machine, out).run(warn);
 }
 

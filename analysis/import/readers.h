@@ -10,9 +10,10 @@ namespace corescope {
 /// Far more than a thread's stack can hold of real frames.
 inline constexpr size_t kMaxImportedFrames = 100'000;
 
-/// `written` is when the file was last changed.
-void import_perf_data(InputStream input, WallTime written, const ImportOptions& options,
-                      const ReadProgress& progress, SegmentAssembler& out, const WarningSink& warn);
+/// `written` is when the file was last changed, and `kallsyms_beside` are those in its folder.
+void import_perf_data(InputStream input, WallTime written, std::vector<std::string> kallsyms_beside,
+                      const ImportOptions& options, const ReadProgress& progress, SegmentAssembler& out,
+                      const WarningSink& warn);
 void import_perf_script(InputStream& input, SegmentAssembler& out, const WarningSink& warn);
 void import_folded(InputStream& input, SegmentAssembler& out, const WarningSink& warn);
 

@@ -50,10 +50,18 @@ std::string moved_symbols(std::string_view kallsyms, uint64_t distance) {
   return moved;
 }
 
+/// "[nf_nat]" for ".../nf-nat.ko.xz".
+std::string kernel_module_label(std::string_view path) {
+  if (path.starts_with('[')) return std::string(path);
+  std::string label = fmt::format("[{}]", base_name(path).substr(0, base_name(path).find(".ko")));
+  std::ranges::replace(label, '-', '_');
+  return label;
+}
+
 }  // namespace
 
-RecordedMachine::RecordedMachine(const PerfDescription& description, FileSearch search, std::string kallsyms,
-                                 WallTime written, WarningSink warn)
+RecordedMachine::RecordedMachine(const PerfDescription& description, FileSearch search,
+                                 KallsymsCopies kallsyms, WallTime written, WarningSink warn)
     : description_(description),
       search_(std::move(search)),
       kallsyms_(std::move(kallsyms)),
@@ -67,7 +75,9 @@ std::string RecordedMachine::build_id_of(const std::string& path) const {
 
 void RecordedMachine::complete(MmapRecord& mapping) {
   if (mapping.identity.build_id.empty()) mapping.identity.build_id = build_id_of(mapping.path);
-  if (mapping.pid == -1 && mapping.path.starts_with(kKernelPath)) kernel_ = mapping;
+  if (mapping.pid != -1) return;
+  (mapping.path.starts_with(kKernelPath) ? kernel_ : kernel_modules_[kernel_module_label(mapping.path)]) =
+      mapping;
 }
 
 bool RecordedMachine::could_be_this_host() const {
@@ -126,17 +136,35 @@ std::string RecordedMachine::kernel_build_id() {
                                            : kernel_.identity.build_id;
 }
 
+/// A kernel that is always loaded at one address still puts its modules elsewhere in each boot.
+bool RecordedMachine::has_modules_in_place(std::string_view kallsyms) const {
+  std::map<std::string_view, bool> is_in_place;
+  while (!kallsyms.empty()) {
+    const std::string_view line = take_until(kallsyms, '\n');
+    const auto module = line.ends_with(']') ? kernel_modules_.find(line.substr(line.find_last_of(" \t") + 1))
+                                            : kernel_modules_.end();
+    if (module == kernel_modules_.end()) continue;
+    is_in_place[module->first] |= address_in(line).value_or(0) - module->second.start < module->second.length;
+  }
+  return std::ranges::all_of(is_in_place, [](const auto& module) { return module.second; });
+}
+
 File RecordedMachine::placed_symbols(const std::string& path, Belief belief) const {
   std::string text = read_kallsyms(path);
   const uint64_t recorded = kernel_.file_offset;
   const uint64_t found =
       recorded == 0 ? 0 : address_of_symbol(text, std::string_view(kernel_.path).substr(kKernelPath.size()));
-  const bool same_size =
-      found != 0 && address_of_symbol(text, "_etext") - found == kernel_.start + kernel_.length - recorded;
+  const auto ends_at = [&](std::string_view symbol) {
+    return address_of_symbol(text, symbol) - found == kernel_.start + kernel_.length - recorded;
+  };
+  // Which of the two ends the kernel's mapping depends on the version of perf.
+  const bool same_size = found != 0 && (ends_at("_etext") || ends_at("_edata"));
   if (text.empty() || (recorded != 0 && found == 0)) return {};
   if (belief == Belief::users_word && found != recorded && !same_size) return {};
   // The random place and the size of the kernel's code tell this boot from any other.
   if (belief == Belief::same_host && (found != recorded || !same_size)) return {};
+  if (belief == Belief::same_folder && (found != recorded || !same_size || !has_modules_in_place(text)))
+    return {};
   File file = temporary_file();
   append_to_temporary(file, found == recorded ? text : moved_symbols(text, recorded - found));
   ::lseek(file.descriptor(), 0, SEEK_SET);
@@ -144,13 +172,26 @@ File RecordedMachine::placed_symbols(const std::string& path, Belief belief) con
 }
 
 File RecordedMachine::kernel_symbols() {
-  if (!kallsyms_.empty()) {
-    File given = placed_symbols(kallsyms_, Belief::users_word);
+  if (!kallsyms_.given.empty()) {
+    File given = placed_symbols(kallsyms_.given, Belief::users_word);
     if (!given)
       warn_(fmt::format("{} is not the kallsyms of its kernel, or its addresses are hidden; it is not used",
-                        kallsyms_));
+                        kallsyms_.given));
     return given;
   }
+  if (File own = symbols_on_this_machine()) return own;
+  for (const std::string& path : kallsyms_.beside) {
+    if (File beside = placed_symbols(path, Belief::same_folder)) return beside;
+  }
+  if (!kallsyms_.beside.empty()) {
+    warn_(fmt::format(
+        "{} is not provably the kallsyms of its kernel and boot, or its addresses are hidden; it is not used",
+        kallsyms_.beside.front()));
+  }
+  return {};
+}
+
+File RecordedMachine::symbols_on_this_machine() {
   const std::string build_id = kernel_build_id();
   if (kernel_.file_offset == 0) return {};
   if (build_id.empty())

@@ -9,11 +9,17 @@
 
 namespace corescope {
 
+/// Copies of /proc/kallsyms that may be the recorded kernel's.
+struct KallsymsCopies {
+  std::string given;                ///< By the user; may be empty. If there is one, no other is tried.
+  std::vector<std::string> beside;  ///< Those in the recording's folder, for which nobody vouches.
+};
+
 /// The machine that a perf.data file was recorded on, as far as this one has the very same files.
 class RecordedMachine final : public Machine {
  public:
-  /// `kallsyms` may be empty. `written` is when the file was last changed.
-  RecordedMachine(const PerfDescription& description, FileSearch search, std::string kallsyms,
+  /// `written` is when the file was last changed.
+  RecordedMachine(const PerfDescription& description, FileSearch search, KallsymsCopies kallsyms,
                   WallTime written, WarningSink warn);
 
   /// Call with each mapping before the symbolizer sees it. Fills in its build id.
@@ -40,17 +46,21 @@ class RecordedMachine final : public Machine {
   bool could_be_this_host() const;
   File open_by_inode(const MmapRecord& mapping) const;
   /// Why a kallsyms is thought to be the recorded kernel's.
-  enum class Belief : uint8_t { build_id, users_word, same_host };
+  enum class Belief : uint8_t { build_id, users_word, same_host, same_folder };
   /// With the addresses of the recorded boot; no file if it is not that kernel's.
   File placed_symbols(const std::string& path, Belief belief) const;
+  bool has_modules_in_place(std::string_view kallsyms) const;
+  File symbols_on_this_machine();
 
   const PerfDescription& description_;
   FileSearch search_;
-  std::string kallsyms_;
+  KallsymsCopies kallsyms_;
   WallTime written_;
   WarningSink warn_;
   /// Its path ends in the name of the symbol whose address is its offset.
   MmapRecord kernel_;
+  /// By the name that kallsyms gives a module, such as "[nf_nat]".
+  std::map<std::string, MmapRecord, std::less<>> kernel_modules_;
   std::set<std::string> missing_;
   std::set<std::pair<std::string, std::string>> absent_builds_;
   bool trusts_symfs_ = false;
