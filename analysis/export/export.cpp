@@ -30,10 +30,14 @@ class ExportNamer {
     if (known != kNotYet) return known;
     const Thread source = index_of(id) < dictionary_->threads.size() ? dictionary_->threads[index_of(id)]
                                                                      : Thread{.comm = "[damaged]"};
-    const ExportThread made{source.pid, source.tid, thread_label(source),
-                            printable(dictionary_->cgroups[index_of(source.cgroup)])};
-    return known = intern(threads_, std::tuple(made.pid, made.tid, made.comm, made.cgroup), context_.threads,
-                          made);
+    const ExportThread made{source.pid,
+                            source.tid,
+                            thread_label(source),
+                            printable(dictionary_->cgroups[index_of(source.cgroup)]),
+                            printable(source.process),
+                            !source.comm.empty()};
+    return known = intern(threads_, std::tuple(made.pid, made.tid, made.comm, made.cgroup, made.process),
+                          context_.threads, made);
   }
 
   uint32_t stack(StackId id) {
@@ -91,7 +95,7 @@ class ExportNamer {
   std::vector<uint32_t> own_threads_;
   absl::flat_hash_map<std::tuple<std::string, std::string, FrameRole, uint64_t, uint32_t>, uint32_t> frames_;
   absl::flat_hash_map<std::vector<uint32_t>, uint32_t> stacks_;
-  absl::flat_hash_map<std::tuple<Pid, Pid, std::string, std::string>, uint32_t> threads_;
+  absl::flat_hash_map<std::tuple<Pid, Pid, std::string, std::string, std::string>, uint32_t> threads_;
 };
 
 }  // namespace
@@ -101,7 +105,7 @@ uint64_t export_samples(const Recording& recording, const Query& query, const st
   const Caveats caveats = caveats_in(recording, query);
   ExportContext context{title,
                         recording.latest_header(),
-                        *std::ranges::find(recording.events(), query.event, &EventInfo::name),
+                        recording.event_named(query.event),
                         query.span,
                         query.cpus.empty() ? recording.cpus() : query.cpus,
                         describe_losses(caveats.losses),
@@ -119,7 +123,7 @@ uint64_t export_samples(const Recording& recording, const Query& query, const st
                      const FlameValue value{
                          segment.header().events[index_of(event)].samples_in(sample.weight), sample.weight};
                      exporter->add({segment.clock.to_wall(sample.time), cpu, value,
-                                    namer.thread(sample.thread), namer.stack(sample.stack)});
+                                    namer.thread(sample.thread), namer.stack(sample.stack), sample.kind});
                      written += value.samples;
                    }
                    progress(ratio(segment.clock.to_wall(block.end) - query.span.start, query.span.length()));

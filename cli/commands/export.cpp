@@ -20,10 +20,12 @@ struct ExportFormat {
   bool is_binary = false;
 };
 
-constexpr std::array<ExportFormat, 4> kExportFormats = {{{"pprof", pprof_exporter, false, true},
+constexpr std::array<ExportFormat, 6> kExportFormats = {{{"pprof", pprof_exporter, false, true},
                                                          {"speedscope", speedscope_exporter},
                                                          {"perfetto", trace_exporter, true},
-                                                         {"perf-script", perf_script_exporter, true}}};
+                                                         {"perf-script", perf_script_exporter, true},
+                                                         {"csv", csv_exporter},
+                                                         {"jsonl", json_lines_exporter}}};
 
 int run_export(const ExportArguments& arguments) {
   std::vector<std::string_view> names(kExportFormats.size());
@@ -46,11 +48,12 @@ int run_export(const ExportArguments& arguments) {
 Command export_command() {
   const auto given = std::make_shared<ExportArguments>();
   std::vector<Option> options = given->options();
-  options.insert(options.begin() + 1, {{"--format", "pprof|speedscope|perfetto|perf-script",
-                                        "FlameScope reads perf-script", &given->format, true},
-                                       {"-o,--output", "FILE", "Write to this file, or - for standard output",
-                                        &given->output, true},
-                                       {"--idle", "", "Include idle stacks", &given->idle}});
+  options.insert(
+      options.begin() + 1,
+      {{"--format", "pprof|speedscope|perfetto|perf-script|csv|jsonl",
+        "FlameScope reads perf-script; csv and jsonl have a row for each sample", &given->format, true},
+       {"-o,--output", "FILE", "Write to this file, or - for standard output", &given->output, true},
+       {"--idle", "", "Include idle stacks", &given->idle}});
   return {"export", "Write a selection for another tool", std::move(options),
           [given] { return run_export(*given); }};
 }

@@ -5,6 +5,7 @@
 #include "formats/bytes/output_file.h"
 #include "formats/model/dictionary.h"
 #include "formats/model/flame_tree.h"
+#include "formats/model/samples.h"
 #include "formats/model/segment_header.h"
 
 namespace corescope {
@@ -22,8 +23,10 @@ struct ExportFrame {
 struct ExportThread {
   Pid pid = -1;
   Pid tid = -1;
-  std::string comm;
+  std::string comm;  ///< A stand-in such as "[pid 12]", unless `has_comm`.
   std::string cgroup;
+  std::string process;  ///< Empty if unknown, as is the cgroup.
+  bool has_comm = false;
 };
 
 /// What is exported. The tables grow as samples are added.
@@ -47,6 +50,7 @@ struct ExportSample {
   FlameValue value;
   uint32_t thread = 0;
   uint32_t stack = 0;
+  SampleKind kind = SampleKind::user;
 };
 
 /// Writes another tool's format.
@@ -65,5 +69,7 @@ std::unique_ptr<Exporter> pprof_exporter(const ExportContext& context, OutputFil
 std::unique_ptr<Exporter> speedscope_exporter(const ExportContext& context, OutputFile& out);
 std::unique_ptr<Exporter> trace_exporter(const ExportContext& context, OutputFile& out);
 std::unique_ptr<Exporter> perf_script_exporter(const ExportContext& context, OutputFile& out);
+std::unique_ptr<Exporter> csv_exporter(const ExportContext& context, OutputFile& out);
+std::unique_ptr<Exporter> json_lines_exporter(const ExportContext& context, OutputFile& out);
 
 }  // namespace corescope

@@ -41,9 +41,11 @@ class SpeedscopeExporter final : public Exporter {
         R"("name":{},"activeProfileIndex":0,"shared":{{"frames":{}}},"profiles":[)",
         CORESCOPE_VERSION, nlohmann::json(name_with_caveats()).dump(), functions.dump()));
     std::ranges::stable_sort(threads_, std::greater(), &ThreadRun::total);
+    // The active profile must exist.
+    if (threads_.empty()) write_profile({}, {.comm = "no samples"});
     for (const ThreadRun& run : threads_) {
       if (&run != threads_.data()) out_.write(",");
-      write_profile(run);
+      write_profile(run, context_.threads[run.thread]);
     }
     out_.write("]}\n");
   }
@@ -64,8 +66,7 @@ class SpeedscopeExporter final : public Exporter {
     return name;
   }
 
-  void write_profile(const ThreadRun& run) {
-    const ExportThread& thread = context_.threads[run.thread];
+  void write_profile(const ThreadRun& run, const ExportThread& thread) {
     const std::string name =
         thread.tid < 0 ? thread.comm : fmt::format("{} {}/{}", thread.comm, thread.pid, thread.tid);
     out_.write(fmt::format(

@@ -14,10 +14,7 @@ std::string csv_field(const TableValue& value, int decimals) {
   if (std::holds_alternative<std::monostate>(value)) return {};
   std::string text =
       value_text(value, std::holds_alternative<WallTime>(value) ? 6 : decimals, {absl::UTCTimeZone(), false});
-  if (!std::holds_alternative<std::string>(value)) return text;
-  if (text.find_first_of("=+-@") == 0) text.insert(0, "'");
-  if (text.find_first_of(",;\"") == std::string::npos) return text;
-  return '"' + absl::StrReplaceAll(text, {{"\"", "\"\""}}) + '"';
+  return std::holds_alternative<std::string>(value) ? csv_text(std::move(text)) : text;
 }
 
 double number_in(const TableValue& value) {
@@ -27,6 +24,12 @@ double number_in(const TableValue& value) {
 }
 
 }  // namespace
+
+std::string csv_text(std::string text) {
+  if (text.find_first_of("=+-@") == 0) text.insert(0, "'");
+  if (text.find_first_of(",;\"") == std::string::npos) return text;
+  return '"' + absl::StrReplaceAll(text, {{"\"", "\"\""}}) + '"';
+}
 
 size_t Table::column_of(std::string_view key) const {
   return static_cast<size_t>(std::ranges::find(columns, key, &TableColumn::key) - columns.begin());

@@ -115,7 +115,7 @@ def test_a_failed_export_leaves_the_old_file_and_the_input(tmp_path):
     run("sh", "-c", 'trap "" XFSZ; ulimit -f 8; exec "$@"', "sh", CORESCOPE, "export", KEPT, "--format", "perf-script",
         "-o", tmp_path / "out", status=1)
     assert (tmp_path / "out").read_text() == "last week's" and len(list(tmp_path.iterdir())) == 2
-    assert "pprof" in refusal("export", KEPT, "--format", "csv", "-o", "-", status=2)[1]
+    assert "pprof" in refusal("export", KEPT, "--format", "xml", "-o", "-", status=2)[1]
 
 
 def record_stripped(rec, tmp_path):
