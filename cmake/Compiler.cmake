@@ -10,9 +10,12 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # Most of the build's time goes into library headers, which a unity build reads once for many files.
 option(CMAKE_UNITY_BUILD "Compile several source files at a time" ON)
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
+# A whole layer at once takes a quarter less time in all, but 2 GB, and two minutes after any change to it.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 12 CACHE STRING "Source files to compile at a time, or 0 for a whole layer")
+# A layer is compiled without waiting for the layers that it links.
+set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
 
-function(corescope_configure target)
+function(corescope_set_flags target)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wpedantic -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
     -fstack-protector-strong -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=
@@ -27,6 +30,35 @@ function(corescope_configure target)
     target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
     target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
     target_link_options(${target} PRIVATE -fsanitize=${CORESCOPE_SANITIZE})
+  endif()
+endfunction()
+
+# Compiles once the headers that nearly every file includes. That saves about 4 s for each translation unit.
+function(corescope_add_library_headers)
+  set(source ${PROJECT_BINARY_DIR}/library_headers.cpp)
+  file(CONFIGURE OUTPUT ${source} CONTENT "")
+  add_library(library-headers OBJECT ${source})
+  corescope_set_flags(library-headers)
+  set_target_properties(library-headers PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
+  target_link_libraries(library-headers PRIVATE absl::flat_hash_map fmt::fmt PkgConfig::re2 Threads::Threads)
+  target_precompile_headers(library-headers PRIVATE
+    <algorithm> <chrono> <cmath> <deque> <filesystem> <functional> <future> <map> <memory> <mutex> <optional> <set>
+    <span> <stop_token> <string> <thread> <variant> <vector>
+    <absl/container/flat_hash_map.h> <absl/time/time.h> <fmt/format.h> <re2/re2.h>)
+endfunction()
+
+# For all code but staged programs. The precompiled headers fit only one level of optimisation, so a target that
+# is UNOPTIMISED goes without them.
+function(corescope_configure target)
+  cmake_parse_arguments(PARSE_ARGV 1 is UNOPTIMISED "" "")
+  corescope_set_flags(${target})
+  if(is_UNOPTIMISED)
+    target_compile_options(${target} PRIVATE -O0)
+  elseif(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    if(NOT TARGET library-headers)
+      corescope_add_library_headers()
+    endif()
+    target_precompile_headers(${target} REUSE_FROM library-headers)
   endif()
 endfunction()
 

@@ -16,7 +16,8 @@ if [[ -z ${CORESCOPE_BUILD:-} ]]; then
   step "Building"
   packaging/install-dependencies build viewer
   cmake -S . -B "$build" --log-level=WARNING
-  cmake --build "$build" --parallel "$(nproc)" --target corescope corescope-view burst
+  # Every target, since `cmake --install` and the other examples use this build too.
+  cmake --build "$build" --parallel "$(nproc)"
 fi
 
 mkdir -p "$out"

@@ -1,22 +1,29 @@
 #!/bin/bash
 # Installs what is missing, builds, and runs every test. Tests that sample the machine skip unless run as root.
-#   tests/run.sh [--sanitize address,undefined | --sanitize thread] [CTEST-OPTION]...
+#   tests/run.sh [--sanitize address,undefined | --sanitize thread] [--quick | --build-only] [CTEST-OPTION]...
+# --quick runs only the tests that need neither root, a guest nor a quiet machine.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-sanitize=''
-if [[ ${1:-} == --sanitize ]]; then
-  sanitize=${2:?give the sanitizers}
-  shift 2
-fi
+sanitize='' build_only=false ctest_options=()
+while [[ $# -gt 0 ]]; do
+  case $1 in
+    --sanitize) sanitize=${2:?give the sanitizers} && shift ;;
+    --quick) ctest_options+=(--label-regex quick) ;;
+    --build-only) build_only=true ;;
+    *) ctest_options+=("$1") ;;
+  esac
+  shift
+done
 build=build/test${sanitize:+-${sanitize//,/-}}
 
 packaging/install-dependencies build viewer test
 cmake -S . -B "$build" --log-level=WARNING -DCORESCOPE_TESTS=ON -DCORESCOPE_WERROR=ON -DCORESCOPE_SANITIZE="$sanitize"
 cmake --build "$build" --parallel "$(nproc)"
+! $build_only || exit 0
 
 export TSAN_OPTIONS="suppressions=$PWD/tests/support/thread_sanitizer.txt"
 status=0
-ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure --no-tests=error "$@" || status=$?
+ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure --no-tests=error "${ctest_options[@]}" || status=$?
 grep -hE '^ *SKIPPED' "$build/Testing/Temporary/LastTest.log" | sort -u || true
 exit "$status"

@@ -13,6 +13,7 @@
 namespace corescope {
 namespace {
 
+constexpr size_t kFirstReadBytes = size_t{8} << 10;
 constexpr size_t kReadBytes = size_t{256} << 10;
 constexpr int kMaxCompressionLayers = 3;
 constexpr std::string_view kGzipMagic = "\x1f\x8b";
@@ -105,9 +106,13 @@ void InputStream::decompress() {
 std::string_view InputStream::fill(size_t count) {
   std::memmove(buffer_.data(), buffer_.data() + next_, end_ - next_);
   end_ -= std::exchange(next_, 0);
-  buffer_.resize(std::max(buffer_.size(), count + kReadBytes));
-  for (size_t got = 1; end_ < count && got != 0; end_ += got)
+  for (size_t got = 1; end_ < count && got != 0; end_ += got) {
+    // The buffer grows with what has come, so that a small file does not pay for clearing a large one.
+    const size_t wanted = std::clamp<size_t>(bytes_read_, kFirstReadBytes, kReadBytes);
+    buffer_.resize(std::max(buffer_.size(), end_ + wanted));
     got = source_(&buffer_[end_], buffer_.size() - end_);
+    bytes_read_ += got;
+  }
   return buffered();
 }
 

@@ -54,6 +54,7 @@ class InputStream {
   std::string buffer_;
   size_t next_ = 0;
   size_t end_ = 0;
+  size_t bytes_read_ = 0;
   uint64_t line_number_ = 0;
   bool line_was_ended_ = true;
 };

@@ -11,7 +11,7 @@
 namespace corescope {
 namespace {
 
-using Words = std::vector<std::string_view>;
+using LogWords = std::vector<std::string_view>;
 
 std::optional<double> sysstat_number(std::string_view word) {
   // With --human.
@@ -22,7 +22,7 @@ std::optional<double> sysstat_number(std::string_view word) {
 }
 
 /// The counter of each column of a table's heading; none if we do not read that table.
-std::vector<std::optional<Series>> columns_of(const Words& heading) {
+std::vector<std::optional<Series>> columns_of(const LogWords& heading) {
   const auto has = [&heading](std::string_view word) {
     return std::ranges::find(heading, word) != heading.end();
   };
@@ -64,7 +64,7 @@ class SysstatTextReader {
     if (take_banner(line)) return true;
     const auto stamp = take_stamp(line);
     if (!stamp) return true;
-    Words words;
+    LogWords words;
     for (std::string_view rest = line, word; !(word = take_word(rest)).empty();) words.push_back(word);
     if (words.empty()) return false;
     if (words[0] == "LINUX" || words[0] == "COM") {
@@ -122,7 +122,7 @@ class SysstatTextReader {
     return next - *after > 20h ? next - 24h : next;
   }
 
-  void take_heading(Nanos stamp, const Words& words) {
+  void take_heading(Nanos stamp, const LogWords& words) {
     columns_ = columns_of(words);
     if (columns_.empty()) return;
     cpu_column_ = static_cast<size_t>(std::ranges::find(words, "CPU") - words.begin());
@@ -135,7 +135,7 @@ class SysstatTextReader {
     stamp_ = stamp;
   }
 
-  bool take_row(Nanos stamp, const Words& words) {
+  bool take_row(Nanos stamp, const LogWords& words) {
     if (std::exchange(stamp_, stamp) != stamp) row_.span = {row_.span.end, resolve(stamp, row_.span.end)};
     reached_[table_] = row_.span.end;
     if (row_.span.end < row_.span.start) return false;

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from driving import CORESCOPE, answer
+from driving import CORESCOPE, answer, need_label
 
 SKIPPED = 77
 
@@ -15,7 +15,13 @@ def pytest_sessionfinish(session, exitstatus):
 
 
 @pytest.fixture
-def rec(tmp_path):
+def quiet():
+    """For a test that needs the machine to itself. CTest runs it alone, as tests/e2e/CMakeLists.txt explains."""
+    need_label("quiet")
+
+
+@pytest.fixture
+def rec(quiet, tmp_path):
     """Where to record, on a host that allows it."""
     if answer("doctor")["can_record"] != "machine":
         pytest.skip("this user may not sample the whole machine; run with sudo")

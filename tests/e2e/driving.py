@@ -84,6 +84,11 @@ def need(*programs):
             pytest.skip(f"{program} is not there")
 
 
+def need_label(label):
+    """Fails a test that CTest has put in the wrong group, because its need is hidden in a helper or a fixture."""
+    assert os.environ.get("CORESCOPE_LABEL", label) == label, f"name the fixture `{label}` among the test's arguments"
+
+
 def need_viewer():
     need(str(BUILD / "corescope-view"), "Xvfb")
 
@@ -98,6 +103,7 @@ def refusal(*arguments, status=1, **options):
 
 def perf_record(path, *arguments):
     """Only ever of a test's own command: perf writes stack memory to its file."""
+    need_label("quiet")
     need("perf")
     if answer("doctor")["can_record"] != "machine":
         pytest.skip("this user may not sample the kernel; run with sudo")

@@ -92,7 +92,7 @@ def test_a_full_disk_under_standard_output_is_a_failure():
         assert subprocess.run([CORESCOPE, "flame", BUNDLED], stdout=full, stderr=subprocess.PIPE).returncode == 1
 
 
-def test_the_demo_shows_the_burst_with_no_display(tmp_path):
+def test_the_demo_shows_the_burst_with_no_display(quiet, tmp_path):
     environment = {name: value for name, value in os.environ.items() if "DISPLAY" not in name}
     environment.update(CORESCOPE_BUILD=str(BUILD), CORESCOPE_DEMO_OUT=str(tmp_path))
     assert "shop::hash_tokens" in run(ROOT / "examples/demo.sh", env=environment).stdout

@@ -26,6 +26,11 @@ def test_the_installed_program_runs_the_main_job_with_no_graphics(prefix, rec):
     run_main_job(prefix / "bin/corescope", rec)
 
 
+def test_the_demo_builds_every_target_so_that_its_build_can_be_installed():
+    (command,) = re.findall(r"^ *cmake --build .*", (ROOT / "examples/demo.sh").read_text(), re.MULTILINE)
+    assert not {"--target", "-t", "--", "\\"} & set(re.split("[ =]", command))
+
+
 def test_the_packages_run_the_main_job(rec, tmp_path):
     need("cpack", "dpkg-deb", "xvfb-run", "desktop-file-validate")
     need_viewer()

@@ -4,24 +4,34 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 build=build/fuzz
-limit=(-seed=1 -runs=10000)
-[[ $# -eq 0 ]] || { limit=(-max_total_time="$1") && shift; }
+limit='-seed=1 -runs=10000'
+[[ $# -eq 0 ]] || { limit=-max_total_time=$1 && shift; }
 
 packaging/install-dependencies build fuzz
 CXX=clang++-19 cmake -S . -B "$build" --log-level=WARNING -DCORESCOPE_TESTS=ON -DCORESCOPE_VIEWER=OFF \
-  -DCORESCOPE_SANITIZE=fuzzer-no-link,address,undefined
+  -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DCORESCOPE_SANITIZE=fuzzer-no-link,address,undefined
 cmake --build "$build" --parallel "$(nproc)" --target fuzzers stepped-pie-bfd
 
-[[ $# -gt 0 ]] || mapfile -t targets < <(basename -s .cpp tests/fuzz/fuzz_*.cpp)
-for target in "${targets[@]}" "$@"; do
-  corpus=$build/corpus/$target
+fuzz() {
+  local target=$1 corpus=$build/corpus/$1 log=$build/$1.log options
   mkdir -p "$corpus"
   case $target in
-    fuzz_import) cp tests/fuzz/seeds/* "$corpus" ;;
+    fuzz_records) ;;
     fuzz_segment) cp tests/recordings/*/*.cseg "$corpus" ;;
     fuzz_unwinder) cp "$build/tests/stepped-pie-bfd" "$corpus" ;;
+    *) cp "tests/fuzz/seeds/${target#fuzz_}"/* "$corpus" ;;
   esac
-  "$build/tests/$target" "${limit[@]}" -timeout=20 -artifact_prefix="$build/" "$corpus" >"$build/$target.log" 2>&1 ||
-    { tail -n 60 "$build/$target.log" && exit 1; }
-  echo "$target: $(tail -n 1 "$build/$target.log")"
-done
+  read -ra options <<<"$limit"
+  # Noting a deep stack at every allocation takes a tenth of the time. Run a failing input again to see whole ones.
+  ASAN_OPTIONS=malloc_context_size=4:${ASAN_OPTIONS:-} \
+    "$build/tests/$target" "${options[@]}" -timeout=20 -artifact_prefix="$build/" "$corpus" >"$log" 2>&1 ||
+    { tail -n 60 "$log" && echo "$target failed; $log has the whole report" && return 1; }
+  echo "$target: $(tail -n 1 "$log")"
+}
+export -f fuzz
+export build limit
+
+# fuzz_segment takes longest, so it starts first.
+[[ $# -gt 0 ]] || mapfile -t targets < <(echo fuzz_segment && basename -s .cpp tests/fuzz/fuzz_*.cpp | grep -vx fuzz_segment)
+# shellcheck disable=SC2016  # The inner shell expands it.
+printf '%s\n' "${targets[@]}" "$@" | xargs -n 1 -P "$(nproc)" bash -ec 'fuzz "$1"' fuzz

@@ -67,11 +67,15 @@ TEST_CASE("perf.data that is cut anywhere gives its whole samples with a warning
   StagedPerfData data;
   stage_records(data);
   const std::string whole = data.file_mode();
+  // Without it, each of some thousand imports would read all of this host's kallsyms.
+  const Scratch scratch;
+  const ImportOptions options{.kallsyms =
+                                  scratch.write("kallsyms", fmt::format("{:x} T _text\n", kKernelText))};
   uint64_t most = 0;
   for (size_t kept = 8; kept < whole.size(); ++kept) {
     CAPTURE(kept);
     try {
-      const ImportedFile file(whole.substr(0, kept));
+      const ImportedFile file(whole.substr(0, kept), options);
       REQUIRE_THAT(file.warnings, Catch::Contains("cut"));
       REQUIRE(build_overview(file.recording).samples >= most);
       most = build_overview(file.recording).samples;
