@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 #define ZLIB_CONST
 #include <protozero/pbf_writer.hpp>
+#include <re2/re2.h>
 #include <zlib.h>
 
 #include <map>
@@ -45,6 +46,56 @@ std::string gzipped(std::string_view bytes) {
   return out;
 }
 
+using PprofValues = std::map<std::tuple<uint32_t, uint32_t, CpuId>, FlameValue>;
+
+bool is_in_program(const FlameName& name) {
+  static const RE2 other_code(R"(|[\[(].*|//anon.*|/memfd:.*|/dev/.*|.*\.(?:so(?:\.[^/]*)?|node))");
+  return name.role == FrameRole::user && !RE2::FullMatch(name.module, other_code);
+}
+
+/// A frame in the program of the heaviest process that ran user code. If its stacks have only libraries, a
+/// frame that is made up of the process's name.
+ExportFrame frame_of_main_program(const ExportContext& context, const PprofValues& values) {
+  const auto process_of = [&](uint32_t number) {
+    const ExportThread& thread = context.threads[number];
+    return std::pair<Pid, std::string_view>(thread.pid, thread.pid < 0 ? thread.process : std::string_view());
+  };
+  std::vector<bool> has_user_code;
+  for (const std::vector<uint32_t>& stack : context.stacks) {
+    has_user_code.push_back(std::ranges::any_of(stack, [&](uint32_t frame) {
+      return context.frames[frame].name.role == FrameRole::user ||
+             context.frames[frame].name.role == FrameRole::jit;
+    }));
+  }
+  std::map<std::pair<Pid, std::string_view>, std::pair<bool, uint64_t>> processes;
+  for (const auto& [key, value] : values) {
+    auto& [is_user, weight] = processes[process_of(std::get<1>(key))];
+    is_user = is_user || has_user_code[std::get<0>(key)];
+    weight += value.weight;
+  }
+  const auto heaviest =
+      std::ranges::max(processes, {}, [](const auto& process) { return process.second; }).first;
+
+  std::vector<bool> in_program;
+  for (const ExportFrame& frame : context.frames) in_program.push_back(is_in_program(frame.name));
+  // A process has several programs if it called exec.
+  std::map<std::string_view, uint64_t> weights;
+  ExportFrame main;
+  uint64_t most = 0;
+  for (const auto& [key, value] : values) {
+    const auto [stack, thread, cpu] = key;
+    if (process_of(thread) != heaviest) continue;
+    if (main.name.module.empty()) main.name.module = context.threads[thread].process;
+    const auto outermost = std::ranges::find_if(context.stacks[stack],
+                                                [&](uint32_t frame) -> bool { return in_program[frame]; });
+    if (outermost == context.stacks[stack].end()) continue;
+    const ExportFrame& frame = context.frames[*outermost];
+    if (const uint64_t weight = weights[frame.name.module] += value.weight; weight >= most)
+      std::tie(main, most) = std::tie(frame, weight);
+  }
+  return main;
+}
+
 class PprofExporter final : public Exporter {
  public:
   PprofExporter(const ExportContext& context, OutputFile& out) : context_(context), out_(out) { text(""); }
@@ -68,6 +119,8 @@ class PprofExporter final : public Exporter {
       if (!comment.empty()) profile_.add_uint64(kComment, text(comment));
     }
     for (const std::string& sentence : context_.degraded) profile_.add_uint64(kComment, text(sentence));
+    // pprof takes the first mapping for the main program.
+    if (!values_.empty()) mapping(frame_of_main_program(context_, values_));
     for (const auto& [key, value] : values_)
       write_sample(std::get<0>(key), context_.threads[std::get<1>(key)], std::get<2>(key), value);
     out_.write(gzipped(bytes_));
@@ -157,7 +210,7 @@ class PprofExporter final : public Exporter {
 
   const ExportContext& context_;
   OutputFile& out_;
-  std::map<std::tuple<uint32_t, uint32_t, CpuId>, FlameValue> values_;
+  PprofValues values_;  ///< By stack, thread and CPU.
   std::string bytes_;
   pbf_writer profile_{bytes_};
   absl::flat_hash_map<std::string, uint64_t> strings_;
