@@ -1,10 +1,6 @@
 #pragma once
 
-#include <memory>
-
-#include "analysis/export/export.h"
-#include "analysis/query/selection.h"
-#include "analysis/views/caveats.h"
+#include "answers/answer.h"
 #include "cli/command.h"
 
 namespace corescope {
@@ -18,27 +14,18 @@ struct RecordingArguments {
   std::vector<Option> options();
   /// With progress on the terminal.
   ImportOptions import_options() const;
+  /// Its warnings are printed.
+  Recording open() const;
 };
 
-/// "web-3, CPU 39, 2026-12-25 14:03:07.000 to 14:03:08.000 CET", with any other restriction.
-std::string selection_title(const Recording& recording, const Query& query, const TimeStyle& style);
-
+/// The recording and the selection of a command. Its warnings are printed.
 struct OpenSelection {
-  explicit OpenSelection(const RecordingArguments& arguments);
-
-  std::string title() const { return selection_title(recording, query, style); }
-  /// Throws if the recording has none, and so no such view.
-  void need_times(std::string_view view) const;
-  void need_samples() const;
-  Caveats caveats() const { return caveats_in(recording, query); }
-  void warn_of_caveats() const;
-  /// Has `write`, which returns the number of samples, fill a file that is no part of the recording.
-  void write_output(const std::string& path, bool is_binary, mode_t mode,
-                    const std::function<uint64_t(OutputFile&, const WalkProgress&)>& write) const;
+  /// Throws if writing to `output` would destroy the recording.
+  explicit OpenSelection(const RecordingArguments& arguments, const std::optional<std::string>& output = {});
 
   Recording recording;
-  TimeStyle style;
-  Query query;
+  Inquiry inquiry;
+  AnswerScope scope;
 };
 
 }  // namespace corescope

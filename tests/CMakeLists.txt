@@ -5,7 +5,7 @@ set(include_root ${PROJECT_BINARY_DIR}/include/tests)
 file(MAKE_DIRECTORY ${include_root})
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${include_root}/tests SYMBOLIC)
 target_include_directories(corescope_staging PUBLIC ${include_root})
-target_link_libraries(corescope_staging PUBLIC corescope_recorder corescope_analysis)
+target_link_libraries(corescope_staging PUBLIC corescope_recorder corescope_answers)
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 add_subdirectory(fuzz)

@@ -3,9 +3,9 @@
 
 #include <cmath>
 
+#include "analysis/sources/output_guard.h"
 #include "formats/bytes/output_file.h"
 #include "formats/text/choices.h"
-#include "formats/text/console.h"
 #include "formats/text/scanning.h"
 #include "viewer/panels/application.h"
 #include "viewer/panels/imgui_setup.h"
@@ -97,7 +97,7 @@ int run_viewer(const ViewerArguments& arguments) {
   std::unique_ptr<Document> document;
   if (opening && (arguments.screenshot || opening->is_done(500ms))) {
     document = std::exchange(opening, nullptr)->take();
-    document->recording().check_output(arguments.screenshot.value_or("-"));
+    check_output(document->recording(), arguments.screenshot.value_or("-"));
   }
 
   window.emplace(arguments.size, arguments.scale, !arguments.screenshot);
@@ -121,6 +121,6 @@ int run_viewer(const ViewerArguments& arguments) {
 }  // namespace corescope
 
 int main(int argc, char** argv) {
-  return corescope::run_reporting_errors(
+  return corescope::run_in_shell(
       [&] { return corescope::run_viewer(corescope::parse_viewer_arguments(argc, argv)); });
 }

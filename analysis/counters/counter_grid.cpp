@@ -20,9 +20,9 @@ WallInterval snapped(WallInterval span) {
 }
 
 /// A reading may be stored in the segment after its own.
-void visit_readings(const Recording& recording, WallInterval span, const std::stop_token& stop,
+void visit_readings(const Inquiry& inquiry, WallInterval span,
                     const std::function<void(const Segment&, MonoInterval)>& work) {
-  recording.for_each_segment({span.start, span.end + kLatestArrival}, stop, [&](const Segment& segment) {
+  inquiry.for_each_segment({span.start, span.end + kLatestArrival}, [&](const Segment& segment) {
     if (segment.header().has_counters()) work(segment, segment.clock.to_mono(span));
   });
 }
@@ -32,6 +32,9 @@ size_t first_column_after(std::span<const WallInterval> columns, WallTime time) 
                              columns.begin());
 }
 
+/// For a row and a column, the start of the segment that gave its text. Segments are read in any order.
+using TextTimes = absl::flat_hash_map<std::pair<size_t, size_t>, WallTime>;
+
 /// Sums one segment's readings over the columns that they can touch.
 class SegmentCounters {
  public:
@@ -39,6 +42,7 @@ class SegmentCounters {
       : first_(first_column_after(all, segment.span.start - kLatestArrival)),
         columns_(all.subspan(
             first_, std::min(all.size(), first_column_after(all, segment.span.end + 1s) + 1) - first_)),
+        start_(segment.span.start),
         clock_(segment.clock),
         cpus_(cpus) {}
 
@@ -59,7 +63,7 @@ class SegmentCounters {
     }
   }
 
-  void add_to(CounterGrid& grid, absl::flat_hash_map<Series, size_t>& places) {
+  void add_to(CounterGrid& grid, absl::flat_hash_map<Series, size_t>& places, TextTimes& text_times) {
     for (size_t metric = 0; metric < kMetrics; ++metric) {
       for (size_t column = 0; column < complete_[metric].size(); ++column)
         grid.complete[metric][first_ + column] += complete_[metric][column];
@@ -74,8 +78,11 @@ class SegmentCounters {
         CounterCell& cell = row.cells[first_ + column];
         cell = {cell.sum + part.cells[column].sum, cell.known + part.cells[column].known,
                 cell.unknown + part.cells[column].unknown};
-        if (!part.texts.empty() && !part.texts[column].empty())
-          row.texts[first_ + column] = std::move(part.texts[column]);
+        if (part.texts.empty() || part.texts[column].empty()) continue;
+        WallTime& latest = text_times.try_emplace({place->second, first_ + column}, start_).first->second;
+        if (latest > start_) continue;
+        latest = start_;
+        row.texts[first_ + column] = std::move(part.texts[column]);
       }
     }
   }
@@ -109,6 +116,7 @@ class SegmentCounters {
 
   size_t first_;
   std::span<const WallInterval> columns_;
+  WallTime start_;
   ClockPair clock_;
   const std::vector<CpuId>& cpus_;
   std::vector<uint32_t> places_;
@@ -153,22 +161,22 @@ std::string CounterGrid::text(const Series& series, size_t column) const {
   return row != nullptr ? row->texts[column] : "";
 }
 
-CounterGrid read_counter_grid(const Recording& recording, std::vector<WallInterval> columns,
-                              MetricSet metrics, const std::vector<CpuId>& cpus,
-                              const std::stop_token& stop) {
+CounterGrid read_counter_grid(const Inquiry& inquiry, std::vector<WallInterval> columns, MetricSet metrics,
+                              const std::vector<CpuId>& cpus) {
   CounterGrid grid{std::move(columns), {}, {}};
   grid.complete.fill(std::vector<float>(grid.columns.size()));
   if (grid.columns.empty()) return grid;
   absl::flat_hash_map<Series, size_t> places;
+  TextTimes text_times;
   std::mutex mutex;
-  visit_readings(recording, {grid.columns.front().start, grid.columns.back().end}, stop,
+  visit_readings(inquiry, {grid.columns.front().start, grid.columns.back().end},
                  [&](const Segment& segment, MonoInterval span) {
                    SegmentCounters part(grid.columns, segment, cpus);
                    segment.reader.read_counters(
                        span, metrics, [&part](const StoredReading& reading) { part.add(reading); },
-                       recording.damage_sink(segment), stop);
+                       inquiry.damage_sink(segment), inquiry.stop);
                    const std::scoped_lock lock(mutex);
-                   part.add_to(grid, places);
+                   part.add_to(grid, places, text_times);
                  });
   std::ranges::sort(grid.rows, {}, &CounterRow::series);
   return grid;
@@ -181,10 +189,10 @@ std::vector<WallInterval> even_columns(WallInterval span, Nanos step) {
   return columns;
 }
 
-std::vector<WallInterval> reading_columns(const Recording& recording, WallInterval span, MetricSet metrics) {
+std::vector<WallInterval> reading_columns(const Inquiry& inquiry, WallInterval span, MetricSet metrics) {
   std::set<std::pair<WallTime, WallTime>> read;
   std::mutex mutex;
-  visit_readings(recording, span, {}, [&](const Segment& segment, MonoInterval wanted) {
+  visit_readings(inquiry, span, [&](const Segment& segment, MonoInterval wanted) {
     segment.reader.read_counters(
         wanted, metrics,
         [&](const StoredReading& reading) {
@@ -192,7 +200,7 @@ std::vector<WallInterval> reading_columns(const Recording& recording, WallInterv
           const std::scoped_lock lock(mutex);
           read.emplace(whole.end, whole.start);
         },
-        recording.damage_sink(segment));
+        inquiry.damage_sink(segment), inquiry.stop);
   });
   std::vector<WallInterval> columns;
   for (const auto& [end, start] : read) {
@@ -203,14 +211,14 @@ std::vector<WallInterval> reading_columns(const Recording& recording, WallInterv
   return columns;
 }
 
-std::map<std::string, std::string> unavailable_sources(const Recording& recording, WallInterval span) {
+std::map<std::string, std::string> unavailable_sources(const Inquiry& inquiry, WallInterval span) {
   // What is missing for long is missing at the end too, and a week of counters takes seconds to read.
   const WallInterval latest{std::max(span.start, span.end - 10min), span.end};
   std::map<std::string, std::string> reasons;
-  for (const CounterRow& row : read_counter_grid(recording, {latest}, metric_set({Metric::unavailable})).rows)
+  for (const CounterRow& row : read_counter_grid(inquiry, {latest}, metric_set({Metric::unavailable})).rows)
     reasons[row.series.subject] = row.texts[0];
   constexpr std::string_view kPrefix = "unavailable ";
-  for (const Segment& segment : recording.segments()) {
+  for (const Segment& segment : inquiry.recording.segments()) {
     for (const auto& [key, reason] : segment.header().facts) {
       if (segment.span.overlaps(span) && key.starts_with(kPrefix))
         reasons[key.substr(kPrefix.size())] = reason;
@@ -219,23 +227,23 @@ std::map<std::string, std::string> unavailable_sources(const Recording& recordin
   return reasons;
 }
 
-std::string why_unrecorded(const Recording& recording, WallInterval span, const std::string& source) {
-  for (const auto& [name, reason] : unavailable_sources(recording, span)) {
+Note why_unrecorded(const Inquiry& inquiry, WallInterval span, const std::string& source) {
+  for (const auto& [name, reason] : unavailable_sources(inquiry, span)) {
     if (name == source || name.starts_with(source + " "))
       return fmt::format("the source '{}' was unavailable: {}", name, reason);
   }
-  static const std::map<std::string, std::string> flags = {
-      {"sched", "record --sched CPUS"},     {"irq", "record --irq CPUS"},
-      {"block", "record --block"},          {"count", "record --count cycles,instructions,cache-misses"},
-      {"resctrl", "record --count EVENTS"}, {"series", "import --series FILE.csv"}};
-  if (flags.contains(source)) return fmt::format("that takes `corescope {}`", flags.at(source));
-  const bool has_counters = std::ranges::any_of(recording.segments(), [&](const Segment& segment) {
+  static const std::map<std::string, Remedy> optional_sources = {
+      {"sched", Remedy::trace_scheduler},   {"irq", Remedy::trace_interrupts},
+      {"block", Remedy::trace_disks},       {"count", Remedy::count_usual_events},
+      {"resctrl", Remedy::count_any_event}, {"series", Remedy::import_series}};
+  if (optional_sources.contains(source)) return {"", optional_sources.at(source)};
+  const bool has_counters = std::ranges::any_of(inquiry.recording.segments(), [&](const Segment& segment) {
     return segment.span.overlaps(span) && segment.header().facts.contains("counters");
   });
-  if (!has_counters && recording.latest_header().facts.contains("source"))
-    return "the imported file does not hold that, and `corescope record` does";
-  return has_counters ? fmt::format("the source '{}' has no value in this time", source)
-                      : "that takes `corescope record` without --no-counters";
+  if (!has_counters && inquiry.recording.latest_header().facts.contains("source"))
+    return {"the imported file does not hold that", Remedy::record_with_ours};
+  if (!has_counters) return {"", Remedy::record_counters};
+  return fmt::format("the source '{}' has no value in this time", source);
 }
 
 }  // namespace corescope

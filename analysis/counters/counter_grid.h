@@ -6,7 +6,7 @@
 #include <stop_token>
 #include <vector>
 
-#include "analysis/recording/recording.h"
+#include "analysis/reading/inquiry.h"
 #include "formats/model/readings.h"
 
 namespace corescope {
@@ -42,18 +42,17 @@ struct CounterGrid {
 };
 
 /// `columns` ascend and do not overlap. Counters of other CPUs than `cpus`, if it has any, are left out.
-CounterGrid read_counter_grid(const Recording& recording, std::vector<WallInterval> columns,
-                              MetricSet metrics, const std::vector<CpuId>& cpus = {},
-                              const std::stop_token& stop = {});
+CounterGrid read_counter_grid(const Inquiry& inquiry, std::vector<WallInterval> columns, MetricSet metrics,
+                              const std::vector<CpuId>& cpus = {});
 
 /// From multiples of `step`, cut to `span`.
 std::vector<WallInterval> even_columns(WallInterval span, Nanos step);
 /// The intervals at which these metrics were read, cut to `span`.
-std::vector<WallInterval> reading_columns(const Recording& recording, WallInterval span, MetricSet metrics);
+std::vector<WallInterval> reading_columns(const Inquiry& inquiry, WallInterval span, MetricSet metrics);
 
 /// Why each source gave nothing at some time in `span`.
-std::map<std::string, std::string> unavailable_sources(const Recording& recording, WallInterval span);
-/// A phrase that says why a source has no values, and what would have recorded them.
-std::string why_unrecorded(const Recording& recording, WallInterval span, const std::string& source);
+std::map<std::string, std::string> unavailable_sources(const Inquiry& inquiry, WallInterval span);
+/// Why a source has no values, or else what would have recorded them.
+Note why_unrecorded(const Inquiry& inquiry, WallInterval span, const std::string& source);
 
 }  // namespace corescope

@@ -5,11 +5,11 @@
 
 namespace corescope {
 
-std::vector<WallMark> marks_in(const Recording& recording, WallInterval span) {
+std::vector<WallMark> marks_in(const Inquiry& inquiry, WallInterval span) {
   std::vector<WallMark> marks;
   std::mutex mutex;
-  recording.for_each_segment({span.start - 5s, span.end + 5s}, {}, [&](const Segment& segment) {
-    std::vector<Mark> stored = segment.reader.read_marks(recording.damage_sink(segment));
+  inquiry.for_each_segment({span.start - 5s, span.end + 5s}, [&](const Segment& segment) {
+    std::vector<Mark> stored = segment.reader.read_marks(inquiry.damage_sink(segment));
     const std::scoped_lock lock(mutex);
     for (Mark& mark : stored) {
       if (const WallTime time = segment.clock.to_wall(mark.time); span.contains(time))

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "analysis/recording/recording.h"
+#include "analysis/reading/inquiry.h"
 #include "formats/model/readings.h"
 
 namespace corescope {
@@ -15,6 +15,6 @@ struct WallMark {
 };
 
 /// The user's marks and the kernel's log lines, in time order.
-std::vector<WallMark> marks_in(const Recording& recording, WallInterval span);
+std::vector<WallMark> marks_in(const Inquiry& inquiry, WallInterval span);
 
 }  // namespace corescope

@@ -16,7 +16,7 @@ struct NamedTask {
 };
 NamedTask task_of(std::string_view subject);
 
-/// Whether the query's --pid or --tid, given as `ids`, and its --comm allow a task.
+/// Whether the query's pids or tids, given as `ids`, and its comms allow a task.
 bool allows_task(const Query& query, const std::vector<Pid>& ids, const NamedTask& task);
 bool allows_cgroup(const Query& query, std::string_view path);
 
@@ -25,9 +25,7 @@ std::map<CpuId, int> nodes_of(const SegmentHeader& header);
 
 /// While it was not asleep, in MHz: from APERF and MPERF, or else as cpufreq says. Needs `kFrequencyMetrics`.
 std::optional<double> frequency_of(const CounterGrid& grid, CpuId cpu, size_t column);
-inline constexpr MetricSet kFrequencyMetrics =
-    metric_set({Metric::frequency, Metric::max_frequency, Metric::governor, Metric::aperf, Metric::mperf,
-                Metric::tsc, Metric::idle_state});
+inline const MetricSet kFrequencyMetrics = metrics_of({MetricFamily::clock});
 
 /// Per second, of the first counted event whose name, in any spelling, means instructions, cycles or misses.
 enum class CountedEvent : uint8_t { instructions, cycles, cache_misses };

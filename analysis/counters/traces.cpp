@@ -4,9 +4,6 @@
 #include <bit>
 #include <set>
 
-#include "analysis/counters/counter_grid.h"
-#include "formats/text/quantities.h"
-
 namespace corescope {
 namespace {
 
@@ -33,26 +30,15 @@ void add_trace(const Trace& trace, WallInterval chunk, bool is_counted, Runs& ru
 
 }  // namespace
 
-std::vector<CpuId> traced_cpus(const Recording& recording, WallInterval span, const std::string& what) {
-  std::set<CpuId> cpus;
-  for (const Segment& segment : recording.segments()) {
-    if (const auto listed = parse_cpu_list(segment.header().fact(what));
-        listed && segment.span.overlaps(span))
-      cpus.insert(listed->begin(), listed->end());
-  }
-  return {cpus.begin(), cpus.end()};
-}
-
-std::vector<Trace> read_traces(const Recording& recording, const Query& query, const std::stop_token& stop) {
+std::vector<Trace> read_traces(const Inquiry& inquiry, const Query& query) {
   // Far enough to have the whole of nearly every interval that crosses an end.
   const WallInterval reach{query.span.start - 1s, query.span.end + 1s};
   std::vector<Trace> traces;
   std::map<std::tuple<TraceKind, CpuId, int32_t>, size_t> open;
-  for (const Segment& segment : recording.segments()) {
+  for (const Segment& segment : inquiry.recording.segments()) {
     if (!segment.span.overlaps({reach.start, reach.end + 5s}) || !segment.header().has_traces()) continue;
     const auto take = [&](TraceInterval& piece) {
-      if (!query.has_cpu(piece.cpu) && piece.kind != TraceKind::request && piece.kind != TraceKind::lost)
-        return;
+      if (!query.has_cpu(piece.cpu) && is_of_cpu(piece.kind)) return;
       const WallInterval span = segment.clock.to_wall(piece.span);
       const auto earlier = open.extract({piece.kind, piece.cpu, piece.number});
       const size_t place = earlier && span.start - traces[earlier.mapped()].span.end < 100us
@@ -63,8 +49,9 @@ std::vector<Trace> read_traces(const Recording& recording, const Query& query, c
       traces[place].name = std::move(piece.name);
       if (piece.is_open) open[{piece.kind, piece.cpu, piece.number}] = place;
     };
-    recording.read_segment(segment, [&] {
-      segment.reader.read_intervals(segment.clock.to_mono(reach), take, recording.damage_sink(segment), stop);
+    inquiry.read_segment(segment, [&] {
+      segment.reader.read_intervals(segment.clock.to_mono(reach), take, inquiry.damage_sink(segment),
+                                    inquiry.stop);
     });
   }
   std::erase_if(traces, [&](const Trace& trace) {
@@ -79,10 +66,12 @@ std::string TraceTally::mostly_behind() const {
   return most == behind.end() ? "" : fmt::format("{} {}", most->first.second, most->first.first);
 }
 
-std::map<TraceOwner, TraceTally> tally_traces(const Recording& recording, const Query& query) {
+std::map<TraceOwner, TraceTally> tally_traces(const Inquiry& inquiry, const Query& query) {
   std::map<TraceOwner, TraceTally> tallies;
-  for (const WallInterval chunk : even_columns(query.span, 30s)) {
-    const std::vector<Trace> traces = read_traces(recording, {chunk, "", query.cpus});
+  if (std::ranges::none_of(inquiry.recording.segments(), &SegmentHeader::has_traces, &Segment::header))
+    return tallies;
+  for (const WallInterval chunk : inquiry.chunks_of(query.span, 30s)) {
+    const std::vector<Trace> traces = read_traces(inquiry, {chunk, "", query.cpus});
     Runs runs;
     for (const Trace& trace : traces) {
       if (trace.kind == TraceKind::run) runs[trace.cpu].push_back(&trace);

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "analysis/query/query.h"
-#include "analysis/recording/recording.h"
+#include "analysis/reading/inquiry.h"
 #include "formats/model/readings.h"
 
 namespace corescope {
@@ -19,12 +19,8 @@ struct Trace {
   std::string name;
 };
 
-/// The CPUs that `what`, which is "sched" or "irq", traced at some time in `span`.
-std::vector<CpuId> traced_cpus(const Recording& recording, WallInterval span, const std::string& what);
-
 /// Those of the query's CPUs that overlap its span, in order of their start. Disks belong to no CPU.
-std::vector<Trace> read_traces(const Recording& recording, const Query& query,
-                               const std::stop_token& stop = {});
+std::vector<Trace> read_traces(const Inquiry& inquiry, const Query& query);
 
 struct TraceTally {
   uint64_t count = 0;
@@ -49,6 +45,6 @@ struct TraceOwner {
 };
 
 /// Takes little memory, however long the selection.
-std::map<TraceOwner, TraceTally> tally_traces(const Recording& recording, const Query& query);
+std::map<TraceOwner, TraceTally> tally_traces(const Inquiry& inquiry, const Query& query);
 
 }  // namespace corescope

@@ -25,13 +25,6 @@ Finding check_sync_writes(const Scene& scene);
 Finding check_dying_cgroups(const Scene& scene);
 
 inline std::string percent_text(double share) { return fmt::format("{:.0f}%", share * 100); }
-inline TableValue percent_value(std::optional<double> share) {
-  return share ? TableValue(*share * 100) : TableValue();
-}
-inline TableValue name_value(const std::string& name) {
-  return name.empty() ? TableValue() : TableValue(name);
-}
-
 /// " (usually 3%)", or nothing.
 inline std::string usually(std::optional<double> share) {
   return share ? fmt::format(" (usually {})", percent_text(*share)) : "";
@@ -39,6 +32,11 @@ inline std::string usually(std::optional<double> share) {
 
 inline double part_of(uint64_t part, double whole) {
   return whole > 0 ? static_cast<double>(part) / whole : 0;
+}
+
+/// Ends a finding's sentence with why something is unknown. `joint` is such as "; " or ", and ".
+inline void end_with(Note& summary, std::string_view joint, const Note& end) {
+  summary = {fmt::format("{}{}{}", summary.text, joint, end.text), end.remedy, end.subject};
 }
 
 /// "ffmpeg (812)".

@@ -20,10 +20,10 @@ struct NewStack {
 };
 
 NewStack new_stack(const Scene& scene, const Query& focus) {
-  const ComparedSide usual{scene.recording, usual_side(scene.recording, focus).query, scene.unusual};
+  const ComparedSide usual{scene.inquiry, usual_side(scene.inquiry, focus).query, scene.unusual};
   NewStack stack;
-  if (sampled_time(usual) >= 1s && sampled_time({scene.recording, focus}) > 0ns) {
-    const Difference difference = build_difference(usual, {scene.recording, focus}, scene.stop);
+  if (sampled_time(usual) >= 1s && sampled_time({scene.inquiry, focus}) > 0ns) {
+    const Difference difference = build_difference(usual, {scene.inquiry, focus});
     std::vector<uint32_t> path = difference.grown_path();
     // A few samples in a function that is seldom seen are chance.
     while (!path.empty() &&
@@ -33,7 +33,7 @@ NewStack new_stack(const Scene& scene, const Query& focus) {
     stack.is_new = !path.empty() && difference.flame.growth(path.back()) > 0.5;
   }
   if (stack.is_new) return stack;
-  const FlameTree tree = build_profile(scene.recording, focus, scene.stop).tree;
+  const FlameTree tree = build_profile(scene.inquiry, focus).tree;
   const auto hottest =
       std::ranges::max_element(tree.nodes, {}, [](const FlameNode& node) { return node.self.weight; });
   stack.frames.clear();
@@ -44,9 +44,10 @@ NewStack new_stack(const Scene& scene, const Query& focus) {
 
 /// Adds the thread and its stack to a sentence that has no end yet.
 void name_the_work(const Scene& scene, Finding& finding) {
+  auto& evidence = std::get<SaturationEvidence>(finding.evidence);
   const auto core = scene.cores.find(scene.cpu());
   if (core == scene.cores.end() || core->second.threads.empty()) {
-    finding.summary += "; only `corescope record` can say what ran.";
+    end_with(finding.summary, "; ", {"what ran is unknown", Remedy::record_stacks});
     return;
   }
   NamedThread thread = std::ranges::max_element(core->second.threads, {}, [](const auto& entry) {
@@ -61,20 +62,15 @@ void name_the_work(const Scene& scene, Finding& finding) {
   std::vector<std::string> innermost;
   for (size_t frame = stack.frames.size(); frame > 1 && innermost.size() < kShownFrames; --frame)
     innermost.push_back(shortened(stack.frames[frame - 1], 80));
-  finding.summary += ": " + task_text(thread.comm, thread.tid);
+  finding.summary.text += ": " + task_text(thread.comm, thread.tid);
   if (!innermost.empty())
-    finding.summary += fmt::format(", {} {}", stack.is_new ? "with the new stack" : "most often in",
-                                   fmt::join(innermost, " < "));
-  finding.summary += ".";
-  finding.next = stack.is_new ? scene.command("diff", focus) + " shows all that is new."
-                              : scene.command("flame", focus) + " shows its stacks.";
-  finding.evidence.insert(finding.evidence.end(),
-                          {{"process", thread.process},
-                           {"comm", thread.comm},
-                           {"pid", int64_t{thread.pid}},
-                           {"tid", int64_t{thread.tid}},
-                           {"function", name_value(stack.frames.size() > 1 ? stack.frames.back() : "")},
-                           {"stack", fmt::to_string(fmt::join(stack.frames, ";"))}});
+    finding.summary.text += fmt::format(", {} {}", stack.is_new ? "with the new stack" : "most often in",
+                                        fmt::join(innermost, " < "));
+  finding.next.look = stack.is_new
+                          ? FurtherLook{FurtherLook::View::difference, focus, "shows all that is new"}
+                          : FurtherLook{FurtherLook::View::stacks, focus, "shows its stacks"};
+  evidence.thread = thread;
+  evidence.stack = stack.frames;
 }
 
 std::string idle_states_text(const ComparedCounters& counters, CpuId cpu) {
@@ -118,13 +114,12 @@ std::optional<ClockReference> clock_reference(const Scene& scene) {
 }  // namespace
 
 Finding check_saturated_core(const Scene& scene) {
-  if (const std::string why = scene.why_unsampled(); !why.empty() && !scene.query.event.empty())
+  if (const Note why = scene.why_unsampled(); !why.empty() && !scene.query.event.empty())
     return {Verdict::unknown, why};
   if (scene.cpu() == kUnknownCpu)
-    return {Verdict::unknown,
-            "The samples have no CPU numbers; `corescope record` and `perf record --sample-cpu` keep them."};
+    return {Verdict::unknown, {"The samples have no CPU numbers", Remedy::record_cpu_numbers}};
   if (!scene.busy.contains(scene.cpu()))
-    return {Verdict::unknown, "Nothing was measured on the selected CPUs in this time."};
+    return {Verdict::unknown, "Nothing was measured on the selected CPUs in this time"};
   const bool hops = scene.spike && scene.spike->pattern == SpikePattern::hopping;
   const bool is_load = hops || (scene.spike && scene.spike->pattern <= SpikePattern::burst);
   const double share = is_load ? scene.spike->share : scene.busy.at(scene.cpu());
@@ -137,16 +132,12 @@ Finding check_saturated_core(const Scene& scene) {
                                    : 0;
 
   Finding finding{Verdict::clear,
-                  "",
-                  "",
-                  {{"cpu", cpu_value(scene.cpu())},
-                   {"start", scene.focus.span.start},
-                   {"end", scene.focus.span.end},
-                   {"busy", share * 100},
-                   {"usual", percent_value(usual)},
-                   {"others_busy", has_others ? TableValue(others * 100) : TableValue()}}};
+                  {},
+                  {},
+                  SaturationEvidence{scene.cpu(), scene.focus.span, share, usual,
+                                     has_others ? std::optional(others) : std::nullopt}};
   if (share < kSaturatedShare) {
-    finding.summary = fmt::format("No core was full: the busiest, {}, was {} busy.", cpu_label(scene.cpu()),
+    finding.summary = fmt::format("No core was full: the busiest, {}, was {} busy", cpu_label(scene.cpu()),
                                   percent_text(share));
     return finding;
   }
@@ -156,13 +147,13 @@ Finding check_saturated_core(const Scene& scene) {
            : cpu_label(scene.cpu()) + " was",
       percent_text(share), usually(usual), format_duration(scene.focus.span.length()));
   if (others > 0.5) {
-    finding.summary += fmt::format(", but the others were {} busy too.", percent_text(others));
-    finding.next =
-        scene.command("flame", {scene.focus.span, scene.query.event}) + " shows what the whole machine ran.";
+    finding.summary.text += fmt::format(", but the others were {} busy too", percent_text(others));
+    finding.next.look = {
+        FurtherLook::View::stacks, {scene.focus.span, scene.query.event}, "shows what the whole machine ran"};
     return finding;
   }
   finding.verdict = Verdict::found;
-  if (has_others) finding.summary += fmt::format(" while the others were {} busy", percent_text(others));
+  if (has_others) finding.summary.text += fmt::format(" while the others were {} busy", percent_text(others));
   name_the_work(scene, finding);
   return finding;
 }
@@ -173,11 +164,10 @@ Finding check_frequency(const Scene& scene) {
   const auto reference = clock_reference(scene);
   const std::string cpu = cpu_label(scene.cpu());
   if (!reference)
-    return {
-        Verdict::unknown,
-        fmt::format(
-            "{} ran at {:.0f} MHz, and there is no other time to compare; select a part of the recording.",
-            cpu, *mhz)};
+    return {Verdict::unknown,
+            fmt::format(
+                "{} ran at {:.0f} MHz, and there is no other time to compare; select a part of the recording",
+                cpu, *mhz)};
   const std::string governor = scene.in_focus.text({Metric::governor, scene.cpu()});
   const std::string states = idle_states_text(scene.in_focus, scene.cpu());
   // A reading covers a whole second, of which a short burst is a small part.
@@ -185,18 +175,16 @@ Finding check_frequency(const Scene& scene) {
                       std::min(1.0, 2 * to_seconds(scene.focus.span.length()) / scene.in_focus.seconds());
   const bool is_slow = busy >= 0.5 && *mhz < reference->mhz * reference->low_from;
   return {is_slow ? Verdict::found : Verdict::clear,
-          fmt::format("{} ran at {:.0f} MHz against {} {:.0f}{}{}{}.", cpu, *mhz, reference->words,
+          fmt::format("{} ran at {:.0f} MHz against {} {:.0f}{}{}{}", cpu, *mhz, reference->words,
                       reference->mhz, busy >= 0.5 ? " while busy" : " and was not busy for long",
                       governor.empty() ? "" : ", under the governor " + governor,
                       states.empty() ? "" : ", asleep in " + states),
-          is_slow ? "Look at the governor, and at power and thermal limits; " +
-                        scene.command("stat", scene.focus, "--show frequency") + " has each second."
-                  : "",
-          {{"cpu", cpu_value(scene.cpu())},
-           {"mhz", *mhz},
-           {"reference_mhz", reference->mhz},
-           {"governor", name_value(governor)},
-           {"idle_states", name_value(states)}}};
+          is_slow ? NextStep{"Look at the governor, and at power and thermal limits",
+                             FurtherLook{FurtherLook::View::frequency,
+                                         {scene.focus.span, scene.query.event, scene.focus.cpus},
+                                         "has the details"}}
+                  : NextStep{},
+          ClockEvidence{scene.cpu(), *mhz, reference->mhz, governor, states}};
 }
 
 Finding check_cache(const Scene& scene) {
@@ -215,28 +203,21 @@ Finding check_cache(const Scene& scene) {
   const std::string cpu = cpu_label(scene.cpu());
   if (!usual_ipc)
     return {Verdict::unknown, fmt::format("{} ran {:.2f} instructions per cycle, and there is no other time "
-                                          "to compare; select a part of the recording.",
+                                          "to compare; select a part of the recording",
                                           cpu, *ipc)};
   const auto misses = misses_in(ComparedCounters::kDuring);
   const auto usual_misses = scene.in_focus.usual_of(misses_in);
   const bool has_misses = misses && usual_misses;
   const bool is_worse = *ipc < 0.7 * *usual_ipc && (!has_misses || *misses > 1.3 * *usual_misses);
-  const auto per_thousand = [](std::optional<double> rate) {
-    return rate ? TableValue(*rate * 1000) : TableValue();
-  };
   return {is_worse ? Verdict::found : Verdict::clear,
-          fmt::format("{} ran {:.2f} instructions per cycle (usually {:.2f}){}.", cpu, *ipc, *usual_ipc,
+          fmt::format("{} ran {:.2f} instructions per cycle (usually {:.2f}){}", cpu, *ipc, *usual_ipc,
                       has_misses ? fmt::format(" with {:.1f} cache misses in 1,000 (usually {:.1f})",
                                                *misses * 1000, *usual_misses * 1000)
                                  : ", and cache misses were not counted"),
-          is_worse ? "If " + scene.command("diff", scene.focus) +
-                         " shows the usual code, look at the cores that share its cache."
-                   : "",
-          {{"cpu", cpu_value(scene.cpu())},
-           {"ipc", *ipc},
-           {"usual_ipc", *usual_ipc},
-           {"mpki", per_thousand(misses)},
-           {"usual_mpki", per_thousand(usual_misses)}}};
+          is_worse ? NextStep{"If it ran its usual code, look at the cores that share its cache",
+                              FurtherLook{FurtherLook::View::difference, scene.focus, "shows whether it did"}}
+                   : NextStep{},
+          CacheEvidence{scene.cpu(), *ipc, *usual_ipc, misses, usual_misses}};
 }
 
 }  // namespace corescope

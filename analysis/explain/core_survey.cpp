@@ -110,17 +110,16 @@ void SurveyCounts::operator+=(const SurveyCounts& other) {
   usual += other.usual;
 }
 
-std::map<CpuId, CoreSurvey> survey_cores(const Recording& recording, Query query, const SurveyTimes& times,
-                                         const std::stop_token& stop) {
+std::map<CpuId, CoreSurvey> survey_cores(const Inquiry& inquiry, Query query, const SurveyTimes& times) {
   query.span = times.window;
   std::map<CpuId, CoreSurvey> cores;
   std::mutex mutex;
-  recording.for_each_segment(query.span, stop, [&](const Segment& segment) {
-    const SampleFilter filter(recording, segment, query);
+  inquiry.for_each_segment(query.span, [&](const Segment& segment) {
+    const SampleFilter filter(inquiry, segment, query);
     if (filter.event() == nullptr) return;
-    const auto dictionary = recording.dictionary(segment, query.span.end);
+    const auto dictionary = inquiry.dictionary(segment, query.span.end);
     SegmentSurvey survey(filter, *dictionary, times, segment.clock);
-    filter.read_tracks(stop, [&survey](const Track& track) { survey.add(track); });
+    filter.read_tracks([&survey](const Track& track) { survey.add(track); });
     const std::scoped_lock lock(mutex);
     survey.add_to(cores);
   });

@@ -40,7 +40,6 @@ struct CoreSurvey {
 };
 
 /// Who ran on each of the query's CPUs, in one pass and with no tree of stacks.
-std::map<CpuId, CoreSurvey> survey_cores(const Recording& recording, Query query, const SurveyTimes& times,
-                                         const std::stop_token& stop);
+std::map<CpuId, CoreSurvey> survey_cores(const Inquiry& inquiry, Query query, const SurveyTimes& times);
 
 }  // namespace corescope

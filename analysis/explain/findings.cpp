@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "analysis/explain/checks.h"
-#include "analysis/views/caveats.h"
 #include "formats/text/quantities.h"
 
 namespace corescope {
@@ -33,18 +32,31 @@ constexpr auto kChecks = std::to_array<Check>({
 constexpr Nanos kLongestExplained = 5min;
 
 /// Means over hours explain nothing.
-void narrow(const Recording& recording, Explanation& result, const std::stop_token& stop) {
-  const std::vector<Spike> spikes = find_spikes(recording, result.query, 0s, stop).spikes;
+void narrow(const Inquiry& inquiry, Explanation& result) {
+  const std::vector<Spike> spikes = find_spikes(inquiry, result.query, 0s).spikes;
   WallInterval& span = result.query.span;
-  result.notes.push_back(fmt::format("the selection is longer than {}, so this is about {}",
-                                     format_duration(kLongestExplained),
-                                     spikes.empty() ? "its end" : "the time of its first spike"));
+  result.notes.emplace_back(fmt::format("the selection is longer than {}, so this is about {}",
+                                        format_duration(kLongestExplained),
+                                        spikes.empty() ? "its end" : "the time of its first spike"));
   if (spikes.empty()) {
     span.start = span.end - kLongestExplained;
   } else {
     span = span.clipped_to(spikes.front().span);
     span.end = std::min(span.end, span.start + kLongestExplained);
   }
+}
+
+/// Steal names a CPU too, but is only evidence.
+std::optional<CpuId> implicated_cpu(const FindingEvidence& evidence) {
+  if (std::holds_alternative<StealEvidence>(evidence)) return std::nullopt;
+  if (const auto* memcg = std::get_if<MemcgEvidence>(&evidence); memcg != nullptr && memcg->walk)
+    return memcg->walk->cpu;
+  return std::visit(
+      [](const auto& one) -> std::optional<CpuId> {
+        if constexpr (requires { one.cpu; }) return one.cpu;
+        return std::nullopt;
+      },
+      evidence);
 }
 
 }  // namespace
@@ -55,33 +67,30 @@ std::vector<std::string_view> check_names() {
   return names;
 }
 
-Explanation explain(const Recording& recording, const Query& query, const std::stop_token& stop) {
+Explanation explain(const Inquiry& inquiry, const Query& query) {
   Explanation result{query, query};
-  if (!recording.has_times()) {
+  if (!inquiry.recording.has_times()) {
     for (const Check& check : kChecks)
       result.findings.push_back({Verdict::unknown,
-                                 "The file has no times or counters, and `corescope record` has both.",
-                                 "",
+                                 {"The file has no times or counters", Remedy::record_with_ours},
+                                 {},
                                  {},
                                  check.name});
     return result;
   }
-  if (query.span.length() > kLongestExplained + 10s) narrow(recording, result, stop);
-  const Scene scene(recording, result.query, stop);
+  if (query.span.length() > kLongestExplained + 10s) narrow(inquiry, result);
+  const Scene scene(inquiry, result.query);
   result.focus = scene.focus;
   result.spikes = scene.spikes;
   for (const Check& check : kChecks) {
-    if (stop.stop_requested()) break;
+    inquiry.throw_if_stopped();
     result.findings.emplace_back(check.run(scene)).check = check.name;
   }
+  // What names the core in focus is nearer to the cause.
   std::ranges::stable_sort(result.findings, {}, [&scene](const Finding& finding) {
-    // What names the core in focus is nearer to the cause, and steal is only evidence.
-    const bool is_near =
-        finding.check != "steal" &&
-        std::ranges::count(finding.evidence, std::pair(std::string("cpu"), cpu_value(scene.cpu()))) != 0;
+    const bool is_near = implicated_cpu(finding.evidence) == scene.cpu();
     return std::pair(finding.verdict, finding.verdict == Verdict::found && !is_near);
   });
-  std::ranges::move(describe_caveats(caveats_in(recording, result.query)), std::back_inserter(result.notes));
   return result;
 }
 

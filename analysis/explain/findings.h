@@ -1,20 +1,36 @@
 #pragma once
 
+#include "analysis/explain/evidence.h"
 #include "analysis/spikes/spikes.h"
-#include "formats/text/table.h"
-#include "formats/text/time_style.h"
 
 namespace corescope {
 
 enum class Verdict : uint8_t { found, clear, unknown };
 inline constexpr std::array<std::string_view, 3> kVerdictNames = {"found", "clear", "unknown"};
 
+/// Another question to put to the same recording.
+struct FurtherLook {
+  enum class View : uint8_t { stacks, difference, replay, frequency, processes };
+
+  View view = View::stacks;
+  Query query;
+  std::string_view purpose;  ///< What follows the view's name, such as "shows every caller".
+};
+
+/// What to do after a finding. Each part may be missing.
+struct NextStep {
+  Note advice;  ///< What to change on the host, or to record.
+  std::optional<FurtherLook> look;
+
+  bool empty() const { return advice.empty() && !look; }
+};
+
 /// One check's answer. Its texts are printable.
 struct Finding {
   Verdict verdict = Verdict::unknown;
-  std::string summary;  ///< One sentence with its numbers, or with what would have recorded them.
-  std::string next;     ///< What to look at; may be empty.
-  std::vector<std::pair<std::string, TableValue>> evidence;
+  Note summary;  ///< One sentence with its numbers, or with what would have recorded them.
+  NextStep next;
+  FindingEvidence evidence;
   std::string_view check;
 };
 
@@ -25,12 +41,12 @@ struct Explanation {
   Query focus;
   std::vector<Spike> spikes;
   std::vector<Finding> findings;  ///< One for each check, those that found something first.
-  std::vector<std::string> notes;
+  std::vector<Note> notes;
 };
 
 /// In the order in which the faults usually occur.
 std::vector<std::string_view> check_names();
 
-Explanation explain(const Recording& recording, const Query& query, const std::stop_token& stop = {});
+Explanation explain(const Inquiry& inquiry, const Query& query);
 
 }  // namespace corescope

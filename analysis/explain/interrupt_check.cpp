@@ -90,7 +90,7 @@ bool is_concentrated(const Firing& line) {
 }  // namespace
 
 Finding check_interrupts(const Scene& scene) {
-  const std::string unsampled = scene.why_unsampled();
+  const Note unsampled = scene.why_unsampled();
   std::vector<InterruptLoad> loads;
   for (const CpuId cpu : scene.cpus) {
     if (const auto load = load_on(scene, cpu, unsampled.empty())) loads.push_back(*load);
@@ -112,35 +112,34 @@ Finding check_interrupts(const Scene& scene) {
   };
   const InterruptLoad worst = std::ranges::max(
       loads, {}, [&](const InterruptLoad& load) { return std::pair(stands_out(load), load.share); });
-  Finding finding{
-      stands_out(worst) ? Verdict::found : Verdict::clear,
-      fmt::format("{} spent {}{} in interrupts and softirqs", cpu_label(worst.cpu), percent_text(worst.share),
-                  usually(worst.usual)),
-      "",
-      {{"cpu", cpu_value(worst.cpu)}, {"percent", worst.share * 100}, {"usual", percent_value(worst.usual)}}};
+  Finding finding{stands_out(worst) ? Verdict::found : Verdict::clear,
+                  fmt::format("{} spent {}{} in interrupts and softirqs", cpu_label(worst.cpu),
+                              percent_text(worst.share), usually(worst.usual)),
+                  {},
+                  InterruptEvidence{worst.cpu, worst.share, worst.usual}};
   if (finding.verdict == Verdict::clear) {
-    finding.summary += loads.size() > 1 ? ", and no selected CPU spent more." : ".";
+    if (loads.size() > 1) finding.summary.text += ", and no selected CPU spent more";
     return finding;
   }
   const Query on_core{scene.focus.span, scene.query.event, {worst.cpu}, only(SampleKind::softirq)};
   std::string_view joint = ": ";
-  for (const auto& [key, firings] : {std::pair{"softirq", &softirqs}, {"line", &lines}}) {
+  auto& evidence = std::get<InterruptEvidence>(finding.evidence);
+  for (const auto& [source, firings] : {std::pair{&evidence.softirq, &softirqs}, {&evidence.line, &lines}}) {
     const auto firing = firings->find(worst.cpu);
     if (firing == firings->end() || firing->second.rate < 100) continue;
-    finding.summary += fmt::format("{}{}", std::exchange(joint, "; "), firing->second.text());
-    finding.evidence.insert(finding.evidence.end(), {{key, firing->second.name()},
-                                                     {fmt::format("{}_rate", key), firing->second.rate}});
+    finding.summary.text += fmt::format("{}{}", std::exchange(joint, "; "), firing->second.text());
+    *source = {firing->second.name(), firing->second.rate};
     if (const std::string affinity =
             scene.in_focus.text({Metric::irq_affinity, kUnknownCpu, firing->second.series.subject});
         !affinity.empty()) {
-      finding.summary += ", with the affinity " + affinity;
-      finding.evidence.emplace_back("affinity", affinity);
+      finding.summary.text += ", with the affinity " + affinity;
+      evidence.affinity = affinity;
     }
   }
-  finding.summary +=
-      lines.empty() && softirqs.empty() ? "; " + scene.why_unknown("which ones is", "interrupts") : ".";
-  finding.next = "Spread the line or its queues over more cores; " + scene.command("flame", on_core) +
-                 " shows the work.";
+  if (lines.empty() && softirqs.empty())
+    end_with(finding.summary, "; ", scene.why_unknown("which ones is", "interrupts"));
+  finding.next = {"Spread the line or its queues over more cores",
+                  FurtherLook{FurtherLook::View::stacks, on_core, "shows the work"}};
   return finding;
 }
 

@@ -13,19 +13,12 @@
 namespace corescope {
 namespace {
 
-struct DiskLoad {
-  std::string name;
-  double requests = 0;  ///< In a second.
-  double milliseconds = 0;
-  std::optional<double> usual_milliseconds;
-  double busy = 0;
-
-  bool is_slow() const {
-    return (milliseconds >= 5 && milliseconds >= 3 * usual_milliseconds.value_or(milliseconds) &&
-            busy >= 0.1) ||
-           (busy >= 0.9 && milliseconds >= 20);
-  }
-};
+bool is_slow(const DiskLoad& disk) {
+  const double milliseconds = disk.milliseconds;
+  return (milliseconds >= 5 && milliseconds >= 3 * disk.usual_milliseconds.value_or(milliseconds) &&
+          disk.busy >= 0.1) ||
+         (disk.busy >= 0.9 && milliseconds >= 20);
+}
 
 std::optional<DiskLoad> worst_disk(const ComparedCounters& counters) {
   std::vector<DiskLoad> disks;
@@ -51,7 +44,7 @@ std::optional<DiskLoad> worst_disk(const ComparedCounters& counters) {
   }
   if (disks.empty()) return std::nullopt;
   return std::ranges::max(disks, {}, [](const DiskLoad& disk) {
-    return std::tuple(disk.is_slow(), disk.requests * disk.milliseconds, disk.requests);
+    return std::tuple(is_slow(disk), disk.requests * disk.milliseconds, disk.requests);
   });
 }
 
@@ -88,6 +81,7 @@ std::string calling_function(const FlameTree& tree) {
 }
 
 void add_files(const Scene& scene, Pid pid, Finding& finding) {
+  auto& evidence = std::get<WriterEvidence>(finding.evidence);
   const ComparedCounters& counters = scene.in_selection;
   const auto most_of = [&](Metric metric) {
     std::pair<double, std::string> most{-1, ""};
@@ -98,12 +92,12 @@ void add_files(const Scene& scene, Pid pid, Finding& finding) {
     return most;
   };
   if (const double calls = most_of(Metric::write_calls).first; calls > 0) {
-    finding.summary += fmt::format(", making {} writes a second", format_count(std::llround(calls)));
-    finding.evidence.emplace_back("writes_per_second", calls);
+    finding.summary.text += fmt::format(", making {} writes a second", format_count(std::llround(calls)));
+    evidence.writes_per_second = calls;
   }
   const std::string file = printable(most_of(Metric::file_bytes).second);
-  finding.summary += file.empty() ? ", to a file that was not recorded" : ", to " + file;
-  finding.evidence.emplace_back("file", name_value(file));
+  finding.summary.text += file.empty() ? ", to a file that was not recorded" : ", to " + file;
+  evidence.file = file;
 }
 
 }  // namespace
@@ -122,37 +116,33 @@ Finding check_io(const Scene& scene) {
   if (!most) return {Verdict::unknown, scene.why_unknown("Waiting for I/O is", "cpu")};
   const auto [iowait, cpu] = *most;
   const auto disk = worst_disk(counters);
-  const bool is_slow = disk && disk->is_slow();
-  Finding finding{iowait >= 0.1 || is_slow ? Verdict::found : Verdict::clear,
+  const bool has_slow_disk = disk && is_slow(*disk);
+  Finding finding{iowait >= 0.1 || has_slow_disk ? Verdict::found : Verdict::clear,
                   fmt::format("{} had {} iowait{}", cpu_label(cpu), percent_text(iowait),
                               scene.cpus.size() > 1 ? ", the most," : ""),
-                  "",
-                  {{"cpu", cpu_value(cpu)}, {"iowait", iowait * 100}}};
+                  {},
+                  IoEvidence{cpu, iowait, disk}};
   if (disk) {
-    finding.summary += fmt::format(
-        " while {} took {:.2f} ms a request{} at {:.0f} a second.", disk->name, disk->milliseconds,
+    finding.summary.text += fmt::format(
+        " while {} took {:.2f} ms a request{} at {:.0f} a second", disk->name, disk->milliseconds,
         disk->usual_milliseconds ? fmt::format(" (usually {:.2f})", *disk->usual_milliseconds) : "",
         disk->requests);
-    finding.evidence.insert(finding.evidence.end(),
-                            {{"disk", disk->name},
-                             {"request_ms", disk->milliseconds},
-                             {"usual_request_ms", known_or_not(disk->usual_milliseconds)},
-                             {"requests", disk->requests},
-                             {"util", disk->busy * 100}});
+  } else if (counters.grid().has(Metric::disk_reads, ComparedCounters::kDuring)) {
+    finding.summary.text += " and no disk finished a request";
   } else {
-    finding.summary += counters.grid().has(Metric::disk_reads, ComparedCounters::kDuring)
-                           ? " and no disk finished a request."
-                           : " and " + scene.why_unknown("request latency is", "disks");
+    end_with(finding.summary, " and ", scene.why_unknown("request latency is", "disks"));
   }
   if (finding.verdict == Verdict::found)
-    finding.next = is_slow || !disk ? "`corescope record --block` times each request."
-                                    : "The disk answers as usual: iowait is only idle time while a task "
-                                      "waits, so look at who makes so many requests.";
+    finding.next.advice = has_slow_disk || !disk
+                              ? Note{"Time each request", Remedy::trace_disks}
+                              : Note{
+                                    "The disk answers as usual: iowait is only idle time while a task "
+                                    "waits, so look at who makes so many requests"};
   return finding;
 }
 
 Finding check_sync_writes(const Scene& scene) {
-  if (const std::string why = scene.why_unsampled(); !why.empty()) return {Verdict::unknown, why};
+  if (const Note why = scene.why_unsampled(); !why.empty()) return {Verdict::unknown, why};
   std::map<Pid, Writer> writers;
   TickCounts all;
   for (const auto& [cpu, core] : scene.cores) {
@@ -166,7 +156,7 @@ Finding check_sync_writes(const Scene& scene) {
   }
   std::erase_if(writers, [](const auto& entry) { return !entry.second.stands_out(); });
   if (writers.empty())
-    return {Verdict::clear, fmt::format("Of {}, {} were in fsync and {} in writes to files.",
+    return {Verdict::clear, fmt::format("Of {}, {} were in fsync and {} in writes to files",
                                         counted(all.matching, "busy sample"), all.in(CodePath::syncing),
                                         all.in(CodePath::writing))};
   const Writer& worst =
@@ -174,7 +164,7 @@ Finding check_sync_writes(const Scene& scene) {
   Query writing = scene.query;
   writing.pids = {worst.thread.pid};
   writing.match = fmt::format("{}|{}", pattern_of(CodePath::syncing), pattern_of(CodePath::writing));
-  const std::string caller = calling_function(build_profile(scene.recording, writing, scene.stop).tree);
+  const std::string caller = calling_function(build_profile(scene.inquiry, writing).tree);
   const double syncing =
       part_of(worst.ticks.in(CodePath::syncing), static_cast<double>(worst.ticks.matching));
   const double written =
@@ -185,21 +175,17 @@ Finding check_sync_writes(const Scene& scene) {
       fmt::format("{} spent {} of its CPU time in fsync and {} in writes{}",
                   task_text(worst.thread.process, worst.thread.pid), percent_text(syncing),
                   percent_text(written), caller.empty() ? "" : ", called from " + shortened(caller, 120)),
-      "Buffer these writes, or log less; " + scene.command("flame", writing) + " shows every caller.",
-      {{"process", worst.thread.process},
-       {"pid", int64_t{worst.thread.pid}},
-       {"fsync_percent", syncing * 100},
-       {"write_percent", written * 100},
-       {"caller", name_value(caller)}}};
+      {"Buffer these writes, or log less",
+       FurtherLook{FurtherLook::View::stacks, writing, "shows every caller"}},
+      WriterEvidence{worst.thread, syncing, written, caller}};
   add_files(scene, worst.thread.pid, finding);
   Nanos blocked{};
-  for (const auto& [owner, tally] : tally_traces(scene.recording, scene.query))
+  for (const auto& [owner, tally] : tally_traces(scene.inquiry, scene.query))
     blocked += owner.kind == TraceKind::blocked && owner.number == worst.thread.tid ? tally.total : 0ns;
   if (blocked > 0ns) {
-    finding.summary += ", and was blocked for " + format_duration(blocked);
-    finding.evidence.emplace_back("blocked_ms", to_seconds(blocked) * 1000);
+    finding.summary.text += ", and was blocked for " + format_duration(blocked);
+    std::get<WriterEvidence>(finding.evidence).blocked = blocked;
   }
-  finding.summary += ".";
   return finding;
 }
 

@@ -68,13 +68,6 @@ bool concerns_selection(const Scene& scene, const std::string& cgroup) {
   return !knows_cgroups;
 }
 
-struct MemcgWalk {
-  CpuId cpu{};
-  NamedThread thread;
-  double share = 0;
-  bool is_in_focus = false;
-};
-
 std::optional<MemcgWalk> longest_walk(const Scene& scene) {
   std::optional<MemcgWalk> longest;
   for (const auto& [cpu, core] : scene.cores) {
@@ -85,7 +78,7 @@ std::optional<MemcgWalk> longest_walk(const Scene& scene) {
       const auto walker = std::ranges::max_element(core.threads, {}, [when](const auto& entry) {
         return (entry.second.*when).in(CodePath::walking_memcgs);
       });
-      longest = {cpu, walker->first, share, when == &SurveyCounts::focus};
+      longest = {cpu, walker->first, share};
     }
   }
   return longest;
@@ -94,11 +87,11 @@ std::optional<MemcgWalk> longest_walk(const Scene& scene) {
 }  // namespace
 
 Finding check_numa(const Scene& scene) {
-  const std::map<CpuId, int> nodes = nodes_of(scene.recording.latest_header());
+  const std::map<CpuId, int> nodes = nodes_of(scene.inquiry.recording.latest_header());
   if (nodes.empty()) return {Verdict::unknown, scene.why_unknown("The NUMA nodes are", "numa")};
   if (std::ranges::all_of(nodes, [&](const auto& entry) { return entry.second == nodes.begin()->second; }))
-    return {Verdict::clear, "The host has one NUMA node.", "", {{"nodes", int64_t{1}}}};
-  if (const std::string why = scene.why_unsampled(); !why.empty()) return {Verdict::unknown, why};
+    return {Verdict::clear, "The host has one NUMA node", {}, SingleNode{}};
+  if (const Note why = scene.why_unsampled(); !why.empty()) return {Verdict::unknown, why};
   std::vector<Placement> placements = placements_in(scene, nodes);
   if (placements.empty())
     return {Verdict::unknown, scene.why_unknown("Where busy processes have their memory is", "processes")};
@@ -110,31 +103,26 @@ Finding check_numa(const Scene& scene) {
                 [](const Placement& one) { return one.far < 0.7 || one.kibibytes < kLeastKibibytes; });
   if (placements.empty() && has_unplaced)
     return {Verdict::unknown,
-            "Where large processes have their memory was not read, since that stalls them; "
-            "`corescope record --also-read numa_maps` reads it."};
+            {"Where large processes have their memory was not read, since that stalls them",
+             Remedy::record_numa_maps}};
   if (placements.empty())
-    return {Verdict::clear, fmt::format("Of {}, none with 16 MB or more ran away from 70% of its memory.",
+    return {Verdict::clear, fmt::format("Of {}, none with 16 MB or more ran away from 70% of its memory",
                                         counted(looked_at, "busy thread"))};
   const Placement& worst = *std::ranges::max_element(placements, {}, &Placement::ticks);
   const int node = std::ranges::max_element(worst.ticks_by_node, {}, [](const auto& entry) {
                      return entry.second;
                    })->first;
   return {Verdict::found,
-          fmt::format("{} ran on node {} with {} of its process's {} on other nodes{}.",
+          fmt::format("{} ran on node {} with {} of its process's {} on other nodes{}",
                       task_text(worst.thread.comm, worst.thread.tid), node, percent_text(worst.far),
                       format_size(static_cast<uint64_t>(worst.kibibytes * 1024)),
                       placements.size() > 1 ? fmt::format(", and {} ran as far from theirs",
                                                           counted(placements.size() - 1, "more thread"))
                                             : ""),
-          "Bind its threads and memory to one node; " +
-              scene.command("stat", {scene.query.span, scene.query.event}, "--show processes") +
-              " has each node's part.",
-          {{"comm", worst.thread.comm},
-           {"tid", int64_t{worst.thread.tid}},
-           {"node", int64_t{node}},
-           {"remote_percent", worst.far * 100},
-           {"memory_bytes", worst.kibibytes * 1024},
-           {"threads", static_cast<int64_t>(placements.size())}}};
+          {"Bind its threads and memory to one node",
+           FurtherLook{
+               FurtherLook::View::processes, {scene.query.span, scene.query.event}, "has each node's part"}},
+          NumaEvidence{worst.thread, node, worst.far, worst.kibibytes * 1024, placements.size()}};
 }
 
 Finding check_throttling(const Scene& scene) {
@@ -156,8 +144,8 @@ Finding check_throttling(const Scene& scene) {
   }
   if (seconds == 0)
     return {Verdict::clear, elsewhere == 0
-                                ? "No cgroup was throttled for 0.5% of the time."
-                                : fmt::format("No cgroup that ran here was throttled, but {} elsewhere.",
+                                ? "No cgroup was throttled for 0.5% of the time"
+                                : fmt::format("No cgroup that ran here was throttled, but {} elsewhere",
                                               counted(elsewhere, "cgroup"))};
   const auto quota = counters.level({Metric::cgroup_quota, kUnknownCpu, cgroup});
   const auto period = counters.level({Metric::cgroup_period, kUnknownCpu, cgroup});
@@ -169,20 +157,16 @@ Finding check_throttling(const Scene& scene) {
   Query of_cgroup{scene.query.span, scene.query.event};
   of_cgroup.cgroups = {cgroup};
   return {Verdict::found,
-          fmt::format("{} was throttled for {} within {}{}{}.", cgroup_label(cgroup),
+          fmt::format("{} was throttled for {} within {}{}{}", cgroup_label(cgroup),
                       format_duration(scaled(1s, seconds)), format_duration(scaled(1s, counters.seconds())),
                       throttles ? ", in " + counted(static_cast<uint64_t>(*throttles), "period") : "",
                       has_quota ? fmt::format(", under a quota of {} every {} ({:.2g} CPUs)",
                                               format_duration(scaled(1us, *quota)),
                                               format_duration(scaled(1us, *period)), *quota / *period)
                                 : ""),
-          "Raise its quota, or run fewer threads at once; " + scene.command("flame", of_cgroup) +
-              " shows what used it up.",
-          {{"cgroup", printable(cgroup)},
-           {"throttled_ms", seconds * 1000},
-           {"throttles", known_or_not(throttles)},
-           {"quota_us", known_or_not(quota)},
-           {"period_us", known_or_not(period)}}};
+          {"Raise its quota, or run fewer threads at once",
+           FurtherLook{FurtherLook::View::stacks, of_cgroup, "shows what used it up"}},
+          ThrottlingEvidence{printable(cgroup), seconds, throttles, quota, period}};
 }
 
 Finding check_dying_cgroups(const Scene& scene) {
@@ -194,35 +178,33 @@ Finding check_dying_cgroups(const Scene& scene) {
                                format_count(std::llround(*live)))
                  : "";
   const bool are_many = is_counted && *dying >= std::max(200.0, *live);
-  Finding finding{Verdict::clear, "", "", {{"dying", known_or_not(dying)}, {"live", known_or_not(live)}}};
-  const std::string unsampled = scene.why_unsampled();
+  const Note unsampled = scene.why_unsampled();
   const auto walk = unsampled.empty() ? longest_walk(scene) : std::nullopt;
+  Finding finding{Verdict::clear, {}, {}, MemcgEvidence{dying, live, walk}};
   if (!walk) {
     if (!unsampled.empty() && (are_many || !is_counted))
-      return {Verdict::unknown, unsampled, "", finding.evidence};
+      return {Verdict::unknown, unsampled, {}, finding.evidence};
     if (!is_counted)
       return {Verdict::unknown,
-              "No core walked memory cgroups, and " + scene.why_unknown("their number is", "memcg")};
-    finding.summary = fmt::format("Of memory cgroups there are {}{}.", counts,
+              scene.why_unknown("No core walked memory cgroups, and their number is", "memcg")};
+    finding.summary = fmt::format("Of memory cgroups there are {}{}", counts,
                                   unsampled.empty() ? ", and no core walked them" : "");
-    if (are_many) finding.next = "So many make reading memory.stat slow; find what keeps creating them.";
+    if (are_many)
+      finding.next.advice = "So many make reading memory.stat slow; find what keeps creating them";
     return finding;
   }
   finding.summary =
       fmt::format("{} kept {} {} busy walking memory cgroups", task_text(walk->thread.comm, walk->thread.tid),
                   cpu_label(walk->cpu), percent_text(walk->share));
-  finding.summary += is_counted ? fmt::format(", of which there are {}.", counts)
-                                : ", and " + scene.why_unknown("their number is", "memcg");
-  finding.evidence.insert(finding.evidence.end(), {{"cpu", cpu_value(walk->cpu)},
-                                                   {"comm", walk->thread.comm},
-                                                   {"tid", int64_t{walk->thread.tid}},
-                                                   {"percent", walk->share * 100}});
+  end_with(
+      finding.summary, ", ",
+      is_counted ? Note("of which there are " + counts) : scene.why_unknown("and their number is", "memcg"));
   if (is_counted && !are_many) return finding;
   finding.verdict = Verdict::found;
-  finding.next = is_counted
-                     ? "Find what keeps creating cgroups, such as a unit in a crash loop; page cache keeps "
-                       "the dead ones alive."
-                     : "Compare the memory line of /proc/cgroups with the folders under /sys/fs/cgroup.";
+  finding.next.advice =
+      is_counted ? "Find what keeps creating cgroups, such as a unit in a crash loop; page cache keeps "
+                   "the dead ones alive"
+                 : "Compare the memory line of /proc/cgroups with the folders under /sys/fs/cgroup";
   return finding;
 }
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "analysis/counters/subjects.h"
-#include "analysis/query/selection.h"
 #include "analysis/views/baseline.h"
 #include "analysis/views/difference.h"
 #include "analysis/views/layers.h"
@@ -15,12 +14,11 @@
 namespace corescope {
 namespace {
 
-std::map<CpuId, double> busy_shares(const Recording& recording, const Query& query,
-                                    const std::stop_token& stop) {
+std::map<CpuId, double> busy_shares(const Inquiry& inquiry, const Query& query) {
   const Query machine{query.span, query.event};
-  const Nanos step = std::max<Nanos>(1s, step_for(recording, machine, query.span, 10));
+  const Nanos step = std::max<Nanos>(1s, step_for(inquiry.recording, machine, query.span, 10));
   const HeatGrid grid =
-      build_layer_grid(recording, machine, HeatLayer::samples, query.span, step, HeatRows::each_cpu, stop);
+      build_layer_grid(inquiry, machine, HeatLayer::samples, query.span, step, HeatRows::each_cpu);
   std::map<CpuId, double> shares;
   for (size_t row = 0; row < grid.cpus.size(); ++row) {
     if (const auto share = mean_share(grid, row, query.span)) shares[grid.cpus[row]] = *share;
@@ -30,17 +28,17 @@ std::map<CpuId, double> busy_shares(const Recording& recording, const Query& que
 
 }  // namespace
 
-ComparedCounters::ComparedCounters(const Recording& recording, WallInterval during, WallInterval unusual,
-                                   MetricSet metrics, const std::stop_token& stop) {
+ComparedCounters::ComparedCounters(const Inquiry& inquiry, WallInterval during, WallInterval unusual,
+                                   MetricSet metrics) {
   const auto whole_seconds = [](WallInterval span) {
     return WallInterval{floor_to(span.start, 1s), ceil_to(span.end, 1s)};
   };
   unusual = whole_seconds(unusual.joined_with(during));
-  grid_ = read_counter_grid(recording,
+  grid_ = read_counter_grid(inquiry,
                             {{unusual.start - kUsualReach, unusual.start},
-                             whole_seconds(during).clipped_to(recording.span()),
+                             whole_seconds(during).clipped_to(inquiry.recording.span()),
                              {unusual.end, unusual.end + kUsualReach}},
-                            metrics, {}, stop);
+                            metrics);
 }
 
 std::optional<double> ComparedCounters::usual_of(
@@ -72,15 +70,14 @@ std::string ComparedCounters::text(const Series& series) const {
   return {};
 }
 
-Scene::Scene(const Recording& recording, Query selection, const std::stop_token& stop)
-    : recording(recording),
-      stop(stop),
+Scene::Scene(const Inquiry& inquiry, Query selection)
+    : inquiry(inquiry),
       query(std::move(selection)),
-      cpus(query.cpus.empty() ? recording.cpus() : query.cpus),
-      spikes(find_spikes(recording, query, kUsualReach / 2, stop).spikes),
+      cpus(query.cpus.empty() ? inquiry.recording.cpus() : query.cpus),
+      spikes(find_spikes(inquiry, query, kUsualReach / 2).spikes),
       focus(query),
       unusual(query.span) {
-  event = recording.event_named(query.event);
+  event = inquiry.recording.event_named(query.event);
   // One that only brushes the selection is not what was asked about.
   const auto first = std::ranges::find_if(spikes, [this](const Spike& one) {
     return one.pattern != SpikePattern::stall &&
@@ -91,7 +88,7 @@ Scene::Scene(const Recording& recording, Query selection, const std::stop_token&
     focus.span = first->span.clipped_to(query.span);
     unusual = first->span;
   }
-  busy = busy_shares(recording, focus, stop);
+  busy = busy_shares(inquiry, focus);
   if (spike && query.has_cpu(first->cpu)) {
     focus.cpus = {first->cpu};
   } else {
@@ -99,57 +96,48 @@ Scene::Scene(const Recording& recording, Query selection, const std::stop_token&
     focus.cpus = {cpus.empty() ? kUnknownCpu : std::ranges::max(cpus, {}, load)};
   }
   cores =
-      survey_cores(recording, query, {query.span, focus.span, around(recording, query.span), unusual}, stop);
+      survey_cores(inquiry, query, {query.span, focus.span, around(inquiry.recording, query.span), unusual});
   in_focus = {
-      recording, focus.span, unusual,
+      inquiry, focus.span, unusual,
       kCpuTimeMetrics | kFrequencyMetrics |
-          metric_set({Metric::interrupts, Metric::softirqs, Metric::irq_affinity, Metric::event_count}),
-      stop};
-  in_selection = {recording, query.span, query.span,
-                  kCpuTimeMetrics | metric_range(Metric::numa_hit, Metric::file_bytes) |
-                      metric_range(Metric::cgroup_quota, Metric::process_memory) |
-                      metric_range(Metric::cgroup_cpuset, Metric::thread_policy) |
-                      metric_set({Metric::queue_wait}),
-                  stop};
+          metric_set({Metric::interrupts, Metric::softirqs, Metric::irq_affinity, Metric::event_count})};
+  in_selection = {
+      inquiry, query.span, query.span,
+      metrics_of({MetricFamily::cpu_time, MetricFamily::numa, MetricFamily::disk, MetricFamily::cgroup,
+                  MetricFamily::memcg, MetricFamily::process, MetricFamily::thread}) |
+          metric_set({Metric::queue_wait})};
 }
 
 double Scene::due_ticks(CpuId cpu, TickCounts SurveyCounts::* when) const {
   const auto core = cores.find(cpu);
   const double taken = core == cores.end() ? 0 : static_cast<double>((core->second.sum.*when).all);
   if (event.period == 0ns) return taken;
-  ComparedSide side{recording, {when == &SurveyCounts::focus ? focus.span : query.span, query.event, {cpu}}};
+  ComparedSide side{inquiry, {when == &SurveyCounts::focus ? focus.span : query.span, query.event, {cpu}}};
   if (when == &SurveyCounts::usual) {
-    side.query.span = around(recording, query.span);
+    side.query.span = around(inquiry.recording, query.span);
     side.except = unusual;
   }
   return std::max(taken, ratio(sampled_time(side), event.period));
 }
 
-std::string Scene::why_unsampled() const {
+Note Scene::why_unsampled() const {
   constexpr uint64_t kFewestTicks = 5;
-  if (query.event.empty()) return "There are only counters here, and `corescope record` also takes stacks.";
+  if (query.event.empty()) return {"There are only counters here", Remedy::record_stacks};
   TickCounts sum;
   for (const auto& [cpu, core] : cores) sum += core.sum.selected;
-  if ((query.filters_threads() || query.filters_stacks() || query.kinds != kBusyKinds) && sum.matching == 0)
-    return "No sample matches the selection.";
+  if (query.filters_samples() && sum.matching == 0) return "No sample matches the selection";
   const double ticks = event.samples_idle ? static_cast<double>(sum.all) /
                                                 static_cast<double>(std::max<size_t>(1, cores.size()))
                                           : due_ticks(cpu(), &SurveyCounts::selected);
   if (ticks >= kFewestTicks) return {};
-  return fmt::format(
-      "The selection has only {} for a CPU, so choose a longer time or record with a higher -F.",
-      counted(static_cast<uint64_t>(ticks), "sample"));
+  return {fmt::format("The selection has only {} for a CPU", counted(static_cast<uint64_t>(ticks), "sample")),
+          Remedy::select_more_samples};
 }
 
-std::string Scene::why_unknown(std::string_view what, const std::string& source) const {
-  return fmt::format("{} unknown: {}.", what, printable(why_unrecorded(recording, query.span, source)));
-}
-
-std::string Scene::command(std::string_view name, const Query& selection, std::string_view more) const {
-  Query shown = selection;
-  if (shown.cpus == std::vector{kUnknownCpu}) shown.cpus.clear();
-  return printable(fmt::format("`corescope {}{}{}{}`", name, selection_arguments(shown, recording),
-                               more.empty() ? "" : " ", more));
+Note Scene::why_unknown(std::string_view what, const std::string& source) const {
+  Note why = why_unrecorded(inquiry, query.span, source).after(fmt::format("{} unknown", what));
+  why.text = printable(why.text);
+  return why;
 }
 
 }  // namespace corescope

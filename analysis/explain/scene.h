@@ -12,8 +12,7 @@ class ComparedCounters {
   static constexpr size_t kDuring = 1;
 
   ComparedCounters() = default;
-  ComparedCounters(const Recording& recording, WallInterval during, WallInterval unusual, MetricSet metrics,
-                   const std::stop_token& stop);
+  ComparedCounters(const Inquiry& inquiry, WallInterval during, WallInterval unusual, MetricSet metrics);
 
   const CounterGrid& grid() const { return grid_; }
   double seconds() const { return to_seconds(grid_.columns[kDuring].length()); }
@@ -31,20 +30,17 @@ class ComparedCounters {
 
 /// All that the checks read, read once.
 struct Scene {
-  Scene(const Recording& recording, Query selection, const std::stop_token& stop);
+  Scene(const Inquiry& inquiry, Query selection);
 
   /// The ticks that a CPU was due in the selection, or in the focus.
   double due_ticks(CpuId cpu, TickCounts SurveyCounts::* when) const;
-  /// A sentence on why the selection's samples can tell nothing; empty if they can.
-  std::string why_unsampled() const;
-  /// "The clock is unknown: that takes ...".
-  std::string why_unknown(std::string_view what, const std::string& source) const;
-  /// "`corescope flame REC --cpu 3 ...`".
-  std::string command(std::string_view name, const Query& selection, std::string_view more = "") const;
+  /// Why the selection's samples can tell nothing; empty if they can.
+  Note why_unsampled() const;
+  /// `what` is such as "The clock is".
+  Note why_unknown(std::string_view what, const std::string& source) const;
   CpuId cpu() const { return focus.cpus.front(); }
 
-  const Recording& recording;
-  std::stop_token stop;
+  const Inquiry& inquiry;
   Query query;
   std::vector<CpuId> cpus;  ///< The query's, listed.
   std::vector<Spike> spikes;

@@ -51,27 +51,19 @@ std::vector<StolenSeconds> stolen_seconds(const Scene& scene, const CounterGrid&
     }
   }
   if (!scene.event.samples_idle) return rows;
-  const HeatGrid missed =
-      build_heat_grid(scene.recording, {window, scene.query.event, scene.query.cpus}, window, 1s,
-                      HeatRows::each_cpu, scene.stop, HeatCount::missed_ticks);
+  const HeatGrid missed = build_heat_grid(scene.inquiry, {window, scene.query.event, scene.query.cpus},
+                                          window, 1s, HeatRows::each_cpu, HeatCount::missed_ticks);
   for (size_t place = 0; place < missed.cpus.size(); ++place) {
     StolenSeconds& row = rows.emplace_back(StolenSeconds{missed.cpus[place], {}, true});
     for (const HeatCell& cell : missed.row(place))
       row.shares.push_back(cell.state == CellState::measured ? std::optional<double>(cell.share)
                                                              : std::nullopt);
     // A recording begins and ends inside a second, and not with the first and last tick.
-    if (window.start <= scene.recording.span().start) row.shares.front().reset();
-    if (window.end >= scene.recording.span().end) row.shares.back().reset();
+    if (window.start <= scene.inquiry.recording.span().start) row.shares.front().reset();
+    if (window.end >= scene.inquiry.recording.span().end) row.shares.back().reset();
   }
   return rows;
 }
-
-/// In how many seconds a series left its level, with steal and without.
-struct SeriesDips {
-  std::string name;
-  std::string_view way;
-  std::array<int64_t, 2> seconds{}, dips{};
-};
 
 std::optional<SeriesDips> dips_of(const CounterGrid& counters, const CounterRow& series,
                                   const StolenSeconds& row) {
@@ -86,7 +78,7 @@ std::optional<SeriesDips> dips_of(const CounterGrid& counters, const CounterRow&
   // Throughput falls, and latency rises. By the mean, since a second with little steal may go either way.
   const double mean = std::reduce(values[1].begin(), values[1].end()) / static_cast<double>(values[1].size());
   const double sign = mean > level * 1.05 ? 1 : -1;
-  SeriesDips dips{printable(series.series.subject), sign > 0 ? "rose" : "fell"};
+  SeriesDips dips{printable(series.series.subject), sign > 0};
   for (size_t side = 0; side < 2; ++side) {
     dips.seconds[side] = std::ssize(values[side]);
     dips.dips[side] = std::ranges::count_if(
@@ -100,31 +92,28 @@ void add_series(const CounterGrid& counters, const StolenSeconds& row, Finding& 
   for (const CounterRow& series : counters.rows_of(Metric::user_series)) {
     if (auto dips = dips_of(counters, series, row)) all.push_back(std::move(*dips));
   }
-  finding.next = "This is evidence and no verdict: ";
   if (all.empty()) {
-    finding.next += "lay your throughput beside it with `corescope import --series FILE.csv`.";
+    finding.next.advice = {"This is evidence and no verdict: lay your throughput beside it",
+                           Remedy::import_series};
     return;
   }
   const SeriesDips& closest =
       *std::ranges::max_element(all, {}, [](const SeriesDips& one) { return one.dips[1]; });
-  finding.summary += fmt::format("; {} {} by over 5% in {} of {} with steal, and in {} of {} without",
-                                 closest.name, closest.way, closest.dips[1],
-                                 counted(closest.seconds[1], "second"), closest.dips[0], closest.seconds[0]);
-  finding.next += "repeat the run at other hours and on another host.";
-  finding.evidence.insert(finding.evidence.end(), {{"series", closest.name},
-                                                   {"dips_with_steal", closest.dips[1]},
-                                                   {"seconds_with_steal", closest.seconds[1]},
-                                                   {"dips_without_steal", closest.dips[0]},
-                                                   {"seconds_without_steal", closest.seconds[0]}});
+  finding.summary.text +=
+      fmt::format("; {} {} by over 5% in {} of {} with steal, and in {} of {} without", closest.name,
+                  closest.rose ? "rose" : "fell", closest.dips[1], counted(closest.seconds[1], "second"),
+                  closest.dips[0], closest.seconds[0]);
+  finding.next.advice = "This is evidence and no verdict: repeat the run at other hours and on another host";
+  std::get<StealEvidence>(finding.evidence).series = closest;
 }
 
 }  // namespace
 
 Finding check_steal(const Scene& scene) {
-  const WallInterval window = around(scene.recording, scene.query.span);
+  const WallInterval window = around(scene.inquiry.recording, scene.query.span);
   const CounterGrid counters =
-      read_counter_grid(scene.recording, even_columns(window, 1s),
-                        kCpuTimeMetrics | metric_set({Metric::user_series}), scene.query.cpus, scene.stop);
+      read_counter_grid(scene.inquiry, even_columns(window, 1s),
+                        kCpuTimeMetrics | metric_set({Metric::user_series}), scene.query.cpus);
   const std::vector<StolenSeconds> rows = stolen_seconds(scene, counters, window);
   const auto tally_of = [&](const StolenSeconds& row) {
     return tally_steal(row, counters.columns, scene.query.span);
@@ -136,21 +125,17 @@ Finding check_steal(const Scene& scene) {
   });
   const StealTally tally = worst == rows.end() ? StealTally{} : tally_of(*worst);
   if (tally.known == 0) return {Verdict::unknown, scene.why_unknown("Steal is", "cpu")};
-  const bool is_bare = scene.recording.latest_header().fact("hypervisor") == "none";
+  const bool is_bare = scene.inquiry.recording.latest_header().fact("hypervisor") == "none";
   Finding finding{Verdict::clear,
-                  "",
-                  "",
-                  {{"cpu", cpu_value(worst->cpu)},
-                   {"highest_percent", tally.highest * 100},
-                   {"mean_percent", 100 * tally.sum / static_cast<double>(tally.known)},
-                   {"stolen_seconds", static_cast<int64_t>(tally.stolen)},
-                   {"seconds", static_cast<int64_t>(tally.known)},
-                   {"source", worst->is_from_ticks ? "ticks" : "counters"}}};
+                  {},
+                  {},
+                  StealEvidence{worst->cpu, tally.highest, tally.sum / static_cast<double>(tally.known),
+                                tally.stolen, tally.known, worst->is_from_ticks}};
   if (is_bare && (worst->is_from_ticks || tally.stolen == 0)) {
-    finding.summary = "The host is no virtual machine.";
+    finding.summary = "The host is no virtual machine";
   } else if (tally.stolen == 0) {
     finding.summary =
-        fmt::format("{} at most {} in a second, which does not prove that a CPU is dedicated.",
+        fmt::format("{} at most {} in a second, which does not prove that a CPU is dedicated",
                     worst->is_from_ticks ? "Missed ticks were" : "Steal was", percent_text(tally.highest));
   } else {
     finding.verdict = Verdict::found;
@@ -159,7 +144,6 @@ Finding check_steal(const Scene& scene) {
         worst->is_from_ticks ? "missed ticks (it was stolen, or had interrupts off)" : "had steal",
         tally.stolen, counted(tally.known, "second"), percent_text(tally.highest));
     add_series(counters, *worst, finding);
-    finding.summary += ".";
   }
   return finding;
 }

@@ -75,13 +75,13 @@ class Reservations {
     }
     if (lists_cpu(isolated_, cpu)) return Reservation{cpu, thread, "", "which is isolated for " + owner};
     const auto affinity = affinities_.find(thread.tid);
-    const size_t few = std::clamp<size_t>(scene_.recording.cpus().size() / 8, 1, 4);
+    const size_t few = std::clamp<size_t>(scene_.inquiry.recording.cpus().size() / 8, 1, 4);
     if (affinity == affinities_.end() || !lists_cpu(affinity->second, cpu, few)) return std::nullopt;
     return Reservation{cpu, thread, "", fmt::format("to which {} is pinned", owner)};
   }
 
   const Scene& scene_;
-  std::string isolated_ = scene_.recording.latest_header().fact("isolated");
+  std::string isolated_ = scene_.inquiry.recording.latest_header().fact("isolated");
   std::map<Pid, std::string> affinities_;
   std::vector<std::pair<std::string, std::string>> cpusets_;
 };
@@ -127,33 +127,27 @@ Finding theft_finding(const Scene& scene, const Theft& theft,
       fmt::format("{}{} ran for {} on {}, {}", task_text(theft.thief.comm, theft.thief.tid),
                   policy.empty() || policy == "other nice 0" ? "" : ", with the policy " + policy + ",",
                   format_duration(scaled(1s, theft.seconds)), cpu_label(core.cpu), core.words),
-      fmt::format("Keep {} off that core; {} shows each turn.", theft.thief.comm,
-                  scene.command("replay", on_core)),
-      {{"cpu", cpu_value(core.cpu)},
-       {"intruder", theft.thief.comm},
-       {"intruder_tid", int64_t{theft.thief.tid}},
-       {"intruder_ms", theft.seconds * 1000},
-       {"intruder_policy", name_value(policy)},
-       {"owner", core.owner.comm},
-       {"owner_tid", int64_t{core.owner.tid}}}};
+      {fmt::format("Keep {} off that core", theft.thief.comm),
+       FurtherLook{FurtherLook::View::replay, on_core, "shows each turn"}}};
+  auto& evidence = finding.evidence.emplace<TheftEvidence>(
+      TheftEvidence{core.cpu, theft.thief, core.owner, theft.seconds, policy});
   const auto waits = std::ranges::find_if(traces, [&](const auto& entry) {
     return entry.first.kind == TraceKind::wait && entry.first.cpu == core.cpu &&
            entry.first.number == core.owner.tid && printable(entry.first.name) == core.owner.comm;
   });
   if (waits != traces.end()) {
-    finding.summary +=
-        fmt::format("; {} waited {}, at most {} at a time.", core.owner.comm,
+    finding.summary.text +=
+        fmt::format("; {} waited {}, at most {} at a time", core.owner.comm,
                     format_duration(waits->second.total), format_duration(waits->second.longest));
-    finding.evidence.insert(finding.evidence.end(),
-                            {{"wait_ms", to_seconds(waits->second.total) * 1000},
-                             {"longest_wait_ms", to_seconds(waits->second.longest) * 1000}});
+    evidence.wait = waits->second.total;
+    evidence.longest_wait = waits->second.longest;
   } else if (const auto wait = scene.in_selection.during({Metric::queue_wait, core.cpu}); wait > 0.0) {
     const Nanos waited = scaled(100us, *wait * scene.in_selection.seconds());
-    finding.summary += fmt::format("; tasks waited {} in its queue.", format_duration(waited));
-    finding.evidence.emplace_back("queue_wait_ms", to_seconds(waited) * 1000);
+    finding.summary.text += fmt::format("; tasks waited {} in its queue", format_duration(waited));
+    evidence.queue_wait = waited;
   } else {
-    finding.summary +=
-        fmt::format("; `corescope record --sched {}` would say who waited how long.", index_of(core.cpu));
+    end_with(finding.summary, "; ",
+             {"who waited how long is unknown", Remedy::trace_scheduler, format_cpu_list({&core.cpu, 1})});
   }
   return finding;
 }
@@ -161,13 +155,13 @@ Finding theft_finding(const Scene& scene, const Theft& theft,
 }  // namespace
 
 Finding check_stolen_core(const Scene& scene) {
-  if (const std::string why = scene.why_unsampled(); !why.empty()) return {Verdict::unknown, why};
+  if (const Note why = scene.why_unsampled(); !why.empty()) return {Verdict::unknown, why};
   const Reservations reservations(scene);
   const bool was_busy = std::ranges::any_of(scene.cores, [&](const auto& entry) {
     return part_of(entry.second.sum.selected.busy, scene.due_ticks(entry.first, &SurveyCounts::selected)) >=
            0.2;
   });
-  if (!was_busy) return {Verdict::clear, "No selected core was even 20% busy, so none was fought over."};
+  if (!was_busy) return {Verdict::clear, "No selected core was even 20% busy, so none was fought over"};
   if (!reservations.are_known())
     return {Verdict::unknown, scene.why_unknown("Which threads are pinned is", "processes")};
   std::vector<Reservation> reserved;
@@ -180,8 +174,8 @@ Finding check_stolen_core(const Scene& scene) {
   }
   if (reserved.empty())
     return {Verdict::clear,
-            "No busy thread has a selected core to itself by pinning, isolation or an exclusive cpuset."};
-  const std::map<TraceOwner, TraceTally> traces = tally_traces(scene.recording, traced);
+            "No busy thread has a selected core to itself by pinning, isolation or an exclusive cpuset"};
+  const std::map<TraceOwner, TraceTally> traces = tally_traces(scene.inquiry, traced);
   Theft worst;
   for (const Reservation& reservation : reserved) {
     const auto theft = worst_theft(scene, reservation, scene.cores.at(reservation.cpu), traces);
@@ -189,10 +183,10 @@ Finding check_stolen_core(const Scene& scene) {
   }
   if (worst.seconds > 0) return theft_finding(scene, worst, traces);
   return {Verdict::clear,
-          fmt::format("No other process took 1.5% of {}{}.", describe_cpus(traced.cpus),
+          fmt::format("No other process took 1.5% of {}{}", describe_cpus(traced.cpus),
                       reserved.size() == 1 ? ", " + reserved.front().words : ", which have their owners"),
-          "",
-          {{"reserved_cpus", format_cpu_list(traced.cpus)}}};
+          {},
+          ReservedCores{traced.cpus}};
 }
 
 }  // namespace corescope

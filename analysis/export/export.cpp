@@ -4,7 +4,6 @@
 #include <absl/strings/escaping.h>
 
 #include "analysis/recording/labels.h"
-#include "analysis/views/caveats.h"
 #include "formats/text/printable.h"
 
 namespace corescope {
@@ -100,24 +99,23 @@ class ExportNamer {
 
 }  // namespace
 
-uint64_t export_samples(const Recording& recording, const Query& query, const std::string& title,
+uint64_t export_samples(const Inquiry& inquiry, const Query& query, const ExportWords& words,
                         ExporterMaker maker, OutputFile& out, const WalkProgress& progress) {
-  const Caveats caveats = caveats_in(recording, query);
-  ExportContext context{title,
-                        recording.latest_header(),
-                        recording.event_named(query.event),
+  ExportContext context{words.title,
+                        inquiry.recording.latest_header(),
+                        inquiry.recording.event_named(query.event),
                         query.span,
-                        query.cpus.empty() ? recording.cpus() : query.cpus,
-                        describe_losses(caveats.losses),
-                        describe_all_but_losses(caveats)};
+                        query.cpus.empty() ? inquiry.recording.cpus() : query.cpus,
+                        words.losses,
+                        words.degraded};
   context.event.name = printable(context.event.name);
   ExportNamer namer(context);
   const std::unique_ptr<Exporter> exporter = maker(context, out);
   uint64_t written = 0;
-  for (const Segment& segment : recording.segments()) {
+  for (const Segment& segment : inquiry.recording.segments()) {
     if (!segment.span.overlaps(query.span)) continue;
-    namer.start_segment(recording.dictionary(segment, query.span.end));
-    walk_samples(recording, segment, query, WalkedEvents::selected,
+    namer.start_segment(inquiry.dictionary(segment, query.span.end));
+    walk_samples(inquiry, segment, query, WalkedEvents::selected,
                  [&](MonoInterval block, std::span<const WalkedSample> samples) {
                    for (const auto& [cpu, event, sample] : samples) {
                      const FlameValue value{

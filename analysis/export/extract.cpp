@@ -109,7 +109,7 @@ SegmentHeader header_of_extract(const std::vector<const Segment*>& segments, con
 }
 
 /// The gaps of the selection, and as further ones the times and CPUs that no segment has.
-std::vector<Gap> gaps_of_extract(const Recording& recording, const std::vector<const Segment*>& segments,
+std::vector<Gap> gaps_of_extract(const Inquiry& inquiry, const std::vector<const Segment*>& segments,
                                  const Query& query, const SegmentHeader& header) {
   std::vector<Gap> gaps;
   const auto add = [&](CpuId cpu, GapReason reason, WallInterval span, uint64_t samples) {
@@ -117,7 +117,7 @@ std::vector<Gap> gaps_of_extract(const Recording& recording, const std::vector<c
     if (!inside.empty() && query.has_cpu(cpu))
       add_gap(gaps, {cpu, reason, header.clock.to_mono(inside), inside == span ? samples : 0});
   };
-  for (const WallGap& gap : recording.gaps(query.span)) add(gap.cpu, gap.reason, gap.span, gap.samples);
+  for (const WallGap& gap : inquiry.gaps(query.span)) add(gap.cpu, gap.reason, gap.span, gap.samples);
   WallTime reached = header.clock.wall;
   for (const Segment* segment : segments) {
     for (const CpuId cpu : header.cpus) {
@@ -130,11 +130,11 @@ std::vector<Gap> gaps_of_extract(const Recording& recording, const std::vector<c
   return gaps;
 }
 
-std::vector<Degradation> degradations_of_extract(const Recording& recording, const Query& query,
+std::vector<Degradation> degradations_of_extract(const Inquiry& inquiry, const Query& query,
                                                  const SegmentHeader& header) {
   std::vector<Degradation> list;
   const WallInterval kept{header.clock.wall, query.span.end};
-  for (const auto& [cpu, cause, span, samples] : recording.degradations(kept)) {
+  for (const auto& [cpu, cause, span, samples] : inquiry.recording.degradations(kept)) {
     const WallInterval inside = span.clipped_to(kept);
     if (query.has_cpu(cpu))
       list.push_back({cpu, cause, header.clock.to_mono(inside), inside == span ? samples : 0});
@@ -144,10 +144,10 @@ std::vector<Degradation> degradations_of_extract(const Recording& recording, con
 
 }  // namespace
 
-uint64_t extract_segment(const Recording& recording, const Query& query, WalkedEvents events, OutputFile& out,
+uint64_t extract_segment(const Inquiry& inquiry, const Query& query, WalkedEvents events, OutputFile& out,
                          const WalkProgress& progress) {
   std::vector<const Segment*> segments;
-  for (const Segment& segment : recording.segments()) {
+  for (const Segment& segment : inquiry.recording.segments()) {
     if (!segment.span.overlaps(query.span) || (segment.header().events.empty() && !segments.empty()))
       continue;
     // Counters alone give the header only for want of samples.
@@ -158,7 +158,7 @@ uint64_t extract_segment(const Recording& recording, const Query& query, WalkedE
     segments.push_back(&segment);
   }
   SegmentHeader made = header_of_extract(segments, query, events);
-  for (const Segment& segment : recording.segments()) {
+  for (const Segment& segment : inquiry.recording.segments()) {
     if (!segment.span.overlaps(query.span)) continue;
     for (const char* key : {"sched", "irq", "block", "pid_namespace"}) {
       if (segment.header().facts.contains(key)) made.facts[key] = segment.header().fact(key);
@@ -167,18 +167,18 @@ uint64_t extract_segment(const Recording& recording, const Query& query, WalkedE
   }
   SegmentEncoder encoder(std::move(made));
   const SegmentHeader& header = encoder.header();
-  SideCopier side(recording, query, header.clock);
+  SideCopier side(inquiry, query, header.clock);
   DictionaryBuilder names;
   SourceLines lines;
   MonoTime reached = header.clock.mono;
   uint64_t written = 0;
   for (const Segment* segment : segments) {
-    const DamageSink report = recording.damage_sink(*segment);
+    const DamageSink report = inquiry.damage_sink(*segment);
     NameCopier copier(segment->reader.read_dictionary(
                           segment->clock.to_mono(std::min(query.span.end, segment->span.end)), report),
                       segment->reader.read_lines(report), names, lines);
     const Nanos shift = segment->clock.offset() - header.clock.offset();
-    walk_samples(recording, *segment, query, events,
+    walk_samples(inquiry, *segment, query, events,
                  [&](MonoInterval span, std::span<const WalkedSample> samples) {
                    BlockBuilder block;
                    for (auto [cpu, event, sample] : samples) {
@@ -202,11 +202,15 @@ uint64_t extract_segment(const Recording& recording, const Query& query, WalkedE
       std::max(reached, header.clock.to_mono(header.events.empty()
                                                  ? query.span.end
                                                  : std::min(query.span.end, segments.back()->span.end)));
-  for (MonoTime until; (until = std::min(reached + 10s, end)) > reached; reached = until)
-    out.write(encoder.encode({{reached, until}, {}, {}, side.take_before(until)}, names));
+  while (reached < end) {
+    // A time with nothing in it is one block, however long.
+    const MonoTime until = std::min(end, std::max(reached + 10s, side.next_start().value_or(end)));
+    out.write(
+        encoder.encode({{std::exchange(reached, until), until}, {}, {}, side.take_before(until)}, names));
+  }
   out.write(encoder.encode({.span = {end, end},
-                            .gaps = gaps_of_extract(recording, segments, query, header),
-                            .degraded = degradations_of_extract(recording, query, header)},
+                            .gaps = gaps_of_extract(inquiry, segments, query, header),
+                            .degraded = degradations_of_extract(inquiry, query, header)},
                            names));
   out.write(encoder.seal(lines));
   return written;

@@ -4,11 +4,11 @@
 
 namespace corescope {
 
-void walk_samples(const Recording& recording, const Segment& segment, Query query, WalkedEvents events,
+void walk_samples(const Inquiry& inquiry, const Segment& segment, Query query, WalkedEvents events,
                   const std::function<void(MonoInterval block, std::span<const WalkedSample>)>& visit) {
   if (segment.header().events.empty()) return;
   if (events == WalkedEvents::all) query.event = segment.header().events.front().name;
-  const SampleFilter filter(recording, segment, query);
+  const SampleFilter filter(inquiry, segment, query);
   const auto wanted = [&](CpuId cpu, EventId event) {
     return events == WalkedEvents::all ? query.has_cpu(cpu) : filter.wants_track(cpu, event);
   };
@@ -20,12 +20,12 @@ void walk_samples(const Recording& recording, const Segment& segment, Query quer
         samples.push_back({track.cpu, track.event, sample});
     }
   };
-  segment.reader.read_samples(
-      span, wanted, take, recording.damage_sink(segment), {}, [&](MonoInterval block) {
-        std::ranges::stable_sort(samples, {}, [](const WalkedSample& walked) { return walked.sample.time; });
-        visit(block.clipped_to(span), samples);
-        samples.clear();
-      });
+  segment.reader.read_samples(span, wanted, take, inquiry.damage_sink(segment), {}, [&](MonoInterval block) {
+    inquiry.throw_if_stopped();
+    std::ranges::stable_sort(samples, {}, [](const WalkedSample& walked) { return walked.sample.time; });
+    visit(block.clipped_to(span), samples);
+    samples.clear();
+  });
 }
 
 }  // namespace corescope

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/query/query.h"
-#include "analysis/recording/recording.h"
+#include "analysis/reading/inquiry.h"
 
 namespace corescope {
 
@@ -14,7 +14,7 @@ struct WalkedSample {
 enum class WalkedEvents : uint8_t { selected, all };
 
 /// Visits a segment's matching samples block by block, each block in time order across its CPUs.
-void walk_samples(const Recording& recording, const Segment& segment, Query query, WalkedEvents events,
+void walk_samples(const Inquiry& inquiry, const Segment& segment, Query query, WalkedEvents events,
                   const std::function<void(MonoInterval block, std::span<const WalkedSample>)>& visit);
 
 }  // namespace corescope

@@ -21,12 +21,11 @@ void SideCopier::read_from(const Segment& segment, WallInterval chunk) {
     }
   };
   const auto take_interval = [&](TraceInterval& interval) {
-    if (!belongs(interval.span) || (!query_.has_cpu(interval.cpu) && interval.kind < TraceKind::request))
-      return;
+    if (!belongs(interval.span) || (!query_.has_cpu(interval.cpu) && is_of_cpu(interval.kind))) return;
     interval.span = moved(interval.span);
     ahead_.intervals.push_back(std::move(interval));
   };
-  const DamageSink report = recording_.damage_sink(segment);
+  const DamageSink report = inquiry_.damage_sink(segment);
   if (segment.header().has_counters())
     segment.reader.read_counters(segment.clock.to_mono(chunk), MetricSet().set(), take_reading, report);
   if (segment.header().has_traces())
@@ -34,18 +33,27 @@ void SideCopier::read_from(const Segment& segment, WallInterval chunk) {
 }
 
 void SideCopier::read_more() {
-  const WallInterval chunk{read_until_, std::min(read_until_ + 60s, query_.span.end)};
-  read_until_ = chunk.end;
-  for (const Segment& segment : recording_.segments()) {
+  const WallInterval chunk = chunks_[next_chunk_++];
+  for (const Segment& segment : inquiry_.recording.segments()) {
     if (segment.span.overlaps({chunk.start, chunk.end + kLatestArrival}))
-      recording_.read_segment(segment, [&] { read_from(segment, chunk); });
+      inquiry_.read_segment(segment, [&] { read_from(segment, chunk); });
   }
-  for (WallMark& mark : marks_in(recording_, chunk))
+  for (WallMark& mark : marks_in(inquiry_, chunk))
     ahead_.marks.push_back({clock_.to_mono(mark.time), mark.source, mark.level, std::move(mark.text)});
 }
 
+std::optional<MonoTime> SideCopier::next_start() {
+  while (ahead_.empty() && next_chunk_ < chunks_.size()) read_more();
+  if (ahead_.empty()) return std::nullopt;
+  MonoTime earliest = MonoTime::max();
+  for (const Reading& reading : ahead_.readings) earliest = std::min(earliest, reading.span.start);
+  for (const Mark& mark : ahead_.marks) earliest = std::min(earliest, mark.time);
+  for (const TraceInterval& interval : ahead_.intervals) earliest = std::min(earliest, interval.span.start);
+  return earliest;
+}
+
 SideRecords SideCopier::take_before(MonoTime time) {
-  while (read_until_ < std::min(clock_.to_wall(time), query_.span.end)) read_more();
+  while (next_chunk_ < chunks_.size() && chunks_[next_chunk_].start < clock_.to_wall(time)) read_more();
   const auto take = [time](auto& from, const auto& start_of) {
     const auto later = std::ranges::stable_partition(from, [&](const auto& record) {
                          return start_of(record) < time;

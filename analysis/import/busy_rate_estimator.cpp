@@ -83,7 +83,7 @@ std::map<CpuId, uint64_t> BusyRateEstimator::finish_segment(const std::string& c
   return rates;
 }
 
-void BusyRateEstimator::report(const WarningSink& warn) const {
+void BusyRateEstimator::report(const NoteSink& warn) const {
   if (!is_cycles_) return;
   if (was_counted_) {
     warn(fmt::format(

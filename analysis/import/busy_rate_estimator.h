@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "formats/error.h"
+#include "analysis/notes/note.h"
 #include "formats/model/samples.h"
 
 namespace corescope {
@@ -20,7 +20,7 @@ class BusyRateEstimator {
   /// For the segment that ends here; empty if the samples must be counted instead. `cpu_model` may be empty.
   std::map<CpuId, uint64_t> finish_segment(const std::string& cpu_model);
   /// Says what could not be known.
-  void report(const WarningSink& warn) const;
+  void report(const NoteSink& warn) const;
 
  private:
   /// Consecutive samples of one CPU.

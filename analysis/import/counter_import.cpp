@@ -79,7 +79,7 @@ class ReadingAssembler {
 /// False for a row that no CPU could have produced, which is what a counter that ran backwards gives.
 bool add_row(const SysstatRow& row, Reading& reading) {
   const double seconds = to_seconds(reading.span.length());
-  const bool is_times = row.values.front().first.metric < Metric::cpu_total;
+  const bool is_times = is_cpu_share(row.values.front().first.metric);
   double sum = 0;
   bool is_sound = true;
   for (const auto& [series, value] : row.values) {
@@ -104,7 +104,7 @@ bool add_row(const SysstatRow& row, Reading& reading) {
 }  // namespace
 
 void import_sysstat(InputStream& input, bool is_json, const std::string& source, ImportRun& run,
-                    const WarningSink& warn) {
+                    const NoteSink& warn) {
   const ImportOptions& options = run.options;
   const size_t earlier = run.segments.size();
   ReadingAssembler out(run, source);
@@ -124,8 +124,7 @@ void import_sysstat(InputStream& input, bool is_json, const std::string& source,
   };
   const auto take = [&](const SysstatRow& row) {
     if (row.values.empty()) return;
-    has_each_cpu =
-        has_each_cpu || (row.cpu != kUnknownCpu && row.values.front().first.metric < Metric::cpu_total);
+    has_each_cpu = has_each_cpu || (row.cpu != kUnknownCpu && is_cpu_share(row.values.front().first.metric));
     if (const auto held = std::exchange(all_cpus, std::nullopt); held && !has_each_cpu) store(*held);
     if (row.is_all_cpus) {
       all_cpus = row;
@@ -153,10 +152,10 @@ void import_sysstat(InputStream& input, bool is_json, const std::string& source,
   if (out.facts.contains("since_boot"))
     warn("it has averages since boot, which are shown as one second; give mpstat an interval");
   if (out.facts.contains("undated"))
-    warn("it has no date, so times are seconds since its first midnight; --start-time gives the day");
+    warn({"it has no date, so times are seconds since its first midnight", Remedy::give_day});
 }
 
-void import_series(InputStream& input, const std::string& source, ImportRun& run, const WarningSink& warn) {
+void import_series(InputStream& input, const std::string& source, ImportRun& run, const NoteSink& warn) {
   const ImportOptions& options = run.options;
   const auto after = options.start_time ? options.start_time : options.recording_start;
   const UserSeries series = read_series_csv(input.peek(kMaxSeriesBytes + 1),

@@ -59,7 +59,7 @@ class FoldedNames {
 
 }  // namespace
 
-void import_folded(InputStream& input, SegmentAssembler& out, const WarningSink& warn) {
+void import_folded(InputStream& input, SegmentAssembler& out, const NoteSink& warn) {
   out.has_times = false;
   const EventId event = out.intern_event({.name = "samples", .is_counted = true});
   FoldedNames namer;

@@ -22,9 +22,10 @@ namespace {
 File open_input(const std::string& path) {
   File file = path == "-" ? File(::dup(STDIN_FILENO)) : File::open(path, O_RDONLY);
   if (!file) {
-    throw Error("cannot open {}: {}; {}", path, errno_text(errno),
-                errno == EACCES ? "a recording is private to its owner, so use sudo or chown it"
-                                : "give what `corescope record` or `perf record` wrote");
+    if (errno == EACCES)
+      throw Error("cannot open {}: {}; a recording is private to its owner, so use sudo or chown it", path,
+                  errno_text(errno));
+    throw Refusal(Remedy::give_recording, "cannot open {}: {}", path, errno_text(errno));
   }
   if (::isatty(file.descriptor()) != 0)
     throw UsageError("{} is a terminal; pipe a recording in, or name a file",
@@ -69,7 +70,7 @@ std::vector<std::string> kallsyms_beside(const std::string& path) {
   return found;
 }
 
-std::vector<std::string> inputs_in(const std::string& folder, const WarningSink& warn) {
+std::vector<std::string> inputs_in(const std::string& folder, const NoteSink& warn) {
   if (std::vector<std::string> segments = segments_in(folder); !segments.empty()) return segments;
   std::vector<std::string> names = list_folder(folder);
   if (errno == EACCES) open_input(folder);
@@ -98,16 +99,12 @@ std::vector<std::string> inputs_in(const std::string& folder, const WarningSink&
     }
     return std::move(taken.mapped());
   }
-  throw Error(
-      "{} holds no .cseg, perf.data, `perf script` or mpstat file; give what `corescope record` or `perf "
-      "record` "
-      "wrote",
-      folder);
+  throw Refusal(Remedy::give_recording, "{} holds no .cseg, perf.data, `perf script` or mpstat file", folder);
 }
 
-void import_file(const std::string& path, ImportRun& run, const WarningSink& warn) {
+void import_file(const std::string& path, ImportRun& run, const NoteSink& warn) {
   const std::string name = path == "-" ? "standard input" : path;
-  const WarningSink warn_of_file = [&](const std::string& message) { warn(name + ": " + message); };
+  const NoteSink warn_of_file = [&](const Note& note) { warn(note.after(name)); };
   const ReadProgress progress = [&](uint64_t done, uint64_t total) {
     if (run.options.progress) run.options.progress(name, done, total);
   };
@@ -142,7 +139,7 @@ void import_file(const std::string& path, ImportRun& run, const WarningSink& war
     }
     if (!input.damage().empty()) warn_of_file(input.damage() + "; all before that is kept");
   } catch (const Error& error) {
-    throw Error("cannot read {}: {}", name, error.what());
+    throw Refusal(note_of(error).remedy, "cannot read {}: {}", name, error.what());
   }
 }
 
@@ -150,17 +147,15 @@ void import_file(const std::string& path, ImportRun& run, const WarningSink& war
 
 void check_import_options(const ImportOptions& options) {
   if (!options.kallsyms.empty() && ::access(options.kallsyms.c_str(), R_OK) != 0) {
-    throw Error("cannot open {}: {}; give --kallsyms a copy of the host's /proc/kallsyms", options.kallsyms,
-                errno_text(errno));
+    throw Refusal(Remedy::give_kallsyms, "cannot open {}: {}", options.kallsyms, errno_text(errno));
   }
   if (std::error_code ignored;
       !options.symfs.empty() && !std::filesystem::is_directory(options.symfs, ignored)) {
-    throw Error("{} is no folder; give --symfs one that holds the host's files at their paths",
-                options.symfs);
+    throw Refusal(Remedy::give_symfs_folder, "{} is no folder", options.symfs);
   }
 }
 
-void FaultyLines::report(std::string_view what, const WarningSink& warn) const {
+void FaultyLines::report(std::string_view what, const NoteSink& warn) const {
   if (count_ != 0) warn(fmt::format("{} {}; the first is line {}", counted(count_, "line"), what, first_));
 }
 
@@ -181,7 +176,7 @@ std::vector<std::string> segments_in(const std::string& folder) {
 }
 
 ImportedFiles import_files(const std::vector<std::string>& paths, const ImportOptions& options,
-                           const WarningSink& warn) {
+                           const NoteSink& warn) {
   check_import_options(options);
   // Each segment holds a descriptor.
   rlimit limit{};

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "analysis/import/import_options.h"
+#include "analysis/notes/note.h"
 #include "formats/bytes/file.h"
-#include "formats/error.h"
 
 namespace corescope {
 
@@ -16,7 +16,7 @@ struct ImportedFiles {
 /// Turns files that perf or we wrote into segments, in temporary files. A path may be "-" for standard input,
 /// or a folder, of which the segments are taken, or else the perf.data files, or else the `perf script` text.
 ImportedFiles import_files(const std::vector<std::string>& paths, const ImportOptions& options,
-                           const WarningSink& warn);
+                           const NoteSink& warn);
 
 /// Throws if a path among them is not there.
 void check_import_options(const ImportOptions& options);

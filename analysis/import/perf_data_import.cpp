@@ -17,7 +17,7 @@ class PerfDataImport {
   PerfDataImport(PerfFileReader& reader, RecordedMachine& machine, SegmentAssembler& out)
       : reader_(reader), description_(reader.description()), machine_(machine), out_(out) {}
 
-  void run(const WarningSink& warn) {
+  void run(const NoteSink& warn) {
     RecordOrder order([this](std::string_view bytes) { take(description_.decoder.decode(bytes)); });
     uint64_t unreadable = 0;
     while (const auto bytes = reader_.next()) {
@@ -156,16 +156,14 @@ class PerfDataImport {
     symbolizer().start_dictionary();
   }
 
-  void warn_of_missing_names(const WarningSink& warn) {
+  void warn_of_missing_names(const NoteSink& warn) {
     if (has_kernel_samples_ && !symbolizer().has_kernel_names()) {
-      warn("its kernel frames have no names; give --kallsyms a copy of the host's /proc/kallsyms");
+      warn({"its kernel frames have no names", Remedy::give_kallsyms});
     }
     if (const auto& missing = machine_.missing(); !missing.empty()) {
-      warn(
-          fmt::format("no names for {}, such as {}, of which this machine has not the same build; give "
-                      "--symfs a copy of the "
-                      "host's files, or unpack `perf archive` into ~/.debug",
-                      counted(missing.size(), "file"), *missing.begin()));
+      warn({fmt::format("no names for {}, such as {}, of which this machine has not the same build",
+                        counted(missing.size(), "file"), *missing.begin()),
+            Remedy::give_programs});
     }
   }
 
@@ -189,7 +187,7 @@ class PerfDataImport {
 
 void import_perf_data(InputStream input, WallTime written, std::vector<std::string> kallsyms_beside,
                       const ImportOptions& options, const ReadProgress& progress, SegmentAssembler& out,
-                      const WarningSink& warn) {
+                      const NoteSink& warn) {
   PerfFileReader reader(std::move(input), progress, warn);
   RecordedMachine machine(reader.description(), {options.symfs},
                           {options.kallsyms, std::move(kallsyms_beside)}, written, warn);

@@ -46,7 +46,7 @@ class ScriptImport {
     out_.has_times = style_ == ScriptStyle::timed;
   }
 
-  void run(const WarningSink& warn) {
+  void run(const NoteSink& warn) {
     while (const auto line = input_.next_line()) {
       const auto known = style_ == ScriptStyle::flat
                              ? names_.frames.end()
@@ -238,7 +238,7 @@ class ScriptImport {
 
 }  // namespace
 
-void import_perf_script(InputStream& input, SegmentAssembler& out, const WarningSink& warn) {
+void import_perf_script(InputStream& input, SegmentAssembler& out, const NoteSink& warn) {
   ScriptImport(input, out).run(warn);
 }
 

@@ -13,20 +13,20 @@ inline constexpr size_t kMaxImportedFrames = 100'000;
 /// `written` is when the file was last changed, and `kallsyms_beside` are those in its folder.
 void import_perf_data(InputStream input, WallTime written, std::vector<std::string> kallsyms_beside,
                       const ImportOptions& options, const ReadProgress& progress, SegmentAssembler& out,
-                      const WarningSink& warn);
-void import_perf_script(InputStream& input, SegmentAssembler& out, const WarningSink& warn);
-void import_folded(InputStream& input, SegmentAssembler& out, const WarningSink& warn);
+                      const NoteSink& warn);
+void import_perf_script(InputStream& input, SegmentAssembler& out, const NoteSink& warn);
+void import_folded(InputStream& input, SegmentAssembler& out, const NoteSink& warn);
 
 void import_sysstat(InputStream& input, bool is_json, const std::string& source, ImportRun& run,
-                    const WarningSink& warn);
-void import_series(InputStream& input, const std::string& source, ImportRun& run, const WarningSink& warn);
+                    const NoteSink& warn);
+void import_series(InputStream& input, const std::string& source, ImportRun& run, const NoteSink& warn);
 
 /// Counts the lines of a text that had some fault.
 class FaultyLines {
  public:
   void add(uint64_t line) { first_ = count_++ == 0 ? line : first_; }
   /// `what` follows "3 lines" or "1 line".
-  void report(std::string_view what, const WarningSink& warn) const;
+  void report(std::string_view what, const NoteSink& warn) const;
 
  private:
   uint64_t count_ = 0;

@@ -30,7 +30,7 @@ CpuId checked_cpu(uint64_t number) {
   return id_at<CpuId>(number);
 }
 
-SegmentAssembler::SegmentAssembler(ImportRun& run, const std::string& source, WarningSink warn)
+SegmentAssembler::SegmentAssembler(ImportRun& run, const std::string& source, NoteSink warn)
     : facts{{"source", std::string(base_name(source))}, {"writer", "corescope " CORESCOPE_VERSION}},
       run_(run),
       warn_(std::move(warn)) {}
@@ -194,7 +194,7 @@ void SegmentAssembler::finish(const DictionaryBuilder& names) {
   stray_times_.report(/*are_dates=*/false, warn_);
   for (const auto& [event, estimator] : busy_rates_) estimator.report(warn_);
   if (clock && run_.options.start_time)
-    warn_("it has a wall clock of its own, so --start-time is not used for it");
+    warn_("it has a wall clock of its own, so the start time that was given is not used for it");
 }
 
 }  // namespace corescope

@@ -5,8 +5,8 @@
 #include "analysis/import/busy_rate_estimator.h"
 #include "analysis/import/import_options.h"
 #include "analysis/import/stray_times.h"
+#include "analysis/notes/note.h"
 #include "formats/bytes/file.h"
-#include "formats/error.h"
 #include "formats/model/dictionary_builder.h"
 #include "formats/model/samples.h"
 #include "formats/model/segment_header.h"
@@ -26,7 +26,7 @@ struct ImportRun {
 /// segment's samples show, such as its CPUs and its rate, so it holds a bounded number of them.
 class SegmentAssembler {
  public:
-  SegmentAssembler(ImportRun& run, const std::string& source, WarningSink warn);
+  SegmentAssembler(ImportRun& run, const std::string& source, NoteSink warn);
 
   /// Events of one name are stored as one, and so are those of a hybrid processor's kinds of core. A period
   /// of 0 is estimated from the samples.
@@ -66,7 +66,7 @@ class SegmentAssembler {
   SegmentHeader make_header(MonoTime start);
 
   ImportRun& run_;
-  WarningSink warn_;
+  NoteSink warn_;
   std::vector<Spelling> spellings_;
   std::vector<EventInfo> events_;
   std::map<EventId, BusyRateEstimator> busy_rates_;

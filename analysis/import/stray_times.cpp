@@ -16,7 +16,7 @@ void StrayTimes::add(MonoTime time) {
   day = {std::min(day.first, time), std::max(day.last, time), day.count + 1};
 }
 
-void StrayTimes::report(bool are_dates, const WarningSink& warn) const {
+void StrayTimes::report(bool are_dates, const NoteSink& warn) const {
   // Logs of several days do get joined into one file, but seldom with a hole of a month.
   constexpr Nanos kLongestSilence = 30 * 24h;
   std::vector<Cluster> clusters;

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "formats/error.h"
+#include "analysis/notes/note.h"
 #include "formats/model/time.h"
 
 namespace corescope {
@@ -13,7 +13,7 @@ class StrayTimes {
   /// In any order, and on the file's own clock.
   void add(MonoTime time);
   /// `are_dates` says that the file writes its times as dates, and not as seconds.
-  void report(bool are_dates, const WarningSink& warn) const;
+  void report(bool are_dates, const NoteSink& warn) const;
 
  private:
   struct Cluster {

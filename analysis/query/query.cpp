@@ -7,6 +7,22 @@
 
 namespace corescope {
 
+Query restricted_by(Query query, FilterSet filters) {
+  const auto keep = [filters](Filter filter, auto& field) {
+    if (!filters[index_of(filter)]) field.clear();
+  };
+  keep(Filter::cpu, query.cpus);
+  keep(Filter::pid, query.pids);
+  keep(Filter::tid, query.tids);
+  keep(Filter::comm, query.comms);
+  keep(Filter::cgroup, query.cgroups);
+  keep(Filter::event, query.event);
+  keep(Filter::match, query.match);
+  keep(Filter::hide, query.hide);
+  if (!filters[index_of(Filter::kind)]) query.kinds = kBusyKinds;
+  return query;
+}
+
 std::string describe_kinds(KindSet kinds) {
   if (kinds == kBusyKinds) return "busy";
   if (kinds.all()) return "busy+idle";

@@ -12,7 +12,11 @@ namespace corescope {
 using KindSet = std::bitset<kSampleKinds>;
 
 constexpr KindSet only(SampleKind kind) { return {1ULL << index_of(kind)}; }
-inline constexpr KindSet kBusyKinds{(1ULL << index_of(SampleKind::idle)) - 1};
+inline constexpr KindSet kBusyKinds = [] {
+  uint64_t bits = 0;
+  for (const SampleKindRow& row : kSampleKindTable) bits |= row.is_busy ? 1ULL << index_of(row.value) : 0;
+  return KindSet(bits);
+}();
 
 /// Which samples a question is about. An empty list or text does not restrict.
 struct Query {
@@ -34,8 +38,24 @@ struct Query {
     return !pids.empty() || !tids.empty() || !comms.empty() || !cgroups.empty();
   }
   bool filters_stacks() const { return !match.empty() || !hide.empty() || !search.empty(); }
+  bool filters_samples() const { return kinds != kBusyKinds || filters_threads() || filters_stacks(); }
   bool operator==(const Query&) const = default;
 };
+
+/// A way in which a query restricts, beside time.
+enum class Filter : uint8_t { cpu, pid, tid, comm, cgroup, kind, event, match, hide };
+inline constexpr std::array<std::string_view, 9> kFilterNames = {"cpu",  "pid",   "tid",   "comm", "cgroup",
+                                                                 "kind", "event", "match", "hide"};
+using FilterSet = std::bitset<kFilterNames.size()>;
+
+constexpr FilterSet filter_set(std::initializer_list<Filter> filters) {
+  uint64_t bits = 0;
+  for (const Filter filter : filters) bits |= uint64_t{1} << index_of(filter);
+  return {bits};
+}
+
+/// The query with only these of its restrictions.
+Query restricted_by(Query query, FilterSet filters);
 
 /// "busy", or the kinds with "+" between them.
 std::string describe_kinds(KindSet kinds);

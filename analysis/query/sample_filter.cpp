@@ -41,8 +41,8 @@ bool selects_cgroup(std::string_view wanted, std::string_view path) {
   return RE2::PartialMatch(path, "(?:[-/:]|pod)" + id);
 }
 
-SampleFilter::SampleFilter(const Recording& recording, const Segment& segment, const Query& query)
-    : recording_(recording),
+SampleFilter::SampleFilter(const Inquiry& inquiry, const Segment& segment, const Query& query)
+    : inquiry_(inquiry),
       segment_(segment),
       query_(query),
       span_(segment.clock.to_mono(query.span.clipped_to(segment.span))) {
@@ -51,7 +51,7 @@ SampleFilter::SampleFilter(const Recording& recording, const Segment& segment, c
     event_ = id_at<EventId>(static_cast<size_t>(found - events.begin()));
   }
   if (!event_ || (!query.filters_threads() && !query.filters_stacks())) return;
-  const auto dictionary = recording.dictionary(segment, query.span.end);
+  const auto dictionary = inquiry.dictionary(segment, query.span.end);
   if (query.filters_threads()) judge_threads(*dictionary);
   if (query.filters_stacks()) judge_stacks(*dictionary);
 }
@@ -105,7 +105,7 @@ void SampleFilter::read_tracks(const std::stop_token& stop, const TrackVisitor& 
   if (!event_) return;
   segment_.reader.read_samples(
       span_, [this](CpuId cpu, EventId event) { return wants_track(cpu, event); }, visit,
-      recording_.damage_sink(segment_), stop);
+      inquiry_.damage_sink(segment_), stop);
 }
 
 }  // namespace corescope

@@ -6,14 +6,14 @@
 #include <vector>
 
 #include "analysis/query/query.h"
-#include "analysis/recording/recording.h"
+#include "analysis/reading/inquiry.h"
 
 namespace corescope {
 
 /// A query, evaluated once for each thread and each stack of one segment.
 class SampleFilter {
  public:
-  SampleFilter(const Recording& recording, const Segment& segment, const Query& query);
+  SampleFilter(const Inquiry& inquiry, const Segment& segment, const Query& query);
 
   /// The query's event as this segment describes it; null if the segment does not have it.
   const EventInfo* event() const { return event_ ? &segment_.header().events[index_of(*event_)] : nullptr; }
@@ -28,6 +28,7 @@ class SampleFilter {
   }
 
   /// Visits the wanted tracks of the blocks that overlap the query's span.
+  void read_tracks(const TrackVisitor& visit) const { read_tracks(inquiry_.stop, visit); }
   void read_tracks(const std::stop_token& stop, const TrackVisitor& visit) const;
 
  private:
@@ -41,7 +42,7 @@ class SampleFilter {
   void judge_threads(const Dictionary& dictionary);
   void judge_stacks(const Dictionary& dictionary);
 
-  const Recording& recording_;
+  const Inquiry& inquiry_;
   const Segment& segment_;
   const Query& query_;
   MonoInterval span_;
@@ -51,7 +52,7 @@ class SampleFilter {
 };
 
 bool selects_comm(std::string_view wanted, const std::string& comm);
-/// True if `wanted`, as given to --cgroup, selects the cgroup at `path`.
+/// True if `wanted`, one of a query's cgroups, selects the cgroup at `path`.
 bool selects_cgroup(std::string_view wanted, std::string_view path);
 
 }  // namespace corescope

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "analysis/recording/recording.h"
+#include "analysis/recording/segment.h"
 
 namespace corescope {
 

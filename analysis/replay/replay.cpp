@@ -17,26 +17,25 @@ std::vector<std::string> Replay::stack_of(const Turn& turn) const {
   return frames;
 }
 
-Replay build_replay(const Recording& recording, const Query& query) {
-  Replay replay{read_ticks(recording, query, TickChoice::all)};
+Replay build_replay(const Inquiry& inquiry, const Query& query) {
+  Replay replay{read_ticks(inquiry, query, TickChoice::all)};
   if (replay.series.is_too_long)
-    throw Error(
-        "the selection has more than {}; choose fewer CPUs or a shorter time, or play it with --speed",
-        counted(kMostTicks, "tick"));
-  replay.turns = build_turns(recording, query, replay.series);
-  replay.marks = marks_in(recording, query.span);
-  visit_topic(recording, query, topic_named("cpu"), 1s, [&replay](Table part) {
+    throw Refusal(Remedy::select_fewer_ticks, "the selection has more than {}", counted(kMostTicks, "tick"));
+  replay.turns = build_turns(inquiry, query, replay.series);
+  replay.marks = marks_in(inquiry, query.span);
+  visit_topic(inquiry, query, topic_named("cpu"), 1s, [&replay](Table part) {
     replay.times.columns = std::move(part.columns);
     std::ranges::move(part.rows, std::back_inserter(replay.times.rows));
   });
   constexpr size_t kBusiestLines = 5;
-  replay.interrupts = hottest_rows(recording, query, topic_named("interrupts"), kMaxTime, kBusiestLines);
-  replay.softirqs = hottest_rows(recording, query, topic_named("softirqs"), kMaxTime, kBusiestLines);
+  replay.interrupts = hottest_rows(inquiry, query, topic_named("interrupts"), kMaxTime, kBusiestLines);
+  replay.softirqs = hottest_rows(inquiry, query, topic_named("softirqs"), kMaxTime, kBusiestLines);
   if (std::ranges::none_of(replay.turns, &Turn::is_exact))
-    replay.notes.push_back(fmt::format(
-        "times are right to {}, and who waited is unknown; `corescope record --sched CPUS` records both "
-        "exactly",
-        replay.series.period == 0ns ? "a sample" : "a tick of " + format_duration(replay.series.period)));
+    replay.notes.emplace_back(
+        fmt::format(
+            "times are right to {}, and who waited is unknown",
+            replay.series.period == 0ns ? "a sample" : "a tick of " + format_duration(replay.series.period)),
+        Remedy::trace_scheduler);
   return replay;
 }
 
@@ -44,8 +43,8 @@ void keep_longest_turns(Replay& replay, size_t count) {
   std::vector<Turn>& turns = replay.turns;
   if (turns.size() <= count) return;
   std::ranges::stable_sort(turns, std::greater(), [](const Turn& turn) { return turn.span.length(); });
-  replay.notes.push_back(fmt::format("{} of {} or less left out", counted(turns.size() - count, "turn"),
-                                     format_duration(turns[count].span.length())));
+  replay.notes.emplace_back(fmt::format("{} of {} or less left out", counted(turns.size() - count, "turn"),
+                                        format_duration(turns[count].span.length())));
   turns.resize(count);
   std::ranges::stable_sort(turns, {}, [](const Turn& turn) { return turn.span.start; });
 }

@@ -13,14 +13,14 @@ struct Replay {
   std::vector<WallMark> marks;
   /// The seconds' CPU times, and the interrupts and softirqs that fired most.
   Table times, interrupts, softirqs;
-  std::vector<std::string> notes;
+  std::vector<Note> notes;
 
   /// Empty if the turn had no tick.
   std::vector<std::string> stack_of(const Turn& turn) const;
 };
 
 /// Throws if the selection has too many ticks.
-Replay build_replay(const Recording& recording, const Query& query);
+Replay build_replay(const Inquiry& inquiry, const Query& query);
 
 /// Leaves the `count` longest turns in their order, and a note of what went.
 void keep_longest_turns(Replay& replay, size_t count);

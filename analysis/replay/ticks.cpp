@@ -80,14 +80,13 @@ NamedThread NamedThread::of(const Dictionary& dictionary, ThreadId id) {
           dictionary.cgroups[index_of(thread.cgroup)]};
 }
 
-TickSeries read_ticks(const Recording& recording, const Query& query, TickChoice choice,
-                      const std::stop_token& stop) {
+TickSeries read_ticks(const Inquiry& inquiry, const Query& query, TickChoice choice) {
   TickSeries series;
   TickNamer namer(series);
   std::stop_source enough;
-  const std::stop_callback pass_on(stop, [&enough] { enough.request_stop(); });
+  const std::stop_callback pass_on(inquiry.stop, [&enough] { enough.request_stop(); });
   const auto read = [&](const Segment& segment) {
-    const SampleFilter filter(recording, segment, query);
+    const SampleFilter filter(inquiry, segment, query);
     if (filter.event() == nullptr) return;
     series.period = std::max(series.period, filter.event()->period);
     series.samples_idle = filter.event()->samples_idle;
@@ -101,13 +100,14 @@ TickSeries read_ticks(const Recording& recording, const Query& query, TickChoice
       if (series.ticks.size() + ticks.size() > kMostTicks) enough.request_stop();
     });
     if (ticks.empty() || enough.stop_requested()) return;
-    namer.rename(*recording.dictionary(segment, query.span.end), ticks);
+    namer.rename(*inquiry.dictionary(segment, query.span.end), ticks);
     series.ticks.insert(series.ticks.end(), ticks.begin(), ticks.end());
   };
-  for (const Segment& segment : recording.segments()) {
+  for (const Segment& segment : inquiry.recording.segments()) {
     if (segment.span.overlaps(query.span) && !enough.stop_requested())
-      recording.read_segment(segment, [&] { read(segment); });
+      inquiry.read_segment(segment, [&] { read(segment); });
   }
+  inquiry.throw_if_stopped();
   if (enough.stop_requested()) return {.is_too_long = true};
   std::ranges::stable_sort(series.ticks, {}, [](const Tick& tick) { return std::pair(tick.cpu, tick.time); });
   return series;

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "analysis/query/query.h"
-#include "analysis/recording/recording.h"
+#include "analysis/reading/inquiry.h"
 #include "formats/model/flame_tree.h"
 
 namespace corescope {
@@ -46,7 +46,6 @@ inline constexpr size_t kMostTicks = 200'000;
 enum class TickChoice : uint8_t { all, matching };
 
 /// Those of the query's CPUs, time and event.
-TickSeries read_ticks(const Recording& recording, const Query& query, TickChoice choice,
-                      const std::stop_token& stop = {});
+TickSeries read_ticks(const Inquiry& inquiry, const Query& query, TickChoice choice);
 
 }  // namespace corescope

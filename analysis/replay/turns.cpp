@@ -13,14 +13,14 @@ namespace {
 
 class TurnBuilder {
  public:
-  TurnBuilder(const Recording& recording, const Query& query, const TickSeries& series, CpuId cpu)
-      : recording_(recording),
+  TurnBuilder(const Inquiry& inquiry, const Query& query, const TickSeries& series, CpuId cpu)
+      : inquiry_(inquiry),
         query_(query),
         series_(series),
         cpu_(cpu),
         ticks_(std::ranges::equal_range(series.ticks, cpu, {}, &Tick::cpu)),
         period_(series.period == 0ns ? 1ms : series.period) {
-    std::ranges::copy_if(recording.gaps(query.span), std::back_inserter(gaps_),
+    std::ranges::copy_if(inquiry.gaps(query.span), std::back_inserter(gaps_),
                          [cpu](const WallGap& gap) { return gap.cpu == cpu; });
   }
 
@@ -150,7 +150,7 @@ class TurnBuilder {
   void add_hole(WallInterval span) {
     const WallTime middle = span.start + span.length() / 2;
     const auto gap = std::ranges::find_if(gaps_, [&](const WallGap& one) { return one.span.overlaps(span); });
-    const bool is_recorded = std::ranges::any_of(recording_.segments(), [&](const Segment& segment) {
+    const bool is_recorded = std::ranges::any_of(inquiry_.recording.segments(), [&](const Segment& segment) {
       return segment.span.contains(middle) && !segment.header().events.empty();
     });
     TurnState state = series_.samples_idle ? TurnState::no_ticks : TurnState::idle;
@@ -198,7 +198,7 @@ class TurnBuilder {
     add_hole({reached, span.end});
   }
 
-  const Recording& recording_;
+  const Inquiry& inquiry_;
   const Query& query_;
   const TickSeries& series_;
   CpuId cpu_;
@@ -211,11 +211,11 @@ class TurnBuilder {
 
 }  // namespace
 
-std::vector<Turn> build_turns(const Recording& recording, const Query& query, const TickSeries& series) {
-  const std::vector<Trace> traces = read_traces(recording, query);
+std::vector<Turn> build_turns(const Inquiry& inquiry, const Query& query, const TickSeries& series) {
+  const std::vector<Trace> traces = read_traces(inquiry, query);
   std::vector<Turn> turns;
-  for (const CpuId cpu : query.cpus.empty() ? recording.cpus() : query.cpus)
-    std::ranges::move(TurnBuilder(recording, query, series, cpu).build(traces), std::back_inserter(turns));
+  for (const CpuId cpu : query.cpus.empty() ? inquiry.recording.cpus() : query.cpus)
+    std::ranges::move(TurnBuilder(inquiry, query, series, cpu).build(traces), std::back_inserter(turns));
   std::ranges::stable_sort(turns, {}, [](const Turn& turn) { return turn.span.start; });
   return turns;
 }

@@ -35,6 +35,6 @@ struct Turn {
 };
 
 /// The turns of the query's CPUs in order of their start. `series` holds all their ticks.
-std::vector<Turn> build_turns(const Recording& recording, const Query& query, const TickSeries& series);
+std::vector<Turn> build_turns(const Inquiry& inquiry, const Query& query, const TickSeries& series);
 
 }  // namespace corescope

@@ -65,20 +65,19 @@ void scan_row(TimesRow row, CpuId cpu, std::span<const WallInterval> columns, do
 
 }  // namespace
 
-std::vector<Spike> scan_counters(const Recording& recording, WallInterval span, const std::stop_token& stop) {
+std::vector<Spike> scan_counters(const Inquiry& inquiry, WallInterval span) {
   constexpr size_t kColumnsAtOnce = 1800;
-  const std::vector<WallInterval> all = reading_columns(recording, span, metric_set({Metric::cpu_idle}));
+  const std::vector<WallInterval> all = reading_columns(inquiry, span, metric_set({Metric::cpu_idle}));
   const size_t parts = (all.size() + kColumnsAtOnce - 1) / kColumnsAtOnce;
   std::vector<Spike> spikes;
-  for (size_t part = 0; part < parts && !stop.stop_requested(); ++part) {
+  for (size_t part = 0; part < parts; ++part) {
     const auto edge = [&](size_t number) {
       return all.begin() + static_cast<ptrdiff_t>(all.size() * number / parts);
     };
-    const CounterGrid grid =
-        read_counter_grid(recording, {edge(part), edge(part + 1)}, kCpuTimeMetrics, {}, stop);
+    const CounterGrid grid = read_counter_grid(inquiry, {edge(part), edge(part + 1)}, kCpuTimeMetrics);
     std::vector<TimesRow> rows;
     std::vector<double> usuals;
-    for (const CpuId cpu : recording.cpus()) {
+    for (const CpuId cpu : inquiry.recording.cpus()) {
       const CpuTimeRows times(grid, cpu);
       TimesRow& row = rows.emplace_back();
       for (size_t column = 0; column < grid.columns.size(); ++column) row.push_back(times.at(column));
@@ -86,8 +85,8 @@ std::vector<Spike> scan_counters(const Recording& recording, WallInterval span, 
     }
     std::ranges::sort(usuals);
     for (size_t row = 0; row < rows.size(); ++row)
-      scan_row(std::move(rows[row]), recording.cpus()[row], grid.columns, usuals[(usuals.size() - 1) / 2],
-               spikes);
+      scan_row(std::move(rows[row]), inquiry.recording.cpus()[row], grid.columns,
+               usuals[(usuals.size() - 1) / 2], spikes);
   }
   return spikes;
 }

@@ -13,6 +13,6 @@ inline constexpr double kQuietShare = 0.3;
 std::vector<Spike> scan_ticks(const TickTable& table);
 
 /// To the nearest reading, where there are counters and no samples.
-std::vector<Spike> scan_counters(const Recording& recording, WallInterval span, const std::stop_token& stop);
+std::vector<Spike> scan_counters(const Inquiry& inquiry, WallInterval span);
 
 }  // namespace corescope

@@ -6,8 +6,9 @@
 #include <map>
 #include <mutex>
 
-#include "analysis/recording/parallel.h"
+#include "analysis/reading/parallel.h"
 #include "analysis/spikes/scans.h"
+#include "analysis/spikes/spike_store.h"
 
 namespace corescope {
 namespace {
@@ -18,8 +19,8 @@ std::vector<Spike> without_seams(std::vector<Spike> pieces) {
     return std::pair(spike.pattern,
                      spike.pattern == SpikePattern::hopping ? spike.tid : static_cast<Pid>(spike.cpu));
   };
-  std::ranges::sort(pieces, {},
-                    [&](const Spike& spike) { return std::pair(owner(spike), spike.span.start); });
+  std::ranges::stable_sort(pieces, {},
+                           [&](const Spike& spike) { return std::pair(owner(spike), spike.span.start); });
   std::vector<Spike> spikes;
   for (Spike& piece : pieces) {
     if (spikes.empty() || owner(spikes.back()) != owner(piece) ||
@@ -74,7 +75,7 @@ void rank(std::vector<Spike>& spikes, Nanos looked_at) {
                      (spike.pattern == SpikePattern::stack_change ? 0.5 : 1);
     }
   }
-  std::ranges::sort(spikes, {}, [](const Spike& spike) {
+  std::ranges::stable_sort(spikes, {}, [](const Spike& spike) {
     return std::tuple(spike.is_constant, -spike.score, spike.span.start, spike.cpu);
   });
 }
@@ -129,10 +130,10 @@ std::vector<SpikeGroup> group(std::vector<Spike>& spikes) {
   return groups;
 }
 
-void attach_marks(const Recording& recording, WallInterval span, std::vector<Spike>& spikes) {
+void attach_marks(const Inquiry& inquiry, WallInterval span, std::vector<Spike>& spikes) {
   constexpr Nanos kNear = 5s;
   constexpr size_t kMostMarks = 8;
-  const std::vector<WallMark> marks = marks_in(recording, {span.start - kNear, span.end + kNear});
+  const std::vector<WallMark> marks = marks_in(inquiry, {span.start - kNear, span.end + kNear});
   for (Spike& spike : spikes) {
     for (auto mark = std::ranges::lower_bound(marks, spike.span.start - kNear, {}, &WallMark::time);
          mark != marks.end() && mark->time < spike.span.end + kNear && spike.marks.size() < kMostMarks;
@@ -142,14 +143,14 @@ void attach_marks(const Recording& recording, WallInterval span, std::vector<Spi
 }
 
 /// Where counters are all there is.
-std::vector<Spike> unsampled_spikes(const Recording& recording, WallInterval span,
-                                    std::span<const SampledStretch> stretches, const std::stop_token& stop) {
-  if (std::ranges::none_of(recording.segments(), [&](const Segment& segment) {
+std::vector<Spike> unsampled_spikes(const Inquiry& inquiry, WallInterval span,
+                                    std::span<const SampledStretch> stretches) {
+  if (std::ranges::none_of(inquiry.recording.segments(), [&](const Segment& segment) {
         return segment.span.overlaps(span) && segment.header().events.empty() &&
                !segment.header().cpus.empty();
       }))
     return {};
-  std::vector<Spike> spikes = scan_counters(recording, span, stop);
+  std::vector<Spike> spikes = scan_counters(inquiry, span);
   std::erase_if(spikes, [&](const Spike& spike) {
     return std::ranges::any_of(stretches, [&](const SampledStretch& stretch) {
       return stretch.span.clipped_to(spike.span).length() > spike.span.length() / 2;
@@ -167,14 +168,15 @@ std::string Spike::describe_shares() const {
                      is_constant ? "most CPUs" : "usually", usual * 100);
 }
 
-SpikeReport find_spikes(const Recording& recording, const Query& query, Nanos context,
-                        const std::stop_token& stop) {
+SpikeReport find_spikes(const Inquiry& inquiry, const Query& query, Nanos context) {
   SpikeReport report;
   Query around = query;
-  around.span = recording.span().clipped_to({query.span.start - context, query.span.end + context});
-  const bool has_cpus = std::ranges::any_of(recording.cpus(), [](CpuId cpu) { return cpu != kUnknownCpu; });
-  const std::vector<SampledStretch> stretches =
-      recording.has_times() ? sampled_stretches(recording, around) : std::vector<SampledStretch>();
+  around.span = inquiry.recording.span().clipped_to({query.span.start - context, query.span.end + context});
+  const bool has_cpus =
+      std::ranges::any_of(inquiry.recording.cpus(), [](CpuId cpu) { return cpu != kUnknownCpu; });
+  const std::vector<SampledStretch> stretches = inquiry.recording.has_times()
+                                                    ? sampled_stretches(inquiry.recording, around)
+                                                    : std::vector<SampledStretch>();
   if (!has_cpus && !stretches.empty())
     report.notes.emplace_back("the samples have no CPU numbers, so all threads count as one core");
   if (stretches.empty()) {
@@ -186,14 +188,17 @@ SpikeReport find_spikes(const Recording& recording, const Query& query, Nanos co
     report.notes.emplace_back("idle CPUs were not sampled, so stalls cannot be seen");
   }
 
-  std::vector<Spike> pieces = unsampled_spikes(recording, around.span, stretches, stop);
-  std::mutex mutex;
-  run_in_parallel(stretches.size(), stop, [&, table = TickTable()](size_t place) mutable {
-    table.read(recording, query, stretches[place], stop);
-    std::vector<Spike> found = table.cpus().empty() ? std::vector<Spike>() : scan_ticks(table);
-    const std::scoped_lock lock(mutex);
-    std::ranges::move(found, std::back_inserter(pieces));
+  std::vector<Spike> pieces = unsampled_spikes(inquiry, around.span, stretches);
+  SpikeStore store(inquiry, query);
+  std::vector<std::vector<Spike>> found(stretches.size());
+  run_in_parallel(stretches.size(), [&, table = TickTable()](size_t place) mutable {
+    inquiry.throw_if_stopped();
+    found[place] = store.kept_or_found(stretches[place], [&] {
+      return table.read(inquiry, query, stretches[place]) ? scan_ticks(table) : std::vector<Spike>();
+    });
   });
+  for (std::vector<Spike>& part : found) std::ranges::move(part, std::back_inserter(pieces));
+
   report.spikes = without_seams(std::move(pieces));
   merge_stalls(report.spikes);
   std::erase_if(report.spikes, [&](const Spike& spike) {
@@ -202,7 +207,7 @@ SpikeReport find_spikes(const Recording& recording, const Query& query, Nanos co
   });
   rank(report.spikes, around.span.length());
   report.groups = group(report.spikes);
-  attach_marks(recording, around.span, report.spikes);
+  attach_marks(inquiry, around.span, report.spikes);
   return report;
 }
 

@@ -52,16 +52,17 @@ struct SpikeGroup {
   std::optional<Nanos> period;  ///< Empty if they are irregular.
 };
 
+inline constexpr Nanos kSpikeContext = 150s;
+
 struct SpikeReport {
   std::vector<Spike> spikes;  ///< The most notable first.
   std::vector<SpikeGroup> groups;
   /// What could not be looked for, and why.
-  std::vector<std::string> notes;
+  std::vector<Note> notes;
 };
 
-/// Those that overlap the query. The time within `context` of it serves as their baseline.
-SpikeReport find_spikes(const Recording& recording, const Query& query, Nanos context = 150s,
-                        const std::stop_token& stop = {});
+/// Those that overlap the query. The minutes around it serve as their baseline, up to `context` on each side.
+SpikeReport find_spikes(const Inquiry& inquiry, const Query& query, Nanos context = kSpikeContext);
 
 /// The query on the spike's CPUs and time, and for a hopping thread on that thread.
 Query query_of(const Spike& spike, Query query);

@@ -17,9 +17,21 @@ constexpr std::array<uint8_t, kSampleKinds> kFlagsOfKind = {
     kBusyFlags, kBusyFlags | flag_bit(TickFlag::kernel), kBusyFlags | flag_bit(TickFlag::softirq),
     kBusyFlags | flag_bit(TickFlag::guest), kIdleFlags};
 
-bool continues(const SampledStretch& earlier, const SampledStretch& later) {
-  return std::abs(ratio(earlier.period, later.period) - 1) < 0.02 &&
-         earlier.samples_idle == later.samples_idle && later.span.start < earlier.span.end + 1min;
+/// It reads no further than the first.
+bool has_samples(const Inquiry& inquiry, const Query& query, WallInterval span) {
+  const Query of_event{span, query.event};
+  std::stop_source found;
+  for (const Segment& segment : inquiry.recording.segments()) {
+    if (!segment.span.overlaps(span) || found.stop_requested()) continue;
+    inquiry.read_segment(segment, [&] {
+      const SampleFilter filter(inquiry, segment, of_event);
+      filter.read_tracks(found.get_token(), [&](const Track& track) {
+        if (std::ranges::any_of(track.samples, [&](const Sample& sample) { return filter.in_span(sample); }))
+          found.request_stop();
+      });
+    });
+  }
+  return found.stop_requested();
 }
 
 struct SlotGrid {
@@ -60,29 +72,6 @@ std::span<const BusySlot> flag_slots(std::span<const Sample> samples, SlotGrid g
 }
 
 }  // namespace
-
-std::vector<SampledStretch> sampled_stretches(const Recording& recording, const Query& query) {
-  std::vector<SampledStretch> stretches;
-  for (const Segment& segment : recording.segments()) {
-    const auto event = std::ranges::find(segment.header().events, query.event, &EventInfo::name);
-    if (event == segment.header().events.end() || event->period == 0ns) continue;
-    WallInterval rest = segment.span.clipped_to(query.span);
-    if (!stretches.empty()) rest.start = std::max(rest.start, stretches.back().span.end);
-    while (!rest.empty()) {
-      const SampledStretch piece{{rest.start, rest.length() > 6min ? rest.start + 5min : rest.end},
-                                 event->period,
-                                 event->samples_idle};
-      rest.start = piece.span.end;
-      if (!stretches.empty() && continues(stretches.back(), piece) &&
-          piece.span.end - stretches.back().span.start < 7min) {
-        stretches.back().span.end = piece.span.end;
-      } else {
-        stretches.push_back(piece);
-      }
-    }
-  }
-  return stretches;
-}
 
 WallInterval TickTable::span_of(SlotRange slots) const {
   const WallTime start = stretch_.span.start;
@@ -156,9 +145,8 @@ std::vector<uint32_t> TickTable::number_functions(const Dictionary& dictionary) 
   return of_node;
 }
 
-void TickTable::read_segment(const Recording& recording, const Segment& segment, const Query& query,
-                             const std::stop_token& stop) {
-  const SampleFilter filter(recording, segment, query);
+void TickTable::read_segment(const Inquiry& inquiry, const Segment& segment, const Query& query) {
+  const SampleFilter filter(inquiry, segment, query);
   if (filter.event() == nullptr) return;
   const SlotRange recorded = slots_of(segment.span);
   for (const CpuId cpu : segment.header().cpus) {
@@ -167,24 +155,24 @@ void TickTable::read_segment(const Recording& recording, const Segment& segment,
         flags = flags != 0 ? flags : (stretch_.samples_idle ? flag_bit(TickFlag::missed) : kIdleFlags);
     }
   }
-  const auto dictionary = recording.dictionary(segment, query.span.end);
+  const auto dictionary = inquiry.dictionary(segment, query.span.end);
   const Part& part = parts_.emplace_back(
       Part{dictionary, static_cast<uint32_t>(stack_uses_.size()), number_functions(*dictionary)});
   stack_uses_.resize(stack_uses_.size() + dictionary->leaf.size());
   const std::vector<uint32_t> threads = number_threads(*dictionary);
-  const bool is_filtered = query.kinds != kBusyKinds || query.filters_threads() || query.filters_stacks();
+  const bool is_filtered = query.filters_samples();
   const SlotGrid grid{segment.clock.to_mono(stretch_.span.start),
                       1 / static_cast<double>(stretch_.period.count()), step_ / stretch_.period,
                       static_cast<int64_t>(slots_)};
   std::vector<int64_t> latest(cpus_.size(), -1);
   std::vector<BusySlot> busy;
   std::vector<TickResampler> resamplers(cpus_.size());
-  filter.read_tracks(stop, [&](const Track& track) {
+  filter.read_tracks([&](const Track& track) {
     const auto row = row_of(track.cpu);
     if (!row) return;
     const std::span<const Sample> samples = resamplers[*row].ticks_of(track, *filter.event());
     busy.resize(std::max(busy.size(), samples.size() + 1));
-    BusyTick* const ticks = &ticks_[*row * stride_];
+    BusyTick* const ticks = ticks_.get() + (*row * stride_);
     // A block touches a little of every row, which is more streams than the processor follows by itself.
     const auto next = static_cast<size_t>(latest[*row] + 1) / static_cast<size_t>(grid.ticks_in_slot);
     for (size_t slot = next; slot < std::min(next + samples.size(), stride_); slot += 8)
@@ -206,8 +194,8 @@ void TickTable::read_segment(const Recording& recording, const Segment& segment,
   });
 }
 
-void TickTable::apply_gaps(const Recording& recording) {
-  for (const WallGap& gap : recording.gaps(stretch_.span)) {
+void TickTable::apply_gaps(const Inquiry& inquiry) {
+  for (const WallGap& gap : inquiry.gaps(stretch_.span)) {
     const auto row = row_of(gap.cpu);
     if (!row) continue;
     const SlotRange slots = slots_of({gap.span.start - step_, gap.span.end + step_});
@@ -248,16 +236,17 @@ void TickTable::judge_stacks() {
   }
 }
 
-void TickTable::read(const Recording& recording, const Query& query, const SampledStretch& stretch,
-                     const std::stop_token& stop) {
+bool TickTable::read(const Inquiry& inquiry, const Query& query, const SampledStretch& stretch) {
+  if (!has_samples(inquiry, query, stretch.span)) return false;
   stretch_ = stretch;
   step_ = stretch.period * std::max<int64_t>(1, std::llround(ratio(10ms, stretch.period)));
   slots_ = slots_of(stretch.span).end;
   stride_ = (slots_ + 63) / 64 * 64;
   slice_shift_ = static_cast<unsigned>(std::bit_width((slots_ - 1) / 64));
-  cpus_ = recording.cpus();
+  cpus_ = inquiry.recording.cpus();
   flags_.assign(cpus_.size() * stride_, 0);
-  ticks_.resize(std::max(ticks_.size(), flags_.size()));
+  if (room_for_ticks_ < flags_.size())
+    ticks_ = std::make_unique_for_overwrite<BusyTick[]>(room_for_ticks_ = flags_.size());
   parts_.clear();
   stack_uses_.assign(1, {});
   functions_.assign(1, {});
@@ -268,12 +257,13 @@ void TickTable::read(const Recording& recording, const Query& query, const Sampl
   Query on_all_cpus = query;
   on_all_cpus.cpus.clear();
   on_all_cpus.span = stretch.span;
-  for (const Segment& segment : recording.segments()) {
+  for (const Segment& segment : inquiry.recording.segments()) {
     if (segment.span.overlaps(stretch.span))
-      recording.read_segment(segment, [&] { read_segment(recording, segment, on_all_cpus, stop); });
+      inquiry.read_segment(segment, [&] { read_segment(inquiry, segment, on_all_cpus); });
   }
-  apply_gaps(recording);
+  apply_gaps(inquiry);
   judge_stacks();
+  return true;
 }
 
 }  // namespace corescope

@@ -3,27 +3,18 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "analysis/query/query.h"
-#include "analysis/recording/recording.h"
+#include "analysis/reading/inquiry.h"
+#include "analysis/spikes/stretches.h"
 #include "analysis/spikes/tick_bits.h"
 
 namespace corescope {
-
-/// Some minutes that are sampled at one rate, and are their own baseline.
-struct SampledStretch {
-  WallInterval span;
-  Nanos period{};
-  bool samples_idle = false;
-};
-
-/// Those of the query's event within its span, in order.
-std::vector<SampledStretch> sampled_stretches(const Recording& recording, const Query& query);
 
 /// The bit that says so in a slot's flags. A slot with none was not recorded.
 enum class TickFlag : uint8_t { present, busy, kernel, softirq, guest, missed };
 
 struct BusyTick {
-  uint32_t stack = 0;
-  uint32_t thread = 0;
+  uint32_t stack;
+  uint32_t thread;
 };
 
 struct StackTraits {
@@ -36,9 +27,8 @@ struct StackTraits {
 /// the stretch's segments. Samples that do not match the query count as idle.
 class TickTable {
  public:
-  /// Keeps its memory from one call to the next.
-  void read(const Recording& recording, const Query& query, const SampledStretch& stretch,
-            const std::stop_token& stop);
+  /// False if the stretch has no sample, and so nothing to scan. Keeps its memory from one call to the next.
+  bool read(const Inquiry& inquiry, const Query& query, const SampledStretch& stretch);
 
   const std::vector<CpuId>& cpus() const { return cpus_; }
   SlotRange all() const { return {0, slots_}; }
@@ -46,7 +36,7 @@ class TickTable {
   WallInterval span_of(SlotRange slots) const;
   TickBits bits(size_t row, TickFlag flag) const;
   /// Only of a busy slot.
-  const BusyTick& tick(size_t row, size_t slot) const { return ticks_[(row * stride_) + slot]; }
+  const BusyTick& tick(size_t row, size_t slot) const { return ticks_.get()[(row * stride_) + slot]; }
   SampleKind kind(size_t row, size_t slot) const;
   StackTraits traits(uint32_t stack) const { return traits_[stack]; }
   size_t functions() const { return functions_.size(); }
@@ -71,9 +61,8 @@ class TickTable {
   std::optional<size_t> row_of(CpuId cpu) const;
   std::vector<uint32_t> number_threads(const Dictionary& dictionary);
   std::vector<uint32_t> number_functions(const Dictionary& dictionary);
-  void read_segment(const Recording& recording, const Segment& segment, const Query& query,
-                    const std::stop_token& stop);
-  void apply_gaps(const Recording& recording);
+  void read_segment(const Inquiry& inquiry, const Segment& segment, const Query& query);
+  void apply_gaps(const Inquiry& inquiry);
   void judge_stacks();
 
   SampledStretch stretch_;
@@ -83,7 +72,9 @@ class TickTable {
   unsigned slice_shift_ = 0;
   std::vector<CpuId> cpus_;
   std::vector<uint8_t> flags_;
-  std::vector<BusyTick> ticks_;
+  /// Not cleared, so that only the pages with busy ticks take memory.
+  std::shared_ptr<BusyTick[]> ticks_;
+  size_t room_for_ticks_ = 0;
   std::vector<Part> parts_;
   std::vector<Use> stack_uses_, node_uses_;
   std::vector<StackTraits> traits_;

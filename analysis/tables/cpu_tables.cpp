@@ -1,18 +1,18 @@
 // The tables that have a row for each CPU.
 #include <fmt/ranges.h>
 
-#include "analysis/counters/cpu_times.h"
 #include "analysis/counters/subjects.h"
 #include "analysis/tables/makers.h"
+#include "analysis/views/cpu_time_grid.h"
 
 namespace corescope {
 namespace {
 
 /// Lines that did not fire have no row.
-Table firing_table(const Recording& recording, const Query& query, const Columns& columns, Metric metric) {
+Table firing_table(const Inquiry& inquiry, const Query& query, const Columns& columns, Metric metric) {
   const bool is_hard = metric == Metric::interrupts;
   const CounterGrid grid = read_counter_grid(
-      recording, columns, is_hard ? metric_set({metric, Metric::irq_affinity}) : metric_set({metric}),
+      inquiry, columns, is_hard ? metric_set({metric, Metric::irq_affinity}) : metric_set({metric}),
       query.cpus);
   Table table = timed_table(
       {{"cpu", "CPU"}, {"rate", "per s", 1}, {is_hard ? "line" : "name", is_hard ? "line" : "name"}});
@@ -34,10 +34,10 @@ Table firing_table(const Recording& recording, const Query& query, const Columns
 
 }  // namespace
 
-Table cpu_table(const Recording& recording, const Query& query, const Columns& columns) {
+Table cpu_table(const Inquiry& inquiry, const Query& query, const Columns& columns) {
   const CounterGrid grid =
-      read_counter_grid(recording, columns, kCpuTimeMetrics | metric_set({Metric::queue_wait}), query.cpus);
-  const CpuTimeGrid cpus(recording, query, grid);
+      read_counter_grid(inquiry, columns, kCpuTimeMetrics | metric_set({Metric::queue_wait}), query.cpus);
+  const CpuTimeGrid cpus(inquiry, query, grid);
   Table table = timed_table({{"cpu", "CPU"}});
   for (const std::string_view name : kCpuTimeNames)
     table.columns.push_back({std::string(name), fmt::format("%{}", name), 2});
@@ -58,15 +58,15 @@ Table cpu_table(const Recording& recording, const Query& query, const Columns& c
   return table;
 }
 
-Table interrupt_table(const Recording& recording, const Query& query, const Columns& columns) {
-  return firing_table(recording, query, columns, Metric::interrupts);
+Table interrupt_table(const Inquiry& inquiry, const Query& query, const Columns& columns) {
+  return firing_table(inquiry, query, columns, Metric::interrupts);
 }
-Table softirq_table(const Recording& recording, const Query& query, const Columns& columns) {
-  return firing_table(recording, query, columns, Metric::softirqs);
+Table softirq_table(const Inquiry& inquiry, const Query& query, const Columns& columns) {
+  return firing_table(inquiry, query, columns, Metric::softirqs);
 }
 
-Table frequency_table(const Recording& recording, const Query& query, const Columns& columns) {
-  const CounterGrid grid = read_counter_grid(recording, columns, kFrequencyMetrics, query.cpus);
+Table frequency_table(const Inquiry& inquiry, const Query& query, const Columns& columns) {
+  const CounterGrid grid = read_counter_grid(inquiry, columns, kFrequencyMetrics, query.cpus);
   Table table = timed_table({{"cpu", "CPU"},
                              {"mhz", "MHz"},
                              {"max_mhz", "max"},
@@ -78,7 +78,7 @@ Table frequency_table(const Recording& recording, const Query& query, const Colu
       if (const auto percent = grid.value_of(row, column); percent > 0.0)
         states[row.series.cpu].push_back(fmt::format("{} {:.0f}%", row.series.subject, *percent));
     }
-    for (const CpuId cpu : query.cpus.empty() ? recording.cpus() : query.cpus) {
+    for (const CpuId cpu : query.cpus.empty() ? inquiry.recording.cpus() : query.cpus) {
       const auto frequency = frequency_of(grid, cpu, column);
       if (!frequency && !grid.has(Metric::idle_state, column)) continue;
       add_timed_row(table, columns[column],
@@ -93,9 +93,8 @@ Table frequency_table(const Recording& recording, const Query& query, const Colu
   return table;
 }
 
-Table count_table(const Recording& recording, const Query& query, const Columns& columns) {
-  const CounterGrid grid =
-      read_counter_grid(recording, columns, metric_set({Metric::event_count}), query.cpus);
+Table count_table(const Inquiry& inquiry, const Query& query, const Columns& columns) {
+  const CounterGrid grid = read_counter_grid(inquiry, columns, metric_set({Metric::event_count}), query.cpus);
   Table table = timed_table({{"cpu", "CPU"}, {"rate", "per s"}, {"ipc", "IPC", 2}, {"event", "event"}});
   for (size_t column = 0; column < columns.size(); ++column) {
     for (const CounterRow& row : grid.rows) {

@@ -3,11 +3,11 @@
 
 #include <set>
 
-#include "analysis/counters/cpu_times.h"
 #include "analysis/counters/marks.h"
 #include "analysis/counters/subjects.h"
 #include "analysis/recording/labels.h"
 #include "analysis/tables/makers.h"
+#include "analysis/views/cpu_time_grid.h"
 #include "formats/text/quantities.h"
 
 namespace corescope {
@@ -77,12 +77,12 @@ std::vector<TableValue> mean_times(const CpuTimeGrid& cpus, size_t column) {
 
 }  // namespace
 
-Table host_table(const Recording& recording, const Query& query, const Columns& columns) {
+Table host_table(const Inquiry& inquiry, const Query& query, const Columns& columns) {
   const CounterGrid grid = read_counter_grid(
-      recording, columns,
+      inquiry, columns,
       kCpuTimeMetrics | metric_set({Metric::runnable, Metric::blocked, Metric::interrupts, Metric::switches,
                                     Metric::pressure, Metric::memcg_live, Metric::memcg_dying}));
-  const CpuTimeGrid cpus(recording, {query.span, query.event}, grid);
+  const CpuTimeGrid cpus(inquiry, {query.span, query.event}, grid);
   Table table = timed_table({{"runnable", "r"},
                              {"blocked", "b"},
                              {"interrupts", "in"},
@@ -115,32 +115,29 @@ Table host_table(const Recording& recording, const Query& query, const Columns& 
   return table;
 }
 
-Table disk_table(const Recording& recording, const Query& /*query*/, const Columns& columns) {
-  return subject_table(
-      read_counter_grid(recording, columns, metric_range(Metric::disk_reads, Metric::disk_queue_time)),
-      {{"disk", "disk"},
-       {"reads", "r/s", 1},
-       {"read_ms", "r_await", 2},
-       {"writes", "w/s", 1},
-       {"write_ms", "w_await", 2},
-       {"queue", "aqu-sz", 2},
-       {"util", "%util", 1}},
-      [](const SubjectCell& disk) -> std::vector<TableValue> {
-        return {disk.subject,
-                known_or_not(disk.of(Metric::disk_reads)),
-                quotient(disk.of(Metric::disk_read_time), disk.of(Metric::disk_reads)),
-                known_or_not(disk.of(Metric::disk_writes)),
-                quotient(disk.of(Metric::disk_write_time), disk.of(Metric::disk_writes)),
-                times(disk.of(Metric::disk_queue_time), 0.001),
-                times(disk.of(Metric::disk_busy_time), 0.1)};
-      });
+Table disk_table(const Inquiry& inquiry, const Query& /*query*/, const Columns& columns) {
+  return subject_table(read_counter_grid(inquiry, columns, metrics_of({MetricFamily::disk})),
+                       {{"disk", "disk"},
+                        {"reads", "r/s", 1},
+                        {"read_ms", "r_await", 2},
+                        {"writes", "w/s", 1},
+                        {"write_ms", "w_await", 2},
+                        {"queue", "aqu-sz", 2},
+                        {"util", "%util", 1}},
+                       [](const SubjectCell& disk) -> std::vector<TableValue> {
+                         return {disk.subject,
+                                 known_or_not(disk.of(Metric::disk_reads)),
+                                 quotient(disk.of(Metric::disk_read_time), disk.of(Metric::disk_reads)),
+                                 known_or_not(disk.of(Metric::disk_writes)),
+                                 quotient(disk.of(Metric::disk_write_time), disk.of(Metric::disk_writes)),
+                                 times(disk.of(Metric::disk_queue_time), 0.001),
+                                 times(disk.of(Metric::disk_busy_time), 0.1)};
+                       });
 }
 
-Table cgroup_table(const Recording& recording, const Query& query, const Columns& columns) {
+Table cgroup_table(const Inquiry& inquiry, const Query& query, const Columns& columns) {
   return subject_table(
-      read_counter_grid(recording, columns,
-                        metric_range(Metric::cgroup_usage, Metric::cgroup_throttles) |
-                            metric_set({Metric::cgroup_quota, Metric::cgroup_period, Metric::cgroup_cpuset})),
+      read_counter_grid(inquiry, columns, metrics_of({MetricFamily::cgroup})),
       {{"usage", "%CPU", 1},
        {"quota", "%quota", 1},
        {"throttled", "%throttled", 1},
@@ -162,10 +159,8 @@ Table cgroup_table(const Recording& recording, const Query& query, const Columns
       });
 }
 
-Table process_table(const Recording& recording, const Query& query, const Columns& columns) {
-  return subject_table(read_counter_grid(recording, columns,
-                                         metric_set({Metric::write_calls, Metric::write_bytes,
-                                                     Metric::file_bytes, Metric::process_memory})),
+Table process_table(const Inquiry& inquiry, const Query& query, const Columns& columns) {
+  return subject_table(read_counter_grid(inquiry, columns, metrics_of({MetricFamily::process})),
                        {{"pid", "PID"},
                         {"process", "process"},
                         {"write_calls", "writes/s", 1},
@@ -184,9 +179,9 @@ Table process_table(const Recording& recording, const Query& query, const Column
                        });
 }
 
-Table thread_table(const Recording& recording, const Query& query, const Columns& columns) {
+Table thread_table(const Inquiry& inquiry, const Query& query, const Columns& columns) {
   return subject_table(
-      read_counter_grid(recording, columns, metric_set({Metric::thread_affinity, Metric::thread_policy})),
+      read_counter_grid(inquiry, columns, metrics_of({MetricFamily::thread})),
       {{"tid", "TID"}, {"comm", "thread"}, {"affinity", "affinity"}, {"policy", "policy"}},
       [&query](const SubjectCell& thread) -> std::vector<TableValue> {
         const NamedTask task = task_of(thread.subject);
@@ -200,18 +195,17 @@ Table thread_table(const Recording& recording, const Query& query, const Columns
       });
 }
 
-Table numa_table(const Recording& recording, const Query& /*query*/, const Columns& columns) {
-  return subject_table(
-      read_counter_grid(recording, columns, metric_set({Metric::numa_hit, Metric::numa_miss})),
-      {{"node", "node"}, {"hits", "hit/s"}, {"misses", "miss/s"}},
-      [](const SubjectCell& node) -> std::vector<TableValue> {
-        return {int64_t{task_of(node.subject).id}, known_or_not(node.of(Metric::numa_hit)),
-                known_or_not(node.of(Metric::numa_miss))};
-      });
+Table numa_table(const Inquiry& inquiry, const Query& /*query*/, const Columns& columns) {
+  return subject_table(read_counter_grid(inquiry, columns, metrics_of({MetricFamily::numa})),
+                       {{"node", "node"}, {"hits", "hit/s"}, {"misses", "miss/s"}},
+                       [](const SubjectCell& node) -> std::vector<TableValue> {
+                         return {int64_t{task_of(node.subject).id}, known_or_not(node.of(Metric::numa_hit)),
+                                 known_or_not(node.of(Metric::numa_miss))};
+                       });
 }
 
-Table cache_table(const Recording& recording, const Query& /*query*/, const Columns& columns) {
-  const CounterGrid grid = read_counter_grid(recording, columns, metric_set({Metric::cache_occupancy}));
+Table cache_table(const Inquiry& inquiry, const Query& /*query*/, const Columns& columns) {
+  const CounterGrid grid = read_counter_grid(inquiry, columns, metric_set({Metric::cache_occupancy}));
   Table table = timed_table({{"bytes", "bytes"}, {"cache", "cache"}, {"group", "group"}});
   for (size_t column = 0; column < columns.size(); ++column) {
     for (const CounterRow& row : grid.rows) {
@@ -222,18 +216,18 @@ Table cache_table(const Recording& recording, const Query& /*query*/, const Colu
   return table;
 }
 
-Table series_table(const Recording& recording, const Query& /*query*/, const Columns& columns) {
-  return subject_table(read_counter_grid(recording, columns, metric_set({Metric::user_series})),
+Table series_table(const Inquiry& inquiry, const Query& /*query*/, const Columns& columns) {
+  return subject_table(read_counter_grid(inquiry, columns, metric_set({Metric::user_series})),
                        {{"value", "value", -1}, {"name", "series"}},
                        [](const SubjectCell& series) -> std::vector<TableValue> {
                          return {known_or_not(series.of(Metric::user_series)), series.subject};
                        });
 }
 
-Table mark_table(const Recording& recording, const Query& /*query*/, const Columns& columns) {
+Table mark_table(const Inquiry& inquiry, const Query& /*query*/, const Columns& columns) {
   Table table{{{"time", "time", 3}, {"source", "source"}, {"level", "level"}, {"text", "text"}}, {}, {}};
   if (columns.empty()) return table;
-  for (const WallMark& mark : marks_in(recording, {columns.front().start, columns.back().end}))
+  for (const WallMark& mark : marks_in(inquiry, {columns.front().start, columns.back().end}))
     table.rows.push_back(
         {mark.time, std::string(kMarkSourceNames[index_of(mark.source)]), int64_t{mark.level}, mark.text});
   return table;

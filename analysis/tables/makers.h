@@ -8,24 +8,24 @@ namespace corescope {
 
 using Columns = std::vector<WallInterval>;
 
-Table cpu_table(const Recording& recording, const Query& query, const Columns& columns);
-Table host_table(const Recording& recording, const Query& query, const Columns& columns);
-Table interrupt_table(const Recording& recording, const Query& query, const Columns& columns);
-Table softirq_table(const Recording& recording, const Query& query, const Columns& columns);
-Table frequency_table(const Recording& recording, const Query& query, const Columns& columns);
-Table disk_table(const Recording& recording, const Query& query, const Columns& columns);
-Table cgroup_table(const Recording& recording, const Query& query, const Columns& columns);
-Table process_table(const Recording& recording, const Query& query, const Columns& columns);
-Table thread_table(const Recording& recording, const Query& query, const Columns& columns);
-Table numa_table(const Recording& recording, const Query& query, const Columns& columns);
-Table count_table(const Recording& recording, const Query& query, const Columns& columns);
-Table cache_table(const Recording& recording, const Query& query, const Columns& columns);
-Table series_table(const Recording& recording, const Query& query, const Columns& columns);
-Table mark_table(const Recording& recording, const Query& query, const Columns& columns);
-Table sched_table(const Recording& recording, const Query& query, const Columns& columns);
-Table latency_table(const Recording& recording, const Query& query, const Columns& columns);
-Table handler_table(const Recording& recording, const Query& query, const Columns& columns);
-Table request_table(const Recording& recording, const Query& query, const Columns& columns);
+Table cpu_table(const Inquiry& inquiry, const Query& query, const Columns& columns);
+Table host_table(const Inquiry& inquiry, const Query& query, const Columns& columns);
+Table interrupt_table(const Inquiry& inquiry, const Query& query, const Columns& columns);
+Table softirq_table(const Inquiry& inquiry, const Query& query, const Columns& columns);
+Table frequency_table(const Inquiry& inquiry, const Query& query, const Columns& columns);
+Table disk_table(const Inquiry& inquiry, const Query& query, const Columns& columns);
+Table cgroup_table(const Inquiry& inquiry, const Query& query, const Columns& columns);
+Table process_table(const Inquiry& inquiry, const Query& query, const Columns& columns);
+Table thread_table(const Inquiry& inquiry, const Query& query, const Columns& columns);
+Table numa_table(const Inquiry& inquiry, const Query& query, const Columns& columns);
+Table count_table(const Inquiry& inquiry, const Query& query, const Columns& columns);
+Table cache_table(const Inquiry& inquiry, const Query& query, const Columns& columns);
+Table series_table(const Inquiry& inquiry, const Query& query, const Columns& columns);
+Table mark_table(const Inquiry& inquiry, const Query& query, const Columns& columns);
+Table sched_table(const Inquiry& inquiry, const Query& query, const Columns& columns);
+Table latency_table(const Inquiry& inquiry, const Query& query, const Columns& columns);
+Table handler_table(const Inquiry& inquiry, const Query& query, const Columns& columns);
+Table request_table(const Inquiry& inquiry, const Query& query, const Columns& columns);
 
 /// With the columns "start" and "end" before the others.
 inline Table timed_table(std::vector<TableColumn> columns) {

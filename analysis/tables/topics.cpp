@@ -8,46 +8,60 @@
 namespace corescope {
 namespace {
 
-constexpr MetricSet kEachSecond = metric_set({Metric::cpu_idle});
+const MetricSet kEachSecond = metric_set({Metric::cpu_idle});
 
-constexpr auto kTopics = std::to_array<Topic>({
-    {"cpu", "each CPU's time, as mpstat shows it", "cpu", "busy", kEachSecond, cpu_table},
-    {"host", "the whole host, as vmstat shows it, with pressure and dying memory cgroups", "cpu", "runnable",
-     kEachSecond, host_table},
-    {"interrupts", "each interrupt line on each CPU, with its affinity", "interrupts", "rate",
-     metric_set({Metric::interrupts}), interrupt_table},
-    {"softirqs", "each softirq on each CPU", "softirqs", "rate", metric_set({Metric::softirqs}),
-     softirq_table},
-    {"frequency", "each CPU's clock, governor and C-states", "cpufreq", "mhz", kEachSecond, frequency_table},
-    {"disks", "each disk's requests, latency and queue, as iostat shows them", "disks", "util",
-     metric_set({Metric::disk_reads}), disk_table},
-    {"cgroups", "each cgroup's usage, quota, throttling and cpuset", "cgroups", "usage", kEachSecond,
-     cgroup_table},
-    {"processes",
-     "busy processes' writes, files and memory on each NUMA node",
-     "processes",
-     "write_bytes",
-     {},
-     process_table},
-    {"threads", "busy threads' affinity and policy", "processes", "", {}, thread_table},
-    {"numa", "each node's allocations that hit and missed", "numa", "misses", metric_set({Metric::numa_hit}),
-     numa_table},
-    {"counts", "the events of --count on each CPU, and instructions per cycle", "count", "rate",
-     metric_set({Metric::event_count}), count_table},
-    {"cache", "resctrl's cache occupancy", "resctrl", "bytes", metric_set({Metric::cache_occupancy}),
-     cache_table},
-    {"series", "the user's own series", "series", "value", metric_set({Metric::user_series}), series_table},
-    {"marks", "kernel log lines and the user's marks", "kernel log", "", {}, mark_table},
-    {"sched",
-     "how long each thread ran, waited and was blocked, and behind whom",
-     "sched",
-     "wait_ms",
-     {},
-     sched_table},
-    {"latency", "a histogram of run-queue latency", "sched", "", {}, latency_table},
-    {"handlers", "how long hard and soft interrupts took", "irq", "total_ms", {}, handler_table},
-    {"requests", "how long disk requests took", "block", "total_ms", {}, request_table},
+constexpr FilterSet kByCpu = filter_set({Filter::cpu});
+/// Where there are no counters, CPU times come from the samples of the event.
+constexpr FilterSet kByCpuAndEvent = filter_set({Filter::cpu, Filter::event});
+constexpr FilterSet kByThread = filter_set({Filter::cpu, Filter::tid, Filter::comm});
+
+const auto kTopics = std::to_array<Topic>({
+    {"cpu", kByCpuAndEvent, "cpu", "busy", kEachSecond, cpu_table},
+    {"host", filter_set({Filter::event}), "cpu", "runnable", kEachSecond, host_table},
+    {"interrupts", kByCpu, "interrupts", "rate", metric_set({Metric::interrupts}), interrupt_table},
+    {"softirqs", kByCpu, "softirqs", "rate", metric_set({Metric::softirqs}), softirq_table},
+    {"frequency", kByCpu, "cpufreq", "mhz", kEachSecond, frequency_table},
+    {"disks", {}, "disks", "util", metric_set({Metric::disk_reads}), disk_table},
+    {"cgroups", filter_set({Filter::cgroup}), "cgroups", "usage", kEachSecond, cgroup_table},
+    {"processes", filter_set({Filter::pid, Filter::comm}), "processes", "write_bytes", {}, process_table},
+    {"threads", kByThread, "processes", "", {}, thread_table},
+    {"numa", {}, "numa", "misses", metric_set({Metric::numa_hit}), numa_table},
+    {"counts", kByCpu, "count", "rate", metric_set({Metric::event_count}), count_table},
+    {"cache", {}, "resctrl", "bytes", metric_set({Metric::cache_occupancy}), cache_table},
+    {"series", {}, "series", "value", metric_set({Metric::user_series}), series_table},
+    {"marks", {}, "kernel log", "", {}, mark_table},
+    {"sched", kByThread, "sched", "wait_ms", {}, sched_table},
+    {"latency", kByThread, "sched", "", {}, latency_table},
+    {"handlers", kByCpu, "irq", "total_ms", {}, handler_table},
+    {"requests", {}, "block", "total_ms", {}, request_table},
 });
+
+/// With `joins`, a second that two segments share is one column.
+void add_seconds(WallInterval span, bool joins, Columns& columns) {
+  for (const WallInterval second : even_columns(span, 1s)) {
+    const bool continues =
+        joins && !columns.empty() && floor_to(columns.back().start, 1s) == floor_to(second.start, 1s);
+    (continues ? columns.back() : columns.emplace_back(second)).end = second.end;
+  }
+}
+
+/// From multiples of `step`, where something was recorded near them.
+Columns stepped_columns(const Recording& recording, WallInterval span, Nanos step) {
+  constexpr size_t kMostSteps = 10'000'000;
+  Columns columns;
+  for (const Segment& segment : recording.segments()) {
+    // A reading may be stored in the segment after its own.
+    for (WallInterval part : segment.sampled_in({span.start, span.end + kLatestArrival})) {
+      part = span.clipped_to({floor_to(part.start - kLatestArrival, step), ceil_to(part.end + 1s, step)});
+      if (!columns.empty()) part.start = std::max(part.start, columns.back().end);
+      if (part.empty()) continue;
+      if (columns.size() + static_cast<size_t>(part.length() / step) > kMostSteps)
+        throw Error("that makes more than {} intervals; give a longer step or a shorter time", kMostSteps);
+      std::ranges::copy(even_columns(part, step), std::back_inserter(columns));
+    }
+  }
+  return columns;
+}
 
 /// Adds the seconds that have samples and no reading, but not the moments before the first and after the
 /// last.
@@ -57,15 +71,11 @@ Columns with_sampled_seconds(const Recording& recording, WallInterval span, cons
   const auto fill = [&](WallTime until) {
     if (until - reached < 500ms && !read.empty()) return;
     for (const Segment& segment : recording.segments()) {
-      const WallInterval hole = segment.span.clipped_to({reached, until});
-      if (segment.header().events.empty() || hole.empty()) continue;
-      for (const WallInterval second : even_columns(hole, 1s)) {
-        const bool continues = !columns.empty() &&
-                               floor_to(columns.back().start, 1s) == floor_to(second.start, 1s) &&
-                               read.empty();
-        (continues ? columns.back() : columns.emplace_back(second)).end = second.end;
+      if (segment.header().events.empty() || !segment.span.overlaps({reached, until})) continue;
+      for (const WallInterval hole : segment.sampled_in({reached, until})) {
+        add_seconds(hole, read.empty(), columns);
+        reached = hole.end;
       }
-      reached = hole.end;
     }
   };
   for (const WallInterval column : read) {
@@ -77,16 +87,13 @@ Columns with_sampled_seconds(const Recording& recording, WallInterval span, cons
   return columns;
 }
 
-Columns columns_for(const Recording& recording, const Query& query, const Topic& topic,
+Columns columns_for(const Inquiry& inquiry, const Query& query, const Topic& topic,
                     std::optional<Nanos> step) {
   if (topic.paced_by.none() && !step) return {query.span};
   if (step >= query.span.length()) return {query.span};
-  constexpr int64_t kMostSteps = 10'000'000;
-  if (step && query.span.length() / *step > kMostSteps)
-    throw Error("that makes more than {} intervals; give a longer step or a shorter time", kMostSteps);
-  if (step) return even_columns(query.span, *step);
-  const Columns read = reading_columns(recording, query.span, topic.paced_by);
-  return topic.source == "cpu" ? with_sampled_seconds(recording, query.span, read) : read;
+  if (step) return stepped_columns(inquiry.recording, query.span, *step);
+  const Columns read = reading_columns(inquiry, query.span, topic.paced_by);
+  return topic.source == "cpu" ? with_sampled_seconds(inquiry.recording, query.span, read) : read;
 }
 
 }  // namespace
@@ -101,36 +108,32 @@ const Topic& topic_named(std::string_view name) {
   throw UsageError("there is no table '{}'; choose among {}", name, fmt::join(names, ", "));
 }
 
-void visit_topic(const Recording& recording, const Query& query, const Topic& topic,
-                 std::optional<Nanos> step, const std::function<void(Table)>& visit) {
+void visit_topic(const Inquiry& inquiry, const Query& query, const Topic& topic, std::optional<Nanos> step,
+                 const std::function<void(Table)>& visit) {
   constexpr ptrdiff_t kColumnsAtOnce = 300;
-  const Columns columns = columns_for(recording, query, topic, step);
+  const Columns columns = columns_for(inquiry, query, topic, step);
   auto next = columns.begin();
   do {
     const auto first = std::exchange(next, next + std::min(kColumnsAtOnce, columns.end() - next));
-    visit(topic.make(recording, query, {first, next}));
+    inquiry.throw_if_stopped();
+    visit(topic.make(inquiry, query, {first, next}));
   } while (next != columns.end());
 }
 
-std::string why_no_rows(const Recording& recording, const Query& query, const Topic& topic) {
+Note why_no_rows(const Inquiry& inquiry, const Query& query, const Topic& topic) {
   const std::string source(topic.source);
-  const bool was_read = !unavailable_sources(recording, query.span).contains(source) &&
-                        (recording.latest_header().facts.contains(source) ||
-                         (topic.name == "marks" && recording.latest_header().facts.contains("counters")));
+  const bool was_read =
+      !unavailable_sources(inquiry, query.span).contains(source) &&
+      (inquiry.recording.latest_header().facts.contains(source) ||
+       (topic.name == "marks" && inquiry.recording.latest_header().facts.contains("counters")));
   return was_read ? "there was none in this selection"
-                  : "there are no rows: " + why_unrecorded(recording, query.span, source);
+                  : why_unrecorded(inquiry, query.span, source).after("there are no rows");
 }
 
-Table summarise_topic(const Recording& recording, const Query& query, const Topic& topic) {
-  Table table = topic.make(recording, query, {query.span});
-  if (table.rows.empty()) table.notes.push_back(why_no_rows(recording, query, topic));
-  return table;
-}
-
-Table hottest_rows(const Recording& recording, const Query& query, const Topic& topic,
-                   std::optional<Nanos> step, size_t count) {
+Table hottest_rows(const Inquiry& inquiry, const Query& query, const Topic& topic, std::optional<Nanos> step,
+                   size_t count) {
   Table hottest;
-  visit_topic(recording, query, topic, step, [&](Table part) {
+  visit_topic(inquiry, query, topic, step, [&](Table part) {
     // A few ticks at a recording's edge are easily all busy.
     const auto is_sliver = [&](const std::vector<TableValue>& row) {
       return std::get<WallTime>(row[1]) - std::get<WallTime>(row[0]) <

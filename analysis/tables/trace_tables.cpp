@@ -1,4 +1,4 @@
-// The tables of what --sched, --irq and --block record.
+// The tables of what was traced: the scheduler, interrupts and disks.
 #include <set>
 
 #include "analysis/counters/subjects.h"
@@ -13,13 +13,13 @@ using Tallies = std::map<TraceOwner, TraceTally>;
 
 double in_milliseconds(Nanos length) { return to_seconds(length) * 1000; }
 
-Table trace_table(const Recording& recording, Query query, const Columns& columns,
+Table trace_table(const Inquiry& inquiry, Query query, const Columns& columns,
                   std::vector<TableColumn> headings,
                   const std::function<void(Tallies&, WallInterval, Table&)>& add_rows) {
   Table table = timed_table(std::move(headings));
   for (const WallInterval column : columns) {
     query.span = column;
-    Tallies tallies = tally_traces(recording, query);
+    Tallies tallies = tally_traces(inquiry, query);
     if (std::ranges::any_of(tallies, [](const auto& entry) { return entry.first.kind == TraceKind::lost; }))
       table.notes = {"some traced events were lost, so these figures are lower bounds"};
     add_rows(tallies, column, table);
@@ -42,10 +42,10 @@ std::vector<TableColumn> with_durations(std::vector<TableColumn> columns) {
 
 }  // namespace
 
-Table sched_table(const Recording& recording, const Query& query, const Columns& columns) {
-  const std::string no_wakeups = recording.latest_header().fact("unavailable wakeups");
+Table sched_table(const Inquiry& inquiry, const Query& query, const Columns& columns) {
+  const std::string no_wakeups = inquiry.recording.latest_header().fact("unavailable wakeups");
   Table result = trace_table(
-      recording, query, columns,
+      inquiry, query, columns,
       {{"cpu", "CPU"},
        {"tid", "TID"},
        {"comm", "thread"},
@@ -60,7 +60,7 @@ Table sched_table(const Recording& recording, const Query& query, const Columns&
       [&](Tallies& tallies, WallInterval column, Table& table) {
         std::set<std::tuple<CpuId, int32_t, std::string>> threads;
         for (const auto& [owner, tally] : tallies) {
-          if (owner.kind <= TraceKind::blocked && allows_task(query, query.tids, {owner.number, owner.name}))
+          if (is_of_thread(owner.kind) && allows_task(query, query.tids, {owner.number, owner.name}))
             threads.emplace(owner.cpu, owner.number, owner.name);
         }
         for (const auto& thread : threads) {
@@ -84,9 +84,9 @@ Table sched_table(const Recording& recording, const Query& query, const Columns&
   return result;
 }
 
-Table latency_table(const Recording& recording, const Query& query, const Columns& columns) {
+Table latency_table(const Inquiry& inquiry, const Query& query, const Columns& columns) {
   return trace_table(
-      recording, query, columns,
+      inquiry, query, columns,
       {{"from_us", "from us"}, {"to_us", "below us"}, {"count", "waits"}, {"bar", "distribution"}},
       [&](const Tallies& tallies, WallInterval column, Table& table) {
         std::map<size_t, uint64_t> counts;
@@ -106,9 +106,9 @@ Table latency_table(const Recording& recording, const Query& query, const Column
       });
 }
 
-Table handler_table(const Recording& recording, const Query& query, const Columns& columns) {
+Table handler_table(const Inquiry& inquiry, const Query& query, const Columns& columns) {
   return trace_table(
-      recording, query, columns,
+      inquiry, query, columns,
       with_durations({{"cpu", "CPU"}, {"kind", "kind"}, {"number", "number"}, {"name", "name"}}),
       [](const Tallies& tallies, WallInterval column, Table& table) {
         for (const auto& [owner, tally] : tallies) {
@@ -122,8 +122,8 @@ Table handler_table(const Recording& recording, const Query& query, const Column
       });
 }
 
-Table request_table(const Recording& recording, const Query& query, const Columns& columns) {
-  return trace_table(recording, query, columns, with_durations({{"request", "request"}}),
+Table request_table(const Inquiry& inquiry, const Query& query, const Columns& columns) {
+  return trace_table(inquiry, query, columns, with_durations({{"request", "request"}}),
                      [](const Tallies& tallies, WallInterval column, Table& table) {
                        for (const auto& [owner, tally] : tallies) {
                          if (owner.kind != TraceKind::request) continue;

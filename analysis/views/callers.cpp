@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/views/flame_merger.h"
+#include "analysis/views/flame_frames.h"
+#include "analysis/views/stack_merger.h"
 
 namespace corescope {
 namespace {
@@ -40,7 +41,7 @@ Neighbours neighbours_of(const FlameTree& tree, uint32_t name) {
 }
 
 FlameTree bottom_up(const FlameTree& tree, const std::stop_token& stop) {
-  FlameMerger merger;
+  StackMerger merger;
   std::vector<uint32_t> names;
   names.reserve(tree.names.size());
   for (const FlameName& name : tree.names) names.push_back(names.empty() ? 0 : merger.name_id(name));
@@ -54,7 +55,8 @@ FlameTree bottom_up(const FlameTree& tree, const std::stop_token& stop) {
     if (source != 0) made = merger.child(made, merger.name_id({"[more callers]", "", FrameRole::note}));
     merger.add_self(made, tree.nodes[leaf].self);
   }
-  FlameTree result = merger.tree();
+  FlameTree result = flame_tree_of(merger.tree());
+  result.shortened = std::max(result.shortened, tree.shortened);
   result.weight_is_time = tree.weight_is_time;
   return result;
 }

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "analysis/query/query.h"
-#include "analysis/recording/recording.h"
+#include "analysis/reading/inquiry.h"
 
 namespace corescope {
 
@@ -30,22 +30,6 @@ struct Caveats {
 
 /// On the query's CPUs and in its span without `except`, whatever threads and stacks it selects. Damage
 /// counts once a read has found it, so ask after reading.
-Caveats caveats_in(const Recording& recording, const Query& query, WallInterval except = {});
-
-/// "1,200 samples lost (ring_full)", or empty if none were.
-std::string describe_losses(std::span<const WallGap> gaps);
-
-inline constexpr std::string_view kThisSelection = "this selection";
-
-/// "for 12 s of this selection, stacks were walked by frame pointers only, ...", with the remedy.
-std::string describe_degraded(const DegradedTime& time, std::string_view whole = kThisSelection);
-/// A sentence for the pauses, and one for each cause of degradation.
-std::vector<std::string> describe_all_but_losses(const Caveats& caveats,
-                                                 std::string_view whole = kThisSelection);
-/// The same after a sentence for the losses. Empty if there is nothing to say.
-std::vector<std::string> describe_caveats(const Caveats& caveats, std::string_view whole = kThisSelection);
-
-/// A few words for each, such as "paused for 2 s", where there is room for only a line.
-std::vector<std::string> label_caveats(const Caveats& caveats);
+Caveats caveats_in(const Inquiry& inquiry, const Query& query, WallInterval except = {});
 
 }  // namespace corescope

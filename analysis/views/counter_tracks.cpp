@@ -49,14 +49,13 @@ CounterTrack track_of(const CounterGrid& grid, const CounterRow& row, const Trac
 
 std::string_view track_title(TrackKind kind) { return kTrackRecipes[index_of(kind)].title; }
 
-CounterTracks build_counter_tracks(const Recording& recording, TrackKinds kinds, WallInterval span,
-                                   Nanos step, const std::stop_token& stop) {
+CounterTracks build_counter_tracks(const Inquiry& inquiry, TrackKinds kinds, WallInterval span, Nanos step) {
   constexpr size_t kMostOfAKind = 3;
   if (kinds.none()) return {};
   MetricSet metrics;
   for (size_t kind = 0; kind < kinds.size(); ++kind)
     metrics[index_of(kTrackRecipes[kind].metric)] = kinds[kind];
-  const CounterGrid grid = read_counter_grid(recording, even_columns(span, step), metrics, {}, stop);
+  const CounterGrid grid = read_counter_grid(inquiry, even_columns(span, step), metrics);
   CounterTracks result{grid.columns, {}};
   for (size_t kind = 0; kind < kinds.size(); ++kind) {
     if (!kinds[kind]) continue;

@@ -30,7 +30,6 @@ struct CounterTracks {
 };
 
 /// Of a kind with many subjects, the three that reach highest.
-CounterTracks build_counter_tracks(const Recording& recording, TrackKinds kinds, WallInterval span,
-                                   Nanos step, const std::stop_token& stop = {});
+CounterTracks build_counter_tracks(const Inquiry& inquiry, TrackKinds kinds, WallInterval span, Nanos step);
 
 }  // namespace corescope

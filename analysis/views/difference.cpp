@@ -20,9 +20,9 @@ struct ScaledTree {
   double for_sample = 0;
   double for_weight = 0;
 
-  double self_of(uint32_t node) const {
-    const FlameValue& self = tree.nodes[node].self;
-    return (static_cast<double>(self.samples) * for_sample) + (static_cast<double>(self.weight) * for_weight);
+  double value_of(const FlameValue& value) const {
+    return (static_cast<double>(value.samples) * for_sample) +
+           (static_cast<double>(value.weight) * for_weight);
   }
 };
 
@@ -42,7 +42,13 @@ class TreeUnion {
     }
   }
 
-  FlameDifference build() && {
+  /// In the union's names.
+  uint32_t name_of(size_t side, uint32_t name) const { return names_[side][name]; }
+
+  FlameDifference build() {
+    result_.tree.nodes.reserve(sides_[0]->tree.nodes.size() + sides_[1]->tree.nodes.size());
+    result_.self.reserve(result_.tree.nodes.capacity());
+    result_.tree.shortened = sides_[0]->tree.shortened + sides_[1]->tree.shortened;
     result_.self.emplace_back();
     std::vector<Level> open{
         {0, {1, 1}, {sides_[0]->tree.nodes[0].subtree_end, sides_[1]->tree.nodes[0].subtree_end}}};
@@ -82,7 +88,7 @@ class TreeUnion {
       const FlameNode& source = sides_[side]->tree.nodes[parent.next[side]];
       nodes.back().name = names_[side][source.name];
       nodes.back().self.samples += source.self.samples;
-      (side == 0 ? self.before : self.after) = sides_[side]->self_of(parent.next[side]);
+      (side == 0 ? self.before : self.after) = sides_[side]->value_of(source.self);
       child.next[side] = parent.next[side] + 1;
       child.end[side] = parent.next[side] = source.subtree_end;
     }
@@ -111,10 +117,11 @@ class TreeUnion {
   FlameDifference result_;
 };
 
-EventInfo event_of(const ComparedSide& side) { return side.recording.event_named(side.query.event); }
+EventInfo event_of(const ComparedSide& side) { return side.inquiry.recording.event_named(side.query.event); }
 
 DifferenceUnit unit_for(const ComparedSide& before, const ComparedSide& after) {
-  if (!before.recording.has_times() || !after.recording.has_times()) return DifferenceUnit::percent;
+  if (!before.inquiry.recording.has_times() || !after.inquiry.recording.has_times())
+    return DifferenceUnit::percent;
   const auto tells_time = [](const EventInfo& event) { return event.is_clock || event.period > 0ns; };
   if (tells_time(event_of(before)) && tells_time(event_of(after))) return DifferenceUnit::cpu_time;
   return before.query.event == after.query.event ? DifferenceUnit::events : DifferenceUnit::percent;
@@ -123,7 +130,7 @@ DifferenceUnit unit_for(const ComparedSide& before, const ComparedSide& after) {
 /// How much of its event a fully busy CPU of the side has in a second; 0 if load does not go by weight.
 double busy_rate_of(const ComparedSide& side) {
   double highest = 0;
-  for (const Segment& segment : side.recording.segments()) {
+  for (const Segment& segment : side.inquiry.recording.segments()) {
     const auto event = std::ranges::find(segment.header().events, side.query.event, &EventInfo::name);
     if (event != segment.header().events.end())
       highest = std::max(highest, mean_busy_rate(*event, side.query.cpus));
@@ -141,20 +148,27 @@ ScaledTree scaled_tree(const FlameTree& tree, const EventInfo& event, double bus
                         : ScaledTree{tree, 1000 * to_seconds(event.period) / seconds, 0};
 }
 
-std::vector<FunctionChange> function_changes(const FlameDifference& flame) {
-  const FlameTree& tree = flame.tree;
-  std::vector<FunctionChange> changes(tree.names.size());
-  std::vector<uint32_t> counted_until(tree.names.size());
-  for (uint32_t position = 0; position < tree.nodes.size(); ++position) {
-    const FlameNode& node = tree.nodes[position];
-    changes[node.name].name = node.name;
-    changes[node.name].self += flame.self[position];
-    if (position < counted_until[node.name]) continue;
-    changes[node.name].total += flame.total[position];
-    counted_until[node.name] = node.subtree_end;
+/// Fills in one side of each. They come from its whole stacks, of which its tree may have lost frames.
+void add_functions(const Profile& profile, const ScaledTree& scale, const TreeUnion& both, size_t side,
+                   std::vector<FunctionChange>& changes) {
+  const auto part = side == 0 ? &BeforeAndAfter::before : &BeforeAndAfter::after;
+  for (const FunctionShare& function : profile.functions) {
+    FunctionChange& change = changes[both.name_of(side, function.name)];
+    change.self.*part = scale.value_of(function.self);
+    change.total.*part = scale.value_of(function.total);
   }
+}
+
+/// `changes` has an entry for each name. Names are numbered in no fixed order, so equal changes go by their
+/// text.
+std::vector<FunctionChange> largest_changes_first(std::vector<FunctionChange> changes,
+                                                  const FlameTree& tree) {
+  for (uint32_t name = 0; name < changes.size(); ++name) changes[name].name = name;
   std::erase_if(changes,
                 [&](const FunctionChange& one) { return tree.names[one.name].role <= FrameRole::thread; });
+  std::ranges::sort(changes, {}, [&](const FunctionChange& one) {
+    return std::tie(tree.names[one.name].text, tree.names[one.name].role);
+  });
   std::ranges::stable_sort(changes, std::greater(), [](const FunctionChange& one) {
     return std::pair(std::abs(one.self.change()), std::abs(one.total.change()));
   });
@@ -163,9 +177,9 @@ std::vector<FunctionChange> function_changes(const FlameDifference& flame) {
 
 }  // namespace
 
-ComparedSide usual_side(const Recording& recording, Query query) {
-  const WallInterval own = std::exchange(query.span, around(recording, query.span));
-  return {recording, std::move(query), own};
+ComparedSide usual_side(const Inquiry& inquiry, Query query) {
+  const WallInterval own = std::exchange(query.span, around(inquiry.recording, query.span));
+  return {inquiry, std::move(query), own};
 }
 
 Nanos sampled_time(const ComparedSide& side) {
@@ -174,17 +188,13 @@ Nanos sampled_time(const ComparedSide& side) {
     return std::max(0ns, span.length()) - std::max(0ns, span.clipped_to(side.except).length());
   };
   Nanos time{};
-  for (const Segment& segment : side.recording.segments()) {
+  for (const Segment& segment : side.inquiry.recording.segments()) {
     if (std::ranges::count(segment.header().events, side.query.event, &EventInfo::name) != 0)
       time += counted_part(segment.span);
   }
-  const auto cpus = std::ssize(side.query.cpus.empty() ? side.recording.cpus() : side.query.cpus);
-  for (const WallGap& gap : side.recording.gaps(side.query.span)) {
-    // Ticks still come between the drops of a throttled event or a full queue.
-    const bool is_whole = gap.reason != GapReason::shed && gap.reason != GapReason::throttled;
-    if (side.query.has_cpu(gap.cpu) && is_whole && gap.reason != GapReason::asleep &&
-        gap.reason != GapReason::offline)
-      time -= counted_part(gap.span) / cpus;
+  const auto cpus = std::ssize(side.query.cpus.empty() ? side.inquiry.recording.cpus() : side.query.cpus);
+  for (const WallGap& gap : side.inquiry.gaps(side.query.span)) {
+    if (side.query.has_cpu(gap.cpu) && is_blind(gap.reason)) time -= counted_part(gap.span) / cpus;
   }
   return std::max(time, 0ns);
 }
@@ -202,41 +212,42 @@ std::vector<uint32_t> Difference::grown_path() const {
   }
 }
 
-Difference build_difference(const ComparedSide& before, const ComparedSide& after,
-                            const std::stop_token& stop) {
+Difference build_difference(const ComparedSide& before, const ComparedSide& after) {
   const DifferenceUnit unit = unit_for(before, after);
+  Profile one = build_profile(before.inquiry, before.query, before.except);
+  one.stacks = {};
+  Profile other = build_profile(after.inquiry, after.query, after.except);
+  other.stacks = {};
+  // Only now, when reading has found the damage, is it known for how long each side was sampled.
   Difference result{.seconds = {to_seconds(sampled_time(before)), to_seconds(sampled_time(after))}};
-  if (!before.except.empty() && (result.seconds.before < 0.1 || !before.recording.has_times()))
-    throw Error(
-        "nothing was sampled around the selection, so there is no usual behaviour; select a part of the "
-        "recording, or give a second one");
+  if (!before.except.empty() && (result.seconds.before < 0.1 || !before.inquiry.recording.has_times()))
+    throw Refusal(Remedy::select_part_or_base,
+                  "nothing was sampled around the selection, so there is no usual behaviour");
   if (unit != DifferenceUnit::percent && std::min(result.seconds.before, result.seconds.after) == 0)
-    throw Error(
-        "nothing was sampled in one of the two selections; `corescope info` lists the times and the gaps");
-  const Profile one = build_profile(before.recording, before.query, stop, before.except);
-  const Profile other = build_profile(after.recording, after.query, stop, after.except);
+    throw Refusal(Remedy::list_recorded_times, "nothing was sampled in one of the two selections");
+
   std::array rates{busy_rate_of(before), busy_rate_of(after)};
   // One measure for both recordings, since the busiest core of the quieter one may not have been full.
-  if (&before.recording != &after.recording && before.query.event == after.query.event &&
+  if (&before.inquiry.recording != &after.inquiry.recording && before.query.event == after.query.event &&
       std::ranges::min(rates) > 0)
     rates.fill(std::ranges::max(rates));
-  result.flame = TreeUnion(scaled_tree(one.tree, event_of(before), rates[0], unit, result.seconds.before),
-                           scaled_tree(other.tree, event_of(after), rates[1], unit, result.seconds.after))
-                     .build();
+  const ScaledTree scaled_one =
+      scaled_tree(one.tree, event_of(before), rates[0], unit, result.seconds.before);
+  const ScaledTree scaled_other =
+      scaled_tree(other.tree, event_of(after), rates[1], unit, result.seconds.after);
+  TreeUnion both(scaled_one, scaled_other);
+  result.flame = both.build();
   result.flame.unit = unit;
-  result.functions = function_changes(result.flame);
+  std::vector<FunctionChange> changes(result.flame.tree.names.size());
+  add_functions(one, scaled_one, both, 0, changes);
+  add_functions(other, scaled_other, both, 1, changes);
+  result.functions = largest_changes_first(std::move(changes), result.flame.tree);
   result.samples = {static_cast<double>(one.tree.total().samples),
                     static_cast<double>(other.tree.total().samples)};
   if (unit == DifferenceUnit::percent)
     result.notes.emplace_back("the two have no common clock, so each is in shares of its own samples");
   result.caveats_before = one.caveats;
   result.caveats_after = other.caveats;
-  for (const auto& [name, caveats] : {std::pair{"before", &one.caveats}, {"after", &other.caveats}}) {
-    if (const std::string losses = describe_losses(caveats->losses); !losses.empty())
-      result.notes.push_back(fmt::format("{}: {}", name, losses));
-    for (const std::string& sentence : describe_all_but_losses(*caveats, "this side"))
-      result.notes.push_back(fmt::format("{}: {}", name, sentence));
-  }
   if (const double most = std::max(result.samples.before, result.samples.after); most < 30)
     result.notes.emplace_back(most == 0 ? "no sample matches either selection"
                                         : "with so few samples, much of the difference is chance");

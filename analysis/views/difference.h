@@ -7,13 +7,13 @@ namespace corescope {
 
 /// One side of a comparison.
 struct ComparedSide {
-  const Recording& recording;
+  const Inquiry& inquiry;
   Query query;
   WallInterval except;  ///< Left out of the query's span.
 };
 
 /// The same CPUs and threads around the query's time.
-ComparedSide usual_side(const Recording& recording, Query query);
+ComparedSide usual_side(const Inquiry& inquiry, Query query);
 
 struct FunctionChange {
   uint32_t name = 0;  ///< In the tree's names.
@@ -26,17 +26,17 @@ struct Difference {
   /// Of each side: its matching samples, and the seconds in which they could be taken.
   BeforeAndAfter samples, seconds;
   Caveats caveats_before, caveats_after;
-  std::vector<std::string> notes;  ///< With the caveats, in words.
+  std::vector<Note> notes;
 
   /// From a thread down to where the growth spreads out. Empty if nothing grew.
   std::vector<uint32_t> grown_path() const;
 };
 
 /// Throws if a side has no recorded time.
-Difference build_difference(const ComparedSide& before, const ComparedSide& after,
-                            const std::stop_token& stop = {});
+Difference build_difference(const ComparedSide& before, const ComparedSide& after);
 
-/// For each of the query's CPUs, on average: the time that was sampled, without its gaps.
+/// For each of the query's CPUs, on average: the time that was sampled, without its gaps. Damage counts once
+/// a read has found it, so ask after reading.
 Nanos sampled_time(const ComparedSide& side);
 
 }  // namespace corescope

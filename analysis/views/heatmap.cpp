@@ -139,9 +139,8 @@ void add_summary(const Summary& summary, const Segment& segment, const Query& qu
   }
 }
 
-void add_samples(const Segment& segment, const SampleFilter& filter, const std::stop_token& stop,
-                 SumGrid& sums) {
-  filter.read_tracks(stop, [&](const Track& track) {
+void add_samples(const Segment& segment, const SampleFilter& filter, SumGrid& sums) {
+  filter.read_tracks([&](const Track& track) {
     const auto row = sums.row_of(track.cpu);
     if (!row) return;
     const float per_tick = share_of_window(*filter.event());
@@ -178,8 +177,8 @@ void add_recorded_time(const Segment& segment, const Query& query, const EventIn
   }
 }
 
-void apply_gaps(const Recording& recording, const Query& query, Nanos step, SumGrid& sums) {
-  for (const WallGap& gap : recording.gaps(query.span)) {
+void apply_gaps(const Inquiry& inquiry, const Query& query, Nanos step, SumGrid& sums) {
+  for (const WallGap& gap : inquiry.gaps(query.span)) {
     if (!query.has_cpu(gap.cpu)) continue;
     sums.cover(gap.cpu, gap.span, [&](CellSums& cell, Nanos length) {
       if (gap.reason == GapReason::asleep) {
@@ -274,11 +273,11 @@ Nanos longest_period(const Recording& recording, const Query& query) {
 
 }  // namespace
 
-HeatGrid build_heat_grid(const Recording& recording, const Query& query, WallInterval span, Nanos step,
-                         HeatRows rows, const std::stop_token& stop, HeatCount count) {
+HeatGrid build_heat_grid(const Inquiry& inquiry, const Query& query, WallInterval span, Nanos step,
+                         HeatRows rows, HeatCount count) {
   HeatGrid grid{floor_to(span.start, step), step, 0, {}, {}};
   grid.columns = static_cast<size_t>(std::max<int64_t>(1, (ceil_to(span.end, step) - grid.start) / step));
-  if (rows == HeatRows::each_cpu) grid.cpus = query.cpus.empty() ? recording.cpus() : query.cpus;
+  if (rows == HeatRows::each_cpu) grid.cpus = query.cpus.empty() ? inquiry.recording.cpus() : query.cpus;
   if (grid.columns > kMaxHeatCells / (grid.cpus.size() + 1)) {
     throw Error(
         "a heatmap of {} in cells of {} would have more than {} cells; choose a shorter time or longer cells",
@@ -291,22 +290,22 @@ HeatGrid build_heat_grid(const Recording& recording, const Query& query, WallInt
 
   SumGrid sums(grid, grid.span());
   std::mutex mutex;
-  recording.for_each_segment(clipped.span, stop, [&](const Segment& segment) {
-    const SampleFilter filter(recording, segment, clipped);
+  inquiry.for_each_segment(clipped.span, [&](const Segment& segment) {
+    const SampleFilter filter(inquiry, segment, clipped);
     if (filter.event() == nullptr) return;
     SumGrid part(grid, segment.span.clipped_to(clipped.span));
     add_recorded_time(segment, clipped, *filter.event(), step, part);
     // Summaries hold no weights.
     if (const auto level = usable_summary(segment, clipped, step);
         level && filter.event()->busy_rates.empty()) {
-      add_summary(*recording.summary(segment, *level), segment, clipped, filter, part);
+      add_summary(*inquiry.summary(segment, *level), segment, clipped, filter, part);
     } else {
-      add_samples(segment, filter, stop, part);
+      add_samples(segment, filter, part);
     }
     const std::scoped_lock lock(mutex);
     part.add_to(sums);
   });
-  apply_gaps(recording, clipped, step, sums);
+  apply_gaps(inquiry, clipped, step, sums);
   judge_all(sums, count, grid);
   return grid;
 }

@@ -3,7 +3,7 @@
 #include <stop_token>
 
 #include "analysis/query/query.h"
-#include "analysis/recording/recording.h"
+#include "analysis/reading/inquiry.h"
 #include "formats/model/heat_grid.h"
 
 namespace corescope {
@@ -18,9 +18,8 @@ enum class HeatCount : uint8_t { matching, missed_ticks };
 /// The cells from multiples of `step` that cover `span`. Times outside the query's span are not recorded.
 /// A cell's share is that of its ticks which match; where idle time is not sampled, that of the ticks which
 /// a busy CPU would have had.
-HeatGrid build_heat_grid(const Recording& recording, const Query& query, WallInterval span, Nanos step,
-                         HeatRows rows, const std::stop_token& stop = {},
-                         HeatCount count = HeatCount::matching);
+HeatGrid build_heat_grid(const Inquiry& inquiry, const Query& query, WallInterval span, Nanos step,
+                         HeatRows rows, HeatCount count = HeatCount::matching);
 
 /// Over the measured cells of a row that overlap `span`; empty if there are none.
 std::optional<double> mean_share(const HeatGrid& grid, size_t row, WallInterval span);

@@ -110,21 +110,19 @@ std::optional<std::pair<size_t, size_t>> hot_run(std::span<const HeatCell> cells
   return std::pair(last_hot(-1), last_hot(1) + 1);
 }
 
-WallInterval spike_around(const Recording& recording, const Query& query, WallInterval cell,
-                          const std::stop_token& stop) {
+WallInterval spike_around(const Inquiry& inquiry, const Query& query, WallInterval cell) {
   WallInterval focus = cell;
   // A long cell is narrowed to its hottest second first, which summaries can answer.
   if (cell.length() > 2s) {
     const Nanos step = std::max<Nanos>(1s, round_step(cell.length() / 100'000));
-    const HeatGrid seconds = build_heat_grid(recording, query, cell, step, HeatRows::combined_only, stop);
+    const HeatGrid seconds = build_heat_grid(inquiry, query, cell, step, HeatRows::combined_only);
     const auto hottest = hottest_place(seconds);
     if (!hottest) return cell;
     focus = seconds.cell_span(hottest->column);
   }
-  const Nanos step = subsecond_step(recording, query);
-  const HeatGrid grid =
-      build_heat_grid(recording, query, {focus.start - kSpikeReach, focus.end + kSpikeReach}, step,
-                      HeatRows::combined_only, stop);
+  const Nanos step = subsecond_step(inquiry.recording, query);
+  const HeatGrid grid = build_heat_grid(inquiry, query, {focus.start - kSpikeReach, focus.end + kSpikeReach},
+                                        step, HeatRows::combined_only);
   size_t hottest = grid.column_at(focus.start);
   const auto heat = [&](size_t column) { return local_heat(grid.combined(), column, neighbourhood(step)); };
   for (size_t column = hottest; grid.time_of(column) < focus.end; ++column) {

@@ -22,7 +22,6 @@ std::optional<std::pair<size_t, size_t>> hot_run(std::span<const HeatCell> cells
 
 /// What a click on `cell` selects, on the query's CPUs together: the whole spike around the hottest moment
 /// in it, or the cell's second if nothing in it is hot.
-WallInterval spike_around(const Recording& recording, const Query& query, WallInterval cell,
-                          const std::stop_token& stop = {});
+WallInterval spike_around(const Inquiry& inquiry, const Query& query, WallInterval cell);
 
 }  // namespace corescope

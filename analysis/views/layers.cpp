@@ -11,7 +11,7 @@ namespace {
 
 using LayerValues = std::vector<std::optional<double>>;
 
-MetricSet metrics_of(HeatLayer layer) {
+MetricSet metrics_of_layer(HeatLayer layer) {
   if (layer == HeatLayer::interrupts) return metric_set({Metric::interrupts});
   if (layer == HeatLayer::frequency)
     return metric_set({Metric::frequency, Metric::aperf, Metric::mperf, Metric::tsc});
@@ -57,10 +57,10 @@ LayerValues values_on(const CounterGrid& counters, CpuId cpu, HeatLayer layer, K
 }
 
 /// A row for each CPU and their mean; or only the mean.
-std::vector<LayerValues> layer_rows(const Recording& recording, const Query& query, HeatLayer layer,
+std::vector<LayerValues> layer_rows(const Inquiry& inquiry, const Query& query, HeatLayer layer,
                                     const CounterGrid& counters, bool each_cpu) {
   std::vector<LayerValues> rows;
-  for (const CpuId cpu : query.cpus.empty() ? recording.cpus() : query.cpus)
+  for (const CpuId cpu : query.cpus.empty() ? inquiry.recording.cpus() : query.cpus)
     rows.push_back(values_on(counters, cpu, layer, query.kinds));
   LayerValues mean(counters.columns.size());
   for (size_t column = 0; column < mean.size(); ++column) {
@@ -83,17 +83,19 @@ double highest_of(const std::vector<LayerValues>& rows) {
 
 }  // namespace
 
-HeatGrid build_layer_grid(const Recording& recording, const Query& query, HeatLayer layer, WallInterval span,
-                          Nanos step, HeatRows rows, const std::stop_token& stop) {
+HeatGrid build_layer_grid(const Inquiry& inquiry, const Query& query, HeatLayer layer, WallInterval span,
+                          Nanos step, HeatRows rows) {
   const bool needs_samples = layer == HeatLayer::samples || layer == HeatLayer::steal;
   Query sampled =
       layer == HeatLayer::samples ? query : Query{query.span, needs_samples ? query.event : "", query.cpus};
-  HeatGrid grid = build_heat_grid(recording, sampled, span, step, rows, stop,
+  HeatGrid grid = build_heat_grid(inquiry, sampled, span, step, rows,
                                   layer == HeatLayer::steal ? HeatCount::missed_ticks : HeatCount::matching);
   const WallInterval shown = query.span.clipped_to(grid.span());
-  const bool has_counters_alone = std::ranges::any_of(recording.segments(), [&](const Segment& segment) {
-    return segment.span.overlaps(shown) && segment.header().events.empty() && !segment.header().cpus.empty();
-  });
+  const bool has_counters_alone =
+      std::ranges::any_of(inquiry.recording.segments(), [&](const Segment& segment) {
+        return segment.span.overlaps(shown) && segment.header().events.empty() &&
+               !segment.header().cpus.empty();
+      });
   if (shown.empty() || (layer == HeatLayer::samples &&
                         (!has_counters_alone || query.filters_threads() || query.filters_stacks())))
     return grid;
@@ -101,8 +103,8 @@ HeatGrid build_layer_grid(const Recording& recording, const Query& query, HeatLa
 
   const Nanos coarse = step < 1s && 1s % step == 0ns ? 1s : step;
   const CounterGrid counters =
-      read_counter_grid(recording, even_columns(shown, coarse), metrics_of(layer), query.cpus, stop);
-  const std::vector<LayerValues> values = layer_rows(recording, query, layer, counters, !grid.cpus.empty());
+      read_counter_grid(inquiry, even_columns(shown, coarse), metrics_of_layer(layer), query.cpus);
+  const std::vector<LayerValues> values = layer_rows(inquiry, query, layer, counters, !grid.cpus.empty());
   if (layer == HeatLayer::interrupts || layer == HeatLayer::frequency) grid.full_value = highest_of(values);
   for (size_t place = 0; place < grid.cells.size(); ++place) {
     const WallInterval cell_span = grid.cell_span(place % grid.columns).clipped_to(shown);
@@ -119,6 +121,10 @@ HeatGrid build_layer_grid(const Recording& recording, const Query& query, HeatLa
     cell.has_loss = false;
   }
   return grid;
+}
+
+FilterSet filters_of(HeatLayer layer) {
+  return layer == HeatLayer::samples ? FilterSet().set() : filter_set({Filter::cpu, Filter::event});
 }
 
 std::string describe_layer(HeatLayer layer, const Query& query, const HeatGrid& grid) {

@@ -17,8 +17,11 @@ inline constexpr std::array<std::string_view, 6> kHeatLayerNames = {"samples",  
                                                                     "interrupts", "frequency", "wait"};
 
 /// As `build_heat_grid`. Counters are read once a second, so their shorter cells repeat a value.
-HeatGrid build_layer_grid(const Recording& recording, const Query& query, HeatLayer layer, WallInterval span,
-                          Nanos step, HeatRows rows, const std::stop_token& stop = {});
+HeatGrid build_layer_grid(const Inquiry& inquiry, const Query& query, HeatLayer layer, WallInterval span,
+                          Nanos step, HeatRows rows);
+
+/// What a query may restrict a layer by. Counters know no threads or stacks.
+FilterSet filters_of(HeatLayer layer);
 
 /// For a legend: "busy", "steal" or "of 12,000 interrupts/s".
 std::string describe_layer(HeatLayer layer, const Query& query, const HeatGrid& grid);

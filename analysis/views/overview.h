@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "analysis/recording/recording.h"
+#include "analysis/reading/inquiry.h"
 
 namespace corescope {
 
@@ -25,6 +25,6 @@ struct Overview {
 };
 
 /// Checks every checksum on the way, so the counts are of samples that can really be read.
-Overview build_overview(const Recording& recording);
+Overview build_overview(const Inquiry& inquiry);
 
 }  // namespace corescope

@@ -7,24 +7,27 @@
 #include <set>
 
 #include "analysis/recording/labels.h"
-#include "analysis/views/flame_merger.h"
+#include "analysis/views/flame_frames.h"
 #include "analysis/views/segment_tally.h"
+#include "analysis/views/stack_merger.h"
 #include "formats/text/printable.h"
 #include "formats/text/scanning.h"
 
 namespace corescope {
 namespace {
 
-std::vector<FunctionShare> function_shares(const FlameTree& tree) {
+std::vector<FunctionShare> function_shares(const StackTree& tree) {
   std::vector<FunctionShare> shares(tree.names.size());
+  for (uint32_t name = 0; name < shares.size(); ++name) shares[name].name = name;
   std::vector<uint32_t> counted_until(tree.names.size());
-  for (uint32_t position = 0; position < tree.nodes.size(); ++position) {
-    const FlameNode& node = tree.nodes[position];
-    shares[node.name].name = node.name;
-    shares[node.name].self += node.self;
-    if (position < counted_until[node.name]) continue;
-    shares[node.name].total += node.total;
-    counted_until[node.name] = node.subtree_end;
+  for (uint32_t place = 1; place < tree.links.size(); ++place) {
+    const StackLink& link = tree.links[place];
+    shares[tree.frames_of(link).back()].self += link.self;
+    for (const uint32_t name : tree.frames_of(link)) {
+      if (place < counted_until[name]) continue;
+      shares[name].total += link.total;
+      counted_until[name] = link.subtree_end;
+    }
   }
   std::erase_if(shares,
                 [&](const FunctionShare& share) { return tree.names[share.name].role <= FrameRole::thread; });
@@ -82,41 +85,43 @@ void sum_threads(Profile& profile) {
   profile.cgroups = heaviest_tasks(cgroups);
 }
 
-uint64_t truncated_samples(const FlameTree& tree) {
+uint64_t truncated_samples(const StackTree& tree) {
   uint64_t samples = 0;
-  for (const FlameNode& node : tree.nodes) {
-    if (node.depth == 2 && tree.names[node.name].role == FrameRole::note) samples += node.total.samples;
+  for (const StackLink& link : tree.links) {
+    // The mark is the frame after the thread's.
+    if (link.depth <= 1 && link.depth + link.length > 1 &&
+        tree.names[tree.frames_of(link)[1 - link.depth]].role == FrameRole::note)
+      samples += link.total.samples;
   }
   return samples;
 }
 
 }  // namespace
 
-Profile build_profile(const Recording& recording, const Query& query, const std::stop_token& stop,
-                      WallInterval except, const SketchSink& sketch) {
+Profile build_profile(const Inquiry& inquiry, const Query& query, WallInterval except,
+                      const SketchSink& sketch) {
   Profile profile;
-  FlameMerger merger;
+  StackMerger merger;
   std::map<std::tuple<Pid, Pid, std::string, std::string>, ThreadShare> threads;
   std::set<uint64_t> weights;
   LineValues lines;
-  const auto tree_of = [&](double least_share) {
-    FlameTree tree = merger.tree(least_share);
-    tree.weight_is_time = recording.event_named(query.event).is_clock;
+  const auto with_unit = [&](FlameTree tree) {
+    tree.weight_is_time = inquiry.recording.event_named(query.event).is_clock;
     return tree;
   };
   const auto segments = std::ranges::count_if(
-      recording.segments(), [&](const Segment& one) { return one.span.overlaps(query.span); });
+      inquiry.recording.segments(), [&](const Segment& one) { return one.span.overlaps(query.span); });
   ptrdiff_t merged = 0;
   std::chrono::steady_clock::time_point sketched_at;
 
   std::mutex mutex;
-  recording.for_each_segment(query.span, stop, [&](const Segment& segment) {
+  inquiry.for_each_segment(query.span, [&](const Segment& segment) {
     if (segment.span.clipped_to(except) == segment.span) return;
-    const SegmentTally tally = tally_segment(recording, segment, query, except, stop);
+    const SegmentTally tally = tally_segment(inquiry, segment, query, except);
     const std::scoped_lock lock(mutex);
     ++merged;
     std::ranges::transform(profile.all_by_kind, tally.all_by_kind, profile.all_by_kind.begin(), std::plus());
-    if (!tally.dictionary || stop.stop_requested()) return;
+    if (!tally.dictionary || inquiry.stop.stop_requested()) return;
     merger.add(*tally.dictionary, tally.stacks);
     add_lines(*tally.dictionary, tally.stacks, lines);
     if (tally.lightest <= tally.heaviest) weights.insert({tally.lightest, tally.heaviest});
@@ -129,18 +134,22 @@ Profile build_profile(const Recording& recording, const Query& query, const std:
                               tally.dictionary->cgroups[index_of(thread.cgroup)],
                               {},
                               printable(thread.process)};
-      threads.try_emplace({fresh.pid, fresh.tid, fresh.name, fresh.cgroup}, fresh).first->second.value +=
-          tally.threads[id];
+      ThreadShare& share =
+          threads.try_emplace({fresh.pid, fresh.tid, fresh.name, fresh.cgroup}, fresh).first->second;
+      share.value += tally.threads[id];
+      // Of a process that was renamed, the same name whichever segment is merged first.
+      share.process = std::max(share.process, fresh.process);
     }
     if (!sketch || merged + 2 > segments || std::chrono::steady_clock::now() - sketched_at < 400ms) return;
-    sketch(tree_of(1e-4), static_cast<double>(merged) / static_cast<double>(segments));
+    sketch(with_unit(wide_frames_of(merger.tree(), 1e-4)),
+           static_cast<double>(merged) / static_cast<double>(segments));
     sketched_at = std::chrono::steady_clock::now();
   });
-  if (stop.stop_requested()) return profile;
 
-  profile.tree = tree_of(0);
-  profile.functions = function_shares(profile.tree);
-  profile.truncated = truncated_samples(profile.tree);
+  profile.stacks = std::exchange(merger, {}).tree();
+  profile.tree = with_unit(flame_tree_of(profile.stacks));
+  profile.functions = function_shares(profile.stacks);
+  profile.truncated = truncated_samples(profile.stacks);
   profile.weights_differ = weights.size() > 1;
   profile.threads = heaviest_tasks(threads);
   sum_threads(profile);
@@ -148,7 +157,7 @@ Profile build_profile(const Recording& recording, const Query& query, const std:
     profile.lines.push_back({std::get<0>(key), std::get<1>(key), std::get<2>(key), value});
   std::ranges::stable_sort(profile.lines, std::greater(),
                            [](const LineShare& line) { return line.value.weight; });
-  profile.caveats = caveats_in(recording, query, except);
+  profile.caveats = caveats_in(inquiry, query, except);
   return profile;
 }
 

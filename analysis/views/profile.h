@@ -3,9 +3,9 @@
 #include <stop_token>
 
 #include "analysis/query/query.h"
-#include "analysis/recording/recording.h"
+#include "analysis/reading/inquiry.h"
 #include "analysis/views/caveats.h"
-#include "formats/model/flame_tree.h"
+#include "formats/model/stack_tree.h"
 
 namespace corescope {
 
@@ -34,7 +34,8 @@ struct LineShare {
 
 /// What ran in a selection.
 struct Profile {
-  FlameTree tree;
+  FlameTree tree;                        ///< For drawing, and so within `kMostFlameFrames`.
+  StackTree stacks;                      ///< All of them, whole. A name has the same number in both.
   std::vector<FunctionShare> functions;  ///< By self weight, heaviest first.
   std::vector<ThreadShare> threads;      ///< Heaviest first.
   /// Those threads summed, each under its own name. What is unknown is left out.
@@ -50,9 +51,9 @@ struct Profile {
 /// Takes the wider frames of the segments that have been read, and their share of all that are to be.
 using SketchSink = std::function<void(FlameTree, double)>;
 
-/// Without the samples in `except`. Once `stop` is requested, the result is incomplete.
-Profile build_profile(const Recording& recording, const Query& query, const std::stop_token& stop = {},
-                      WallInterval except = {}, const SketchSink& sketch = {});
+/// Without the samples in `except`.
+Profile build_profile(const Inquiry& inquiry, const Query& query, WallInterval except = {},
+                      const SketchSink& sketch = {});
 
 /// "shop.cpp:42".
 std::string describe_line(const LineShare& line);

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "analysis/query/query.h"
-#include "analysis/recording/recording.h"
-#include "analysis/views/flame_merger.h"
+#include "analysis/reading/inquiry.h"
+#include "analysis/views/stack_merger.h"
 
 namespace corescope {
 
@@ -19,7 +19,7 @@ struct SegmentTally {
   uint64_t heaviest = 0;
 };
 
-SegmentTally tally_segment(const Recording& recording, const Segment& segment, const Query& query,
-                           WallInterval except, const std::stop_token& stop);
+SegmentTally tally_segment(const Inquiry& inquiry, const Segment& segment, const Query& query,
+                           WallInterval except);
 
 }  // namespace corescope

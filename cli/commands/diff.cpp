@@ -1,14 +1,14 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "analysis/spikes/spikes.h"
+#include "analysis/sources/output_guard.h"
 #include "cli/command.h"
 #include "cli/option_values.h"
 #include "cli/output/difference_report.h"
+#include "cli/output/results.h"
 #include "cli/selection_options.h"
 #include "formats/picture/flame_svg.h"
 #include "formats/text/console.h"
-#include "formats/text/printable.h"
 
 namespace corescope {
 namespace {
@@ -17,94 +17,36 @@ struct DiffArguments : RecordingArguments {
   OptionText second_path, format, output, top;
   SelectionText base;
   bool json = false;
-
-  std::string chosen_format() const { return output_format(format, json, output); }
-  size_t rows() const {
-    return static_cast<size_t>(
-        number_option("--top", top, 1, 1e9).value_or(chosen_format() == "json" ? 1e9 : 20));
-  }
-
-  bool has_base() const {
-    return std::ranges::any_of(kSelectionFlags,
-                               [this](const SelectionFlag& flag) { return !(base.*flag.field).empty(); });
-  }
-
-  /// The selection, with what the --base flags change in it.
-  RecordingArguments before() const {
-    RecordingArguments result{path, selection};
-    if (base.names_a_time()) result.selection.from = result.selection.to = result.selection.at = {};
-    for (const SelectionFlag& flag : kSelectionFlags) {
-      if (!(base.*flag.field).empty()) result.selection.*flag.field = base.*flag.field;
-    }
-    return result;
-  }
 };
 
-void report(const DiffArguments& arguments, const Difference& difference, const std::string& before,
-            const std::string& after) {
-  const std::string format = arguments.chosen_format();
-  const size_t top = arguments.rows();
+void write_difference(const DiffAnswer& answer, const std::string& format, const OptionText& path) {
+  OutputFile out(path.value_or("-"));
   if (format == "svg") {
-    write_result(flame_svg(difference.flame, fmt::format("{}, against {}", after, before), difference.notes),
-                 arguments.output);
+    out.write(flame_svg(answer.difference.flame,
+                        fmt::format("{}, against {}", answer.title, answer.title_before), answer.notes));
   } else if (format == "folded") {
-    write_result(difference_folded(difference.flame), arguments.output);
-  } else if (format == "json") {
-    write_result(json_text(difference_json(difference, top)), arguments.output);
+    write_difference_folded(answer.difference.flame, out);
   } else {
-    write_result(fmt::format("Before: {}\nAfter:  {}\n{}", before, after, difference_text(difference, top)) +
-                     notes_for_file(difference.notes, arguments.output),
-                 arguments.output);
+    out.write(format == "json" ? json_text(difference_json(answer))
+                               : difference_text(answer) + notes_for_file(answer.notes, path));
   }
-  std::ranges::for_each(difference.notes, print_warning);
-}
-
-void compare_with_usual(const DiffArguments& arguments, OpenSelection& selection) {
-  selection.need_times("usual behaviour to compare with");
-  if (!arguments.selection.names_a_time()) {
-    const std::vector<Spike> spikes = find_spikes(selection.recording, selection.query).spikes;
-    if (spikes.empty() || spikes.front().is_constant)
-      throw Error(
-          "there is no spike to compare with the usual; choose a time with --at, or give a second recording");
-    selection.query = query_of(spikes.front(), selection.query);
-    print_notice("comparing the first spike; --at, or --from and --to, choose another time");
-  }
-  report(arguments,
-         build_difference(usual_side(selection.recording, selection.query),
-                          {selection.recording, selection.query}),
-         "the same in the minute before and the minute after", selection.title());
-}
-
-std::string title_with_path(const OpenSelection& side) {
-  return side.recording.latest_header().fact("hostname").empty()
-             ? side.title()
-             : printable(side.recording.path()) + ", " + side.title();
+  out.finish();
 }
 
 int run_diff(const DiffArguments& arguments) {
-  // Bad usage is told before a long import.
-  arguments.chosen_format();
-  arguments.rows();
-  const auto open = [&arguments](const RecordingArguments& side) {
-    auto selection = std::make_unique<OpenSelection>(side);
-    selection->need_samples();
-    selection->recording.check_output(arguments.output.value_or("-"));
-    return selection;
-  };
-  const auto before = open(arguments.before());
-  if (!arguments.second_path && !arguments.has_base()) {
-    compare_with_usual(arguments, *before);
-  } else if (arguments.second_path) {
-    const auto after = open({arguments.second_path, arguments.selection});
-    report(arguments, build_difference({before->recording, before->query}, {after->recording, after->query}),
-           title_with_path(*before), title_with_path(*after));
-  } else {
-    const std::string title = before->title();
-    const Query base = std::exchange(
-        before->query, resolve_selection(arguments.selection, before->recording, before->style));
-    report(arguments, build_difference({before->recording, base}, {before->recording, before->query}), title,
-           before->title());
-  }
+  const std::string format = output_format(arguments.format, arguments.json, arguments.output);
+  const auto count = static_cast<size_t>(
+      number_option("--top", arguments.top, 1, 1e9).value_or(format == "json" ? 1e9 : 20));
+  const auto first = arguments.second_path ? std::optional(arguments.open()) : std::nullopt;
+  std::optional<Inquiry> before;
+  if (first) check_output(before.emplace(*first, print_note).recording, arguments.output.value_or("-"));
+  const OpenSelection after({first ? arguments.second_path : arguments.path, arguments.selection},
+                            arguments.output);
+
+  const DiffAnswer answer = answer_diff(after.scope, {arguments.base, before ? &*before : nullptr, count});
+  if (!answer.choice.empty()) print_notice(answer.choice);
+  write_difference(answer, format, arguments.output);
+  std::ranges::for_each(answer.notes, print_warning);
   return 0;
 }
 

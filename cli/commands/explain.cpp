@@ -1,9 +1,9 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command.h"
+#include "cli/output/results.h"
 #include "cli/output/spike_report.h"
 #include "cli/selection_options.h"
-#include "formats/text/console.h"
 
 namespace corescope {
 namespace {
@@ -13,12 +13,11 @@ struct ExplainArguments : RecordingArguments {
 };
 
 int run_explain(const ExplainArguments& arguments) {
-  OpenSelection selection(arguments);
-  const Explanation explanation = explain(selection.recording, selection.query);
-  selection.query = explanation.query;
-  write_result(arguments.json ? json_text(explanation_json(explanation, selection.recording))
-                              : selection.title() + "\n\n" + explanation_text(explanation, selection.style));
-  std::ranges::for_each(explanation.notes, print_warning);
+  const OpenSelection opened(arguments);
+  const ExplainAnswer answer = answer_explain(opened.scope);
+  write_result(arguments.json ? json_text(explanation_json(answer))
+                              : explanation_text(answer, opened.scope.style));
+  print_remarks(answer);
   return 0;
 }
 

@@ -1,9 +1,8 @@
-#include "analysis/export/export.h"
-
+#include "answers/export_answer.h"
 #include "cli/command.h"
 #include "cli/option_values.h"
+#include "cli/output/results.h"
 #include "cli/selection_options.h"
-#include "formats/text/console.h"
 
 namespace corescope {
 namespace {
@@ -13,33 +12,16 @@ struct ExportArguments : RecordingArguments {
   bool idle = false;
 };
 
-struct ExportFormat {
-  std::string_view name;
-  ExporterMaker maker;
-  bool needs_times = false;
-  bool is_binary = false;
-};
-
-constexpr std::array<ExportFormat, 6> kExportFormats = {{{"pprof", pprof_exporter, false, true},
-                                                         {"speedscope", speedscope_exporter},
-                                                         {"perfetto", trace_exporter, true},
-                                                         {"perf-script", perf_script_exporter, true},
-                                                         {"csv", csv_exporter},
-                                                         {"jsonl", json_lines_exporter}}};
-
 int run_export(const ExportArguments& arguments) {
   std::vector<std::string_view> names(kExportFormats.size());
   std::ranges::transform(kExportFormats, names.begin(), &ExportFormat::name);
   const ExportFormat& format = *std::ranges::find(
       kExportFormats, choice_option("--format", arguments.format, names).value_or(""), &ExportFormat::name);
-  OpenSelection selection(arguments);
-  if (format.needs_times) selection.need_times(fmt::format("{} export", format.name));
-  if (arguments.idle) selection.query.kinds |= only(SampleKind::idle);
-  selection.write_output(arguments.output.value_or(""), format.is_binary, 0666,
-                         [&](OutputFile& out, const WalkProgress& progress) {
-                           return export_samples(selection.recording, selection.query, selection.title(),
-                                                 format.maker, out, progress);
-                         });
+  const OpenSelection opened(arguments, arguments.output);
+  write_with_progress(arguments.output.value_or(""), format.is_binary, 0666,
+                      [&](OutputFile& out, const WalkProgress& progress) {
+                        return answer_export(opened.scope, {format, arguments.idle}, out, progress);
+                      });
   return 0;
 }
 

@@ -1,6 +1,8 @@
-#include "analysis/export/export.h"
+#include "analysis/sources/output_guard.h"
+#include "answers/export_answer.h"
 #include "cli/command.h"
 #include "cli/option_values.h"
+#include "cli/output/results.h"
 #include "cli/selection_options.h"
 
 namespace corescope {
@@ -10,17 +12,15 @@ struct ExtractArguments : RecordingArguments {
   OptionText output;
 };
 
-int run_extract(ExtractArguments arguments) {
-  // Idle ticks cost little, and without them the extract could not tell idle from lost.
-  if (arguments.selection.kind.empty()) arguments.selection.kind = {"busy", "idle"};
-  const WalkedEvents events = arguments.selection.event.empty() ? WalkedEvents::all : WalkedEvents::selected;
-  arguments.selection.takes_all_events = events == WalkedEvents::all;
-  const OpenSelection selection(arguments);
-  selection.write_output(arguments.output.value_or(""), /*is_binary=*/true, 0600,
-                         [&](OutputFile& out, const WalkProgress& progress) {
-                           return extract_segment(selection.recording, selection.query, events, out,
-                                                  progress);
-                         });
+int run_extract(const ExtractArguments& arguments) {
+  // With no `OpenSelection`, which would warn that it shows only the first event.
+  const Recording recording = arguments.open();
+  const Inquiry inquiry(recording, print_note);
+  const AnswerScope scope(inquiry, arguments.selection, shell_wording());
+  check_output(recording, arguments.output.value_or(""));
+  write_with_progress(
+      arguments.output.value_or(""), /*is_binary=*/true, 0600,
+      [&](OutputFile& out, const WalkProgress& progress) { return answer_extract(scope, out, progress); });
   return 0;
 }
 

@@ -1,9 +1,8 @@
-#include <nlohmann/json.hpp>
-
-#include <numeric>
-
+#include "answers/flame_answer.h"
+#include "answers/words/caveat_words.h"
 #include "cli/option_values.h"
 #include "cli/output/profile_report.h"
+#include "cli/output/results.h"
 #include "cli/selection_options.h"
 #include "formats/picture/flame_svg.h"
 #include "formats/text/console.h"
@@ -19,42 +18,30 @@ struct FlameArguments : RecordingArguments {
   bool weights = false;
 };
 
-void warn_if_empty(const Profile& profile) {
-  if (profile.tree.total().samples != 0) return;
-  const uint64_t idle = profile.all_by_kind[index_of(SampleKind::idle)];
-  const bool all_idle = idle != 0 && std::accumulate(profile.all_by_kind.begin(), profile.all_by_kind.end(),
-                                                     uint64_t{0}) == idle;
-  print_warning(all_idle ? "the selection is all idle; --idle shows idle stacks"
-                         : "no sample matches the selection");
-}
-
 int run_flame(const FlameArguments& arguments) {
   const std::string format = output_format(arguments.format, arguments.json, arguments.output);
   const double min_percent = number_option("--min-percent", arguments.min_percent, 0, 100).value_or(1);
-  OpenSelection selection(arguments);
-  selection.recording.check_output(arguments.output.value_or("-"));
-  selection.need_samples();
-  if (arguments.idle) selection.query.kinds |= only(SampleKind::idle);
-  const Profile profile = build_profile(selection.recording, selection.query);
-  const std::vector<std::string> caveats = describe_caveats(profile.caveats);
-  std::ranges::for_each(caveats, print_warning);
-  warn_if_empty(profile);
+  const OpenSelection opened(arguments, arguments.output);
+  const FlameAnswer answer = answer_flame(opened.scope, {arguments.idle});
+  const Profile& profile = answer.profile;
+  print_remarks(answer);
+  OutputFile out(arguments.output.value_or("-"));
+  const auto write = [&out](std::string_view piece) { out.write(piece); };
   if (format == "folded") {
-    if (profile.weights_differ && !arguments.weights) {
+    if (profile.weights_differ && !arguments.weights)
       print_warning(
           "these samples differ in weight, so their counts are not proportional; --weights prints weights");
-    }
-    write_result(folded_text(profile.tree, arguments.weights ? &FlameValue::weight : &FlameValue::samples),
-                 arguments.output);
-  } else if (format == "svg") {
-    write_result(flame_svg(profile.tree, selection.title(), caveats), arguments.output);
+    write_folded(profile.stacks, arguments.weights ? &FlameValue::weight : &FlameValue::samples, write);
   } else if (format == "json") {
-    write_result(json_text(profile_json(profile, selection.query, selection.recording)), arguments.output);
+    write_flame_json(answer, write);
   } else {
-    write_result(
-        profile_text(profile, selection.title(), min_percent) + notes_for_file(caveats, arguments.output),
-        arguments.output);
+    std::vector<std::string> notes = describe_caveats(answer.caveats);
+    for (const std::string& note : describe_shortening(profile.tree)) print_warning(notes.emplace_back(note));
+    write(format == "svg"
+              ? flame_svg(profile.tree, answer.title, notes)
+              : profile_text(profile, answer.title, min_percent) + notes_for_file(notes, arguments.output));
   }
+  out.finish();
   return 0;
 }
 

@@ -1,17 +1,11 @@
-#include "analysis/views/heatmap.h"
-
 #include <nlohmann/json.hpp>
 
-#include "analysis/views/layers.h"
+#include "answers/heatmap_answer.h"
 #include "cli/option_values.h"
-#include "cli/output/heat_report.h"
 #include "cli/output/results.h"
 #include "cli/output/terminal_heatmap.h"
 #include "cli/selection_options.h"
-#include "formats/picture/heat_painting.h"
-#include "formats/picture/heat_picture.h"
 #include "formats/text/choices.h"
-#include "formats/text/console.h"
 #include "formats/text/quantities.h"
 
 namespace corescope {
@@ -23,53 +17,25 @@ struct HeatmapArguments : RecordingArguments {
   bool json = false;
 };
 
-std::string heatmap_text(const HeatSelection& selection, std::optional<Nanos> step, bool subsecond) {
-  const TerminalLook look = TerminalLook::of_standard_output();
-  const HeatGrid lanes = lanes_of(selection, step, look.plot_columns());
-  const std::string layer = describe_layer(selection.layer, selection.query, lanes);
-  std::string text = fmt::format(
-      "{}\n\nCells of {}\n{}{}", selection_title(selection.recording, selection.query, selection.style),
-      format_duration(lanes.step), lanes_text(lanes, selection.style, look), legend_text(layer, 1, look));
-  if (!subsecond && selection.query.cpus.size() != 1) return text;
+HeatmapRequest terminal_request(HeatLayer layer, std::optional<Nanos> step, bool subsecond,
+                                const TerminalLook& look) {
   // Twenty rows fit a terminal.
-  const SubsecondPlot plot = subsecond_of(selection, selection.query.cpus, lanes, look.plot_columns(), 50ms);
-  text +=
-      fmt::format("\n{}: a column a second, in cells of {}\n{}", plot.title, format_duration(plot.grid.step),
-                  subsecond_text(plot.grid, plot.full_share, selection.style, look));
-  return plot.full_share == 1 ? text : text + legend_text(layer, plot.full_share, look);
+  constexpr Nanos kTerminalStep = 50ms;
+  using enum HeatmapRequest::Subsecond;
+  return {layer,        step, look.plot_columns(), subsecond ? selected_cpus : none, look.plot_columns(),
+          kTerminalStep};
 }
 
-Json row_json(std::span<const HeatCell> cells) {
-  constexpr std::array kStateNames = {"not_recorded", "no_ticks", "lost", "measured"};
-  Json samples = Json::array();
-  Json shares = Json::array();
-  Json states = Json::array();
-  for (const HeatCell& cell : cells) {
-    const bool measured = cell.state == CellState::measured;
-    samples.push_back(cell.samples);
-    shares.push_back(measured ? Json(std::round(double{cell.share} * 1e4) / 1e4) : Json());
-    states.push_back(measured && cell.has_loss ? "partly_lost" : kStateNames[index_of(cell.state)]);
+std::string heatmap_text(const HeatmapAnswer& answer, const TimeStyle& style, const TerminalLook& look) {
+  std::string text = fmt::format("{}\n\nCells of {}\n{}{}", answer.title, format_duration(answer.lanes.step),
+                                 lanes_text(answer.lanes, style, look), legend_text(answer.legend, 1, look));
+  for (const SubsecondPlot& plot : answer.plots) {
+    text +=
+        fmt::format("\n{}: a column a second, in cells of {}\n{}", plot.title,
+                    format_duration(plot.grid.step), subsecond_text(plot.grid, plot.full_share, style, look));
+    if (plot.full_share != 1) text += legend_text(answer.legend, plot.full_share, look);
   }
-  return {{"samples", std::move(samples)}, {"share", std::move(shares)}, {"state", std::move(states)}};
-}
-
-Json heatmap_json(const HeatSelection& selection, std::optional<Nanos> step) {
-  const HeatGrid grid = lanes_of(selection, step, 1000);
-  Json rows = Json::array();
-  for (size_t row = 0; row < grid.cpus.size(); ++row) {
-    rows.push_back({{"cpu", cpu_json(grid.cpus[row])}});
-    rows.back().update(row_json(grid.row(row)));
-  }
-  Json result{{"start", unix_seconds(grid.start)},
-              {"end", unix_seconds(grid.span().end)},
-              {"step", to_seconds(grid.step)},
-              {"wall_clock", selection.recording.has_wall_clock()},
-              {"layer", kHeatLayerNames[index_of(selection.layer)]},
-              {"full_value", grid.full_value},
-              {"all", row_json(grid.combined())},
-              {"rows", std::move(rows)}};
-  result.update(caveats_json(caveats_in(selection.recording, selection.query)));
-  return result;
+  return text;
 }
 
 int run_heatmap(const HeatmapArguments& arguments) {
@@ -77,20 +43,22 @@ int run_heatmap(const HeatmapArguments& arguments) {
   refuse_extensions(arguments.output, "svg|jpe?g|pdf|html?", "FILE.png");
   const auto layer =
       id_at<HeatLayer>(choice_among("--layer", arguments.layer.value_or("samples"), kHeatLayerNames));
-  const OpenSelection opened(arguments);
-  const HeatSelection selection{opened.recording, opened.query, opened.style, layer};
-  selection.recording.check_output(arguments.output.value_or("-"));
-  opened.need_times("heatmap");
-  if (const std::string lacks = selection.recording.lacking_views(); !lacks.empty())
-    print_warning(selection.recording.path() + ": " + lacks);
+  const OpenSelection opened(arguments, arguments.output);
+  const AnswerScope& scope = opened.scope;
+  HeatmapAnswer answer;
   if (arguments.json) {
-    write_result(json_text(heatmap_json(selection, step)), arguments.output);
+    answer = answer_heatmap(scope, {layer, step});
+    write_result(json_text(heatmap_json(answer)), arguments.output);
   } else if (arguments.output) {
-    write_result(draw_heat_picture(heat_picture_of(selection, step)).png(), arguments.output);
+    answer = answer_heatmap(scope, HeatmapRequest::for_picture(layer, step));
+    write_result(heatmap_png(answer, scope), arguments.output);
   } else {
-    write_result(heatmap_text(selection, step, arguments.subsecond));
+    const TerminalLook look = TerminalLook::of_standard_output();
+    answer = answer_heatmap(
+        scope, terminal_request(layer, step, arguments.subsecond || scope.query.cpus.size() == 1, look));
+    write_result(heatmap_text(answer, scope.style, look));
   }
-  opened.warn_of_caveats();
+  print_remarks(answer);
   return 0;
 }
 

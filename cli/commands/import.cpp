@@ -1,4 +1,4 @@
-#include "analysis/import/store.h"
+#include "analysis/sources/store.h"
 #include "analysis/views/overview.h"
 #include "cli/command.h"
 #include "cli/option_values.h"
@@ -23,7 +23,8 @@ int run_import(const ImportArguments& arguments) {
   options.series = arguments.series;
   if (const auto mark = choice_option("--decimal", arguments.decimal, {"point", "comma"}))
     options.decimal_mark = mark == "point" ? '.' : ',';
-  const Overview added = import_into_folder(files, folder, options, print_warning);
+  const Recording recording = import_into_folder(files, folder, options, print_note);
+  const Overview added = build_overview(Inquiry(recording, print_note));
   print_notice(fmt::format("imported {}: {} in {}",
                            added.samples == 0 ? "counters" : counted(added.samples, "sample"),
                            format_size(added.bytes), folder));

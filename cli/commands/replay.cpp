@@ -2,14 +2,14 @@
 
 #include <thread>
 
-#include "analysis/counters/counter_grid.h"
-#include "analysis/spikes/spikes.h"
 #include "cli/command.h"
 #include "cli/option_values.h"
 #include "cli/output/replay_report.h"
+#include "cli/output/results.h"
 #include "cli/selection_options.h"
 #include "formats/error.h"
 #include "formats/text/console.h"
+#include "formats/text/warning_log.h"
 
 namespace corescope {
 namespace {
@@ -19,39 +19,27 @@ struct ReplayArguments : RecordingArguments {
   bool json = false;
 };
 
-/// Fills in the CPU or the time that was not given from the first spike.
-void go_to_first_spike(OpenSelection& selection, const SelectionText& given) {
-  if (!given.cpu.empty() && given.names_a_time()) return;
-  const std::vector<Spike> spikes = find_spikes(selection.recording, selection.query).spikes;
-  if (spikes.empty()) return;
-  const Spike& first = spikes.front();
-  if (given.cpu.empty() && !selection.query.filters_threads() && first.cpu != kUnknownCpu)
-    selection.query.cpus = first.cpus;
-  if (!given.names_a_time())
-    selection.query.span = selection.query.span.clipped_to(
-        {floor_to(first.span.start, 1s), ceil_to(std::min(first.span.end, first.span.start + 2s), 1s)});
-  print_notice("showing the first spike; --cpu with --at, or with --from and --to, chooses another");
-}
-
-void play(const OpenSelection& selection, double speed, size_t turns, size_t frames) {
-  const auto started = std::chrono::steady_clock::now();
-  const auto wait_for = [&](WallTime time) {
-    std::this_thread::sleep_until(started + scaled(time - selection.query.span.start, 1 / speed));
-  };
-  for (Query second = selection.query; const WallInterval span : even_columns(selection.query.span, 1s)) {
-    second.span = span;
-    Replay replay = build_replay(selection.recording, second);
-    const size_t notes = replay.notes.size();
-    keep_longest_turns(replay, turns);
-    for (const auto& [time, line] : replay_lines(replay, selection.style, frames)) {
-      wait_for(time);
+void play(const AnswerScope& scope, const ReplayRequest& request, double speed) {
+  scope.need_times("replay");
+  scope.need_samples();
+  const Answer whole = answer_about(scope, scope.query);
+  write_result(whole.title + "\n\n");
+  // First, since few watch to the end.
+  print_remarks(whole);
+  WarningLog told;
+  auto due = std::chrono::steady_clock::now();
+  replay_each_second(scope, request, [&](const ReplayAnswer& second) {
+    const WallInterval span = second.query.span;
+    for (const auto& [time, line] : replay_lines(second, scope.style)) {
+      std::this_thread::sleep_until(due + scaled(time - span.start, 1 / speed));
       write_result(line);
     }
-    std::for_each(
-        replay.notes.begin() + static_cast<ptrdiff_t>(span.start == selection.query.span.start ? 0 : notes),
-        replay.notes.end(), print_warning);
-  }
-  wait_for(selection.query.span.end);
+    for (const std::string& note : second.notes) {
+      if (told.add(note)) print_warning(note);
+    }
+    due += scaled(span.length(), 1 / speed);
+  });
+  std::this_thread::sleep_until(due);
 }
 
 int run_replay(const ReplayArguments& arguments) {
@@ -61,26 +49,14 @@ int run_replay(const ReplayArguments& arguments) {
   const auto frames = static_cast<size_t>(
       number_option("--depth", arguments.depth, 1, 1e6).value_or(arguments.json ? 1e6 : 4));
   if (speed && arguments.json) throw UsageError("--speed plays text, and cannot go with --json; keep one");
-  OpenSelection selection(arguments);
-  selection.need_times("replay");
-  selection.need_samples();
-
+  const OpenSelection opened(arguments);
   if (speed) {
-    write_result(selection.title() + "\n\n");
-    // First, since few watch to the end.
-    selection.warn_of_caveats();
-    play(selection, *speed, turns, frames);
+    play(opened.scope, {turns, frames}, *speed);
     return 0;
   }
-  go_to_first_spike(selection, arguments.selection);
-  Replay replay = build_replay(selection.recording, selection.query);
-  keep_longest_turns(replay, turns);
-  std::string text = selection.title() + "\n\n";
-  for (const auto& [time, line] : replay_lines(replay, selection.style, frames)) text += line;
-  write_result(arguments.json ? json_text(replay_json(replay, selection.query, selection.recording, frames))
-                              : text + replay_counters_text(replay, selection.style));
-  std::ranges::for_each(replay.notes, print_warning);
-  selection.warn_of_caveats();
+  const ReplayAnswer answer = answer_replay(opened.scope, {turns, frames});
+  write_result(arguments.json ? json_text(replay_json(answer)) : replay_text(answer, opened.scope.style));
+  print_remarks(answer);
   return 0;
 }
 

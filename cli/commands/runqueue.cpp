@@ -2,8 +2,8 @@
 
 #include "cli/command.h"
 #include "cli/option_values.h"
+#include "cli/output/results.h"
 #include "cli/output/run_queue_table.h"
-#include "cli/output/table_json.h"
 #include "formats/error.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"

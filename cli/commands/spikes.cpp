@@ -2,9 +2,9 @@
 
 #include "cli/command.h"
 #include "cli/option_values.h"
+#include "cli/output/results.h"
 #include "cli/output/spike_report.h"
 #include "cli/selection_options.h"
-#include "formats/text/console.h"
 
 namespace corescope {
 namespace {
@@ -17,18 +17,10 @@ struct SpikesArguments : RecordingArguments {
 int run_spikes(const SpikesArguments& arguments) {
   const auto top =
       static_cast<size_t>(number_option("--top", arguments.top, 1, 1e9).value_or(arguments.json ? 1e9 : 20));
-  const OpenSelection selection(arguments);
-  selection.need_times("spikes");
-  const SpikeReport report = find_spikes(selection.recording, selection.query);
-  if (arguments.json) {
-    Json result = spikes_json(report, top, selection.recording);
-    result.update(caveats_json(selection.caveats()));
-    write_result(json_text(result));
-  } else {
-    write_result(selection.title() + "\n\n" + spikes_text(report, top, selection.style));
-  }
-  std::ranges::for_each(report.notes, print_warning);
-  selection.warn_of_caveats();
+  const OpenSelection opened(arguments);
+  const SpikesAnswer answer = answer_spikes(opened.scope, {top});
+  write_result(arguments.json ? json_text(spikes_json(answer)) : spikes_text(answer, opened.scope.style));
+  print_remarks(answer);
   return 0;
 }
 

@@ -1,15 +1,12 @@
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
-#include <set>
-
-#include "analysis/tables/topics.h"
+#include "answers/table_answer.h"
 #include "cli/command.h"
 #include "cli/option_values.h"
-#include "cli/output/table_json.h"
+#include "cli/output/results.h"
 #include "cli/selection_options.h"
 #include "formats/bytes/output_file.h"
-#include "formats/text/console.h"
 
 namespace corescope {
 namespace {
@@ -23,15 +20,12 @@ struct StatArguments : RecordingArguments {
 /// Prints a table that comes in parts.
 class StatPrinter {
  public:
-  StatPrinter(std::string format, const OpenSelection& selection)
-      : format_(std::move(format)), selection_(selection), out_("-") {}
+  StatPrinter(std::string format, TimeStyle style) : format_(std::move(format)), style_(style), out_("-") {}
 
-  void add(const Table& part) {
-    notes_.insert(part.notes.begin(), part.notes.end());
+  void add(const std::string& title, const Table& part) {
     if (format_ == "csv") out_.write(table_csv(part, !std::exchange(has_keys_, true)));
     if (format_ == "text" && !part.rows.empty())
-      out_.write(fmt::format("{}\n{}", rows_ == 0 ? selection_.title() + "\n" : "",
-                             table_text(part, selection_.style)));
+      out_.write(fmt::format("{}\n{}", rows_ == 0 ? title + "\n" : "", table_text(part, style_)));
     if (format_ == "json") {
       bool is_first = rows_ == 0;
       for (const Json& row : rows_json(part))
@@ -40,26 +34,22 @@ class StatPrinter {
     rows_ += part.rows.size();
   }
 
-  void finish(const Topic& topic) {
-    if (rows_ == 0) notes_.insert(why_no_rows(selection_.recording, selection_.query, topic));
+  void finish(const Answer& answer) {
     if (format_ == "json") {
-      Json rest{{"wall_clock", selection_.recording.has_wall_clock()}, {"notes", notes_}};
-      rest.update(caveats_json(selection_.caveats()));
+      Json rest{{"wall_clock", answer.has_wall_clock}, {"notes", answer.notes}};
+      rest.update(caveats_json(answer.caveats));
       out_.write(rows_ == 0 ? "{\"rows\": [\n]" : "\n]");
       for (const auto& [key, value] : rest.items())
         out_.write(fmt::format(", \"{}\": {}", key, json_line(value)));
       out_.write("}\n");
     }
     out_.finish();
-    std::ranges::for_each(notes_, print_warning);
-    selection_.warn_of_caveats();
   }
 
  private:
   std::string format_;
-  const OpenSelection& selection_;
+  TimeStyle style_;
   OutputFile out_;
-  std::set<std::string> notes_;
   size_t rows_ = 0;
   bool has_keys_ = false;
 };
@@ -72,18 +62,14 @@ int run_stat(const StatArguments& arguments) {
   if ((arguments.json && (arguments.csv || format.value_or("json") != "json")) ||
       (arguments.csv && format.value_or("csv") != "csv"))
     throw UsageError("--json, --csv and --format differ; keep one");
-  const OpenSelection selection(arguments);
-  selection.need_times("counters");
-  if (topic.source == "cpu" && (selection.query.filters_threads() || selection.query.filters_stacks()))
-    print_warning("this table is of whole CPUs, whatever threads or stacks are selected");
-  StatPrinter printer(format.value_or(arguments.json ? "json" : (arguments.csv ? "csv" : "text")), selection);
-  if (top) {
-    printer.add(hottest_rows(selection.recording, selection.query, topic, step, static_cast<size_t>(*top)));
-  } else {
-    visit_topic(selection.recording, selection.query, topic, step,
-                [&printer](const Table& part) { printer.add(part); });
-  }
-  printer.finish(topic);
+  const OpenSelection opened(arguments);
+  StatPrinter printer(format.value_or(arguments.json ? "json" : (arguments.csv ? "csv" : "text")),
+                      opened.scope.style);
+  const Answer answer =
+      answer_table(opened.scope, {topic, step, top ? std::optional(static_cast<size_t>(*top)) : std::nullopt},
+                   [&printer](const std::string& title, const Table& part) { printer.add(title, part); });
+  printer.finish(answer);
+  print_remarks(answer);
   return 0;
 }
 

@@ -1,8 +1,9 @@
-#include "analysis/recording/symbolize.h"
+#include "analysis/sources/symbolize.h"
 
 #include <nlohmann/json.hpp>
 
 #include "analysis/import/import.h"
+#include "analysis/sources/opening.h"
 #include "cli/command.h"
 #include "cli/option_values.h"
 #include "cli/output/results.h"
@@ -25,10 +26,10 @@ int run_symbolize(const SymbolizeArguments& arguments) {
                      *arguments.server);
   }
   check_import_options({.symfs = symfs});
-  const Recording recording(arguments.path.value_or(""), print_warning);
-  const SymbolizeResult result = symbolize(recording, symfs, arguments.server.value_or(""), [&](size_t done) {
-    show_progress("symbolizing", done, recording.segments().size());
-  });
+  const Recording recording = open_recording({arguments.path.value_or("")}, {}, print_note);
+  const SymbolizeResult result =
+      symbolize(Inquiry(recording, print_note), symfs, arguments.server.value_or(""),
+                [&](size_t done) { show_progress("symbolizing", done, recording.segments().size()); });
   if (arguments.json) {
     write_result(json_text({{"frames", result.frames},
                             {"with_lines", result.with_lines},

@@ -4,9 +4,9 @@
 
 #include <csignal>
 
+#include "answers/flame_answer.h"
 #include "cli/command.h"
 #include "cli/option_values.h"
-#include "cli/output/profile_report.h"
 #include "cli/output/results.h"
 #include "cli/selection_options.h"
 #include "cli/top/feed.h"
@@ -50,14 +50,16 @@ void await_news(const TopFeed& feed) {
   ::poll(&news, 1, static_cast<int>(feed.time_to_news() / 1ms));
 }
 
-TopModel first_model(const TopArguments& arguments, TopFeed& feed) {
+TopModel first_model(const TopArguments& arguments, TopFeed& feed, const NoteSink& warn) {
   while (!feed.latest()) await_news(feed);
   const auto recording = feed.latest();
   if (!recording->has_times() || recording->events().empty())
     throw Error("{} has no samples with times; `corescope flame` or `corescope stat` shows what it has",
                 recording->path());
   const TimeStyle style = time_style_for(arguments.selection, *recording);
-  TopModel model(resolve_selection(arguments.selection, *recording, style), style);
+  TopModel model(resolve_selection(arguments.selection, *recording, style), style, warn);
+  std::ranges::for_each(selection_notes(arguments.selection, *recording, model.filter, shell_wording()),
+                        warn);
   model.take(recording);
   return model;
 }
@@ -127,11 +129,11 @@ int run_top(const TopArguments& arguments) {
                         ::isatty(STDIN_FILENO) == 0;
 
   TopWarnings warnings(/*is_holding=*/!is_batch);
-  const WarningSink warn = [&warnings](const std::string& message) { warnings.add(message); };
+  const NoteSink warn = [&warnings](const Note& note) { warnings.add(shell_wording().of(note)); };
   RecordOptions options;
   options.plan.frequency = frequency.value_or(options.plan.frequency);
   TopFeed feed = arguments.path ? TopFeed(*arguments.path, warn) : TopFeed(options, warn);
-  TopModel model = first_model(arguments, feed);
+  TopModel model = first_model(arguments, feed, warn);
   if (is_batch) print_updates(model, feed, arguments.json, updates.value_or(INFINITY), rows);
   if (!is_batch) run_on_screen(model, feed, warnings);
   return 0;

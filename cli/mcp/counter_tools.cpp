@@ -1,9 +1,8 @@
 // The tools that answer with tables of counters and traces.
 #include <nlohmann/json.hpp>
 
-#include "analysis/tables/topics.h"
+#include "answers/table_answer.h"
 #include "cli/mcp/tool.h"
-#include "cli/output/table_json.h"
 
 namespace corescope {
 namespace {
@@ -21,9 +20,12 @@ struct TablePart {
 Json part_rows(ToolCall& call, const TablePart& part) {
   Topic topic = topic_named(part.topic);
   if (!part.heat.empty()) topic.heat = part.heat;
-  Table table = part.by_reading ? hottest_rows(call.recording, call.query, topic, std::nullopt, call.limit)
-                                : summarise_topic(call.recording, call.query, topic);
-  for (const std::string& note : table.notes) call.notes.push_back(fmt::format("{}: {}", part.key, note));
+  const TableRequest request =
+      part.by_reading ? TableRequest{topic, std::nullopt, call.limit} : TableRequest{topic, kMaxTime};
+  Table table;
+  const Answer answer = answer_table(
+      call.scope, request, [&table](const std::string& /*title*/, Table whole) { table = std::move(whole); });
+  for (const std::string& note : answer.notes) call.notes.push_back(fmt::format("{}: {}", part.key, note));
   call.note_cut(part.key, table.rows.size());
   if (!topic.heat.empty()) table.keep_largest(topic.heat, call.limit);
   // Of a log, the latest.
@@ -42,10 +44,13 @@ Tool table_tool(std::string_view name, std::string_view title, std::string_view 
   Tool tool{name, title, description, {}, {}, capture};
   for (const TablePart& part : parts) tool.results.emplace_back(part.key, "array");
   tool.answer = [parts](ToolCall& call) {
-    if (!call.recording.has_times())
-      throw Error("the recording has no times, and so no counters; hot_stacks shows what it has");
     Json result = Json::object();
-    for (const TablePart& part : parts) result[part.key] = part_rows(call, part);
+    FilterSet applied;
+    for (const TablePart& part : parts) {
+      result[part.key] = part_rows(call, part);
+      applied |= topic_named(part.topic).filters;
+    }
+    call.answer = answer_about(call.scope, restricted_by(call.scope.query, applied));
     return result;
   };
   return tool;

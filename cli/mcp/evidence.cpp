@@ -2,6 +2,10 @@
 
 #include <future>
 
+#include "analysis/reading/inquiry.h"
+#include "analysis/sources/opening.h"
+#include "answers/selection/opening.h"
+#include "answers/words/shell_wording.h"
 #include "formats/text/console.h"
 #include "recorder/storage/memory_store.h"
 
@@ -9,22 +13,19 @@ namespace corescope {
 
 Evidence::Evidence(const std::optional<std::string>& path, const ImportOptions& options)
     : is_given_(path.has_value()) {
-  const auto warn = [this](const std::string& message) {
-    if (warnings_.add(message)) print_warning(message);
-  };
-  if (path) recording_ = std::make_shared<Recording>(*path, warn, options);
+  if (path) recording_ = std::make_shared<Recording>(open_as_given(*path, options, log()));
 }
 
 std::shared_ptr<const Recording> Evidence::recording() {
   const std::scoped_lock lock(recording_mutex_);
-  if (auto later = recording_->refreshed()) recording_ = std::move(later);
+  if (auto later = refreshed(*recording_, Changes::any, log())) recording_ = std::move(later);
   return recording_;
 }
 
-std::vector<std::string> Evidence::warnings() const {
-  std::vector<std::string> sorted = warnings_.all();
-  std::ranges::sort(sorted);
-  return sorted;
+NoteSink Evidence::log() {
+  return [this](const Note& note) {
+    if (warnings_.add(note.text)) print_note(note);
+  };
 }
 
 std::shared_ptr<const Recording> Evidence::capture(const RecordOptions& options,
@@ -46,8 +47,9 @@ std::shared_ptr<const Recording> Evidence::capture(const RecordOptions& options,
   }).get();
   std::shared_ptr<const Recording> captured;
   store.read_news([&](const MemoryStore::Files& files) {
-    captured = Recording::of_files("REC", files, print_warning, nullptr);
+    captured = std::make_shared<Recording>(open_held("REC", files, nullptr, print_note));
   });
+  if (stop.stop_requested()) throw Cancelled();
   if (!captured) throw Error("the sampling ended before it had anything; call again");
   return captured;
 }

@@ -19,8 +19,8 @@ class Evidence {
 
   bool has_recording() const { return is_given_; }
   std::shared_ptr<const Recording> recording();
-  /// What reading the recording has found wrong with it so far.
-  std::vector<std::string> warnings() const;
+  /// Prints each note once, for whoever runs the server.
+  NoteSink log();
 
   /// Into memory. Throws while another call is sampling. The recorder's warnings go into `notes`.
   std::shared_ptr<const Recording> capture(const RecordOptions& options, std::vector<std::string>& notes,

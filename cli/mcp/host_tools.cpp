@@ -4,10 +4,11 @@
 #include <thread>
 
 #include "analysis/counters/counter_grid.h"
+#include "answers/words/recording_words.h"
 #include "cli/mcp/tool.h"
 #include "cli/output/host_report.h"
+#include "cli/output/results.h"
 #include "cli/output/run_queue_table.h"
-#include "cli/output/table_json.h"
 #include "formats/text/quantities.h"
 #include "recorder/host/host_facts.h"
 #include "recorder/host/run_queue.h"
@@ -41,16 +42,16 @@ Json recording_json(const Recording& recording) {
                            "sched", "irq", "block", "missing"})
     result[fact] = header.facts.contains(fact) ? Json(header.fact(fact)) : Json();
   result["unavailable"] = unavailable_sources(
-      recording, recording.span().clipped_to({recording.span().end - 10min, recording.span().end}));
+      Inquiry(recording), recording.span().clipped_to({recording.span().end - 10min, recording.span().end}));
   return result;
 }
 
-Json answer_capabilities(const Json& /*arguments*/, Evidence& evidence) {
+Json answer_capabilities(const Json& /*arguments*/, Evidence& evidence, const Wording& words) {
   const EventProbes probes = probe_events();
   Json result{{"mode", evidence.has_recording() ? "recording" : "live"},
               {"recording", nullptr},
               {"host", host_json(probes, diagnose_host({}, probes))},
-              {"notes", evidence.warnings()}};
+              {"notes", Json::array()}};
   if (!evidence.has_recording()) {
     result["notes"].push_back(
         fmt::format("there is no recording, so each tool samples the host for up to {} s, one at a time, "
@@ -60,12 +61,13 @@ Json answer_capabilities(const Json& /*arguments*/, Evidence& evidence) {
   }
   const auto recording = evidence.recording();
   result["recording"] = recording_json(*recording);
-  if (const std::string lacks = recording->lacking_views(); !lacks.empty()) result["notes"].push_back(lacks);
+  result["notes"] = words.of_each(recording->notes());
+  if (const std::string lacks = lacking_views(*recording); !lacks.empty()) result["notes"].push_back(lacks);
   result["notes"].push_back("`host` is about the server's own rights, which matter only to run_queue");
   return result;
 }
 
-Json answer_run_queue(const Json& arguments, Evidence& evidence) {
+Json answer_run_queue(const Json& arguments, Evidence& evidence, const Wording& /*words*/) {
   constexpr size_t kMostTasks = 50;
   // The kernel's full report disturbs a big machine.
   static std::mutex mutex;

@@ -35,7 +35,10 @@ const Json& arguments_of(const RpcMessage& request) {
 }  // namespace
 
 Json rpc_error(const Json& id, RpcCode code, const std::string& message) {
-  return {{"jsonrpc", "2.0"}, {"id", id}, {"error", {{"code", code}, {"message", message}}}};
+  Json reply{{"jsonrpc", "2.0"}, {"id", id}, {"error", {{"code", code}, {"message", message}}}};
+  // Unlike plain JSON-RPC, the protocol's schema allows no null here.
+  if (id.is_null()) reply.erase("id");
+  return reply;
 }
 
 Json unsupported_revision_error(const Json& id, const std::string& requested) {
@@ -102,7 +105,7 @@ Json McpServer::call_tool(const RpcMessage& request, std::string_view revision, 
                            shortened(printable(request.text_of("name")), 60));
   const Json& arguments = arguments_of(request);
   while (!turns_.try_acquire_for(100ms)) {
-    if (stop.stop_requested()) return failed_tool_result("the call was cancelled");
+    if (stop.stop_requested()) return failed_tool_result(Cancelled().what());
   }
   const absl::Cleanup end_turn = [this] { turns_.release(); };
   try {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/query/selection.h"
+#include "answers/answer.h"
 #include "cli/mcp/evidence.h"
 #include "cli/mcp/parameters.h"
 
@@ -9,15 +9,18 @@ namespace corescope {
 /// One call of a tool that takes a selection.
 struct ToolCall {
   const Json& arguments;
-  const Recording& recording;
-  const SelectionText& selection;
-  TimeStyle style;
-  Query query;
+  const AnswerScope& scope;
   size_t limit = 0;
-  std::stop_token stop;
+  Answer answer;  ///< What all results have is made of this.
   std::vector<std::string> notes;
   std::string png;
 
+  /// Keeps what all answers have, and hands the whole on.
+  template <class Typed>
+  Typed take(Typed typed) {
+    answer = static_cast<const Answer&>(typed);
+    return typed;
+  }
   /// Notes it if there are more of something than `limit`.
   void note_cut(std::string_view what, size_t count);
 };
@@ -35,7 +38,7 @@ struct Tool {
   Capture capture = Capture::plain;
   std::vector<Parameter> parameters;
   /// In place of `answer`, for one that takes no selection.
-  std::function<Json(const Json&, Evidence&)> answer_of_host;
+  std::function<Json(const Json&, Evidence&, const Wording&)> answer_of_host;
 };
 
 Tool capabilities_tool();

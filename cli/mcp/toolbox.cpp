@@ -3,11 +3,11 @@
 #include <absl/strings/escaping.h>
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
-#include <re2/re2.h>
 
-#include "analysis/views/caveats.h"
+#include <set>
+
+#include "answers/words/caveat_words.h"
 #include "cli/option_values.h"
-#include "cli/selection_options.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
 #include "recorder/host/host_facts.h"
@@ -107,6 +107,24 @@ Json output_schema(const Tool& tool) {
   return {{"type", "object"}, {"properties", std::move(properties)}, {"required", std::move(required)}};
 }
 
+std::set<std::string> all_notes(const ToolCall& call) {
+  constexpr size_t kMostDamageNotes = 5;
+  const Answer& answer = call.answer;
+  std::set<std::string> notes(call.notes.begin(), call.notes.end());
+  notes.insert(answer.notes.begin(), answer.notes.end());
+  if (!answer.choice.empty()) notes.insert(answer.choice);
+  for (const std::string& sentence : describe_caveats(answer.caveats)) notes.insert(sentence);
+  if (const size_t warnings = call.scope.recording.notes().size(); warnings != 0)
+    notes.insert(
+        fmt::format("the recording has {}, which `capabilities` lists", counted(warnings, "warning")));
+  const std::vector<std::string> damage = call.scope.words.of_each(call.scope.inquiry.damage().notes());
+  const size_t told = std::min(damage.size(), kMostDamageNotes);
+  notes.insert(damage.begin(), damage.begin() + static_cast<ptrdiff_t>(told));
+  if (told < damage.size())
+    notes.insert(fmt::format("there is damage in {} more places", format_count(damage.size() - told)));
+  return notes;
+}
+
 Json text_content(const std::string& text) { return {{"type", "text"}, {"text", text}}; }
 
 }  // namespace
@@ -117,7 +135,8 @@ void ToolCall::note_cut(std::string_view what, size_t count) {
                                 format_count(count)));
 }
 
-Toolbox::Toolbox(Evidence& evidence) : evidence_(evidence), tools_{capabilities_tool()} {
+Toolbox::Toolbox(Evidence& evidence)
+    : evidence_(evidence), words_(evidence.has_recording()), tools_{capabilities_tool()} {
   std::vector<Tool> counters = counter_tools();
   tools_.push_back(counters.front());
   std::ranges::move(sample_tools(), std::back_inserter(tools_));
@@ -180,38 +199,25 @@ Json Toolbox::answer_for_selection(const Tool& tool, const Json& arguments, cons
                     "recording does not",
                     format_duration(recording->span().length())));
 
-  const TimeStyle style = time_style_for(selection, *recording);
-  ToolCall call{arguments,
-                *recording,
-                selection,
-                style,
-                resolve_selection(selection, *recording, style),
-                arguments.value("limit", size_t{10}),
-                stop,
-                std::move(notes),
-                {}};
-  WallInterval& span = call.query.span;
+  const Inquiry inquiry(*recording, evidence_.log(), stop);
+  AnswerScope scope(inquiry, selection, words_);
+  std::ranges::move(selection_notes(selection, *recording, scope.query, words_), std::back_inserter(notes));
+  WallInterval& span = scope.query.span;
   if (!selection.names_a_time() && span.length() > kDefaultLookBack + 1min) {
     span.start = span.end - kDefaultLookBack;
-    call.notes.push_back("no time was given, so this is the last hour of " +
-                         style.range(recording->span(), 0));
+    notes.push_back("no time was given, so this is the last hour of " +
+                    scope.style.range(recording->span(), 0));
   }
   if (span.length() > kLongestSelection)
     throw Error("the selection is {} long; give at most a day", format_duration(span.length()));
 
-  const Json answer = tool.answer(call);
-  const Caveats caveats = caveats_in(*recording, call.query);
-  std::ranges::move(describe_caveats(caveats), std::back_inserter(call.notes));
-  if (const size_t warnings = evidence_.warnings().size(); warnings != 0)
-    call.notes.push_back(
-        fmt::format("the recording has {}, which `capabilities` lists", counted(warnings, "warning")));
-  Json result{{"selection", selection_title(*recording, call.query, style)}};
-  result.update(span_json(span, *recording));
-  result["wall_clock"] = recording->has_wall_clock();
-  result.update(caveats_json(caveats));
-  result.update(answer);
-  if (answer.contains("notes")) std::ranges::copy(answer["notes"], std::back_inserter(call.notes));
-  result["notes"] = std::set(call.notes.begin(), call.notes.end());
+  ToolCall call{arguments, scope, arguments.value("limit", size_t{10}), {}, std::move(notes)};
+  const Json own_keys = tool.answer(call);
+  Json result{{"selection", call.answer.title}};
+  result.update(times_json(call.answer));
+  result.update(caveats_json(call.answer.caveats));
+  result.update(own_keys);
+  result["notes"] = all_notes(call);
   png = std::move(call.png);
   return result;
 }
@@ -222,15 +228,12 @@ Json Toolbox::call(const Tool& tool, const Json& arguments, const std::stop_toke
   std::string png;
   try {
     result = tool.answer ? answer_for_selection(tool, arguments, stop, png)
-                         : tool.answer_of_host(arguments, evidence_);
+                         : tool.answer_of_host(arguments, evidence_, words_);
   } catch (const Error& error) {
-    // The selection's messages name the command line's flags.
-    static const RE2 flag(R"(--(cpu|from|to|at|pid|tid|comm|cgroup|kind|event|match|hide|tz)\b)");
-    std::string message = error.what();
-    RE2::GlobalReplace(&message, flag, R"(`\1`)");
-    return failed_tool_result(message);
+    return failed_tool_result(words_.of_failure(error));
+  } catch (const Cancelled& cancelled) {
+    return failed_tool_result(cancelled.what());
   }
-  if (stop.stop_requested()) return failed_tool_result("the call was cancelled");
   bound_size(result);
   Json content = Json::array({text_content(json_line(result))});
   if (!png.empty())

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/mcp/tool.h"
+#include "cli/mcp/tool_wording.h"
 
 namespace corescope {
 
@@ -21,6 +22,7 @@ class Toolbox {
                             std::string& png) const;
 
   Evidence& evidence_;
+  ToolWording words_;
   std::vector<Tool> tools_;
 };
 

@@ -1,15 +1,14 @@
 #pragma once
 
-#include "analysis/views/difference.h"
-#include "cli/output/results.h"
+#include "answers/diff_answer.h"
+#include "formats/bytes/output_file.h"
 
 namespace corescope {
 
-// Each has the `count` functions that changed most, the threads, and the stack that grew most.
-std::string difference_text(const Difference& difference, size_t count);
-Json difference_json(const Difference& difference, size_t count);
+/// The functions and threads that changed most, and the stack that grew most.
+std::string difference_text(const DiffAnswer& answer);
 
 /// "stack BEFORE AFTER", as flamegraph.pl takes a difference. Values are in thousandths of the unit.
-std::string difference_folded(const FlameDifference& flame);
+void write_difference_folded(const FlameDifference& flame, OutputFile& out);
 
 }  // namespace corescope

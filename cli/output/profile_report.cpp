@@ -1,6 +1,6 @@
 #include "cli/output/profile_report.h"
 
-#include <nlohmann/json.hpp>
+#include <fmt/format.h>
 
 #include <ranges>
 
@@ -58,8 +58,6 @@ std::string call_tree_text(const FlameTree& tree, double min_percent) {
   return text;
 }
 
-Json value_json(const FlameValue& value) { return {{"samples", value.samples}, {"weight", value.weight}}; }
-
 }  // namespace
 
 std::string profile_text(const Profile& profile, const std::string& title, double min_percent) {
@@ -93,74 +91,6 @@ std::string profile_text(const Profile& profile, const std::string& title, doubl
   return text +
          fmt::format("\n  total    self   samples  callers above callees, down to {}%\n", min_percent) +
          call_tree_text(tree, min_percent);
-}
-
-double rounded_percent(const FlameTree& tree, const FlameValue& value) {
-  return std::round(percent_of(value.weight, tree.total().weight) * 10) / 10;
-}
-
-Json hottest_functions_json(const Profile& profile, size_t count) {
-  const FlameTree& tree = profile.tree;
-  Json functions = Json::array();
-  for (const FunctionShare& function : profile.functions | std::views::take(count)) {
-    const FlameName& name = tree.names[function.name];
-    if (function.self.samples == 0) break;
-    functions.push_back({{"name", name.text},
-                         {"module", text_or_null(name.module)},
-                         {"kernel", name.role == FrameRole::kernel},
-                         {"self_percent", rounded_percent(tree, function.self)},
-                         {"total_percent", rounded_percent(tree, function.total)}});
-  }
-  return functions;
-}
-
-Json profile_json(const Profile& profile, const Query& query, const Recording& recording) {
-  const FlameTree& tree = profile.tree;
-  Json result = value_json(tree.total());
-  result.update(span_json(query.span, recording));
-  result["wall_clock"] = recording.has_wall_clock();
-  result["event"] = query.event;
-  result["weight_unit"] = tree.weight_is_time ? "nanoseconds" : "events";
-  result["truncated"] = profile.truncated;
-  result.update(caveats_json(profile.caveats));
-  Json threads = Json::array();
-  for (const ThreadShare& thread : profile.threads) {
-    threads.push_back({{"pid", thread.pid},
-                       {"tid", thread.tid},
-                       {"comm", thread.name},
-                       {"cgroup", text_or_null(thread.cgroup)},
-                       {"cgroup_label", text_or_null(cgroup_label(thread.cgroup))}});
-    threads.back().update(value_json(thread.value));
-  }
-  result["threads"] = std::move(threads);
-  Json functions = Json::array();
-  for (const FunctionShare& function : profile.functions) {
-    const FlameName& name = tree.names[function.name];
-    functions.push_back({{"name", name.text},
-                         {"module", text_or_null(name.module)},
-                         {"kernel", name.role == FrameRole::kernel},
-                         {"inlined", name.role == FrameRole::inlined},
-                         {"self", value_json(function.self)},
-                         {"total", value_json(function.total)}});
-  }
-  result["functions"] = std::move(functions);
-  Json lines = Json::array();
-  for (const LineShare& line : profile.lines) {
-    lines.push_back({{"function", line.function}, {"file", line.file}, {"line", line.line}});
-    lines.back().update(value_json(line.value));
-  }
-  result["lines"] = std::move(lines);
-
-  Json stacks = Json::array();
-  for (uint32_t node = 0; node < tree.nodes.size(); ++node) {
-    if (tree.nodes[node].self.samples == 0) continue;
-    Json frames = Json::array();
-    for (const uint32_t step : tree.path_to(node)) frames.push_back(tree.name_of(step).text);
-    stacks.push_back(value_json(tree.nodes[node].self));
-    stacks.back()["frames"] = std::move(frames);
-  }
-  result["stacks"] = std::move(stacks);
-  return result;
 }
 
 }  // namespace corescope

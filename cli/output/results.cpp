@@ -1,9 +1,6 @@
 #include "cli/output/results.h"
 
-#include <nlohmann/json.hpp>
-
-#include <cerrno>
-
+#include "answers/words/caveat_words.h"
 #include "formats/bytes/output_file.h"
 #include "formats/text/console.h"
 
@@ -14,6 +11,19 @@ void write_result(std::string_view bytes, const std::optional<std::string>& path
   write_file(path.value_or("-"), bytes);
 }
 
+void write_with_progress(const std::string& path, bool is_binary, mode_t mode,
+                         const std::function<Answer(OutputFile&, const WalkProgress&)>& write) {
+  OutputFile out(path, mode);
+  if (is_binary && out.is_terminal())
+    throw UsageError("this is binary data, and the output is a terminal; redirect it, or give -o a file");
+  const Answer answer = write(out, [&](double share) {
+    if (!out.is_terminal()) show_progress("writing " + path, static_cast<uint64_t>(share * 1000), 1000);
+  });
+  out.finish();
+  end_progress();
+  print_remarks(answer);
+}
+
 std::string notes_for_file(std::span<const std::string> notes, const std::optional<std::string>& path) {
   if (notes.empty() || path.value_or("-") == "-") return {};
   std::string text = "\n";
@@ -21,38 +31,10 @@ std::string notes_for_file(std::span<const std::string> notes, const std::option
   return text;
 }
 
-std::string json_text(const Json& value) {
-  return value.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+void print_remarks(const Answer& answer) {
+  if (!answer.choice.empty()) print_notice(answer.choice);
+  std::ranges::for_each(answer.notes, print_warning);
+  std::ranges::for_each(describe_caveats(answer.caveats), print_warning);
 }
-
-std::string json_line(const Json& value) { return value.dump(-1, ' ', true, Json::error_handler_t::replace); }
-
-double unix_seconds(WallTime time) {
-  return static_cast<double>(floor_to(time, 1us).time_since_epoch() / 1us) / 1e6;
-}
-
-Json span_json(WallInterval span, const Recording& recording) {
-  if (!recording.has_times()) return {{"start", nullptr}, {"end", nullptr}};
-  return {{"start", unix_seconds(span.start)}, {"end", unix_seconds(span.end)}};
-}
-
-Json caveats_json(const Caveats& caveats) {
-  Json degraded = Json::array();
-  for (const DegradedTime& time : caveats.degraded) {
-    const std::optional<uint64_t> samples = time.samples();
-    degraded.push_back({{"cause", kDegradationCauseNames[index_of(time.cause)]},
-                        {"start", unix_seconds(time.span.start)},
-                        {"end", unix_seconds(time.span.end)},
-                        {"seconds", to_seconds(time.length)},
-                        {"samples", samples ? Json(*samples) : Json()}});
-  }
-  return {{"has_loss", !caveats.losses.empty()}, {"degraded", std::move(degraded)}};
-}
-
-Json cpu_json(CpuId cpu) { return cpu == kUnknownCpu ? Json() : Json(cpu); }
-
-Json pid_json(Pid pid) { return pid < 0 ? Json() : Json(pid); }
-
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 }  // namespace corescope

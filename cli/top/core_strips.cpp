@@ -4,14 +4,14 @@
 
 namespace corescope {
 
-void CoreStrips::read(const Recording& recording, WallInterval seconds) {
+void CoreStrips::read(const Inquiry& inquiry, WallInterval seconds) {
   Query query = query_;
   query.span = seconds;
   std::vector<uint64_t> most;
   for (const SampleKind kind :
        {SampleKind::user, SampleKind::kernel, SampleKind::softirq, SampleKind::guest}) {
     query.kinds = only(kind) & query_.kinds;
-    const HeatGrid grid = build_heat_grid(recording, query, seconds, 1s, HeatRows::each_cpu);
+    const HeatGrid grid = build_heat_grid(inquiry, query, seconds, 1s, HeatRows::each_cpu);
     most.resize(grid.cpus.size() * grid.columns);
     for (size_t place = 0; place < most.size(); ++place) {
       const HeatCell& part = grid.cells[place];
@@ -23,18 +23,18 @@ void CoreStrips::read(const Recording& recording, WallInterval seconds) {
   }
 }
 
-void CoreStrips::show(const Recording& recording, Query query, WallInterval seconds) {
+void CoreStrips::show(const Inquiry& inquiry, Query query, WallInterval seconds) {
   query.cpus.clear();
   query.span = {};
   if (std::exchange(query_, query) != query) cells_.clear();
-  if (read_until_ != recording.span().end)
+  if (read_until_ != inquiry.recording.span().end)
     cells_.erase(cells_.lower_bound(floor_to(read_until_, 1s)), cells_.end());
-  read_until_ = recording.span().end;
+  read_until_ = inquiry.recording.span().end;
   std::erase_if(cells_, [seconds](const auto& second) { return !seconds.contains(second.first); });
   WallInterval missing = seconds;
   while (!missing.empty() && cells_.contains(missing.start)) missing.start += 1s;
   while (!missing.empty() && cells_.contains(missing.end - 1s)) missing.end -= 1s;
-  if (!missing.empty()) read(recording, missing);
+  if (!missing.empty()) read(inquiry, missing);
 }
 
 StripCell CoreStrips::at(CpuId cpu, WallTime second) const {

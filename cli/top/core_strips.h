@@ -3,7 +3,7 @@
 #include <map>
 
 #include "analysis/query/query.h"
-#include "analysis/recording/recording.h"
+#include "analysis/reading/inquiry.h"
 #include "formats/model/heat_grid.h"
 
 namespace corescope {
@@ -18,11 +18,11 @@ struct StripCell {
 class CoreStrips {
  public:
   /// `seconds` are whole. It takes the threads and the event of `query`, on all CPUs.
-  void show(const Recording& recording, Query query, WallInterval seconds);
+  void show(const Inquiry& inquiry, Query query, WallInterval seconds);
   StripCell at(CpuId cpu, WallTime second) const;
 
  private:
-  void read(const Recording& recording, WallInterval seconds);
+  void read(const Inquiry& inquiry, WallInterval seconds);
 
   Query query_;
   /// The second that holds this was not whole when it was read.

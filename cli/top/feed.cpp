@@ -4,6 +4,8 @@
 
 #include <csignal>
 
+#include "analysis/sources/opening.h"
+
 namespace corescope {
 namespace {
 
@@ -12,10 +14,11 @@ constexpr size_t kFollowedSegments = 64;
 
 }  // namespace
 
-TopFeed::TopFeed(const std::string& folder, WarningSink warn)
-    : warn_(std::move(warn)), latest_(Recording::newest_of(folder, kFollowedSegments, warn_)) {}
+TopFeed::TopFeed(const std::string& folder, NoteSink warn)
+    : warn_(std::move(warn)),
+      latest_(std::make_shared<Recording>(open_newest(folder, kFollowedSegments, warn_))) {}
 
-TopFeed::TopFeed(RecordOptions options, WarningSink warn)
+TopFeed::TopFeed(RecordOptions options, NoteSink warn)
     : warn_(std::move(warn)), news_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
   options.rotation.length = kOwnSegment;
   store_.emplace((kTopHistory / kOwnSegment) + 1, [this] { ::eventfd_write(news_.descriptor(), 1); });
@@ -39,7 +42,7 @@ TopFeed::TopFeed(RecordOptions options, WarningSink warn)
 
 std::shared_ptr<const Recording> TopFeed::latest() {
   if (!store_) {
-    if (auto later = latest_->refreshed())
+    if (auto later = refreshed(*latest_, Changes::growth, warn_))
       std::tie(latest_, changed_at_) = std::pair(std::move(later), std::chrono::steady_clock::now());
     return latest_;
   }
@@ -47,7 +50,7 @@ std::shared_ptr<const Recording> TopFeed::latest() {
   ::eventfd_read(news_.descriptor(), &count);
   if (ended_.wait_for(0s) == std::future_status::ready) ended_.get();
   store_->read_news([this](const MemoryStore::Files& files) {
-    latest_ = Recording::of_files("REC", files, warn_, latest_.get());
+    latest_ = std::make_shared<Recording>(open_held("REC", files, latest_.get(), warn_));
   });
   return latest_;
 }

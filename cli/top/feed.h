@@ -16,8 +16,8 @@ inline constexpr Nanos kTopHistory = 10min;
 class TopFeed {
  public:
   /// Both throw if they cannot start. `warn` may be called on any thread.
-  TopFeed(const std::string& folder, WarningSink warn);
-  TopFeed(RecordOptions options, WarningSink warn);
+  TopFeed(const std::string& folder, NoteSink warn);
+  TopFeed(RecordOptions options, NoteSink warn);
 
   /// Null until there is anything. Throws if the sampling has failed.
   std::shared_ptr<const Recording> latest();
@@ -28,7 +28,7 @@ class TopFeed {
   bool has_ended() const;
 
  private:
-  WarningSink warn_;
+  NoteSink warn_;
   std::shared_ptr<const Recording> latest_;
   std::chrono::steady_clock::time_point changed_at_ = std::chrono::steady_clock::now();
   File news_;

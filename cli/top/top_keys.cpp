@@ -1,5 +1,6 @@
 #include "cli/top/top_keys.h"
 
+#include "answers/words/shell_wording.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
 #include "formats/text/scanning.h"
@@ -88,7 +89,7 @@ bool TopKeys::press(TopModel& model, Keystroke key) {
       default: press_character(model, key.byte); break;
     }
   } catch (const Error& error) {
-    tell(error.what());
+    tell(shell_wording().of_failure(error));
   }
   return key.byte != 'q';
 }

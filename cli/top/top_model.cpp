@@ -4,6 +4,7 @@
 
 #include "analysis/export/export.h"
 #include "analysis/views/callers.h"
+#include "analysis/views/cpu_time_grid.h"
 #include "analysis/views/heatmap.h"
 #include "cli/top/feed.h"
 #include "formats/text/quantities.h"
@@ -29,11 +30,11 @@ void TopModel::read_times() {
   // The counters of the newest second may still be on their way.
   const WallInterval span{now_ - 2s, now_};
   std::vector<WallInterval> columns =
-      reading_columns(*recording_, {span.start, now_ + 500ms}, metric_set({Metric::cpu_idle}));
+      reading_columns(inquiry(), {span.start, now_ + 500ms}, metric_set({Metric::cpu_idle}));
   std::erase_if(columns, [](WallInterval column) { return column.length() < 600ms; });
   const WallInterval column = columns.empty() ? WallInterval{now_ - 1s, now_} : columns.back();
-  const CpuTimeGrid grid(*recording_, {column, filter.event},
-                         read_counter_grid(*recording_, {column}, kCpuTimeMetrics));
+  const CpuTimeGrid grid(inquiry(), {column, filter.event},
+                         read_counter_grid(inquiry(), {column}, kCpuTimeMetrics));
   times_.clear();
   for (size_t row = 0; row < grid.cpus().size(); ++row) {
     if (const auto& times = grid.at(row, 0)) times_[grid.cpus()[row]] = *times;
@@ -70,7 +71,7 @@ void TopModel::list_functions() {
 }
 
 void TopModel::refresh(size_t strip_seconds) {
-  strips_.show(*recording_, filter, {now_ - static_cast<int64_t>(strip_seconds) * 1s, now_});
+  strips_.show(inquiry(), filter, {now_ - static_cast<int64_t>(strip_seconds) * 1s, now_});
   Query query = filter;
   query.span = recording_->span().clipped_to({now_ - window_, now_});
   if (query != query_) {
@@ -82,13 +83,13 @@ void TopModel::refresh(size_t strip_seconds) {
     };
     const auto held = follows ? std::optional(key_of(functions_[cursor_])) : std::nullopt;
     query_ = query;
-    profile_ = build_profile(*recording_, query_);
+    profile_ = build_profile(inquiry(), query_);
     findings_.clear();
     list_functions();
     const auto found = held ? std::ranges::find(functions_, *held, key_of) : functions_.end();
     if (found != functions_.end()) cursor_ = static_cast<size_t>(found - functions_.begin());
   }
-  if (list_ == TopList::findings && findings_.empty()) findings_ = explain(*recording_, query_).findings;
+  if (list_ == TopList::findings && findings_.empty()) findings_ = explain(inquiry(), query_).findings;
   move_cursor(0);
 }
 
@@ -116,7 +117,7 @@ void TopModel::next_cpu(int steps) {
 void TopModel::choose_hottest_cpu() {
   Query on_all = query_;
   on_all.cpus.clear();
-  const HeatGrid grid = build_heat_grid(*recording_, on_all, on_all.span, 1s, HeatRows::each_cpu);
+  const HeatGrid grid = build_heat_grid(inquiry(), on_all, on_all.span, 1s, HeatRows::each_cpu);
   size_t hottest = 0;
   for (size_t row = 1; row < grid.cpus.size(); ++row) {
     if (mean_share(grid, row, on_all.span) > mean_share(grid, hottest, on_all.span)) hottest = row;
@@ -167,7 +168,7 @@ std::string TopModel::save(const std::string& path) const {
     throw Error("{} exists; give a new name", path);
   const Query all{{history().start, recording_->span().end}, filter.event, {}, KindSet().set()};
   OutputFile out(path, 0600);
-  extract_segment(*recording_, all, WalkedEvents::all, out, [](double) {});
+  extract_segment(inquiry(), all, WalkedEvents::all, out, [](double) {});
   out.finish();
   return fmt::format("Saved {} in {}", format_duration(all.span.length()), path);
 }

@@ -25,7 +25,8 @@ struct FunctionRow {
 class TopModel {
  public:
   /// `narrowing` has the CPUs, threads and stacks to keep, and no time.
-  TopModel(Query narrowing, TimeStyle style) : filter(std::move(narrowing)), style_(style) {}
+  TopModel(Query narrowing, TimeStyle style, NoteSink warn = {})
+      : filter(std::move(narrowing)), style_(style), warn_(std::move(warn)) {}
 
   /// While it is paused, it keeps what it has.
   void take(std::shared_ptr<const Recording> recording);
@@ -65,12 +66,14 @@ class TopModel {
   Query filter;
 
  private:
+  Inquiry inquiry() const { return Inquiry(*recording_, warn_); }
   WallInterval history() const;
   void read_times();
   void list_functions();
   size_t rows() const;
 
   TimeStyle style_;
+  NoteSink warn_;
   std::shared_ptr<const Recording> recording_;
   bool is_paused_ = false;
   WallTime now_;

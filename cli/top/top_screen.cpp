@@ -2,6 +2,8 @@
 
 #include <absl/strings/str_replace.h>
 
+#include "answers/words/caveat_words.h"
+#include "answers/words/shell_wording.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
 #include "formats/text/scanning.h"
@@ -107,13 +109,14 @@ ScreenLine function_line(const TopModel& model, const FunctionRow& row) {
        Ink::dim}};
 }
 
-std::vector<ScreenLine> finding_lines(const Finding& finding, size_t width) {
+std::vector<ScreenLine> finding_lines(const Finding& finding, const Recording& recording, size_t width) {
   const bool is_found = finding.verdict == Verdict::found;
   std::vector<ScreenLine> lines{
       {{fmt::format("{:<8}", is_found ? "FOUND" : kVerdictNames[index_of(finding.verdict)]),
         is_found ? Ink::alarm : Ink::dim},
        {absl::StrReplaceAll(std::string(finding.check), {{"_", " "}}) + ":", Ink::bold}}};
-  const std::string text = finding.summary + (finding.next.empty() ? "" : " Next: " + finding.next);
+  const std::string next = next_step_text(finding, recording, shell_wording());
+  const std::string text = summary_text(finding, shell_wording()) + (next.empty() ? "" : " Next: " + next);
   for (std::string_view rest = text; !rest.empty();) {
     const std::string_view word = take_until(rest, ' ');
     if (plain_text(lines.back()).size() + 1 + word.size() > width) lines.push_back({{std::string(7, ' ')}});
@@ -129,7 +132,7 @@ std::vector<ScreenLine> list_lines(const TopModel& model, size_t width, size_t h
   if (list == TopList::findings) {
     for (const Finding& finding :
          std::span(model.findings()).subspan(std::min(model.cursor(), model.findings().size())))
-      std::ranges::move(finding_lines(finding, width), std::back_inserter(lines));
+      std::ranges::move(finding_lines(finding, model.recording(), width), std::back_inserter(lines));
     return lines;
   }
   constexpr std::array kHeadings = {"  self  total  function", " share      pid  process", " share  cgroup"};

@@ -46,6 +46,14 @@ std::string Decompressor::frame(std::string_view compressed, size_t limit) {
   // The values for "unknown" and "error" are larger than any limit.
   const uint64_t size = ZSTD_getFrameContentSize(compressed.data(), compressed.size());
   if (size > limit) throw MalformedData("a zstd frame states no size, or more than {} bytes", limit);
+  // The size is only a claim. Where it is unlikely, room is taken as the bytes really come.
+  constexpr size_t kLikelyRatio = 64;
+  constexpr size_t kSmallBytes = 1 << 20;
+  if (size > std::max(kSmallBytes, kLikelyRatio * compressed.size())) {
+    std::string grown = Decompressor().next_piece(compressed, size);
+    if (grown.size() != size) throw MalformedData("a zstd frame is shorter than it states");
+    return grown;
+  }
   std::string out(size, '\0');
   out.resize(checked_zstd<MalformedData>(
       ZSTD_decompressDCtx(context_.get(), out.data(), out.size(), compressed.data(), compressed.size())));

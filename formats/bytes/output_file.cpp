@@ -15,9 +15,9 @@ constexpr size_t kOutputBufferBytes = size_t{64} << 10;
 
 }  // namespace
 
-OutputFile::OutputFile(std::string path, mode_t mode) : path_(std::move(path)) {
+OutputFile::OutputFile(std::string path, mode_t mode, Links links) : path_(std::move(path)) {
   struct stat status{};
-  const bool exists = ::lstat(path_.c_str(), &status) == 0;
+  const bool exists = links == Links::follow && ::lstat(path_.c_str(), &status) == 0;
   if (path_ == "-") {
     file_ = File(::dup(STDOUT_FILENO));
   } else if (exists && !S_ISREG(status.st_mode)) {
@@ -63,6 +63,13 @@ void OutputFile::finish() {
 
 void write_file(const std::string& path, std::string_view bytes, mode_t mode) {
   OutputFile file(path, mode);
+  file.write(bytes);
+  file.finish();
+}
+
+void write_beside(const std::string& path, std::string_view extension, std::string_view bytes) {
+  const mode_t mode = File::open(path, O_PATH).status().st_mode & 0666;
+  OutputFile file(path + std::string(extension), mode | 0600, OutputFile::Links::replace);
   file.write(bytes);
   file.finish();
 }

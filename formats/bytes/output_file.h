@@ -8,7 +8,10 @@ namespace corescope {
 /// Standard output ("-"), a device, a pipe or a link is written directly. Every method throws on failure.
 class OutputFile {
  public:
-  explicit OutputFile(std::string path, mode_t mode = 0666);
+  /// `replace` is for a name that the user did not give. Whatever has that name is never written through.
+  enum class Links : uint8_t { follow, replace };
+
+  explicit OutputFile(std::string path, mode_t mode = 0666, Links links = Links::follow);
   OutputFile(const OutputFile&) = delete;
   ~OutputFile();
 
@@ -28,5 +31,9 @@ class OutputFile {
 };
 
 void write_file(const std::string& path, std::string_view bytes, mode_t mode = 0666);
+
+/// Writes the file whose name is that of `path` and then `extension`. No more users may read it than may read
+/// `path`.
+void write_beside(const std::string& path, std::string_view extension, std::string_view bytes);
 
 }  // namespace corescope

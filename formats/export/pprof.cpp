@@ -74,7 +74,7 @@ ExportFrame frame_of_main_program(const ExportContext& context, const PprofValue
     weight += value.weight;
   }
   const auto heaviest =
-      std::ranges::max(processes, {}, [](const auto& process) { return process.second; }).first;
+      std::ranges::max_element(processes, {}, [](const auto& process) { return process.second; })->first;
 
   std::vector<bool> in_program;
   for (const ExportFrame& frame : context.frames) in_program.push_back(is_in_program(frame.name));

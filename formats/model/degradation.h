@@ -6,11 +6,12 @@
 #include <vector>
 
 #include "formats/model/ids.h"
+#include "formats/model/stored_enum.h"
 #include "formats/model/time.h"
 
 namespace corescope {
 
-/// Why samples are there, but say less than they should. The values are stored.
+/// Why samples are there, but say less than they should.
 enum class DegradationCause : uint8_t {
   frame_pointers = 0,  ///< To keep --max-overhead, user stacks were walked by frame pointers only.
   lower_rate = 1,      ///< To keep --max-overhead, fewer samples were taken.
@@ -20,8 +21,23 @@ enum class DegradationCause : uint8_t {
   pid_namespace = 5,   ///< The task ran outside the recorder's pid namespace.
   other = 6,           ///< A cause that only a later release knows. Never written by a recorder.
 };
-inline constexpr std::array<std::string_view, 7> kDegradationCauseNames = {
-    "frame_pointers", "lower_rate", "stacks_shed", "late", "memory", "pid_namespace", "other"};
+
+struct DegradationCauseRow {
+  DegradationCause value;
+  std::string_view name;
+};
+inline constexpr auto kDegradationCauseTable = std::to_array<DegradationCauseRow>({
+    {DegradationCause::frame_pointers, "frame_pointers"},
+    {DegradationCause::lower_rate, "lower_rate"},
+    {DegradationCause::stacks_shed, "stacks_shed"},
+    {DegradationCause::late, "late"},
+    {DegradationCause::memory, "memory"},
+    {DegradationCause::pid_namespace, "pid_namespace"},
+    {DegradationCause::other, "other"},
+});
+static_assert(is_indexed_by_value(kDegradationCauseTable));
+
+inline constexpr auto kDegradationCauseNames = names_in(kDegradationCauseTable);
 
 /// A time in which some samples of a CPU lack names or frames, by the recorder's own choice or limit.
 struct Degradation {

@@ -7,16 +7,17 @@
 #include <vector>
 
 #include "formats/model/ids.h"
+#include "formats/model/stored_enum.h"
 
 namespace corescope {
 
 /// Says what the addresses of a module's frames are. The values are stored.
 enum class ModuleKind : uint8_t {
-  elf,     ///< ELF virtual addresses.
-  kernel,  ///< Run-time addresses in the kernel, one of its modules or a BPF program.
-  jit,     ///< Run-time addresses in anonymous memory.
-  unread,  ///< Offsets in a file that could not be read or identified.
-  other,   ///< Whatever the source gave, such as an address that lies in no mapping.
+  elf = 0,     ///< ELF virtual addresses.
+  kernel = 1,  ///< Run-time addresses in the kernel, one of its modules or a BPF program.
+  jit = 2,     ///< Run-time addresses in anonymous memory.
+  unread = 3,  ///< Offsets in a file that could not be read or identified.
+  other = 4,   ///< Whatever the source gave, such as an address that lies in no mapping.
 };
 
 struct Module {
@@ -62,22 +63,42 @@ struct Thread {
 
 /// Why the walk towards a stack's root stopped. Each value is also the number of a root node.
 enum class StackEnd : uint8_t {
-  complete,       ///< Reached the outermost frame.
-  unverified,     ///< Someone else's walk, such as the kernel's along frame pointers. It may be cut.
-  no_user_stack,  ///< The task was in exit or exec, and its user stack no longer existed.
-  copy_ended,     ///< The stack goes on beyond the bytes that the kernel copied.
-  no_rule,        ///< Code with neither unwind information nor a frame pointer.
-  bad_frame,      ///< A rule led outside all code, or did not move up the stack.
-  too_deep,       ///< More frames than the limit.
-  shed,           ///< The recorder gave up the user stack under overload.
+  complete = 0,       ///< Reached the outermost frame.
+  unverified = 1,     ///< Someone else's walk, such as the kernel's along frame pointers. It may be cut.
+  no_user_stack = 2,  ///< The task was in exit or exec, and its user stack no longer existed.
+  copy_ended = 3,     ///< The stack goes on beyond the bytes that the kernel copied.
+  no_rule = 4,        ///< Code with neither unwind information nor a frame pointer.
+  bad_frame = 5,      ///< A rule led outside all code, or did not move up the stack.
+  too_deep = 6,       ///< More frames than the limit.
+  shed = 7,           ///< The recorder gave up the user stack under overload.
 };
-inline constexpr std::array<std::string_view, 8> kStackEndNames = {
-    "complete", "unverified", "no_user_stack", "copy_ended", "no_rule", "bad_frame", "too_deep", "shed"};
+
+struct StackEndRow {
+  StackEnd value;
+  std::string_view name;
+  bool is_truncated;
+};
+inline constexpr auto kStackEndTable = std::to_array<StackEndRow>({
+    {StackEnd::complete, "complete", false},
+    {StackEnd::unverified, "unverified", false},
+    {StackEnd::no_user_stack, "no_user_stack", false},
+    {StackEnd::copy_ended, "copy_ended", true},
+    {StackEnd::no_rule, "no_rule", true},
+    {StackEnd::bad_frame, "bad_frame", true},
+    {StackEnd::too_deep, "too_deep", true},
+    {StackEnd::shed, "shed", true},
+});
+static_assert(is_indexed_by_value(kStackEndTable));
+
+inline constexpr auto kStackEndNames = names_in(kStackEndTable);
 
 /// Nodes below this number are roots and have no frame. Those past the last `StackEnd` are reserved.
 inline constexpr size_t kRootNodes = 16;
 
-constexpr bool is_truncated(StackEnd end) { return end >= StackEnd::copy_ended; }
+/// An end that only a later release knows cannot vouch for the stack.
+constexpr bool is_truncated(StackEnd end) {
+  return index_of(end) >= kStackEndTable.size() || kStackEndTable[index_of(end)].is_truncated;
+}
 constexpr bool is_root(NodeId node) { return index_of(node) < kRootNodes; }
 
 /// Everything that one segment's samples refer to. Tables only grow, and entries refer only backwards.

@@ -47,6 +47,8 @@ struct FlameTree {
   std::vector<FlameName> names{{"all", "", FrameRole::note}};
   std::vector<FlameNode> nodes{{.subtree_end = 1}};
   bool weight_is_time = false;
+  /// The samples whose stacks lack their middle, since there were too many frames.
+  uint64_t shortened = 0;
 
   const FlameValue& total() const { return nodes.front().total; }
   const FlameName& name_of(size_t node) const { return names[nodes[node].name]; }

@@ -52,9 +52,26 @@ struct Reading {
 /// A reading or an interval is stored at most this long after any time that it covers.
 inline constexpr Nanos kLatestArrival = 65s;
 
-/// The values are stored.
-enum class MarkSource : uint8_t { user, kernel, recorder };
-inline constexpr std::array<std::string_view, 3> kMarkSourceNames = {"user", "kernel", "recorder"};
+enum class MarkSource : uint8_t {
+  user = 0,
+  kernel = 1,
+  recorder = 2,
+  other = 3,  ///< Only a later release knows it.
+};
+
+struct MarkSourceRow {
+  MarkSource value;
+  std::string_view name;
+};
+inline constexpr auto kMarkSourceTable = std::to_array<MarkSourceRow>({
+    {MarkSource::user, "user"},
+    {MarkSource::kernel, "kernel"},
+    {MarkSource::recorder, "recorder"},
+    {MarkSource::other, "other"},
+});
+static_assert(is_indexed_by_value(kMarkSourceTable));
+
+inline constexpr auto kMarkSourceNames = names_in(kMarkSourceTable);
 inline constexpr size_t kMaxMarkBytes = 1024;
 
 struct Mark {
@@ -65,19 +82,39 @@ struct Mark {
   bool operator==(const Mark&) const = default;
 };
 
-/// The values are stored.
+/// An interval stores the number in four bits.
 enum class TraceKind : uint8_t {
-  run,
-  wait,     ///< Runnable, in the CPU's queue.
-  sleep,    ///< Off the CPU of its own will. The CPU is the one that it left.
-  blocked,  ///< The same, and not to be interrupted: mostly for I/O.
-  hardirq,
-  softirq,
-  request,  ///< Of a disk, from issue to completion.
-  lost,     ///< Events were dropped here.
+  run = 0,
+  wait = 1,     ///< Runnable, in the CPU's queue.
+  sleep = 2,    ///< Off the CPU of its own will. The CPU is the one that it left.
+  blocked = 3,  ///< The same, and not to be interrupted: mostly for I/O.
+  hardirq = 4,
+  softirq = 5,
+  request = 6,  ///< Of a disk, from issue to completion.
+  lost = 7,     ///< Events were dropped here.
 };
-inline constexpr std::array<std::string_view, 8> kTraceKindNames = {
-    "run", "wait", "sleep", "blocked", "hardirq", "softirq", "request", "lost"};
+
+struct TraceKindRow {
+  TraceKind value;
+  std::string_view name;
+  bool is_of_thread;  ///< Its number and its name are a thread's.
+  bool is_of_cpu;     ///< Otherwise it concerns a selection whatever CPUs that has.
+};
+inline constexpr auto kTraceKindTable = std::to_array<TraceKindRow>({
+    {TraceKind::run, "run", true, true},
+    {TraceKind::wait, "wait", true, true},
+    {TraceKind::sleep, "sleep", true, true},
+    {TraceKind::blocked, "blocked", true, true},
+    {TraceKind::hardirq, "hardirq", false, true},
+    {TraceKind::softirq, "softirq", false, true},
+    {TraceKind::request, "request", false, false},
+    {TraceKind::lost, "lost", false, false},
+});
+static_assert(is_indexed_by_value(kTraceKindTable));
+
+inline constexpr auto kTraceKindNames = names_in(kTraceKindTable);
+constexpr bool is_of_thread(TraceKind kind) { return kTraceKindTable[index_of(kind)].is_of_thread; }
+constexpr bool is_of_cpu(TraceKind kind) { return kTraceKindTable[index_of(kind)].is_of_cpu; }
 
 /// An interval between two tracepoints. A long one is stored in pieces.
 struct TraceInterval {

@@ -8,15 +8,31 @@
 #include "formats/model/degradation.h"
 #include "formats/model/ids.h"
 #include "formats/model/readings.h"
+#include "formats/model/stored_enum.h"
 #include "formats/model/time.h"
 
 namespace corescope {
 
-/// What the CPU was doing. The values are stored.
-enum class SampleKind : uint8_t { user, kernel, softirq, guest, idle };
-inline constexpr size_t kSampleKinds = 5;
-inline constexpr std::array<std::string_view, kSampleKinds> kSampleKindNames = {"user", "kernel", "softirq",
-                                                                                "guest", "idle"};
+/// What the CPU was doing. A sample stores the number in three bits.
+enum class SampleKind : uint8_t { user = 0, kernel = 1, softirq = 2, guest = 3, idle = 4 };
+
+struct SampleKindRow {
+  SampleKind value;
+  std::string_view name;
+  bool is_busy;
+};
+inline constexpr auto kSampleKindTable = std::to_array<SampleKindRow>({
+    {SampleKind::user, "user", true},
+    {SampleKind::kernel, "kernel", true},
+    {SampleKind::softirq, "softirq", true},
+    {SampleKind::guest, "guest", true},
+    {SampleKind::idle, "idle", false},
+});
+static_assert(is_indexed_by_value(kSampleKindTable));
+
+inline constexpr size_t kSampleKinds = kSampleKindTable.size();
+inline constexpr auto kSampleKindNames = names_in(kSampleKindTable);
+constexpr bool is_busy(SampleKind kind) { return kSampleKindTable[index_of(kind)].is_busy; }
 
 struct Sample {
   MonoTime time;
@@ -35,24 +51,46 @@ struct Track {
   bool operator==(const Track&) const = default;
 };
 
-/// Why samples are missing. The values are stored.
+/// Why samples are missing.
 enum class GapReason : uint8_t {
-  ring_full,  ///< The kernel dropped records.
-  throttled,  ///< The kernel stopped the event for interrupting too often.
-  shed,       ///< The recorder dropped samples because its queue was full.
-  disk,       ///< The disk was full or stalled for longer than the recorder could buffer.
-  damaged,    ///< Bytes of the segment fail their checksum. Found by readers, never written.
-  paused,     ///< A stop condition held.
-  offline,    ///< The CPU was offline, or not yet sampled again.
+  ring_full = 0,  ///< The kernel dropped records.
+  throttled = 1,  ///< The kernel stopped the event for interrupting too often.
+  shed = 2,       ///< The recorder dropped samples because its queue was full.
+  disk = 3,       ///< The disk was full or stalled for longer than the recorder could buffer.
+  damaged = 4,    ///< Bytes of the segment fail their checksum. Found by readers, never written.
+  paused = 5,     ///< A stop condition held.
+  offline = 6,    ///< The CPU was offline, or not yet sampled again.
   /// The CPU was idle. The kernel counts samples between two of its own ticks, so it throttles the event of a
   /// CPU that sleeps with its tick stopped, until that CPU runs something for as long as a tick.
-  asleep,
+  asleep = 7,
+  other = 8,  ///< Only a later release knows the reason, or the kind of these samples.
 };
-inline constexpr std::array<std::string_view, 8> kGapReasonNames = {
-    "ring_full", "throttled", "shed", "disk", "damaged", "paused", "offline", "asleep"};
 
-/// True if samples were due and are gone; false if none were meant to be taken, or all would be idle.
-constexpr bool is_loss(GapReason reason) { return reason < GapReason::paused; }
+struct GapReasonRow {
+  GapReason value;
+  std::string_view name;
+  /// Samples were due and are gone. Otherwise none were meant to be taken, or all would be idle.
+  bool is_loss;
+  /// Nothing is known of what the CPU did. Ticks still come between the drops of a throttled event or a full
+  /// queue, and a CPU that is offline or asleep does nothing.
+  bool is_blind;
+};
+inline constexpr auto kGapReasonTable = std::to_array<GapReasonRow>({
+    {GapReason::ring_full, "ring_full", true, true},
+    {GapReason::throttled, "throttled", true, false},
+    {GapReason::shed, "shed", true, false},
+    {GapReason::disk, "disk", true, true},
+    {GapReason::damaged, "damaged", true, true},
+    {GapReason::paused, "paused", false, true},
+    {GapReason::offline, "offline", false, false},
+    {GapReason::asleep, "asleep", false, false},
+    {GapReason::other, "other", true, true},
+});
+static_assert(is_indexed_by_value(kGapReasonTable));
+
+inline constexpr auto kGapReasonNames = names_in(kGapReasonTable);
+constexpr bool is_loss(GapReason reason) { return kGapReasonTable[index_of(reason)].is_loss; }
+constexpr bool is_blind(GapReason reason) { return kGapReasonTable[index_of(reason)].is_blind; }
 
 struct Gap {
   CpuId cpu{};

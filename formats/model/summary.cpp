@@ -28,7 +28,7 @@ void SummaryBuilder::add(const Track& track) {
       open.in_window = {};
     }
     ++bucket->samples[index_of(sample.kind)];
-    if (sample.kind == SampleKind::idle) continue;
+    if (!is_busy(sample.kind)) continue;
     for (const size_t layer : {index_of(sample.kind), kBusyPeak}) {
       bucket->peak[layer] = std::max(bucket->peak[layer], ++open.in_window[layer]);
     }

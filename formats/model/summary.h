@@ -48,7 +48,7 @@ struct Totals {
   void add(EventId event, SampleKind kind, std::optional<StackEnd> end, uint64_t samples) {
     by_event[index_of(event)] += samples;
     by_kind[index_of(kind)] += samples;
-    if (end && kind != SampleKind::idle) by_stack_end[index_of(*end)] += samples;
+    if (end && is_busy(kind)) by_stack_end[index_of(*end)] += samples;
   }
   bool operator==(const Totals&) const = default;
 };

@@ -11,8 +11,8 @@ namespace {
 
 constexpr uint8_t kIsCompressed = 1;
 constexpr uint8_t kHasDefinitions = 2;
-constexpr uint8_t kNoMetric = 0xfe;
-constexpr uint8_t kUndefined = 0xff;
+constexpr uint32_t kUnwantedSeries = ~1U;
+constexpr uint32_t kUndefinedSeries = ~0U;
 /// Bounds a reader's memory, whatever a file claims.
 constexpr size_t kMaxSeries = size_t{1} << 21;
 
@@ -43,7 +43,7 @@ uint32_t CountersEncoder::series_id(const Series& series) {
 }
 
 uint64_t CountersEncoder::set_id(MetricSet set) {
-  const auto [entry, added] = sets_.try_emplace(set.to_ullong(), sets_.size());
+  const auto [entry, added] = sets_.try_emplace(set, sets_.size());
   if (!added) return entry->second;
   ++new_sets_.count;
   new_sets_.bytes.varint(set.count());
@@ -125,13 +125,16 @@ std::string CountersEncoder::encode(std::span<const Reading> readings, MonoTime 
          (compressed ? packed : plain.take());
 }
 
+CountersDecoder::CountersDecoder(MetricSet wanted, MonoInterval span) : wanted_(wanted), span_(span) {
+  for (const MetricRow& row : kMetricTable) lasting_[index_of(row.value)] = !is_growth(row.value);
+}
+
 void CountersDecoder::read_definitions(ByteReader& in) {
   uint64_t next = in.varint();
   for (size_t left = in.count(); left > 0; --left) strings_[next++] = in.string();
   const uint64_t first = in.varint_below(kMaxSeries);
-  if (first < series_.size()) ByteReader::fail("a counter is defined twice");
-  series_.resize(first);
-  metrics_.resize(first, kUndefined);
+  if (first < places_.size()) ByteReader::fail("a counter is defined twice");
+  places_.resize(first, kUndefinedSeries);
   for (size_t left = in.count(); left > 0; --left) {
     const uint64_t metric = in.varint();
     const uint64_t cpu = in.varint_below(kMaxCpus);
@@ -139,10 +142,10 @@ void CountersDecoder::read_definitions(ByteReader& in) {
     const auto detail = strings_.find(in.varint());
     const bool is_used =
         metric < kMetrics && wanted_[metric] && subject != strings_.end() && detail != strings_.end();
-    metrics_.push_back(is_used ? static_cast<uint8_t>(metric) : kNoMetric);
-    series_.push_back(is_used ? Series{id_at<Metric>(metric), cpu == 0 ? kUnknownCpu : id_at<CpuId>(cpu - 1),
-                                       subject->second, detail->second}
-                              : Series{});
+    places_.push_back(is_used ? static_cast<uint32_t>(series_.size()) : kUnwantedSeries);
+    if (is_used)
+      series_.push_back({id_at<Metric>(metric), cpu == 0 ? kUnknownCpu : id_at<CpuId>(cpu - 1),
+                         subject->second, detail->second});
   }
   next = in.varint();
   for (size_t left = in.count(); left > 0; --left) {
@@ -154,9 +157,9 @@ void CountersDecoder::read_definitions(ByteReader& in) {
 }
 
 void CountersDecoder::take(size_t id, uint64_t code) {
-  StoredValue value{static_cast<uint32_t>(id), &series_[id],
+  StoredValue value{static_cast<uint32_t>(id), &series_[places_[id]],
                     code == 0 ? std::nullopt : std::optional(code - 1)};
-  if (is_text(id_at<Metric>(metrics_[id]))) {
+  if (is_text(value.series->metric)) {
     const auto text = strings_.find(code - 1);
     if (text == strings_.end()) return;
     value.text = &text->second;
@@ -173,10 +176,10 @@ void CountersDecoder::read_values(ByteReader in, bool is_visited) {
       const size_t id = base + static_cast<size_t>(std::countr_zero(bits));
       const uint64_t code = in.varint();
       // Its definition was in a section that is damaged, so silence no longer means zero.
-      const uint8_t metric = id < metrics_.size() ? metrics_[id] : kUndefined;
-      if (metric == kUndefined) reading_.complete.reset();
-      if (metric >= kNoMetric) continue;
-      if (is_growth(id_at<Metric>(metric)) || !complete[metric]) {
+      const uint32_t place = id < places_.size() ? places_[id] : kUndefinedSeries;
+      if (place == kUndefinedSeries) reading_.complete.reset();
+      if (place >= kUnwantedSeries) continue;
+      if (const Metric metric = series_[place].metric; is_growth(metric) || !complete[index_of(metric)]) {
         if (is_visited) take(id, code);
       } else if (code == 0) {
         held_.erase(static_cast<uint32_t>(id));
@@ -209,11 +212,10 @@ void CountersDecoder::decode(std::string_view section, MonoTime block_start, con
     reading_.values.clear();
     const bool is_visited = reading_.span.overlaps(span_);
     const ByteReader values(in.string());
-    if (is_visited || (reading_.complete >> index_of(Metric::frequency)).any())
-      read_values(values, is_visited);
+    if (is_visited || (reading_.complete & lasting_).any()) read_values(values, is_visited);
     if (!is_visited) continue;
     for (const auto& [id, code] : held_) {
-      if (reading_.complete[metrics_[id]]) take(id, code);
+      if (reading_.complete[index_of(series_[places_[id]].metric)]) take(id, code);
     }
     if (reading_.complete.any() || !reading_.values.empty()) visit(reading_);
   }

@@ -33,7 +33,7 @@ class CountersEncoder {
 
   absl::flat_hash_map<std::string, uint64_t> strings_{{"", 0}};
   absl::flat_hash_map<Series, uint32_t> series_;
-  absl::flat_hash_map<uint64_t, uint64_t> sets_;
+  absl::flat_hash_map<MetricSet, uint64_t, std::hash<MetricSet>> sets_;
   Additions new_strings_, new_series_, new_sets_;
   /// For each metric, what a reader takes a level or text to be until it is told otherwise.
   std::array<absl::flat_hash_map<uint32_t, uint64_t>, kMetrics> held_;
@@ -57,7 +57,7 @@ using ReadingVisitor = std::function<void(const StoredReading&)>;
 /// Takes a segment's counter sections in order.
 class CountersDecoder {
  public:
-  CountersDecoder(MetricSet wanted, MonoInterval span) : wanted_(wanted), span_(span) {}
+  CountersDecoder(MetricSet wanted, MonoInterval span);
 
   /// Visits the readings that overlap the span and say something about a wanted metric.
   void decode(std::string_view section, MonoTime block_start, const ReadingVisitor& visit);
@@ -71,11 +71,14 @@ class CountersDecoder {
   void take(size_t id, uint64_t code);
 
   MetricSet wanted_;
+  /// The levels and texts, whose values last from one reading to the next.
+  MetricSet lasting_;
   MonoInterval span_;
   absl::flat_hash_map<uint64_t, std::string> strings_{{0, ""}};
-  /// Those that are not wanted, or not known, have no metric in `metrics_`.
+  /// For each id, its place in `series_`, or one of the two marks for a series that has none.
+  std::vector<uint32_t> places_;
+  /// Only those that are wanted and known.
   std::vector<Series> series_;
-  std::vector<uint8_t> metrics_;
   absl::flat_hash_map<uint64_t, MetricSet> sets_;
   std::map<uint32_t, uint64_t> held_;
   StoredReading reading_;

@@ -19,13 +19,14 @@ std::string encode_marks(std::span<const Mark> marks) {
 }
 
 std::vector<Mark> decode_marks(std::string_view bytes) {
+  constexpr uint64_t kLeastGraveLevel = 7;
   ByteReader in(bytes);
   std::vector<Mark> marks;
   for (size_t left = in.count(); left > 0; --left) {
     Mark& mark = marks.emplace_back();
     mark.time = MonoTime(read_nanos(in));
-    mark.source = id_at<MarkSource>(std::min<uint64_t>(in.varint(), index_of(MarkSource::recorder)));
-    mark.level = static_cast<uint8_t>(in.varint_below(8));
+    mark.source = stored_value(in.varint(), kMarkSourceTable, MarkSource::other);
+    mark.level = static_cast<uint8_t>(std::min(in.varint(), kLeastGraveLevel));
     mark.text = in.string();
   }
   return marks;
@@ -77,7 +78,7 @@ std::vector<TraceInterval> decode_intervals(std::string_view bytes) {
     if (end >= static_cast<uint64_t>(kMaxTime / 1us)) ByteReader::fail("an interval's time is out of range");
     const MonoTime last(static_cast<int64_t>(end) * 1us);
     const MonoTime first = last - static_cast<int64_t>(columns[3].varint_below(end + 1)) * 1us;
-    if (const uint64_t kind = code >> 1 & 15; kind < kTraceKindNames.size()) {
+    if (const uint64_t kind = code >> 1 & 15; kind < kTraceKindTable.size()) {
       intervals.push_back({id_at<TraceKind>(kind),
                            id_at<CpuId>(code >> 5),
                            {first, last},

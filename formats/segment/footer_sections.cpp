@@ -10,11 +10,16 @@ void write_counts(ByteWriter& out, std::span<const uint64_t> counts) {
   for (const uint64_t count : counts) out.varint(count);
 }
 
+/// An earlier release wrote fewer, and a later one may write more.
 void read_counts(ByteReader& in, std::span<uint64_t> counts) {
-  if (in.count() != counts.size()) ByteReader::fail("a list of totals has the wrong length");
-  for (uint64_t& count : counts) count = in.varint();
+  for (size_t place = 0, stored = in.count(); place < stored; ++place) {
+    const uint64_t count = in.varint();
+    if (place < counts.size()) counts[place] = count;
+  }
 }
 
+/// A row has columns for these kinds, however many a release knows. Those of a later kind follow the rows.
+constexpr size_t kKindsInRows = 5;
 constexpr auto kBucketColumns = std::array{&SummaryBucket::samples, &SummaryBucket::peak};
 
 }  // namespace
@@ -37,7 +42,10 @@ std::vector<BlockPlace> decode_index(std::string_view bytes) {
   std::vector<BlockPlace> blocks;
   BlockPlace block;
   for (size_t left = in.count(); left > 0; --left) {
-    block.offset += in.varint();
+    const uint64_t distance = in.varint_below(UINT64_MAX - block.offset);
+    // One block that was listed many times would be read as many times.
+    if (distance == 0) ByteReader::fail("the index lists a block twice");
+    block.offset += distance;
     block.span.start = block.span.end + read_nanos(in, kMaxTime - block.span.end.time_since_epoch());
     block.span.end = block.span.start + read_nanos(in, kMaxTime - block.span.start.time_since_epoch());
     blocks.push_back(block);
@@ -72,7 +80,7 @@ std::string encode_summary(const Summary& summary) {
     out.signed_varint(row.start.time_since_epoch() / summary.step);
     out.varint(row.buckets.size());
     for (const auto column : kBucketColumns) {
-      for (size_t kind = 0; kind < kSampleKinds; ++kind) {
+      for (size_t kind = 0; kind < kKindsInRows; ++kind) {
         for (const SummaryBucket& bucket : row.buckets) out.varint((bucket.*column)[kind]);
       }
     }
@@ -91,13 +99,13 @@ Summary decode_summary(std::string_view bytes) {
     row.cpu = read_id<CpuId>(in, kMaxCpus);
     row.event = read_id<EventId>(in, UINT32_MAX);
     const int64_t first = in.signed_varint();
-    const auto count = static_cast<int64_t>(in.varint_below((in.remaining() / (2 * kSampleKinds)) + 1));
+    const auto count = static_cast<int64_t>(in.varint_below((in.remaining() / (2 * kKindsInRows)) + 1));
     if (first < -last_bucket || first > last_bucket - count)
       ByteReader::fail("a summary's time is out of range");
     row.start = WallTime(first * summary.step);
     row.buckets.resize(static_cast<size_t>(count));
     for (const auto column : kBucketColumns) {
-      for (size_t kind = 0; kind < kSampleKinds; ++kind) {
+      for (size_t kind = 0; kind < kKindsInRows; ++kind) {
         for (SummaryBucket& bucket : row.buckets) (bucket.*column)[kind] = static_cast<uint32_t>(in.varint());
       }
     }

@@ -131,7 +131,10 @@ std::string read_section(const File& file, const SectionEntry& entry) {
   if (entry.version > kSectionVersion) {
     throw MalformedData("a section of version {} needs a later corescope", entry.version);
   }
-  std::string bytes = file.read_at(entry.offset, entry.size);
+  // Room for a large one is taken only once the file is known to have it.
+  constexpr uint64_t kLargeBytes = 1 << 20;
+  const bool may_be_there = entry.size < kLargeBytes || entry.offset + entry.size <= file.size();
+  std::string bytes = may_be_there ? file.read_at(entry.offset, entry.size) : "";
   if (bytes.size() < entry.size) throw MalformedData("the file ends inside a section");
   if (checksum_of(bytes) != entry.checksum) throw MalformedData("bad checksum at byte {}", entry.offset);
   return bytes;

@@ -27,18 +27,18 @@ inline constexpr size_t kMaxSectionBytes = size_t{256} << 20;
 
 enum class SectionType : uint8_t {
   header = 1,
-  dictionary,
-  samples,
-  gaps,
-  index,
-  totals,
-  summary,
-  lines,
-  lines_of,
-  counters,
-  marks,
-  intervals,
-  degraded,
+  dictionary = 2,
+  samples = 3,
+  gaps = 4,
+  index = 5,
+  totals = 6,
+  summary = 7,
+  lines = 8,
+  lines_of = 9,
+  counters = 10,
+  marks = 11,
+  intervals = 12,
+  degraded = 13,
 };
 
 /// The version of every section that this release writes, and the highest that it reads.

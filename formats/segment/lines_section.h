@@ -5,9 +5,6 @@
 
 namespace corescope {
 
-/// What follows a segment's name in that of the file with its lines.
-inline constexpr std::string_view kLinesExtension = ".lines";
-
 std::string encode_lines(const SourceLines& lines);
 SourceLines decode_lines(std::string_view bytes);
 

@@ -1,5 +1,6 @@
 #include "formats/segment/samples_section.h"
 
+#include <ranges>
 #include <utility>
 
 #include "formats/segment/fields.h"
@@ -92,7 +93,8 @@ size_t length_of_varints(std::string_view bytes, size_t count) {
   return length;
 }
 
-void read_columns(ByteReader in, TickGrid grid, uint64_t known_stacks, uint64_t weight, Track& track) {
+/// False if some kind is unknown.
+bool read_columns(ByteReader in, TickGrid grid, uint64_t known_stacks, uint64_t weight, Track& track) {
   track.samples.resize(in.count());
   for (std::span<Sample> rest = track.samples; !rest.empty();) {
     rest.front().time = grid.advance(in.signed_varint());
@@ -108,12 +110,13 @@ void read_columns(ByteReader in, TickGrid grid, uint64_t known_stacks, uint64_t 
   ByteReader threads = in;
   in.bytes(length_of_varints(in.rest(), track.samples.size()));
   size_t new_stacks = 0;
+  uint64_t highest_kind = 0;
   for (Sample& sample : track.samples) {
     const uint64_t thread = threads.mixed_varint();
     const uint64_t stack = in.mixed_varint();
     const uint64_t kind = thread & ((1U << kKindBits) - 1);
     if (((thread >> kKindBits) | stack) >= kIdLimit) ByteReader::fail("a number is out of range");
-    if (kind >= kSampleKinds) ByteReader::fail("a sample is of no known kind");
+    highest_kind = std::max(highest_kind, kind);
     sample.kind = id_at<SampleKind>(kind);
     sample.thread = id_at<ThreadId>(thread >> kKindBits);
     sample.stack = id_at<StackId>(stack - 1);
@@ -127,8 +130,17 @@ void read_columns(ByteReader in, TickGrid grid, uint64_t known_stacks, uint64_t 
     expected += static_cast<uint64_t>(in.signed_varint());
     sample->stack = id_at<StackId>(expected++);
   }
-  if (weight != 0) return;
-  for (Sample& sample : track.samples) sample.weight = in.varint();
+  if (weight == 0) {
+    for (Sample& sample : track.samples) sample.weight = in.varint();
+  }
+  return highest_kind < kSampleKinds;
+}
+
+void drop_unknown_kinds(Track& track, Nanos period, std::vector<Gap>& gaps) {
+  const auto is_unknown = [](const Sample& sample) { return index_of(sample.kind) >= kSampleKinds; };
+  for (const Sample& sample : track.samples | std::views::filter(is_unknown))
+    add_gap(gaps, {track.cpu, GapReason::other, {sample.time, sample.time + std::max(period, 1ns)}, 1});
+  std::erase_if(track.samples, is_unknown);
 }
 
 }  // namespace
@@ -153,22 +165,25 @@ std::string encode_samples(Block& block, const SegmentHeader& header, size_t kno
   return out.take();
 }
 
-void decode_samples(std::string_view bytes, MonoInterval span, const SegmentHeader& header,
-                    const TrackFilter& wanted, const TrackVisitor& visit) {
+std::vector<Gap> decode_samples(std::string_view bytes, MonoInterval span, const SegmentHeader& header,
+                                const TrackFilter& wanted, const TrackVisitor& visit) {
   if (span.empty()) ByteReader::fail("a block of no length holds samples");
   ByteReader in(bytes);
   const uint64_t known_stacks = in.varint();
   Track track;
+  std::vector<Gap> unknown;
   for (size_t left = in.count(); left > 0; --left) {
     track.cpu = read_id<CpuId>(in, kMaxCpus);
     track.event = read_id<EventId>(in, header.events.size());
     const uint64_t weight = in.varint();
     const ByteReader columns(in.string());
     if (!wanted(track.cpu, track.event)) continue;
-    const TickGrid grid(span, header.events[index_of(track.event)].period, header.time_unit);
-    read_columns(columns, grid, known_stacks, weight, track);
+    const Nanos period = header.events[index_of(track.event)].period;
+    if (!read_columns(columns, TickGrid(span, period, header.time_unit), known_stacks, weight, track))
+      drop_unknown_kinds(track, period, unknown);
     visit(track);
   }
+  return unknown;
 }
 
 namespace {
@@ -208,15 +223,15 @@ std::vector<Entry> decode_stretches(std::string_view bytes, const ReadWhy& read_
 std::string encode_gaps(std::span<const Gap> gaps) { return encode_stretches(gaps); }
 
 std::vector<Gap> decode_gaps(std::string_view bytes) {
-  return decode_stretches<Gap>(bytes,
-                               [](ByteReader& in) { return read_id<GapReason>(in, kGapReasonNames.size()); });
+  return decode_stretches<Gap>(
+      bytes, [](ByteReader& in) { return stored_value(in.varint(), kGapReasonTable, GapReason::other); });
 }
 
 std::string encode_degradations(std::span<const Degradation> list) { return encode_stretches(list); }
 
 std::vector<Degradation> decode_degradations(std::string_view bytes) {
   return decode_stretches<Degradation>(bytes, [](ByteReader& in) {
-    return id_at<DegradationCause>(std::min<uint64_t>(in.varint(), index_of(DegradationCause::other)));
+    return stored_value(in.varint(), kDegradationCauseTable, DegradationCause::other);
   });
 }
 

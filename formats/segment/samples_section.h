@@ -18,9 +18,10 @@ using TrackVisitor = std::function<void(const Track&)>;
 /// `known_stacks` is the number of stacks that earlier blocks have defined.
 std::string encode_samples(Block& block, const SegmentHeader& header, size_t known_stacks);
 
-/// Decodes only the tracks that are wanted. Ids are not checked against the dictionary.
-void decode_samples(std::string_view bytes, MonoInterval span, const SegmentHeader& header,
-                    const TrackFilter& wanted, const TrackVisitor& visit);
+/// Decodes only the tracks that are wanted. Ids are not checked against the dictionary. Samples of a kind
+/// that only a later release knows are left out, and the result has a gap for each run of them.
+std::vector<Gap> decode_samples(std::string_view bytes, MonoInterval span, const SegmentHeader& header,
+                                const TrackFilter& wanted, const TrackVisitor& visit);
 
 std::string encode_gaps(std::span<const Gap> gaps);
 std::vector<Gap> decode_gaps(std::string_view bytes);

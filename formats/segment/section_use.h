@@ -29,4 +29,19 @@ bool use_sections(const BlockDirectory& block, SectionType type, const Damage& d
   }
 }
 
+template <class Decode>
+auto SegmentReader::from_footer(const File& file, SectionType type, const Decode& decode, size_t nth) const
+    -> std::optional<decltype(decode(std::string_view()))> {
+  if (!footer_) return std::nullopt;
+  for (const SectionEntry& entry : footer_->sections) {
+    if (!entry.is(type) || nth-- != 0) continue;
+    try {
+      return decode(read_compressed(file, entry));
+    } catch (const MalformedData&) {
+      break;
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace corescope

@@ -7,6 +7,7 @@
 #include "formats/segment/header_section.h"
 #include "formats/segment/lines_section.h"
 #include "formats/segment/section_use.h"
+#include "formats/segment/segment_name.h"
 
 namespace corescope {
 namespace {
@@ -136,29 +137,22 @@ std::vector<BlockPlace> SegmentReader::scan(const File& file, Stretches& found,
   return blocks;
 }
 
-std::optional<std::string> SegmentReader::footer_section(const File& file, SectionType type,
-                                                         size_t nth) const {
-  if (!footer_) return std::nullopt;
-  for (const SectionEntry& entry : footer_->sections) {
-    if (!entry.is(type) || nth-- != 0) continue;
-    try {
-      return read_compressed(file, entry);
-    } catch (const MalformedData&) {
-      break;
-    }
-  }
-  return std::nullopt;
+std::vector<BlockPlace> SegmentReader::read_index(const File& file, const DamageSink& report) const {
+  if (!footer_) return scanned_;
+  if (auto index = from_footer(file, SectionType::index, decode_index)) return std::move(*index);
+  Stretches known;
+  return scan(file, known, report);
+}
+
+std::vector<MonoInterval> SegmentReader::block_spans(const DamageSink& report) const {
+  std::vector<MonoInterval> spans;
+  std::ranges::transform(read_index(reopen(), report), std::back_inserter(spans), &BlockPlace::span);
+  return spans;
 }
 
 void SegmentReader::visit_blocks(const File& file, MonoInterval span, const DamageSink& report,
                                  const BlockVisitor& visit) const {
-  std::vector<BlockPlace> indexed;
-  if (footer_) {
-    Stretches known;
-    const auto index = footer_section(file, SectionType::index);
-    indexed = index ? decode_index(*index) : scan(file, known, report);
-  }
-  for (const BlockPlace& place : footer_ ? indexed : scanned_) {
+  for (const BlockPlace& place : read_index(file, report)) {
     if (!place.span.overlaps(span)) continue;
     const auto block = read_directory(file, place.offset);
     if (!block) {
@@ -176,7 +170,14 @@ void SegmentReader::read_samples(MonoInterval span, const TrackFilter& wanted, c
   visit_blocks(file, span, report, [&](const BlockDirectory& block) {
     use_sections(block, SectionType::samples, lost_samples(block.span), report,
                  [&](const SectionEntry& entry) {
-                   decode_samples(read_compressed(file, entry), block.span, header_, wanted, visit);
+                   std::vector<Gap> unknown =
+                       decode_samples(read_compressed(file, entry), block.span, header_, wanted, visit);
+                   if (!unknown.empty())
+                     report({"some samples are of a kind that needs a later release",
+                             "those samples",
+                             {},
+                             false,
+                             std::move(unknown)});
                  });
     if (after_block) after_block(block.span);
     return !stop.stop_requested();
@@ -224,10 +225,9 @@ SourceLines SegmentReader::read_lines(const DamageSink& report) const {
 }
 
 Totals SegmentReader::read_totals(const DamageSink& report) const {
-  if (const auto bytes = footer_section(reopen(), SectionType::totals)) {
-    Totals totals = decode_totals(*bytes);
-    totals.by_event.resize(header_.events.size());
-    return totals;
+  if (auto totals = from_footer(reopen(), SectionType::totals, decode_totals)) {
+    totals->by_event.resize(header_.events.size());
+    return std::move(*totals);
   }
   return count_totals(report);
 }
@@ -252,9 +252,9 @@ Totals SegmentReader::count_totals(const DamageSink& report) const {
 
 Summary SegmentReader::read_summary(Nanos step, const DamageSink& report) const {
   const auto level = static_cast<size_t>(std::ranges::find(kSummarySteps, step) - kSummarySteps.begin());
-  if (const auto bytes = footer_section(reopen(), SectionType::summary, level)) {
-    if (Summary summary = decode_summary(*bytes); summary.step == step) return summary;
-  }
+  if (auto summary = from_footer(reopen(), SectionType::summary, decode_summary, level);
+      summary && summary->step == step)
+    return std::move(*summary);
   SummaryBuilder builder(header_.clock);
   read_samples(span_, every_track, [&](const Track& track) { builder.add(track); }, report);
   return builder.summary(step);

@@ -23,6 +23,8 @@ struct Damage {
   std::string lost;   ///< What is gone, in words.
   MonoInterval span;  ///< From when to when; may be empty.
   bool samples_lost = false;
+  /// Where only single samples are lost, and not all of `span`: which.
+  std::vector<Gap> gaps;
 };
 using DamageSink = std::function<void(const Damage&)>;
 
@@ -41,6 +43,9 @@ class SegmentReader {
   const std::vector<Degradation>& degradations() const { return stretches_.degraded; }
   uint64_t size() const { return size_; }
   bool sealed() const { return footer_.has_value(); }
+
+  /// The time of each block, in order.
+  std::vector<MonoInterval> block_spans(const DamageSink& report) const;
 
   /// Visits the tracks of every block that overlaps `span`, whole, in time order.
   void read_samples(MonoInterval span, const TrackFilter& wanted, const TrackVisitor& visit,
@@ -81,9 +86,13 @@ class SegmentReader {
   void read_header(const File& file);
   bool read_footer(const File& file);
   std::vector<BlockPlace> scan(const File& file, Stretches& found, const DamageSink& report) const;
+  std::vector<BlockPlace> read_index(const File& file, const DamageSink& report) const;
   void visit_blocks(const File& file, MonoInterval span, const DamageSink& report,
                     const BlockVisitor& visit) const;
-  std::optional<std::string> footer_section(const File& file, SectionType type, size_t nth = 0) const;
+  /// The `nth` section of a type in the footer, decoded. Empty if it is not there or is damaged.
+  template <class Decode>
+  auto from_footer(const File& file, SectionType type, const Decode& decode, size_t nth = 0) const
+      -> std::optional<decltype(decode(std::string_view()))>;
 
   std::string path_;
   uint64_t size_ = 0;

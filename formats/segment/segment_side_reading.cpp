@@ -24,7 +24,7 @@ void SegmentReader::read_counters(MonoInterval span, MetricSet wanted, const Rea
 std::vector<Mark> SegmentReader::read_marks(const DamageSink& report) const {
   const File file = reopen();
   if (footer_ && !holds(*footer_, SectionType::marks)) return {};
-  if (const auto bytes = footer_section(file, SectionType::marks)) return decode_marks(*bytes);
+  if (auto all = from_footer(file, SectionType::marks, decode_marks)) return std::move(*all);
   std::vector<Mark> marks;
   visit_blocks(file, span_, report, [&](const BlockDirectory& block) {
     use_sections(block, SectionType::marks, {{}, "marks and log lines", block.span, false}, report,

@@ -11,47 +11,28 @@
 
 namespace corescope {
 
-namespace {
-
-/// A little more than is needed. Growing to megabytes by doubling takes longer than writing them.
-size_t folded_size(const FlameTree& tree, const std::vector<std::string>& labels) {
-  constexpr size_t kLongestNumber = 21;
-  std::vector<size_t> length_at_depth{0};
-  size_t size = 0;
-  for (const FlameNode& node : std::span(tree.nodes).subspan(1)) {
-    length_at_depth.resize(node.depth);
-    length_at_depth.push_back(length_at_depth.back() + labels[node.name].size() + 1);
-    if (node.self.samples != 0) size += length_at_depth.back() + kLongestNumber;
-  }
-  return size;
+std::string folded_label(const FlameName& name) {
+  std::string label = name.text;
+  std::ranges::replace(label, ';', ':');
+  if (name.role == FrameRole::kernel) label += "_[k]";
+  if (name.role == FrameRole::inlined) label += "_[i]";
+  return label;
 }
 
-}  // namespace
-
-std::string folded_text(const FlameTree& tree, uint64_t FlameValue::* number) {
+void write_folded(const StackTree& stacks, uint64_t FlameValue::* number,
+                  const std::function<void(std::string_view)>& write) {
   std::vector<std::string> labels;
-  labels.reserve(tree.names.size());
-  for (const FlameName& name : tree.names) {
-    std::string& label = labels.emplace_back(name.text);
-    std::ranges::replace(label, ';', ':');
-    if (name.role == FrameRole::kernel) label += "_[k]";
-    if (name.role == FrameRole::inlined) label += "_[i]";
-  }
-  std::string text;
-  text.reserve(folded_size(tree, labels));
+  std::ranges::transform(stacks.names, std::back_inserter(labels), folded_label);
   std::string line;
   std::vector<size_t> length_at_depth{0};
-  for (size_t position = 1; position < tree.nodes.size(); ++position) {
-    const FlameNode& node = tree.nodes[position];
-    length_at_depth.resize(node.depth);
+  stacks.visit_stacks([&](std::span<const uint32_t> path, size_t shared, const FlameValue& value) {
+    length_at_depth.resize(shared + 1);
     line.resize(length_at_depth.back());
-    if (node.depth > 1) line += ';';
-    line += labels[node.name];
-    length_at_depth.push_back(line.size());
-    if (node.self.samples != 0)
-      text.append(line).append(" ").append(fmt::format_int(node.self.*number).c_str()).append("\n");
-  }
-  return text;
+    for (const uint32_t name : path.subspan(shared))
+      length_at_depth.push_back(
+          line.append(length_at_depth.size() > 1 ? ";" : "").append(labels[name]).size());
+    write(line.append(" ").append(fmt::format_int(value.*number).c_str()).append("\n"));
+  });
 }
 
 std::optional<FoldedLine> parse_folded_line(std::string_view line) {

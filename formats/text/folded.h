@@ -3,12 +3,16 @@
 #include <optional>
 #include <string>
 
-#include "formats/model/flame_tree.h"
+#include "formats/model/stack_tree.h"
 
 namespace corescope {
 
-/// Lines of "comm;root;...;leaf NUMBER", with "_[k]" after kernel frames. A ";" in a name becomes ":".
-std::string folded_text(const FlameTree& tree, uint64_t FlameValue::* number = &FlameValue::samples);
+/// A frame in folded stacks: "_[k]" follows a kernel frame and "_[i]" an inlined one, and a ";" becomes ":".
+std::string folded_label(const FlameName& name);
+
+/// Hands over lines of "comm;root;...;leaf NUMBER", one at a time.
+void write_folded(const StackTree& stacks, uint64_t FlameValue::* number,
+                  const std::function<void(std::string_view)>& write);
 
 struct FoldedLine {
   std::string_view stack;

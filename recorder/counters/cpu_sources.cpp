@@ -46,8 +46,8 @@ class CpuTimeReader {
     const auto switches = number_after(rest, "ctxt");
     if (!switches) file_.malformed();
     last_ = std::move(now);
-    turn.reading.complete |= metric_range(Metric::cpu_usr, Metric::cpu_idle) |
-                             metric_set({Metric::switches, Metric::runnable, Metric::blocked});
+    turn.reading.complete |=
+        kCpuShareMetrics | metric_set({Metric::switches, Metric::runnable, Metric::blocked});
     turn.reading.add({Metric::switches}, switches_.to(*switches));
     // Not counting the thread that asks.
     const auto running = number_after(rest, "procs_running");

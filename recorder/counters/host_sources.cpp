@@ -97,7 +97,7 @@ class DiskReader {
       }
     }
     disks_ = std::move(present);
-    turn.reading.complete |= metric_range(Metric::disk_reads, Metric::disk_queue_time);
+    turn.reading.complete |= metrics_of({MetricFamily::disk});
   }
 
  private:

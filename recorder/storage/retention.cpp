@@ -8,7 +8,6 @@
 #include <map>
 
 #include "formats/segment/framing.h"
-#include "formats/segment/lines_section.h"
 #include "formats/segment/segment_name.h"
 
 namespace corescope {
@@ -45,8 +44,8 @@ void Retention::add_finished(const std::string& name, uint64_t size, WallTime en
 
 void Retention::erase(const std::deque<Segment>::iterator& segment) {
   const uint64_t before = measure_(folder_).available;
-  ::unlink((folder_ + "/" + segment->name).c_str());
-  ::unlink((folder_ + "/" + segment->name + std::string(kLinesExtension)).c_str());
+  for (const std::string_view extension : {std::string_view(), kLinesExtension, kSpikesExtension})
+    ::unlink((folder_ + "/" + segment->name + std::string(extension)).c_str());
   const uint64_t after = measure_(folder_).available;
   if (after < before + (segment->size / 2)) {
     if (owed_ == 0) highest_available_ = after;

@@ -2,6 +2,7 @@
 //   generate RECORDINGS      scores `find_spikes` on so many of five minutes, and prints what it got wrong
 #include <fmt/format.h>
 
+#include "analysis/sources/opening.h"
 #include "formats/text/scanning.h"
 #include "tests/support/generated_recording.h"
 #include "tests/support/scratch.h"
@@ -20,9 +21,10 @@ int main(int argc, char** argv) try {
     const Scratch folder;
     const std::vector<Spike> planted =
         GeneratedRecording{.seed = seed, .spikes = 14}.write_into(folder.path());
-    const Recording recording(folder.path(), {});
+    const Recording recording = open_recording({folder.path()});
     fmt::print(stderr, "{}",
-               score_spikes(planted, find_spikes(recording, {recording.span(), "cpu-clock"}).spikes, score));
+               score_spikes(planted, find_spikes(Inquiry(recording), {recording.span(), "cpu-clock"}).spikes,
+                            score));
   }
   fmt::print("{} {} {}\n", score.planted, score.found, score.false_alarms);
 } catch (const std::exception& error) {

@@ -11,7 +11,7 @@ import subprocess
 import jsonschema
 import pytest
 
-from driving import BUNDLED, BURST, CORESCOPE, CPUS, ROOT, STOLEN, need, refusal, run, stop, wait_until
+from driving import BUNDLED, BURST, CORESCOPE, CPUS, ROOT, STOLEN, answer, need, refusal, run, stop, wait_until
 
 TOKEN = "a-token-for-these-tests"
 STATELESS = "2026-07-28"
@@ -117,7 +117,8 @@ def test_each_mistake_on_stdio_gets_its_error_and_the_server_goes_on(start):
                           (request("shell", _meta=META), -32601), (call("shell"), -32602),
                           (request("tools/call", name="spikes", arguments=[], _meta=META), -32602),
                           (request("prompts/get", name="nope", _meta=META), -32602)]:
-        assert server.ask(message)["error"]["code"] == code, message
+        reply = server.ask(message)
+        assert reply["error"]["code"] == code and reply.get("id", 1) == 1, message
     for arguments, cause in [({"limit": 0}, "from 1 to 200"), ({"cpu": {}}, "whole number"), ({"symfs": "/"}, "no arg"),
                              ({"cpu": 4000}, "no CPU 4000"), ({"at": "noon"}, "noon"), ({"at": 1e300}, "time"),
                              ({"match": "("}, "`match`"), ({"tz": "file:/etc/localtime"}, "unknown time zone")]:
@@ -197,6 +198,49 @@ def test_results_are_small_say_what_was_cut_and_keep_names_as_data(start, tmp_pa
     assert "no times" in server.ask(call("cpu_load"))["result"]["content"][0]["text"]
 
 
+def test_a_tool_and_its_command_give_one_answer(start):
+    server = Piped(start, BUNDLED)
+    for name, keys in ("diff", ["before", "after", "grown_stack"]), ("replay", ["start", "end", "turns"]):
+        result = server.result(name, limit=200, **({"frames": 100} if name == "replay" else {}))
+        assert [result[key] for key in keys] == [answer(name, BUNDLED)[key] for key in keys]
+        assert "first spike; `" in str(result["notes"])
+
+
+def test_a_next_step_is_a_call_that_works(start):
+    server = Piped(start, STOLEN)
+    steps = [re.search(r"`(\w+)` with (\{.*\})", one["next"] or "") for one in server.result("explain")["findings"]]
+    calls = {step[1]: json.loads(step[2]) for step in steps if step}
+    results = {name: server.result(name, **arguments) for name, arguments in calls.items()}
+    assert "agent" in {turn.get("comm") for turn in results["replay"]["turns"]}
+
+
+def test_a_filter_is_applied_or_said_not_to_be(start):
+    server = Piped(start, STOLEN)
+    whole, asked = server.result("cpu_load"), server.result("cpu_load", match="encode", comm="agent")
+    assert asked["cpus"] == whole["cpus"] and asked["selection"] == whole["selection"]
+    assert any(note.startswith("cpus: `comm` and `match` are not applied") for note in asked["notes"])
+    waits = server.result("starvation", comm="encoder")
+    assert {row["comm"] for row in waits["threads"]} == {"encoder"} and "comm encoder" in waits["selection"]
+    assert [note.split(":")[0] for note in waits["notes"] if "not applied" in note] == ["cpus"]
+    steal = server.result("heatmap", layer="steal", kind="user")
+    assert "user" not in steal["selection"] and "`kind` is not applied" in str(steal["notes"])
+
+
+def test_an_answer_does_not_depend_on_earlier_calls_or_on_damage_that_has_passed(start, tmp_path):
+    good = next(STOLEN.glob("*.cseg")).read_bytes()
+    segment = tmp_path / "one.cseg"
+    segment.write_bytes(good[:15000] + bytes([good[15000] ^ 1]) + good[15001:])
+    names = ["cpu_load", "diff", "hot_stacks", "spikes", "explain", "starvation"]
+    alone = {name: Piped(start, segment).result(name, **{"from": "+1s", "to": "+7s"}) for name in names}
+    server = Piped(start, segment)
+    for name in names[::-1] + names:
+        assert server.result(name, **{"from": "+1s", "to": "+7s"}) == alone[name]
+    assert "checksum" in str(alone)
+    segment.write_bytes(good)
+    for name in names:
+        assert server.result(name) == Piped(start, segment).result(name) and "checksum" not in str(server.result(name))
+
+
 def test_it_follows_a_recorder(rec, recorder, start):
     recorder("-C", CPUS[-1])
     wait_until(lambda: subprocess.run([CORESCOPE, "info", rec], capture_output=True).returncode == 0)
@@ -209,12 +253,26 @@ def test_it_follows_a_recorder(rec, recorder, start):
 def test_with_no_recording_a_tool_samples_and_says_so(rec, start):
     server = Piped(start)
     tools = {tool["name"]: tool for tool in server.ask(request("tools/list", _meta=META))["result"]["tools"]}
+    offers = {check["check"]: check["ok"] for check in answer("doctor")["checks"]}
     busy = start(BURST, CPUS[-1], "user", 60000, 0)
-    for name in "starvation", "hardware_counters", "hot_stacks":
-        result = server.result(name, seconds=1, pid=busy.pid)
+    rival = start(BURST, CPUS[-1], "user", 60000, 0)
+    results = {name: server.result(name, seconds=1, cpu=CPUS[-1], tid=busy.pid)
+               for name in ("starvation", "hardware_counters", "hot_stacks")}
+    for name, result in results.items():
         jsonschema.validate(result, tools[name]["outputSchema"])
         assert "disturbs" in str(result["notes"]) and "disturbs" in tools[name]["description"]
-    assert "hash_tokens" in str(result["stacks"])
+    assert "hash_tokens" in str(results["hot_stacks"]["stacks"])
+    # Where the host cannot give a list, a note must say why it is empty.
+    waits, counts = results["starvation"], results["hardware_counters"]
+    if offers["tracepoints"]:
+        assert [(row["tid"], row["behind"]) for row in waits["threads"]] == [(busy.pid, f"burst {rival.pid}")]
+    else:
+        assert "threads: there are no rows: " in str(waits["notes"])
+    assert waits["cpus"][0]["busy"] > 90
+    if offers["hardware counters"]:
+        assert {"instructions", "cycles"} <= {row["event"] for row in counts["counts"]}
+    else:
+        assert counts["counts"] == [] and re.search("counts: there are no rows: .*instructions", str(counts["notes"]))
 
     server.send(call("spikes", "long", seconds=10))
     wait_until(lambda: "perf_event" in open(f"/proc/{server.process.pid}/maps").read())

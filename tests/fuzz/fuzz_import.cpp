@@ -1,6 +1,7 @@
 // Any bytes as a file to import: compressed or not, perf.data in either mode, perf script text, folded
 // stacks, a log of sysstat or a series.
 
+#include "analysis/sources/opening.h"
 #include "analysis/tables/topics.h"
 #include "analysis/views/profile.h"
 #include "formats/bytes/compression.h"
@@ -31,10 +32,12 @@ void import_and_ask(std::string_view bytes) {
   const std::string path = scratch.write("input", bytes);
   ImportOptions options;
   if (bytes.starts_with("time")) options.series = {path};
-  const Recording recording(path, [&warnings](const std::string& warning) { warnings += warning; }, options);
+  const NoteSink warn = [&warnings](const Note& note) { warnings += note.text; };
+  const Recording recording = open_recording({path}, options, warn);
+  const Inquiry inquiry(recording, warn);
   const Query query{recording.span(), recording.events().empty() ? "" : recording.events().front().name};
-  build_profile(recording, query);
-  if (query.event.empty()) summarise_topic(recording, query, topic_named("cpu"));
+  build_profile(inquiry, query);
+  if (query.event.empty()) hottest_rows(inquiry, query, topic_named("cpu"), std::nullopt, 1);
   // What an import writes must be readable.
   if (!bytes.starts_with("\x89") && recording.latest_header().facts.contains("source") &&
       warnings.find("; lost: ") != std::string::npos)

@@ -26,6 +26,7 @@ void check_reply(const Json& reply) {
   const std::string line = json_line(reply);
   expect(Json::accept(line) && line.find('\n') == std::string::npos, "a reply is one line of JSON");
   expect(reply.contains("result") != reply.contains("error"), "a reply is a result or an error");
+  expect(!reply.contains("id") || !reply["id"].is_null(), "an id that is unknown is left out");
   // The server gives this code for an exception that no tool meant to throw.
   if (reply.contains("error"))
     expect(reply["error"]["code"].get<RpcCode>() != RpcCode::internal_error, line.c_str());

@@ -1,5 +1,9 @@
 // Any bytes as a segment file, through the reader and every query.
 
+#include "analysis/explain/findings.h"
+#include "analysis/export/export.h"
+#include "analysis/replay/replay.h"
+#include "analysis/sources/opening.h"
 #include "analysis/tables/topics.h"
 #include "analysis/views/heatmap.h"
 #include "analysis/views/overview.h"
@@ -60,19 +64,27 @@ std::string with_section_mutated(const File& file, unsigned seed) {
   return out;
 }
 
-void ask_everything(const std::string& path) {
-  const Recording recording(path, [](const std::string&) {});
-  build_overview(recording);
+/// Each input is asked the cheap questions, and one of the costly ones.
+void ask_everything(const std::string& path, size_t turn) {
+  const Recording recording = open_recording({path});
+  const Inquiry inquiry(recording);
+  build_overview(inquiry);
   Query query{recording.span(), recording.events().empty() ? "" : recording.events().front().name};
-  const Query minute{{query.span.start, std::min(query.span.end, query.span.start + 1min)}, query.event};
-  for (const Topic& topic : all_topics()) summarise_topic(recording, minute, topic);
-  folded_text(build_profile(recording, query).tree);
-  build_heat_grid(recording, query, query.span, step_for(recording, query, query.span, 8),
-                  HeatRows::each_cpu);
-  query.match = "a";
-  query.comms = {"burst"};
-  build_heat_grid(recording, query, query.span, step_for(recording, query, query.span, 100),
+  for (const Topic& topic : all_topics()) hottest_rows(inquiry, query, topic, kMaxTime, 1);
+  write_folded(build_profile(inquiry, query).stacks, &FlameValue::samples, [](std::string_view /*line*/) {});
+  build_heat_grid(inquiry, query, query.span, step_for(recording, query, query.span, 8), HeatRows::each_cpu);
+  Query filtered = query;
+  filtered.match = "a";
+  filtered.comms = {"burst"};
+  build_heat_grid(inquiry, filtered, query.span, step_for(recording, query, query.span, 100),
                   HeatRows::combined_only);
+  constexpr size_t kTurns = 16;
+  if (turn % kTurns == 0) explain(inquiry, query);
+  if (turn % kTurns == 1) build_replay(inquiry, query);
+  if (turn % kTurns == 2) {
+    OutputFile out("/dev/null");
+    extract_segment(inquiry, query, WalkedEvents::all, out, [](double /*share*/) {});
+  }
 }
 
 }  // namespace
@@ -91,7 +103,7 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   try {
-    corescope::ask_everything(corescope::file_with({reinterpret_cast<const char*>(data), size}));
+    corescope::ask_everything(corescope::file_with({reinterpret_cast<const char*>(data), size}), size);
   } catch (const corescope::Error&) {  // NOLINT(bugprone-empty-catch): a refusal is a right answer.
   }
   return 0;

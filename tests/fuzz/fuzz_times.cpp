@@ -1,7 +1,7 @@
 // Any bytes as a time, a length, a size or a list of CPUs, as people type them and as other programs write
 // them.
 
-#include "analysis/query/time_spelling.h"
+#include "answers/selection/time_spelling.h"
 #include "formats/error.h"
 #include "formats/import/written_dates.h"
 #include "formats/text/quantities.h"

@@ -7,7 +7,7 @@
 #include <random>
 #include <ranges>
 
-#include "analysis/recording/parallel.h"
+#include "analysis/reading/parallel.h"
 #include "formats/bytes/output_file.h"
 #include "formats/segment/segment_encoder.h"
 #include "formats/segment/segment_name.h"
@@ -244,8 +244,7 @@ void Generator::add_second(size_t cpu, CoreState& state, Names& names, Block& bl
 
 Reading counters_of(const Block& block) {
   Reading reading{block.span,
-                  metric_range(Metric::cpu_usr, Metric::cpu_idle) |
-                      metric_set({Metric::interrupts, Metric::softirqs, Metric::queue_wait}),
+                  kCpuShareMetrics | metric_set({Metric::interrupts, Metric::softirqs, Metric::queue_wait}),
                   {}};
   for (const Track& track : block.tracks) {
     std::array<uint64_t, kSampleKinds> ticks{};
@@ -293,7 +292,7 @@ void Generator::write_segment(const std::string& folder, size_t number) const {
 
 std::vector<Spike> GeneratedRecording::write_into(const std::string& folder) const {
   const Generator generator(*this);
-  run_in_parallel((length + kGeneratedSegment - 1ns) / kGeneratedSegment, {},
+  run_in_parallel((length + kGeneratedSegment - 1ns) / kGeneratedSegment,
                   [&](size_t number) { generator.write_segment(folder, number); });
   std::vector<Spike> planted;
   std::ranges::transform(generator.plants, std::back_inserter(planted), &Plant::spike);

@@ -4,28 +4,31 @@
 
 namespace corescope {
 
-AxisViews::AxisViews(const std::function<void()>& wake)
-    : lanes(wake),
-      seconds(wake),
-      combined(wake),
+AxisViews::AxisViews(const NoteSink& warn, const std::function<void()>& wake)
+    : lanes(warn, wake),
+      seconds(warn, wake),
+      combined(warn, wake),
       ticks(
-          [](const Question& question, const std::stop_token& stop) {
-            return read_ticks(*question.recording, question.query, TickChoice::all, stop);
+          [warn](const Question& question, const std::stop_token& stop) {
+            return read_ticks(Inquiry(*question.recording, warn, stop), question.query, TickChoice::all);
           },
           wake),
       tracks(
-          [](const TracksRequest& request, const std::stop_token& stop) {
+          [warn](const TracksRequest& request, const std::stop_token& stop) {
             yield_to_clicks();
-            return build_counter_tracks(*request.recording, request.kinds, request.span, request.step, stop);
+            return build_counter_tracks(Inquiry(*request.recording, warn, stop), request.kinds, request.span,
+                                        request.step);
           },
           wake),
-      marks([](const RecordingPtr& recording,
-               const std::stop_token& /*stop*/) { return marks_in(*recording, recording->span()); },
-            wake),
+      marks(
+          [warn](const RecordingPtr& recording, const std::stop_token& stop) {
+            return marks_in(Inquiry(*recording, warn, stop), recording->span());
+          },
+          wake),
       spikes(
-          [](const Question& question, const std::stop_token& stop) {
+          [warn](const Question& question, const std::stop_token& stop) {
             yield_to_clicks();
-            return find_spikes(*question.recording, question.query, 0s, stop);
+            return find_spikes(Inquiry(*question.recording, warn, stop), question.query, 0s);
           },
           wake) {}
 

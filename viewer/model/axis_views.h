@@ -24,7 +24,7 @@ using SpikesJob = BackgroundJob<Question, SpikeReport>;
 
 /// The jobs that answer for what lies along the time axis, whatever is selected.
 struct AxisViews {
-  explicit AxisViews(const std::function<void()>& wake);
+  AxisViews(const NoteSink& warn, const std::function<void()>& wake);
 
   /// But for the spikes, which may take long.
   bool busy() const {

@@ -9,6 +9,8 @@
 #include <string>
 #include <thread>
 
+#include "answers/words/shell_wording.h"
+
 namespace corescope {
 
 /// Computes the answer to the latest request on a thread of its own. A newer request cancels the older.
@@ -86,7 +88,7 @@ class BackgroundJob {
       try {
         answer->result = compute_(answer->request, stop);
       } catch (const std::exception& error) {
-        answer->error = error.what();
+        answer->error = shell_wording().of_failure(error);
       }
       lock.lock();
       if (stop.stop_requested()) continue;

@@ -2,7 +2,6 @@
 #include "viewer/model/document.h"
 
 #include "analysis/counters/subjects.h"
-#include "analysis/query/time_spelling.h"
 #include "analysis/views/hot_spot.h"
 #include "formats/text/quantities.h"
 #include "viewer/model/flame_layout.h"
@@ -17,12 +16,13 @@ Document::Document(const std::string& path, const ImportOptions& import, const S
       zone_(text.utc ? "UTC" : (text.tz.empty() ? "" : text.tz.front())),
       style_(time_style_for(text, *recording_)),
       around_job_(
-          [](const AroundRequest& request, const std::stop_token& stop) {
-            return spike_around(*request.question.recording, request.question.query, request.cell, stop);
+          [warn = live_.warn()](const AroundRequest& request, const std::stop_token& stop) {
+            return spike_around(Inquiry(*request.question.recording, warn, stop), request.question.query,
+                                request.cell);
           },
           wake),
-      along_axis_(wake),
-      of_selection_(wake) {
+      along_axis_(live_.warn(), wake),
+      of_selection_(live_.warn(), wake) {
   const std::vector<CpuId>& cpus = recording_->cpus();
   if (cpus.empty()) throw Error("{} holds no CPU; record again", path);
   if (!std::ranges::includes(cpus, options.pinned))
@@ -32,6 +32,7 @@ Document::Document(const std::string& path, const ImportOptions& import, const S
                           [](const Segment& one) { return one.header().facts.contains("series"); }))
     options.tracks.set(index_of(TrackKind::series));
   filter = resolve_selection(text, *recording_, style_);
+  std::ranges::for_each(selection_notes(text, *recording_, filter, shell_wording()), live_.warn());
   const Selection given{std::exchange(filter.cpus, {}), std::exchange(filter.span, bounds())};
   order_.cpus = cpus;
   shown_view_ = view = bounds();
@@ -95,16 +96,18 @@ void Document::seek_spikes() {
       has_same_filter && !along_axis_.spikes.busy() &&
       bounds().end - spikes_asked_->query.span.end >= std::max<Nanos>(3s, bounds().length() / 50);
   if (!has_same_filter) spikes_.reset();
-  if (!has_same_filter || has_grown) along_axis_.spikes.request(spikes_asked_.emplace(question_on({})));
-  if (!along_axis_.spikes.busy()) spikes_ = along_axis_.spikes.answer();
+  // An answer is taken in a later frame than its request, so the first frame never depends on which thread is
+  // faster.
+  if (!has_same_filter || has_grown) {
+    along_axis_.spikes.request(spikes_asked_.emplace(question_on({})));
+  } else if (!along_axis_.spikes.busy()) {
+    spikes_ = along_axis_.spikes.answer();
+  }
 }
 
 void Document::update_view_caveats() {
-  const size_t warnings = live_.warnings().size();
-  if (view_caveats_.recording == recording_ && view_caveats_.view == view &&
-      view_caveats_.warnings == warnings)
-    return;
-  view_caveats_ = {recording_, view, warnings, caveats_in(*recording_, {.span = view})};
+  if (view_caveats_.recording != recording_ || view_caveats_.view != view)
+    view_caveats_ = {recording_, view, caveats_in(Inquiry(*recording_), {.span = view})};
 }
 
 void Document::update(Nanos elapsed) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/query/selection.h"
+#include "answers/selection/selection.h"
 #include "viewer/model/axis_views.h"
 #include "viewer/model/history.h"
 #include "viewer/model/lane_order.h"
@@ -49,7 +49,7 @@ class Document {
   }
   /// Null while those of the filter are being sought.
   const std::shared_ptr<const SpikesJob::Answer>& spikes() const { return spikes_; }
-  /// Of all CPUs in `view`.
+  /// Of all CPUs in `view`, as far as they are known without reading it.
   const Caveats& view_caveats() const { return view_caveats_.caveats; }
   const LaneOrder& lane_order() const { return order_; }
   void sort_lanes(LaneSorting sorting);
@@ -117,7 +117,6 @@ class Document {
   struct ViewCaveats {
     RecordingPtr recording;
     WallInterval view;
-    size_t warnings = 0;  ///< Their number grows when a read finds damage, which is a loss.
     Caveats caveats;
   };
 

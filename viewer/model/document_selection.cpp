@@ -1,5 +1,4 @@
 // The parts of `Document` that keep the selection and its answers.
-#include "analysis/query/time_spelling.h"
 #include "analysis/views/hot_spot.h"
 #include "viewer/model/document.h"
 

@@ -3,7 +3,10 @@
 #include <filesystem>
 
 #include "analysis/export/export.h"
+#include "analysis/sources/output_guard.h"
 #include "analysis/views/callers.h"
+#include "answers/diff_answer.h"
+#include "answers/words/caveat_words.h"
 #include "formats/picture/flame_svg.h"
 #include "formats/text/console.h"
 #include "formats/text/printable.h"
@@ -29,7 +32,7 @@ std::unique_ptr<Opening> start_opening(const std::string& path, const SelectionT
 
 std::unique_ptr<Saving> start_saving_svg(Document& document, const std::string& path,
                                          const std::function<void()>& wake) {
-  document.recording().check_output(path);
+  check_output(document.recording(), path);
   const Tab tab = document.options.tab;
   const auto difference = tab == Tab::diff ? document.difference() : nullptr;
   if (document.is_selecting() || (tab == Tab::diff && (!difference || !difference->error.empty() ||
@@ -45,9 +48,10 @@ std::unique_ptr<Saving> start_saving_svg(Document& document, const std::string& 
       write_file(path, flame_svg(difference->result.flame,
                                  title + (difference->request.before ? ", against the baseline"
                                                                      : ", against the usual"),
-                                 difference->result.notes));
+                                 difference_notes(difference->result, shell_wording())));
     } else {
-      const std::vector<std::string> caveats = describe_caveats(profile->result.caveats);
+      std::vector<std::string> caveats = describe_caveats(profile->result.caveats);
+      std::ranges::move(describe_shortening(profile->result.tree), std::back_inserter(caveats));
       write_file(path, tab == Tab::bottom_up
                            ? flame_svg(bottom_up(profile->result.tree), title + ", bottom-up", caveats)
                            : flame_svg(profile->result.tree, title, caveats));
@@ -59,14 +63,14 @@ std::unique_ptr<Saving> start_saving_svg(Document& document, const std::string& 
 
 std::unique_ptr<Saving> start_saving_extract(const Document& document, const std::string& path,
                                              const std::function<void()>& wake) {
-  document.recording().check_output(path);
+  check_output(document.recording(), path);
   Question question = document.question();
   // Without its idle ticks, an extract could not tell idle from lost.
   if (question.query.kinds == kBusyKinds) question.query.kinds.set();
-  const auto save = [=](const ChoreReport& report) {
+  const auto save = [=, warn = document.live().warn()](const ChoreReport& report) {
     OutputFile out(path, 0600);
     const uint64_t samples =
-        extract_segment(*question.recording, question.query, WalkedEvents::all, out,
+        extract_segment(Inquiry(*question.recording, warn), question.query, WalkedEvents::all, out,
                         [&](double share) { report(static_cast<uint64_t>(share * 1000), 1000); });
     out.finish();
     return fmt::format("Saved {} in {}", counted(samples, "sample"), path);

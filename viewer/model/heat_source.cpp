@@ -3,15 +3,17 @@
 namespace corescope {
 namespace {
 
-HeatGrid compute_grid(const GridRequest& request, const std::stop_token& stop) {
-  return build_layer_grid(*request.question.recording, request.question.query, request.layer, request.span,
-                          request.step, request.rows, stop);
+GridJob::Compute grid_computer(const NoteSink& warn) {
+  return [warn](const GridRequest& request, const std::stop_token& stop) {
+    return build_layer_grid(Inquiry(*request.question.recording, warn, stop), request.question.query,
+                            request.layer, request.span, request.step, request.rows);
+  };
 }
 
 }  // namespace
 
-HeatSource::HeatSource(const std::function<void()>& wake)
-    : base_(compute_grid, wake), matches_(compute_grid, wake) {}
+HeatSource::HeatSource(const NoteSink& warn, const std::function<void()>& wake)
+    : base_(grid_computer(warn), wake), matches_(grid_computer(warn), wake) {}
 
 Heat HeatSource::ask(GridRequest request, const std::string& search) {
   base_.request(request);

@@ -31,7 +31,7 @@ struct Heat {
 /// Computes one heatmap, and where in it the functions of a search ran.
 class HeatSource {
  public:
-  explicit HeatSource(const std::function<void()>& wake);
+  HeatSource(const NoteSink& warn, const std::function<void()>& wake);
 
   /// `search` is a valid RE2, or empty.
   Heat ask(GridRequest request, const std::string& search);

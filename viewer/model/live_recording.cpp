@@ -2,17 +2,20 @@
 
 #include <condition_variable>
 
+#include "analysis/sources/opening.h"
+#include "answers/selection/opening.h"
+#include "answers/words/shell_wording.h"
 #include "formats/text/console.h"
 
 namespace corescope {
 
 LiveRecording::LiveRecording(const std::string& path, const ImportOptions& options,
                              std::function<void()> wake)
-    : warn_([log = warnings_](const std::string& message) {
-        if (log->add(message)) print_warning(message);
+    : warn_([log = warnings_](const Note& note) {
+        if (const std::string message = shell_wording().of(note); log->add(message)) print_warning(message);
       }),
       wake_(std::move(wake)),
-      latest_(std::make_shared<Recording>(path, warn_, options)) {
+      latest_(std::make_shared<Recording>(open_as_given(path, options, warn_))) {
   if (!latest_->is_imported()) thread_ = std::jthread([this](const std::stop_token& stop) { follow(stop); });
 }
 
@@ -23,10 +26,10 @@ void LiveRecording::follow(const std::stop_token& stop) {
     RecordingPtr next = latest_;
     lock.unlock();
     try {
-      next = next->refreshed();
+      next = refreshed(*next, Changes::growth, warn_);
     } catch (const Error& error) {
       next = nullptr;
-      warn_(error.what());
+      warn_(note_of(error));
     }
     lock.lock();
     if (next || seconds_to_rest_ == 1) wake_();

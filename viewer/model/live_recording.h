@@ -22,20 +22,21 @@ struct Question {
 /// A recording that may still be written. A thread looks at it once a second, and keeps its warnings.
 class LiveRecording {
  public:
-  /// Throws as `Recording` does. `wake` is called on that thread when the recording has grown.
+  /// Throws as `open_recording` does. `wake` is called on that thread when the recording has grown.
   LiveRecording(const std::string& path, const ImportOptions& options, std::function<void()> wake);
 
   RecordingPtr latest() const;
   /// It has changed in the last few seconds.
   bool is_growing() const;
   std::vector<std::string> warnings() const { return warnings_->all(); }
+  /// Adds to those, and prints each once. It may outlive this.
+  const NoteSink& warn() const { return warn_; }
 
  private:
   void follow(const std::stop_token& stop);
 
   std::shared_ptr<WarningLog> warnings_ = std::make_shared<WarningLog>();
-  /// It shares the log, since a recording may outlive this.
-  WarningSink warn_;
+  NoteSink warn_;
   std::function<void()> wake_;
   mutable std::mutex mutex_;
   RecordingPtr latest_;

@@ -8,38 +8,42 @@
 namespace corescope {
 namespace {
 
-Difference compute_difference(const DifferenceRequest& request, const std::stop_token& stop) {
-  const ComparedSide after{*request.after.recording, request.after.query};
-  return build_difference(request.before ? ComparedSide{*request.before->recording, request.before->query}
-                                         : usual_side(after.recording, after.query),
-                          after, stop);
-}
-
-Explanation compute_explanation(const Question& question, const std::stop_token& stop) {
-  yield_to_clicks();
-  return explain(*question.recording, question.query, stop);
+Difference compute_difference(const DifferenceRequest& request, const NoteSink& warn,
+                              const std::stop_token& stop) {
+  const Inquiry after(*request.after.recording, warn, stop);
+  const Inquiry before(*request.before.value_or(request.after).recording, warn, stop);
+  return build_difference(
+      request.before ? ComparedSide{before, request.before->query} : usual_side(after, request.after.query),
+      {after, request.after.query});
 }
 
 }  // namespace
 
-SelectionViews::SelectionViews(const std::function<void()>& wake)
+SelectionViews::SelectionViews(const NoteSink& warn, const std::function<void()>& wake)
     : profile(
-          [this](const Question& question, const std::stop_token& stop) {
+          [this, warn](const Question& question, const std::stop_token& stop) {
             return build_profile(
-                *question.recording, question.query, stop, {},
+                Inquiry(*question.recording, warn, stop), question.query, {},
                 [&](FlameTree sketch, double part) { profile.offer(question, {std::move(sketch)}, part); });
           },
           wake),
       bottom_up([](const ProfilePtr& answer,
                    const std::stop_token& stop) { return corescope::bottom_up(answer->result.tree, stop); },
                 wake),
-      explanation(compute_explanation, wake),
-      timeline(
-          [](const Question& question, const std::stop_token& stop) {
-            return read_stack_timeline(*question.recording, question.query, stop);
+      explanation(
+          [warn](const Question& question, const std::stop_token& stop) {
+            yield_to_clicks();
+            return explain(Inquiry(*question.recording, warn, stop), question.query);
           },
           wake),
-      difference(compute_difference, wake) {}
+      timeline(
+          [warn](const Question& question, const std::stop_token& stop) {
+            return read_stack_timeline(Inquiry(*question.recording, warn, stop), question.query);
+          },
+          wake),
+      difference([warn](const DifferenceRequest& request,
+                        const std::stop_token& stop) { return compute_difference(request, warn, stop); },
+                 wake) {}
 
 // On Linux a thread has a priority of its own, which those that it starts inherit.
 void yield_to_clicks() { ::setpriority(PRIO_PROCESS, static_cast<id_t>(::gettid()), 15); }

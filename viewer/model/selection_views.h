@@ -25,7 +25,7 @@ using DifferenceJob = BackgroundJob<DifferenceRequest, Difference>;
 
 /// The jobs that answer for a selection. Only the profile is always computed, and the others when shown.
 struct SelectionViews {
-  explicit SelectionViews(const std::function<void()>& wake);
+  SelectionViews(const NoteSink& warn, const std::function<void()>& wake);
 
   bool busy() const {
     return profile.busy() || bottom_up.busy() || explanation.busy() || timeline.busy() || difference.busy();

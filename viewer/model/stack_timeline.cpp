@@ -5,19 +5,18 @@
 
 namespace corescope {
 
-StackTimeline read_stack_timeline(const Recording& recording, Query query, const std::stop_token& stop) {
+StackTimeline read_stack_timeline(const Inquiry& inquiry, Query query) {
   const bool of_thread = query.tids.size() == 1;
-  if (!of_thread) query.cpus = {query.cpus.empty() ? recording.cpus().front() : query.cpus.front()};
-  StackTimeline timeline{read_ticks(recording, query, TickChoice::matching, stop), {}};
+  if (!of_thread) query.cpus = {query.cpus.empty() ? inquiry.recording.cpus().front() : query.cpus.front()};
+  StackTimeline timeline{read_ticks(inquiry, query, TickChoice::matching), {}};
   std::ranges::stable_sort(timeline.series.ticks, {}, &Tick::time);
   if (of_thread) {
     std::set<CpuId> cpus;
     for (const Tick& tick : timeline.series.ticks) cpus.insert(tick.cpu);
     if (!cpus.empty()) query.cpus.assign(cpus.begin(), cpus.end());
   }
-  if (const TickSeries all = read_ticks(recording, query, TickChoice::all, stop);
-      !all.is_too_long && !stop.stop_requested())
-    timeline.turns = build_turns(recording, query, all);
+  if (const TickSeries all = read_ticks(inquiry, query, TickChoice::all); !all.is_too_long)
+    timeline.turns = build_turns(inquiry, query, all);
   if (of_thread)
     std::erase_if(timeline.turns, [&](const Turn& turn) { return turn.thread.tid != query.tids.front(); });
   return timeline;

@@ -11,7 +11,7 @@ struct StackTimeline {
 };
 
 /// Of the query's thread if it names one, and otherwise of its first CPU.
-StackTimeline read_stack_timeline(const Recording& recording, Query query, const std::stop_token& stop);
+StackTimeline read_stack_timeline(const Inquiry& inquiry, Query query);
 
 /// A frame that some ticks in a row share, with all below it. Depth 0 is their thread.
 struct TimelineBox {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "analysis/query/selection.h"
+#include "answers/words/shell_wording.h"
 #include "formats/text/choices.h"
 #include "formats/text/quantities.h"
 #include "formats/text/scanning.h"

@@ -1,5 +1,6 @@
 #include "viewer/panels/application.h"
 
+#include "analysis/sources/output_guard.h"
 #include "formats/bytes/output_file.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
@@ -86,7 +87,7 @@ void Application::use_picked(const std::string& path) {
   if (picking_for_ == Shortcut::save_svg) saving_ = start_saving_svg(*document(), path, wake_);
   if (picking_for_ == Shortcut::save_extract) saving_ = start_saving_extract(*document(), path, wake_);
   if (picking_for_ != Shortcut::save_png) return;
-  document()->recording().check_output(path);
+  check_output(document()->recording(), path);
   picture_path_ = path;
   frames_to_picture_ = 1;
 }

@@ -122,8 +122,10 @@ std::string apply_commands(Document& document, const Desktop& desktop) {
   }
   if (!desktop.pressed(Shortcut::copy_stacks)) return {};
   if (document.is_selecting()) throw Error("the selection is still being read; copy it when it is shown");
-  const FlameTree& tree = document.profile()->result.tree;
-  return copied(folded_text(tree), "the stacks of " + counted(tree.total().samples, "sample"));
+  const Profile& profile = document.profile()->result;
+  std::string folded;
+  write_folded(profile.stacks, &FlameValue::samples, [&folded](std::string_view line) { folded += line; });
+  return copied(folded, "the stacks of " + counted(profile.tree.total().samples, "sample"));
 }
 
 }  // namespace corescope

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "analysis/recording/labels.h"
+#include "answers/words/caveat_words.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
 #include "viewer/model/flame_layout.h"
@@ -46,13 +47,16 @@ void draw_findings(Rect& room, const Document& document) {
   std::array<std::vector<std::string>, kVerdictNames.size()> others;
   for (const Finding& finding : answer->result.findings) {
     const std::string name = absl::StrReplaceAll(std::string(finding.check), {{"_", " "}});
-    others[index_of(finding.verdict)].push_back(name + ": " + finding.summary);
+    const std::string summary = summary_text(finding, shell_wording());
+    others[index_of(finding.verdict)].push_back(fmt::format("{}: {}", name, summary));
     if (finding.verdict != Verdict::found) continue;
     const float top = room.top;
     draw_text(room.take_top(line_height()), name, theme().found);
-    draw_paragraph(room, finding.summary, theme().text);
+    draw_paragraph(room, summary, theme().text);
     mouse_area(name.c_str(), {room.left, top, room.right, room.top});
-    if (ImGui::IsItemHovered() && !finding.next.empty()) show_tooltip("What to look at next", finding.next);
+    if (ImGui::IsItemHovered() && !finding.next.empty())
+      show_tooltip("What to look at next",
+                   next_step_text(finding, *answer->request.recording, shell_wording()));
   }
   for (const Verdict verdict : {Verdict::clear, Verdict::unknown}) {
     const std::vector<std::string>& summaries = others[index_of(verdict)];
@@ -64,7 +68,7 @@ void draw_findings(Rect& room, const Document& document) {
     draw_text(line, text, ImGui::IsItemHovered() ? theme().text : theme().dim);
     if (ImGui::IsItemHovered()) show_tooltip(text, fmt::to_string(fmt::join(summaries, "\n")));
   }
-  for (const std::string& note : answer->result.notes) {
+  for (const std::string& note : shell_wording().of_each(answer->result.notes)) {
     if (answer->result.query != answer->request.query) draw_paragraph(room, note, theme().dim);
   }
 }
@@ -156,6 +160,8 @@ void draw_details(Document& document, Rect& room) {
   const Profile& profile = document.profile()->result;
   for (const std::string& sentence : describe_caveats(profile.caveats, "it"))
     draw_paragraph(room, sentence, theme().lost);
+  for (const std::string& sentence : describe_shortening(profile.tree))
+    draw_paragraph(room, sentence, theme().dim);
   if (profile.truncated != 0)
     draw_paragraph(room, counted(profile.truncated, "stack") + " cut short: see [truncated]", theme().dim);
   draw_findings(room, document);

@@ -1,5 +1,6 @@
 #include "viewer/panels/main_screen.h"
 
+#include "answers/words/recording_words.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
 #include "viewer/panels/commands.h"
@@ -78,7 +79,7 @@ void MainScreen::draw(Rect room, StatusLine& status) {
   toolbar_.draw(document, desktop_, room.take_top(em(2.9F)));
   draw_side(room.take_right(std::min(em(20), std::round(room.width() / 4))), gap);
   room.take_right(gap);
-  if (const std::string lacks = document.recording().lacking_views(); !lacks.empty()) {
+  if (const std::string lacks = lacking_views(document.recording()); !lacks.empty()) {
     draw_text(draw_card(room.take_top(em(2.2F))), "About this file: " + lacks, theme().dim);
     room.take_top(gap);
   }

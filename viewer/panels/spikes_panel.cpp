@@ -41,8 +41,9 @@ void SpikesPanel::draw(Document& document, Rect rect) {
   header.take_left(draw_text(header, "Spikes", theme().text) + em(0.7F));
   const auto answer = document.spikes();
   if (!answer || answer->result.spikes.empty()) {
-    const std::string none =
-        !answer || answer->result.notes.empty() ? "None stands out" : "None; " + answer->result.notes.front();
+    const std::string none = !answer || answer->result.notes.empty()
+                                 ? "None stands out"
+                                 : "None; " + shell_wording().of(answer->result.notes.front());
     draw_paragraph(room, !answer ? "searching…" : (answer->error.empty() ? none : printable(answer->error)),
                    theme().dim);
     return;

@@ -1,5 +1,6 @@
 #include "viewer/panels/stacks_panel.h"
 
+#include "answers/diff_answer.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
 #include "viewer/panels/controls.h"
@@ -148,7 +149,7 @@ void StacksPanel::draw_difference(Document& document, Desktop& desktop, Rect plo
     show_tooltip("Keep this selection, and then select another to compare with it (B)");
   line.take_left(em(0.7F));
   const auto answer = document.difference();
-  if (answer) draw_notes(answer->result.notes, plot);
+  if (answer) draw_notes(difference_notes(answer->result, shell_wording()), plot);
   if (!answer || !answer->error.empty() || answer->result.flame.tree.total().samples == 0) {
     draw_text(plot,
               !answer ? "reading…"

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include "answers/words/caveat_words.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
 
@@ -60,7 +61,7 @@ void StatusLine::report(const std::function<std::string()>& action) {
     if (const std::string message = action(); !message.empty())
       std::tie(message_, is_failure_) = std::pair(printable(message), false);
   } catch (const std::exception& error) {
-    std::tie(message_, is_failure_) = std::pair(printable(error.what()), true);
+    std::tie(message_, is_failure_) = std::pair(printable(shell_wording().of_failure(error)), true);
   }
 }
 

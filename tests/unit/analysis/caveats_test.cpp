@@ -6,6 +6,8 @@
 #include "analysis/export/export.h"
 #include "analysis/views/difference.h"
 #include "analysis/views/overview.h"
+#include "answers/diff_answer.h"
+#include "answers/words/caveat_words.h"
 #include "formats/segment/samples_section.h"
 #include "tests/unit/analysis/imported_file.h"
 #include "tests/unit/analysis/opened_recording.h"
@@ -56,17 +58,17 @@ std::string listed(const Caveats& caveats) {
 }
 
 std::string listed(const Recording& recording) {
-  return listed(caveats_in(recording, {.span = recording.span()}));
+  return listed(caveats_in(Inquiry(recording), {.span = recording.span()}));
 }
 
 std::string listed(const OpenedRecording& opened, const SelectionText& text = {}) {
-  return listed(caveats_in(opened.recording, opened.query(text)));
+  return listed(caveats_in(opened.inquiry(), opened.query(text)));
 }
 
 std::string extract_of(const OpenedRecording& opened, const SelectionText& text) {
   const Scratch scratch;
   OutputFile out(scratch.path() + "/extract");
-  extract_segment(opened.recording, opened.query(text), WalkedEvents::all, out, [](double) {});
+  extract_segment(opened.inquiry(), opened.query(text), WalkedEvents::all, out, [](double) {});
   out.finish();
   return read_file(scratch.path() + "/extract").value();
 }
@@ -76,7 +78,7 @@ TEST_CASE("degradations come back from the footer, and from the blocks of an uns
   segment.sealed = GENERATE(true, false);
   const OpenedRecording opened({segment});
   CHECK(opened.recording.segments().front().reader.degradations() == segment.degraded);
-  build_overview(opened.recording);
+  build_overview(opened.inquiry());
   CHECK(opened.warnings.empty());
 }
 
@@ -103,7 +105,7 @@ TEST_CASE("a damaged list of degradations is replaced by its copy, or else repor
   if (hits_block) bytes[in_block] ^= 1;
   if (hits_footer) bytes[in_footer] ^= 1;
   const ImportedFile file(bytes);
-  CHECK(build_overview(file.recording).samples == 8000);
+  CHECK(build_overview(file.inquiry()).samples == 8000);
   CHECK(listed(file.recording) == expected);
   CHECK(file.warnings.empty() == warning.empty());
   CHECK_THAT(file.warnings, Catch::Contains(warning));
@@ -116,7 +118,7 @@ TEST_CASE("caveats are of the selected CPUs and time, and count a moment once") 
   CHECK(listed(opened, {.from = {"+3.5s"}, .to = {"+8s"}}) == "late 3.5-5 1.5 ?; ");
   CHECK(listed(opened, {.cpu = {"3"}}).empty());
   CHECK(
-      describe_caveats(caveats_in(opened.recording, opened.query({.from = {"+5s"}, .to = {"+9s"}}))).empty());
+      describe_caveats(caveats_in(opened.inquiry(), opened.query({.from = {"+5s"}, .to = {"+9s"}}))).empty());
 }
 
 TEST_CASE("caveats say how long and how many samples, and do not overstate what is known") {
@@ -126,7 +128,7 @@ TEST_CASE("caveats say how long and how many samples, and do not overstate what 
   const OpenedRecording opened({segment});
   const auto told = [&opened](const SelectionText& text) {
     return fmt::to_string(
-        fmt::join(describe_caveats(caveats_in(opened.recording, opened.query(text))), "\n"));
+        fmt::join(describe_caveats(caveats_in(opened.inquiry(), opened.query(text))), "\n"));
   };
   CHECK(told({.cpu = {"0,1"}}) ==
         "for 4 s of this selection, 290 samples lack names or frames: a file or process did not answer in "
@@ -184,11 +186,12 @@ TEST_CASE("the usual side of a difference has none of the selection's own caveat
   const OpenedRecording opened({segment});
   const Query query = opened.query({.from = {"+2s"}, .to = {"+6s"}});
   const Difference difference =
-      build_difference(usual_side(opened.recording, query), {opened.recording, query});
+      build_difference(usual_side(opened.inquiry(), query), {opened.inquiry(), query});
   CHECK(listed(difference.caveats_before) == "late 9-10 1 1; memory 12-13 1 ?; ");
   CHECK(listed(difference.caveats_after) == "late 2-5 3 289; ");
   CHECK(difference.caveats_before.losses.empty());
-  CHECK(std::ranges::count(difference.notes, "after: 9 samples lost (shed)") == 1);
+  CHECK(std::ranges::count(difference_notes(difference, shell_wording()), "after: 9 samples lost (shed)") ==
+        1);
 }
 
 }  // namespace

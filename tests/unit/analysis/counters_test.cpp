@@ -16,7 +16,7 @@ namespace {
 std::string rows_of(const Recording& recording, std::string_view topic, const std::vector<std::string>& keys,
                     std::optional<Nanos> step = {}) {
   std::vector<std::string> rows;
-  visit_topic(recording, resolve_selection({}, recording, {}), topic_named(topic), step,
+  visit_topic(Inquiry(recording), resolve_selection({}, recording, {}), topic_named(topic), step,
               [&](const Table& table) {
                 for (const auto& row : table.rows) {
                   std::string& text = rows.emplace_back();
@@ -66,7 +66,7 @@ TEST_CASE("counters come back as they were stored, whatever changes between read
 TEST_CASE("a counter that is unknown or was not read is never zero") {
   StagedSegment segment(1, 3s);
   segment.side = [](Nanos time, Reading& reading, SideRecords&) {
-    reading.complete = metric_range(Metric::cpu_usr, Metric::cpu_idle);
+    reading.complete = kCpuShareMetrics;
     reading.add({Metric::cpu_usr, CpuId{0}}, time == 1s ? std::nullopt : std::optional(30));
     reading.add({Metric::cpu_idle, CpuId{0}}, time == 1s ? std::nullopt : std::optional(70));
     reading.add_text({Metric::unavailable, kUnknownCpu, "disks"}, "it is forbidden");
@@ -75,7 +75,7 @@ TEST_CASE("a counter that is unknown or was not read is never zero") {
   CHECK(rows_of(opened.recording, "cpu", {"start", "usr", "steal", "wait"}) ==
         "14:03:00 30 0 - | 14:03:02 30 0 -");
   CHECK(rows_of(opened.recording, "cpu", {"usr"}, 1min) == "30");
-  CHECK_THAT(why_no_rows(opened.recording, opened.query(), topic_named("disks")),
+  CHECK_THAT(shell_wording().of(why_no_rows(opened.inquiry(), opened.query(), topic_named("disks"))),
              Catch::Contains("it is forbidden"));
 }
 
@@ -86,7 +86,7 @@ TEST_CASE("missed ticks are steal, and our own losses are not") {
   };
   segment.gaps = {{CpuId{1}, GapReason::ring_full, {kStagedBoot + 500ms, kStagedBoot + 800ms}, 30}};
   const OpenedRecording opened({segment});
-  const HeatGrid grid = build_layer_grid(opened.recording, opened.query(), HeatLayer::steal,
+  const HeatGrid grid = build_layer_grid(opened.inquiry(), opened.query(), HeatLayer::steal,
                                          opened.recording.span(), 100ms, HeatRows::each_cpu);
   for (size_t column = 0; column < grid.columns; ++column) {
     const bool is_missed = column >= 5 && column < 8;
@@ -122,7 +122,7 @@ TEST_CASE("a log with no samples still fills the lanes") {
       "25\n10:00:01 1 0 0 100\n");
   const Query query = resolve_selection({}, log.recording, {});
   const HeatGrid grid =
-      build_layer_grid(log.recording, query, HeatLayer::samples, query.span, 1s, HeatRows::each_cpu);
+      build_layer_grid(log.inquiry(), query, HeatLayer::samples, query.span, 1s, HeatRows::each_cpu);
   CHECK(grid.row(0)[0].share == 0.75F);
   CHECK(grid.row(1)[0].state == CellState::measured);
 }

@@ -12,7 +12,7 @@ namespace {
 std::string extracted(const Recording& recording, const Query& query) {
   const Scratch scratch;
   OutputFile out(scratch.path() + "/extract");
-  extract_segment(recording, query, WalkedEvents::all, out, [](double) {});
+  extract_segment(Inquiry(recording), query, WalkedEvents::all, out, [](double) {});
   out.finish();
   return read_file(scratch.path() + "/extract").value();
 }
@@ -29,12 +29,12 @@ TEST_CASE("an extract gives the answers of its selection, across a restart and a
   const ImportedFile extract(extracted(opened.recording, query));
   CHECK(extract.warnings.empty());
   CHECK(extract.recording.span() == query.span);
-  CHECK(extract.stacks() == folded_text(build_profile(opened.recording, query).tree));
-  CHECK(build_overview(extract.recording).lost == 9);
+  CHECK(extract.stacks() == folded_text(build_profile(opened.inquiry(), query).tree));
+  CHECK(build_overview(extract.inquiry()).lost == 9);
   const auto cells = [&query](const Recording& recording) {
     std::string text;
     for (const HeatCell& cell :
-         build_heat_grid(recording, query, query.span, 20ms, HeatRows::each_cpu).cells) {
+         build_heat_grid(Inquiry(recording), query, query.span, 20ms, HeatRows::each_cpu).cells) {
       text += fmt::format("{} {} {}, ", cell.samples, index_of(cell.state), cell.has_loss);
     }
     return text;
@@ -45,7 +45,7 @@ TEST_CASE("an extract gives the answers of its selection, across a restart and a
 TEST_CASE_METHOD(OpenedRecording, "a filtered extract holds nothing of other threads") {
   const ImportedFile extract(extracted(recording, query({.comm = {"shop"}})));
   const auto names =
-      extract.recording.dictionary(extract.recording.segments().front(), extract.recording.span().end);
+      extract.inquiry().dictionary(extract.recording.segments().front(), extract.recording.span().end);
   CHECK(names->threads.size() == 1);
   CHECK(names->functions.size() == 4);
   CHECK(extract.profile().tree.total().samples == 40);
@@ -73,8 +73,7 @@ TEST_CASE_METHOD(OpenedRecording, "lines beside a segment give inlined frames, a
   SegmentHeader other = segment.header();
   ++other.sequence;
   write_file(path, encode_lines_file(lines, other));
-  const Recording again(folder.path(), [this](const std::string& warning) { warnings += warning; });
-  CHECK(build_profile(again, query()).lines.empty());
+  CHECK(build_profile(inquiry(), query()).lines.empty());
   CHECK_THAT(warnings, Catch::Contains("another segment's"));
 }
 

@@ -77,10 +77,11 @@ struct Incident {
   std::string answer(std::string_view check) const {
     const OpenedRecording opened({segment()});
     for (const Finding& finding :
-         explain(opened.recording, opened.query({.from = {"+20s"}, .to = {"+24s"}})).findings) {
+         explain(opened.inquiry(), opened.query({.from = {"+20s"}, .to = {"+24s"}})).findings) {
       if (finding.check != check) continue;
       CHECK((finding.verdict != Verdict::found || !finding.next.empty()));
-      return std::string(kVerdictNames[index_of(finding.verdict)]) + ": " + finding.summary;
+      return std::string(kVerdictNames[index_of(finding.verdict)]) + ": " +
+             summary_text(finding, shell_wording());
     }
     return "no such check";
   }
@@ -105,9 +106,10 @@ TEST_CASE("a few samples in a rare function are no new stack") {
                     42};
   };
   const OpenedRecording opened({staged});
-  CHECK_THAT(
-      explain(opened.recording, opened.query({.from = {"+20s"}, .to = {"+24s"}})).findings.front().summary,
-      Catch::EndsWith("most often in serve < main."));
+  CHECK_THAT(explain(opened.inquiry(), opened.query({.from = {"+20s"}, .to = {"+24s"}}))
+                 .findings.front()
+                 .summary.text,
+             Catch::EndsWith("most often in serve < main."));
 }
 
 TEST_CASE("a saturated core is told with its thread and new stack, unless the whole machine is full") {
@@ -239,8 +241,9 @@ TEST_CASE("what was not recorded, or has too few samples, is unknown with the re
   const OpenedRecording opened;
   const auto verdicts = [&](const SelectionText& selection) {
     std::map<std::string_view, std::string> unknown;
-    for (const Finding& finding : explain(opened.recording, opened.query(selection)).findings) {
-      if (finding.verdict == Verdict::unknown) unknown[finding.check] = finding.summary;
+    for (const Finding& finding : explain(opened.inquiry(), opened.query(selection)).findings) {
+      if (finding.verdict == Verdict::unknown)
+        unknown[finding.check] = summary_text(finding, shell_wording());
     }
     return unknown;
   };

@@ -1,9 +1,10 @@
 #pragma once
 
-#include "analysis/query/selection.h"
+#include "analysis/sources/opening.h"
 #include "analysis/views/overview.h"
 #include "analysis/views/profile.h"
-#include "formats/text/folded.h"
+#include "answers/selection/selection.h"
+#include "tests/support/folded_text.h"
 #include "tests/support/scratch.h"
 
 namespace corescope {
@@ -12,22 +13,24 @@ namespace corescope {
 class ImportedFile {
  public:
   explicit ImportedFile(std::string_view bytes, const ImportOptions& options = {})
-      : recording(
-            folder_.write("input", bytes), [this](const std::string& warning) { warnings += warning + "\n"; },
-            options) {}
+      : recording(open_recording({folder_.write("input", bytes)}, options, warn())) {}
 
+  Inquiry inquiry() const { return Inquiry(recording, warn()); }
   Profile profile(SelectionText text = {}) const {
     text.kind = {"busy", "idle"};
-    text.takes_all_events = true;
-    return build_profile(recording, resolve_selection(text, recording, {}));
+    return build_profile(inquiry(), resolve_selection(text, recording, {}));
   }
   std::string stacks(const SelectionText& text = {}) const { return folded_text(profile(text).tree); }
 
  private:
+  NoteSink warn() const {
+    return [this](const Note& note) { warnings += shell_wording().of(note) + "\n"; };
+  }
+
   Scratch folder_;
 
  public:
-  std::string warnings;
+  mutable std::string warnings;
   Recording recording;
 };
 

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "analysis/query/selection.h"
+#include "analysis/reading/inquiry.h"
+#include "analysis/sources/opening.h"
+#include "answers/selection/selection.h"
 #include "tests/support/scratch.h"
 #include "tests/support/staged_recording.h"
 
@@ -10,17 +12,22 @@ namespace corescope {
 class OpenedRecording {
  public:
   explicit OpenedRecording(const std::vector<StagedSegment>& segments = {staged_incident()})
-      : recording(written(segments), [this](const std::string& warning) { warnings += warning + "\n"; }) {}
+      : recording(open_recording({written(segments)}, {}, warn())) {}
+
+  Inquiry inquiry() const { return Inquiry(recording, warn()); }
 
   Query query(const SelectionText& text = {}) const {
     return resolve_selection(text, recording, {absl::UTCTimeZone(), true});
   }
 
   Scratch folder;
-  std::string warnings;
+  mutable std::string warnings;
   Recording recording;
 
  private:
+  NoteSink warn() const {
+    return [this](const Note& note) { warnings += shell_wording().of(note) + "\n"; };
+  }
   const std::string& written(const std::vector<StagedSegment>& segments) const {
     for (const StagedSegment& segment : segments) segment.write_into(folder.path());
     return folder.path();

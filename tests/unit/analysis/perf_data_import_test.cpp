@@ -41,7 +41,7 @@ TEST_CASE("perf.data is read in either mode, compressed or not, with attributes 
     REQUIRE(file.profile({.event = {"page-faults"}}).tree.total().weight == 3);
     REQUIRE(file.recording.span().start == WallTime(1'798'200'100'200ms));
     REQUIRE(file.recording.latest_header().fact("architecture") == data.architecture);
-    REQUIRE(build_overview(file.recording).lost == 5);
+    REQUIRE(build_overview(file.inquiry()).lost == 5);
   }
 }
 
@@ -77,8 +77,8 @@ TEST_CASE("perf.data that is cut anywhere gives its whole samples with a warning
     try {
       const ImportedFile file(whole.substr(0, kept), options);
       REQUIRE_THAT(file.warnings, Catch::Contains("cut"));
-      REQUIRE(build_overview(file.recording).samples >= most);
-      most = build_overview(file.recording).samples;
+      REQUIRE(build_overview(file.inquiry()).samples >= most);
+      most = build_overview(file.inquiry()).samples;
     } catch (const Error&) {
       REQUIRE(most == 0);
     }

@@ -11,7 +11,7 @@ namespace {
 
 std::string turns_of(const StagedSegment& segment, const SelectionText& selection) {
   const OpenedRecording opened({segment});
-  const Replay replay = build_replay(opened.recording, opened.query(selection));
+  const Replay replay = build_replay(opened.inquiry(), opened.query(selection));
   std::vector<std::string> lines;
   for (const Turn& turn : replay.turns) {
     lines.push_back(fmt::format("{:.3f}-{:.3f} {}", to_seconds(turn.span.start - kStagedStart),
@@ -64,13 +64,13 @@ TEST_CASE("a difference is in CPU time a second, and has what went as well as wh
     return by_name;
   };
   const Difference difference =
-      build_difference({opened.recording, opened.query({.cpu = {"2"}, .from = {"+0s"}, .to = {"+4s"}})},
-                       {opened.recording, burst});
+      build_difference({opened.inquiry(), opened.query({.cpu = {"2"}, .from = {"+0s"}, .to = {"+4s"}})},
+                       {opened.inquiry(), burst});
   CHECK(changes(difference)["hash"] == Approx(300));
   CHECK(changes(difference)["write"] == Approx(100));
   CHECK(changes(difference)["schedule"] == Approx(-5));
 
-  const Difference unusual = build_difference(usual_side(opened.recording, burst), {opened.recording, burst});
+  const Difference unusual = build_difference(usual_side(opened.inquiry(), burst), {opened.inquiry(), burst});
   CHECK(unusual.seconds.before == Approx(19));
   CHECK(changes(unusual)["hash"] == Approx(300));
   CHECK(unusual.flame.tree.name_of(unusual.grown_path().back()).text == "hash");

@@ -42,7 +42,7 @@ TEST_CASE("a time of day finds its date, or says that it has two") {
 
 TEST_CASE_METHOD(OpenedRecording, "each selection flag keeps exactly its samples") {
   const auto samples = [this](const SelectionText& text) {
-    return build_profile(recording, query(text)).tree.total().samples;
+    return build_profile(Inquiry(recording), query(text)).tree.total().samples;
   };
   constexpr uint64_t kCron = 28;
   CHECK(samples({}) == 40 + 140 + kCron);

@@ -32,7 +32,7 @@ StagedSegment machine_with(size_t cpu, Nanos from, Nanos to, const Activity& act
 
 SpikeReport spikes_of(const StagedSegment& segment, const SelectionText& selection = {}) {
   const OpenedRecording opened({segment});
-  return find_spikes(opened.recording, opened.query(selection));
+  return find_spikes(opened.inquiry(), opened.query(selection));
 }
 
 /// Those that come and go.
@@ -105,9 +105,9 @@ TEST_CASE("spikes planted under a varied load are found, and nothing else") {
   const Scratch folder;
   const auto planted =
       GeneratedRecording{.seed = 2, .cpus = 16, .stacks = 5000, .spikes = 14}.write_into(folder.path());
-  const Recording recording(folder.path(), {});
+  const Recording recording = open_recording({folder.path()});
   SpikeScore score;
-  INFO(score_spikes(planted, find_spikes(recording, {recording.span(), "cpu-clock"}).spikes, score));
+  INFO(score_spikes(planted, find_spikes(Inquiry(recording), {recording.span(), "cpu-clock"}).spikes, score));
   CHECK(score.found >= 13);
   CHECK(score.false_alarms == 0);
 }

@@ -1,6 +1,7 @@
 #include <absl/strings/str_replace.h>
 #include <catch2/catch.hpp>
 
+#include "answers/words/recording_words.h"
 #include "formats/bytes/compression.h"
 #include "formats/import/input_stream.h"
 #include "tests/unit/analysis/imported_file.h"
@@ -32,7 +33,7 @@ TEST_CASE("perf script text keeps its CPUs, kinds and exact times") {
   CHECK(file.stacks() == kScriptStacks);
   CHECK(file.warnings.empty());
   CHECK(file.recording.cpus() == std::vector{CpuId{1}, CpuId{3}});
-  CHECK(build_overview(file.recording).by_kind == std::array<uint64_t, kSampleKinds>{0, 1, 1, 0, 1});
+  CHECK(build_overview(file.inquiry()).by_kind == std::array<uint64_t, kSampleKinds>{0, 1, 1, 0, 1});
   CHECK(file.stacks({.from = {"mono:100.010002"}, .to = {"mono:100.010003"}}) ==
         "swapper;__do_softirq_[k] 1\n");
   CHECK(file.profile({.pid = {"12"}, .tid = {"13"}}).tree.total().weight == 10'000'000);
@@ -64,7 +65,7 @@ TEST_CASE("perf script text opens with any field left out, and says what it lack
     const ImportedFile file(fmt::format("{0}\n{1}{0}\n{1}", first_line, frames));
     CHECK(file.stacks() == "shop;main;load 2\n");
     CHECK(file.warnings.empty());
-    CHECK_FALSE(file.recording.lacking_views().empty());
+    CHECK_FALSE(lacking_views(file.recording).empty());
   }
   CHECK(ImportedFile("\n" + frames + "\n" + frames).stacks() == "[unknown];main;load 2\n");
   CHECK_THROWS_WITH(ImportedFile("shop 12 100.000001: cycles: \n" + frames).stacks({.cpu = {"0"}}),
@@ -81,7 +82,7 @@ TEST_CASE("one-line samples, out of order and of two events, are kept apart") {
   CHECK(file.stacks({.event = {"cycles"}}) == "dd;copy 1\ndd;main 1\n");
   CHECK(file.profile({.to = {"+0.05s"}}).tree.total().weight == 9);
   CHECK(file.stacks({.event = {"sched:sched_switch"}}) == "dd 1\n");
-  CHECK(build_overview(file.recording).lost == 7);
+  CHECK(build_overview(file.inquiry()).lost == 7);
 }
 
 TEST_CASE("one-line samples need no time, and may have a data address") {
@@ -100,8 +101,8 @@ TEST_CASE("marks in text keep their meaning") {
   CHECK(ImportedFile("$ head -n 20\nme@web:~$ head -n 20\na;b 1\n\xef\xbb\xbf"
                      "a;b 2\nFoo$ bar 1\n")
             .stacks() == "Foo$ bar 1\na;b 3\n");
-  CHECK(build_overview(ImportedFile(kScriptStacks).recording).by_kind ==
-        build_overview(ImportedFile(kScript).recording).by_kind);
+  CHECK(build_overview(ImportedFile(kScriptStacks).inquiry()).by_kind ==
+        build_overview(ImportedFile(kScript).inquiry()).by_kind);
   CHECK(ImportedFile("# time of first sample : 90.5\na 1 0.000000: cycles:\n").recording.span().start ==
         WallTime(90500ms));
 }
@@ -135,7 +136,7 @@ TEST_CASE("a long file becomes several segments with no seam") {
                         tick % 1000);
   const ImportedFile file(text);
   CHECK(file.recording.segments().size() == 2);
-  CHECK(build_overview(file.recording).recorded.size() == 1);
+  CHECK(build_overview(file.inquiry()).recorded.size() == 1);
   CHECK(file.stacks() == "a;f 300000\n");
   CHECK(file.recording.events().front().period == 2ms);
 }

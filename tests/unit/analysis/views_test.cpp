@@ -9,7 +9,7 @@
 #include "analysis/views/hot_spot.h"
 #include "analysis/views/overview.h"
 #include "analysis/views/profile.h"
-#include "formats/text/folded.h"
+#include "tests/support/folded_text.h"
 #include "tests/unit/analysis/opened_recording.h"
 
 namespace corescope {
@@ -31,7 +31,7 @@ TEST_CASE("stacks merge by name across segments, and cut ones hang under [trunca
             43};
   };
   const OpenedRecording opened({staged_incident(), second});
-  const Profile profile = build_profile(opened.recording, opened.query({.comm = {"shop"}}));
+  const Profile profile = build_profile(opened.inquiry(), opened.query({.comm = {"shop"}}));
   CHECK(folded_text(profile.tree) ==
         "shop;[truncated];hash 3\nshop;main;serve;hash 32\nshop;main;serve;write "
         "10\nshop;main;shop::sync;fsync_[k] 5\n");
@@ -45,7 +45,7 @@ TEST_CASE("callers, callees and the bottom-up tree count a recursive stack once"
     return Activity{std::array{"t;main;f;g;f;h", "t;other;f", "t;main;f;g"}[cpu], SampleKind::user, 1};
   };
   const OpenedRecording opened({segment});
-  const FlameTree tree = build_profile(opened.recording, opened.query()).tree;
+  const FlameTree tree = build_profile(opened.inquiry(), opened.query()).tree;
   const auto text = [&tree](const std::vector<CallShare>& calls) {
     std::set<std::string> all;
     for (const CallShare& call : calls)
@@ -69,7 +69,7 @@ TEST_CASE("a long selection gives a first look before its whole flame graph") {
   const OpenedRecording opened(segments);
   std::vector<std::pair<uint64_t, double>> looks;
   const Profile whole = build_profile(
-      opened.recording, opened.query(), {}, {},
+      opened.inquiry(), opened.query(), {},
       [&](const FlameTree& tree, double part) { looks.emplace_back(tree.total().samples, part); });
   CHECK(looks.at(0) == std::pair(whole.tree.total().samples / 6, 1.0 / 6));
   CHECK_THAT(folded_text(whole.tree), Catch::Contains(";hash 180\n"));
@@ -84,7 +84,7 @@ TEST_CASE("a track has a counter's values, no value where it was not read, and s
   };
   const OpenedRecording opened({segment});
   const CounterTracks all =
-      build_counter_tracks(opened.recording, TrackKinds(0b11), opened.recording.span(), 1s);
+      build_counter_tracks(opened.inquiry(), TrackKinds(0b11), opened.recording.span(), 1s);
   CHECK(all.tracks.at(0).values == std::vector<std::optional<double>>{60, 59, std::nullopt, 57});
   CHECK(all.tracks.at(1).values.empty());
 }
@@ -93,7 +93,7 @@ TEST_CASE("shares go by weight where the rate changed") {
   StagedSegment slow = later_segment(2, 20s);
   slow.header.events.front().period = 50ms;
   const OpenedRecording opened({staged_incident(), slow});
-  const Profile profile = build_profile(opened.recording, opened.query({.comm = {"shop"}}));
+  const Profile profile = build_profile(opened.inquiry(), opened.query({.comm = {"shop"}}));
   CHECK(profile.tree.total().samples == 48);
   CHECK(Nanos(profile.tree.total().weight) == 800ms);
   CHECK(profile.weights_differ);
@@ -114,10 +114,10 @@ TEST_CASE("the samples of the selected cells always sum to the flame graph's roo
     if (random() % 2 == 0) query.cpus = {id_at<CpuId>(random() % 4)};
     if (random() % 4 == 0) query.match = "main";
     uint64_t in_cells = 0;
-    const HeatGrid grid = build_heat_grid(opened.recording, query, query.span, step, HeatRows::each_cpu);
+    const HeatGrid grid = build_heat_grid(opened.inquiry(), query, query.span, step, HeatRows::each_cpu);
     for (const HeatCell& cell : grid.combined()) in_cells += cell.samples;
     CAPTURE(round);
-    REQUIRE(in_cells == build_profile(opened.recording, query).tree.total().samples);
+    REQUIRE(in_cells == build_profile(opened.inquiry(), query).tree.total().samples);
   }
 }
 
@@ -131,7 +131,7 @@ TEST_CASE("idle, no ticks, lost and not recorded are different cells") {
                   {CpuId{0}, GapReason::offline, {kStagedBoot + 4s, kStagedBoot + 5s}, 0},
                   {CpuId{0}, GapReason::shed, {kStagedBoot + 5s, kStagedBoot + 5500ms}, 50}};
   const OpenedRecording opened({segment});
-  const HeatGrid grid = build_heat_grid(opened.recording, opened.query(), {kStagedStart, kStagedStart + 7s},
+  const HeatGrid grid = build_heat_grid(opened.inquiry(), opened.query(), {kStagedStart, kStagedStart + 7s},
                                         1s, HeatRows::each_cpu);
   std::vector<CellState> states;
   for (const HeatCell& cell : grid.row(0)) states.push_back(cell.state);
@@ -139,7 +139,7 @@ TEST_CASE("idle, no ticks, lost and not recorded are different cells") {
   CHECK(states == std::vector{measured, no_ticks, lost, not_recorded, not_recorded, measured, not_recorded});
   CHECK(grid.row(0)[0].share == 0);
   CHECK(grid.row(0)[5].has_loss);
-  CHECK(build_overview(opened.recording).lost == 150);
+  CHECK(build_overview(opened.inquiry()).lost == 150);
 }
 
 TEST_CASE("a CPU that slept without samples counts as idle") {
@@ -150,7 +150,7 @@ TEST_CASE("a CPU that slept without samples counts as idle") {
   segment.gaps = {{CpuId{0}, GapReason::asleep, {kStagedBoot, kStagedBoot + 1750ms}, 0}};
   const OpenedRecording opened({segment});
   const HeatGrid grid =
-      build_heat_grid(opened.recording, opened.query(), opened.recording.span(), 1s, HeatRows::each_cpu);
+      build_heat_grid(opened.inquiry(), opened.query(), opened.recording.span(), 1s, HeatRows::each_cpu);
   CHECK(
       (grid.row(0)[0].state == CellState::measured && grid.row(0)[0].share == 0 && !grid.row(0)[0].has_loss));
   CHECK(grid.row(0)[1].share == Approx(0.25));
@@ -159,7 +159,7 @@ TEST_CASE("a CPU that slept without samples counts as idle") {
 TEST_CASE("the end of a recording is no stall, however many CPUs it has") {
   const OpenedRecording opened({StagedSegment(96, 1004ms)});
   const HeatGrid grid =
-      build_heat_grid(opened.recording, opened.query(), opened.recording.span(), 1s, HeatRows::each_cpu);
+      build_heat_grid(opened.inquiry(), opened.query(), opened.recording.span(), 1s, HeatRows::each_cpu);
   CHECK(grid.combined().back().state == CellState::not_recorded);
 }
 
@@ -169,14 +169,14 @@ TEST_CASE("a core that is always busy shows no stripes") {
   segment.activity = [](size_t, Nanos) { return Activity{"a;b", SampleKind::user, 1}; };
   const OpenedRecording opened({segment});
   const HeatGrid grid =
-      build_heat_grid(opened.recording, opened.query(), opened.recording.span(), 20ms, HeatRows::each_cpu);
+      build_heat_grid(opened.inquiry(), opened.query(), opened.recording.span(), 20ms, HeatRows::each_cpu);
   CHECK(std::ranges::all_of(grid.row(0), [](const HeatCell& cell) { return cell.share == 1; }));
 }
 
 TEST_CASE_METHOD(OpenedRecording,
                  "a click on a hot cell selects its whole spike, and on a cold one its second") {
   const auto click = [this](const char* cpu, Nanos time, Nanos length) {
-    return spike_around(recording, query({.cpu = {cpu}}),
+    return spike_around(Inquiry(recording), query({.cpu = {cpu}}),
                         {kStagedStart + time, kStagedStart + time + length});
   };
   CHECK(click("2", 7500ms, 20ms) == WallInterval{kStagedStart + 7300ms, kStagedStart + 7700ms});
@@ -192,7 +192,7 @@ TEST_CASE("the most notable spike is the long one, not a blip or a core that is 
   };
   const OpenedRecording opened({segment});
   const auto hottest_of = [&opened](const char* cpus) {
-    const HeatGrid grid = build_heat_grid(opened.recording, opened.query({.cpu = {cpus}}),
+    const HeatGrid grid = build_heat_grid(opened.inquiry(), opened.query({.cpu = {cpus}}),
                                           opened.recording.span(), 50ms, HeatRows::each_cpu);
     return index_of(grid.cpus[hottest_place(grid).value().row]);
   };
@@ -203,7 +203,7 @@ TEST_CASE("the most notable spike is the long one, not a blip or a core that is 
 TEST_CASE("a segment that is deleted under a reader counts as lost, and the others are read") {
   OpenedRecording opened({staged_incident(), later_segment(2, 20s)});
   std::filesystem::remove(opened.recording.segments().front().reader.path());
-  const Profile profile = build_profile(opened.recording, opened.query({.comm = {"shop"}}));
+  const Profile profile = build_profile(opened.inquiry(), opened.query({.comm = {"shop"}}));
   CHECK(profile.tree.total().samples == 40);
   CHECK_FALSE(profile.caveats.losses.empty());
   CHECK_THAT(opened.warnings, Catch::Contains("14:03:00.000 to 14:03:20.000 UTC"));
@@ -217,7 +217,7 @@ TEST_CASE("a reboot continues the timeline, even if its clock starts in the past
   corrected.header.sequence = 3;
   corrected.header.clock = {MonoTime(25s), kStagedStart + 80s};
   const OpenedRecording opened({staged_incident(), early, corrected});
-  CHECK(build_overview(opened.recording).recorded ==
+  CHECK(build_overview(opened.inquiry()).recorded ==
         std::vector<WallInterval>{{kStagedStart, kStagedStart + 20s},
                                   {kStagedStart + 60s, kStagedStart + 100s}});
   CHECK_THROWS_WITH(opened.query({.at = {"14:03:40"}}), Catch::Contains("not running"));

@@ -3,6 +3,7 @@
 
 #include <numeric>
 
+#include "analysis/sources/opening.h"
 #include "analysis/views/overview.h"
 #include "formats/segment/segment_name.h"
 #include "recorder/pipeline/segment_stream.h"
@@ -131,8 +132,9 @@ class StagedStream {
   Overview finish() {
     stream.finish();
     REQUIRE(writer.finish() == 0);
-    return build_overview(
-        Recording(folder.path(), [this](const std::string& warning) { warnings += warning; }));
+    const NoteSink warn = [this](const Note& note) { warnings += note.text; };
+    const Recording recording = open_recording({folder.path()}, {}, warn);
+    return build_overview(Inquiry(recording, warn));
   }
 
   Scratch folder;

@@ -60,7 +60,7 @@ TEST_CASE_METHOD(IncidentWindow,
                  "N walks through the spikes with their findings, and back retraces the way") {
   window.press(Shortcut::next_spike);
   CHECK_THAT(window.title, Catch::Contains("CPU 2,") && Catch::Contains(" 40 busy"));
-  CHECK_THAT(document().explanation()->result.findings.front().summary, Catch::Contains("shop"));
+  CHECK_THAT(document().explanation()->result.findings.front().summary.text, Catch::Contains("shop"));
   window.drag(in_lane(0, 1), in_lane(0, 3));
   window.press(Shortcut::layer_user);
   for (const char* expected : {"CPU 0,", "CPU 2,", "CPU 1,", "CPU 1,"}) {
@@ -174,7 +174,8 @@ TEST_CASE("the first spike replaces the hottest cell, unless the user has zoomed
   Document document(folder.write("a.cseg", segment.bytes()), {}, {}, {}, [] {});
   while (!document.lanes(500).is_usable()) std::this_thread::sleep_for(1ms);
   document.update(0ns);
-  const bool zooms = GENERATE(false, true) && !document.spikes();
+  REQUIRE_FALSE(document.spikes());
+  const bool zooms = GENERATE(false, true);
   if (zooms) document.zoom(kStagedStart, 0.1);
   for (; !document.is_settled(); std::this_thread::sleep_for(1ms)) document.update(1s);
   CHECK(document.chosen_cpu == id_at<CpuId>(zooms ? 0 : 1));

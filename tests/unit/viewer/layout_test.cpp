@@ -45,7 +45,7 @@ TEST_CASE("every lane can be hit, however many there are") {
 
 TEST_CASE_METHOD(OpenedRecording,
                  "flame boxes are as wide as their share, and a search counts a stack once") {
-  const FlameTree tree = build_profile(recording, query({.comm = {"shop"}})).tree;
+  const FlameTree tree = build_profile(Inquiry(recording), query({.comm = {"shop"}})).tree;
   const auto widths = [&tree](uint32_t zoom) {
     std::map<std::string, float> result;
     for (const FlameBox& box : lay_out_flame(tree, zoom, 400))
@@ -96,7 +96,7 @@ TEST_CASE("a spike of 200 ms shows in cells of any length, even where lanes shar
   for (const Nanos step : std::vector<Nanos>{100ms, 200ms, 500ms, 2s, 30s, 2min}) {
     const WallInterval view = opened.recording.span();
     const auto answer = std::make_shared<GridJob::Answer>();
-    answer->result = build_heat_grid(opened.recording, opened.query(), view, step, HeatRows::each_cpu);
+    answer->result = build_heat_grid(opened.inquiry(), opened.query(), view, step, HeatRows::each_cpu);
     Image image(1800, 8, {});
     paint_lanes(image, {answer, nullptr}, view, {5, 0.3F, 8}, {opened.recording.cpus(), {}});
     INFO(step.count());
@@ -106,7 +106,7 @@ TEST_CASE("a spike of 200 ms shows in cells of any length, even where lanes shar
 
 TEST_CASE_METHOD(OpenedRecording, "the timeline joins the frames that ticks in a row share") {
   const StackTimeline timeline =
-      read_stack_timeline(recording, query({.cpu = {"2"}, .at = {"14:03:07"}}), {});
+      read_stack_timeline(Inquiry(recording), query({.cpu = {"2"}, .at = {"14:03:07"}}));
   std::map<std::string, Nanos> lengths;
   size_t threads = 0;
   for (const TimelineBox& box : lay_out_timeline(timeline.series, between(7s, 8s), 1ms)) {

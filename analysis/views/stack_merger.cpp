@@ -1,0 +1,156 @@
+#include "analysis/views/stack_merger.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "analysis/recording/labels.h"
+
+namespace corescope {
+namespace {
+
+/// The place of each name among all, by its text and its role.
+std::vector<uint32_t> ranks_of(const std::vector<FlameName>& names) {
+  std::vector<uint32_t> by_name(names.size());
+  std::iota(by_name.begin(), by_name.end(), 0);
+  std::ranges::sort(by_name, {},
+                    [&names](uint32_t name) { return std::tie(names[name].text, names[name].role); });
+  std::vector<uint32_t> ranks(names.size());
+  for (uint32_t place = 0; place < by_name.size(); ++place) ranks[by_name[place]] = place;
+  return ranks;
+}
+
+}  // namespace
+
+uint32_t StackMerger::name_id(FlameName name) {
+  const auto [entry, added] =
+      name_ids_.try_emplace({name.text, name.role}, static_cast<uint32_t>(names_.size()));
+  if (added) {
+    names_.push_back(std::move(name));
+  } else if (names_[entry->second].module != name.module) {
+    names_[entry->second].module.clear();
+  }
+  return entry->second;
+}
+
+uint32_t StackMerger::child(uint32_t parent, uint32_t name) {
+  const auto next = static_cast<uint32_t>(frames_.size());
+  const bool is_fork = parent + 1 != next || parent == 0;
+  if (is_fork) {
+    if (parent != 0 && frames_[parent + 1] == name && !is_fork_[parent + 1]) return parent + 1;
+    const auto [entry, added] = forks_.try_emplace({parent, name}, next);
+    if (!added) return entry->second;
+  }
+  frames_.push_back(name);
+  is_fork_.push_back(is_fork);
+  return next;
+}
+
+uint32_t StackMerger::self_of(uint32_t node) {
+  const auto [entry, added] = self_by_node_.try_emplace(node, static_cast<uint32_t>(selves_.size()));
+  if (added) selves_.emplace_back(node, FlameValue{});
+  return entry->second;
+}
+
+uint32_t StackMerger::place(uint32_t thread_node, StackId stack, Placing& placing) {
+  auto& [dictionary, function_names, placed, unplaced] = placing;
+  if (index_of(stack) >= dictionary.leaf.size()) return child(thread_node, note("[damaged]"));
+  NodeId source = dictionary.leaf[index_of(stack)];
+  for (; !is_root(source) && placed[index_of(source)].under_thread != thread_node;
+       source = dictionary.parent[index_of(source)]) {
+    unplaced.push_back(source);
+  }
+  uint32_t node = is_root(source) ? thread_node : placed[index_of(source)].node;
+  if (is_root(source) && is_truncated(id_at<StackEnd>(index_of(source))))
+    node = child(node, note("[truncated]"));
+  for (; !unplaced.empty(); unplaced.pop_back()) {
+    uint32_t& name = function_names[index_of(dictionary.function_id_at(unplaced.back()))];
+    if (name == 0) name = name_id(function_label(dictionary, dictionary.function_at(unplaced.back())));
+    node = child(node, name);
+    placed[index_of(unplaced.back())] = {thread_node, node};
+  }
+  return node;
+}
+
+void StackMerger::add(const Dictionary& dictionary, std::span<const StackTally> tallies) {
+  std::vector<uint32_t> thread_nodes(dictionary.threads.size());
+  std::vector<std::pair<uint32_t, const StackTally*>> unknown;
+  for (const StackTally& tally : tallies) {
+    const size_t thread = index_of(tally.thread);
+    if (thread < thread_nodes.size() && thread_nodes[thread] == 0)
+      thread_nodes[thread] =
+          child(0, name_id({thread_label(dictionary.threads[thread]), "", FrameRole::thread}));
+    const uint32_t thread_node =
+        thread < thread_nodes.size() ? thread_nodes[thread] : child(0, note("[damaged]"));
+    if (const auto known = self_by_fingerprint_.find({thread_node, tally.fingerprint});
+        known != self_by_fingerprint_.end()) {
+      selves_[known->second].second += tally.value;
+    } else {
+      unknown.emplace_back(thread_node, &tally);
+    }
+  }
+  if (unknown.empty()) return;
+
+  // With one thread name after the other, each walk can stop at the first node that an earlier one placed.
+  std::ranges::sort(unknown, {},
+                    [](const auto& entry) { return std::pair(entry.first, entry.second->stack); });
+  Placing placing{dictionary, std::vector<uint32_t>(dictionary.functions.size()),
+                  std::vector<Placed>(dictionary.parent.size())};
+  for (const auto& [thread_node, tally] : unknown) {
+    const uint32_t self = self_of(place(thread_node, tally->stack, placing));
+    selves_[self].second += tally->value;
+    if (tally->fingerprint != 0) self_by_fingerprint_[{thread_node, tally->fingerprint}] = self;
+  }
+}
+
+std::vector<StackLink> StackMerger::cut_into_links() const {
+  std::vector<uint32_t> lasts{0, static_cast<uint32_t>(frames_.size() - 1)};
+  for (const auto& [key, node] : forks_) lasts.insert(lasts.end(), {key.first, node - 1});
+  for (const auto& [node, value] : selves_) lasts.push_back(node);
+  std::ranges::sort(lasts);
+  lasts.erase(std::ranges::unique(lasts).begin(), lasts.end());
+  const auto link_of = [&lasts](uint32_t node) {
+    return static_cast<uint32_t>(std::ranges::lower_bound(lasts, node) - lasts.begin());
+  };
+  std::vector<StackLink> links(lasts.size());
+  for (uint32_t link = 1; link < links.size(); ++link)
+    links[link] = {lasts[link - 1] + 1, lasts[link] - lasts[link - 1], link - 1};
+  for (const auto& [key, node] : forks_) links[link_of(node)].parent = link_of(key.first);
+  for (const auto& [node, value] : selves_) links[link_of(node)].self = value;
+  return links;
+}
+
+StackTree StackMerger::tree() const {
+  std::vector<StackLink> links = cut_into_links();
+  // Sums run backwards, and places forwards. Until a link has its place, `subtree_end` holds its subtree's
+  // size.
+  for (size_t link = links.size(); link-- > 0;) {
+    links[link].total += links[link].self;
+    ++links[link].subtree_end;
+    if (link == 0) break;
+    links[links[link].parent].total += links[link].total;
+    links[links[link].parent].subtree_end += links[link].subtree_end;
+  }
+  const std::vector<uint32_t> ranks = ranks_of(names_);
+  std::vector<std::tuple<uint32_t, uint32_t, uint32_t>> siblings;
+  siblings.reserve(links.size());
+  for (uint32_t link = 1; link < links.size(); ++link)
+    siblings.emplace_back(links[link].parent, ranks[frames_[links[link].first]], link);
+  std::ranges::sort(siblings);
+
+  StackTree tree{names_, frames_, std::vector<StackLink>(links.size())};
+  tree.links[0] = links[0];
+  std::vector<uint32_t> places(links.size());
+  std::vector<uint32_t> next_place(links.size(), 1);
+  for (const auto& [parent, rank, link] : siblings) {
+    const uint32_t place = places[link] =
+        std::exchange(next_place[parent], next_place[parent] + links[link].subtree_end);
+    next_place[link] = place + 1;
+    StackLink& placed = tree.links[place] = links[link];
+    placed.parent = places[parent];
+    placed.depth = tree.links[placed.parent].depth + tree.links[placed.parent].length;
+    placed.subtree_end += place;
+  }
+  return tree;
+}
+
+}  // namespace corescope

@@ -1,0 +1,2 @@
+corescope_layer()
+target_link_libraries(corescope_answers PUBLIC corescope_analysis nlohmann_json::nlohmann_json)

@@ -1,0 +1,145 @@
+#include "answers/diff_answer.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "answers/spikes_answer.h"
+#include "answers/words/caveat_words.h"
+#include "answers/words/recording_words.h"
+#include "formats/text/printable.h"
+
+namespace corescope {
+namespace {
+
+std::vector<std::string> grown_stack(const Difference& difference) {
+  std::vector<std::string> frames;
+  for (const uint32_t node : difference.grown_path())
+    frames.push_back(difference.flame.tree.name_of(node).text);
+  return frames;
+}
+
+DiffAnswer compared(const AnswerScope& scope, const ComparedSide& before, const Query& after) {
+  Difference difference = build_difference(before, {scope.inquiry, after});
+  DiffAnswer answer{answer_about(scope, after), std::move(difference)};
+  answer.notes = difference_notes(answer.difference, scope.words);
+  return answer;
+}
+
+DiffAnswer against_usual(const AnswerScope& scope) {
+  scope.need_times("usual behaviour to compare with");
+  Query query = scope.query;
+  if (!scope.text.names_a_time()) {
+    const std::optional<Spike> spike = first_spike(scope);
+    if (!spike || spike->is_constant)
+      throw Error(
+          "there is no spike to compare with the usual; choose a time with {}, or the side before with {}",
+          scope.words.parameter("at"), scope.words.parameter("base-cpu"));
+    query = query_of(*spike, query);
+  }
+  DiffAnswer answer = compared(scope, usual_side(scope.inquiry, query), query);
+  answer.is_against_usual = true;
+  answer.title_before = "the same in the minute before and the minute after";
+  if (!scope.text.names_a_time())
+    answer.choice =
+        fmt::format("comparing the first spike; {}, or {} and {}, choose another time",
+                    scope.words.parameter("at"), scope.words.parameter("from"), scope.words.parameter("to"));
+  return answer;
+}
+
+/// Two recordings of one host would otherwise have titles that look alike.
+std::string with_path(const Recording& recording, const std::string& title) {
+  return recording.latest_header().fact("hostname").empty() ? title
+                                                            : printable(recording.path()) + ", " + title;
+}
+
+DiffAnswer against_base(const AnswerScope& scope, const DiffRequest& request) {
+  const bool has_two = request.other_recording != nullptr;
+  AnswerScope base(has_two ? *request.other_recording : scope.inquiry, overlaid(scope.text, request.base),
+                   scope.words);
+  base.need_samples();
+  // The asker may have narrowed the time beyond what the text says.
+  if (!has_two && !request.base.names_a_time()) base.query.span = scope.query.span;
+  DiffAnswer answer = compared(scope, {base.inquiry, base.query}, scope.query);
+  answer.title_before = selection_title(base.recording, base.query, base.style);
+  if (!has_two) return answer;
+  answer.title_before = with_path(base.recording, answer.title_before);
+  answer.title = with_path(scope.recording, answer.title);
+  for (const std::string& note : selection_notes(base.text, base.recording, base.query, scope.words))
+    answer.notes.push_back("before: " + note);
+  return answer;
+}
+
+}  // namespace
+
+DiffAnswer answer_diff(const AnswerScope& scope, const DiffRequest& request) {
+  scope.need_samples();
+  const bool has_base = request.other_recording != nullptr || request.base != SelectionText();
+  DiffAnswer answer = has_base ? against_base(scope, request) : against_usual(scope);
+  answer.count = request.count;
+  return answer;
+}
+
+std::vector<std::string> difference_notes(const Difference& difference, const Wording& words) {
+  std::vector<std::string> notes;
+  for (const auto& [name, caveats] :
+       {std::pair{"before", &difference.caveats_before}, {"after", &difference.caveats_after}}) {
+    if (const std::string losses = describe_losses(caveats->losses); !losses.empty())
+      notes.push_back(fmt::format("{}: {}", name, losses));
+    for (const std::string& sentence : describe_all_but_losses(*caveats, "this side"))
+      notes.push_back(fmt::format("{}: {}", name, sentence));
+  }
+  std::ranges::move(words.of_each(difference.notes), std::back_inserter(notes));
+  std::ranges::move(describe_shortening(difference.flame.tree), std::back_inserter(notes));
+  return notes;
+}
+
+Table function_change_table(const Difference& difference, size_t count) {
+  Table table{{{"change", "change", 1},
+               {"before", "before", 1},
+               {"after", "after", 1},
+               {"total_before", "with callees", 1},
+               {"total_after", "after", 1},
+               {"function", "function"}}};
+  for (const FunctionChange& one :
+       std::span(difference.functions).first(std::min(count, difference.functions.size())))
+    table.rows.push_back({one.self.change(), one.self.before, one.self.after, one.total.before,
+                          one.total.after, difference.flame.tree.names[one.name].text});
+  return table;
+}
+
+Table thread_change_table(const FlameDifference& flame, size_t count) {
+  std::vector<uint32_t> threads = flame.tree.children_of(0);
+  std::ranges::stable_sort(threads, std::greater(),
+                           [&](uint32_t node) { return std::abs(flame.total[node].change()); });
+  threads.resize(std::min(count, threads.size()));
+  Table table{{{"change", "change", 1}, {"before", "before", 1}, {"after", "after", 1}, {"comm", "thread"}}};
+  for (const uint32_t node : threads)
+    table.rows.push_back({flame.total[node].change(), flame.total[node].before, flame.total[node].after,
+                          flame.tree.name_of(node).text});
+  return table;
+}
+
+Json difference_json(const DiffAnswer& answer) {
+  const Difference& difference = answer.difference;
+  const BeforeAndAfter total = difference.flame.total.front();
+  const auto side = [](double value, double samples, double seconds, const Caveats& caveats) {
+    Json result{{"total", std::round(value * 100) / 100},
+                {"samples", std::llround(samples)},
+                {"seconds", std::round(seconds * 1000) / 1000}};
+    result.update(caveats_json(caveats));
+    return result;
+  };
+  Json result{{"unit", kDifferenceUnitNames[index_of(difference.flame.unit)]},
+              {"before", side(total.before, difference.samples.before, difference.seconds.before,
+                              difference.caveats_before)},
+              {"after", side(total.after, difference.samples.after, difference.seconds.after,
+                             difference.caveats_after)},
+              {"functions", rows_json(function_change_table(difference, answer.count))},
+              {"threads", rows_json(thread_change_table(difference.flame, answer.count))},
+              {"grown_stack", grown_stack(difference)},
+              {"notes", answer.notes}};
+  result.update(caveats_json(difference.caveats_after));
+  return result;
+}
+
+}  // namespace corescope

@@ -1,0 +1,41 @@
+#include "answers/export_answer.h"
+
+#include <fmt/format.h>
+
+#include "answers/words/caveat_words.h"
+
+namespace corescope {
+namespace {
+
+Answer answer_of_writing(const AnswerScope& scope, const Query& query, uint64_t samples) {
+  Answer answer = answer_about(scope, query);
+  if (samples == 0 && !query.event.empty()) answer.notes.emplace_back("no sample matches the selection");
+  return answer;
+}
+
+}  // namespace
+
+Answer answer_export(const AnswerScope& scope, const ExportRequest& request, OutputFile& out,
+                     const WalkProgress& progress) {
+  scope.need_samples();
+  if (request.format.needs_times) scope.need_times(fmt::format("{} export", request.format.name));
+  Query query = scope.query;
+  if (request.with_idle) query.kinds |= only(SampleKind::idle);
+  // The file states its losses before its samples.
+  scope.inquiry.find_damage(query.span);
+  const Answer ahead = answer_about(scope, query);
+  const ExportWords words{ahead.title, describe_losses(ahead.caveats.losses),
+                          describe_all_but_losses(ahead.caveats)};
+  return answer_of_writing(scope, query,
+                           export_samples(scope.inquiry, query, words, request.format.maker, out, progress));
+}
+
+Answer answer_extract(const AnswerScope& scope, OutputFile& out, const WalkProgress& progress) {
+  Query query = scope.query;
+  // Idle ticks cost little, and without them the extract could not tell idle from lost.
+  if (scope.text.kind.empty()) query.kinds.set();
+  const WalkedEvents events = scope.text.event.empty() ? WalkedEvents::all : WalkedEvents::selected;
+  return answer_of_writing(scope, query, extract_segment(scope.inquiry, query, events, out, progress));
+}
+
+}  // namespace corescope

@@ -1,0 +1,80 @@
+#include "answers/json/values.h"
+
+#include <nlohmann/json.hpp>
+
+#include <cmath>
+
+namespace corescope {
+
+std::string json_text(const Json& value) {
+  return value.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+}
+
+std::string json_line(const Json& value) { return value.dump(-1, ' ', true, Json::error_handler_t::replace); }
+
+double unix_seconds(WallTime time) {
+  return static_cast<double>(floor_to(time, 1us).time_since_epoch() / 1us) / 1e6;
+}
+
+Json span_json(WallInterval span, const Recording& recording) {
+  if (!recording.has_times()) return {{"start", nullptr}, {"end", nullptr}};
+  return {{"start", unix_seconds(span.start)}, {"end", unix_seconds(span.end)}};
+}
+
+Json times_json(const Answer& answer) {
+  const auto time = [&answer](WallTime known) {
+    return answer.has_times ? Json(unix_seconds(known)) : Json();
+  };
+  return {{"start", time(answer.query.span.start)},
+          {"end", time(answer.query.span.end)},
+          {"wall_clock", answer.has_wall_clock}};
+}
+
+Json caveats_json(const Caveats& caveats) {
+  Json degraded = Json::array();
+  for (const DegradedTime& time : caveats.degraded) {
+    const std::optional<uint64_t> samples = time.samples();
+    degraded.push_back({{"cause", kDegradationCauseNames[index_of(time.cause)]},
+                        {"start", unix_seconds(time.span.start)},
+                        {"end", unix_seconds(time.span.end)},
+                        {"seconds", to_seconds(time.length)},
+                        {"samples", samples ? Json(*samples) : Json()}});
+  }
+  return {{"has_loss", !caveats.losses.empty()}, {"degraded", std::move(degraded)}};
+}
+
+Json cpu_json(CpuId cpu) { return cpu == kUnknownCpu ? Json() : Json(cpu); }
+
+Json pid_json(Pid pid) { return pid < 0 ? Json() : Json(pid); }
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json rows_json(const Table& table) {
+  Json rows = Json::array();
+  for (const std::vector<TableValue>& values : table.rows) {
+    Json& row = rows.emplace_back(Json::object());
+    for (size_t place = 0; place < values.size(); ++place) {
+      const TableColumn& column = table.columns[place];
+      Json& out = row[column.key];
+      const double scale = std::pow(10.0, std::max(column.decimals, 2));
+      if (const auto* whole = std::get_if<int64_t>(&values[place])) out = *whole;
+      if (const auto* number = std::get_if<double>(&values[place]))
+        out = column.decimals < 0 ? *number : std::round(*number * scale) / scale;
+      if (const auto* text = std::get_if<std::string>(&values[place])) out = *text;
+      if (const auto* time = std::get_if<WallTime>(&values[place])) out = unix_seconds(*time);
+    }
+  }
+  return rows;
+}
+
+Json marks_json(std::span<const WallMark> marks) {
+  Json list = Json::array();
+  for (const WallMark& mark : marks)
+    list.push_back({{"time", unix_seconds(mark.time)},
+                    {"source", kMarkSourceNames[index_of(mark.source)]},
+                    {"level", mark.level},
+                    {"text", mark.text}});
+  return list;
+}
+
+}  // namespace corescope

@@ -1,0 +1,237 @@
+#include "answers/selection/selection.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include "formats/perf/event_names.h"
+#include "formats/text/printable.h"
+#include "formats/text/quantities.h"
+#include "formats/text/scanning.h"
+
+namespace corescope {
+namespace {
+
+using Values = SelectionText::Values;
+
+/// `name` is as its user spells it.
+std::optional<std::string> single(const Values& values, const std::string& name) {
+  if (values.size() > 1) throw UsageError("{} is given more than once; keep one", name);
+  return values.empty() ? std::nullopt : std::optional(values.front());
+}
+
+std::vector<std::string> split_lists(const Values& values) {
+  std::vector<std::string> items;
+  for (std::string_view rest : values) {
+    do {
+      items.emplace_back(trimmed(take_until(rest, ',')));
+    } while (!rest.empty());
+  }
+  return items;
+}
+
+std::vector<Pid> resolve_pids(const Values& values, std::string_view name, const Wording& words) {
+  std::vector<Pid> pids;
+  for (const std::string& item : split_lists(values)) {
+    const auto pid = parse_number<Pid>(item);
+    if (!pid)
+      throw UsageError("{} takes numbers, not '{}'; select by name with {}", words.parameter(name),
+                       printable(item), words.parameter("comm"));
+    pids.push_back(*pid);
+  }
+  return pids;
+}
+
+std::vector<CpuId> resolve_cpus(const Values& values, const Recording& recording, const Wording& words) {
+  if (values.empty()) return {};
+  const std::string list = fmt::to_string(fmt::join(values, ","));
+  const auto cpus = parse_cpu_list(list);
+  if (!cpus || cpus->empty()) {
+    throw UsageError("cannot read the CPU list '{}'; write it like 3,8-11, with numbers below {}",
+                     printable(list), kMaxCpus);
+  }
+  std::vector<CpuId> absent;
+  std::ranges::set_difference(*cpus, recording.cpus(), std::back_inserter(absent));
+  if (!absent.empty() && recording.cpus() == std::vector{kUnknownCpu}) {
+    throw Error("the recording has no CPU numbers; leave out {}, or record with `perf record --sample-cpu`",
+                words.parameter("cpu"));
+  }
+  if (!absent.empty()) {
+    throw Error("the recording has no {}; choose among {}", describe_cpus(absent),
+                format_cpu_list(recording.cpus()));
+  }
+  return *cpus;
+}
+
+KindSet resolve_kinds(const Values& values) {
+  KindSet kinds;
+  for (const std::string& item : split_lists(values)) {
+    const auto* const name = std::ranges::find(kSampleKindNames, item);
+    if (name == kSampleKindNames.end() && item != "busy") {
+      throw UsageError("unknown kind '{}'; choose among {} and busy", printable(item),
+                       fmt::join(kSampleKindNames, ", "));
+    }
+    kinds |= item == "busy" ? kBusyKinds
+                            : only(id_at<SampleKind>(static_cast<size_t>(name - kSampleKindNames.begin())));
+  }
+  return kinds.any() ? kinds : kBusyKinds;
+}
+
+std::string resolve_pattern(const Values& values, const std::string& name) {
+  const std::string pattern = single(values, name).value_or("");
+  if (const RE2 compiled(pattern, RE2::Quiet); !compiled.ok()) {
+    throw UsageError("{} is no regular expression: {}; put a backslash before a literal ( [ * or +", name,
+                     printable(compiled.error()));
+  }
+  return pattern;
+}
+
+std::vector<std::string> events_in(const Recording& recording, WallInterval span) {
+  std::vector<std::string> names;
+  for (const Segment& segment : recording.segments()) {
+    if (!segment.span.overlaps(span)) continue;
+    for (const EventInfo& event : segment.header().events) {
+      if (std::ranges::find(names, event.name) == names.end()) names.push_back(event.name);
+    }
+  }
+  return names;
+}
+
+std::string resolve_event(std::optional<std::string> wanted, const std::vector<std::string>& names) {
+  if (wanted) wanted = event_meant_by(*wanted, names);
+  // perf's modifiers, as in "cycles:ppp", may be left out.
+  const auto is_modified = [&](const std::string& name) { return wanted && name.starts_with(*wanted + ":"); };
+  if (std::ranges::count(names, wanted) == 0 && std::ranges::count_if(names, is_modified) == 1)
+    wanted = *std::ranges::find_if(names, is_modified);
+  if (wanted && std::ranges::find(names, *wanted) == names.end()) {
+    throw Error("the recording has no event '{}' in that time; choose among {}", printable(*wanted),
+                printable(fmt::to_string(fmt::join(names, ", "))));
+  }
+  return wanted.value_or(names.empty() ? "" : names.front());
+}
+
+WallInterval resolve_span(const SelectionText& text, const Recording& recording, const TimeStyle& style,
+                          const Wording& words) {
+  const auto [at_name, from_name, to_name] =
+      std::array{words.parameter("at"), words.parameter("from"), words.parameter("to")};
+  TimeContext context = time_context_for(recording, style);
+  const auto at = single(text.at, at_name);
+  const auto from = single(text.from, from_name);
+  const auto to = single(text.to, to_name);
+  if (at && (from || to))
+    throw UsageError("{} selects a second, and cannot go with {} or {}; keep one way", at_name, from_name,
+                     to_name);
+  if (text.names_a_time() && !recording.has_times())
+    throw Error("the recording has no times; leave out {}, {} and {}", from_name, to_name, at_name);
+  WallInterval span = recording.span();
+  if (at) {
+    span.start = floor_to(parse_time(*at, context), 1s);
+    span.end = span.start + 1s;
+  }
+  if (from) context.after = span.start = parse_time(*from, context);
+  if (to) span.end = parse_time(*to, context);
+  if (from && to && span.empty()) {
+    throw UsageError("{} ({}) is not after {} ({}); swap them, or widen the range", to_name,
+                     style.full(span.end), from_name, style.full(span.start));
+  }
+  if (std::ranges::any_of(recording.segments(),
+                          [&](const Segment& segment) { return segment.span.overlaps(span); })) {
+    return span.clipped_to(recording.span());
+  }
+  const std::string asked = from && to ? "from " + style.range(span)
+                                       : (to     ? "before "
+                                          : from ? "after "
+                                                 : "at ") +
+                                             style.full(to ? span.end : span.start);
+  if (span.overlaps(recording.span()))
+    throw Refusal(Remedy::list_recorded_times, "the recorder was not running {}", asked);
+  throw Error("the recording has nothing {}; choose a time from {}", asked, style.range(recording.span()));
+}
+
+TimeStyle style_in_zone(const SelectionText& text, const std::string& host_zone, const Wording& words) {
+  TimeStyle style;
+  auto name = single(text.tz, words.parameter("tz"));
+  if (name && text.utc) throw UsageError("--utc and --tz both name a zone; keep one");
+  if (name == "host") {
+    name = host_zone;
+    if (name->empty())
+      throw Error("the recording does not name its host's zone; give {} a name such as Europe/Paris",
+                  words.parameter("tz"));
+  }
+  if (text.utc) style.zone = absl::UTCTimeZone();
+  if (name && (name->find("..") != std::string::npos || name->starts_with('/') ||
+               name->starts_with("file:") || !absl::LoadTimeZone(*name, &style.zone))) {
+    throw UsageError("unknown time zone '{}'; give a name from /usr/share/zoneinfo, such as Europe/Paris",
+                     printable(*name));
+  }
+  return style;
+}
+
+}  // namespace
+
+TimeStyle time_style_for(const SelectionText& text, const Recording& recording, const Wording& words) {
+  TimeStyle style = style_in_zone(text, recording.latest_header().fact("time_zone"), words);
+  style.wall_clock = recording.has_wall_clock();
+  return style;
+}
+
+ImportOptions import_options_for(const SelectionText& text) {
+  ImportOptions options{single(text.kallsyms, "--kallsyms").value_or(""),
+                        single(text.symfs, "--symfs").value_or("")};
+  if (text.tz != Values{"host"}) options.zone = style_in_zone(text, "", shell_wording()).zone;
+  if (const auto order = single(text.date_order, "--date-order")) {
+    if (order != "dmy" && order != "mdy")
+      throw UsageError("--date-order cannot be '{}'; choose dmy or mdy", *order);
+    options.date_order = order == "dmy" ? DateOrder::day_first : DateOrder::month_first;
+  }
+  if (const auto start = single(text.start_time, "--start-time")) {
+    if (!RE2::PartialMatch(*start, R"(^\s*(?:@|\d{4}-))"))
+      throw UsageError("--start-time needs a date; write it like '2026-12-25 14:03:07' or @1798212791.2");
+    options.start_time = parse_time(*start, {.style = style_in_zone(text, "", shell_wording())});
+  }
+  return options;
+}
+
+TimeContext time_context_for(const Recording& recording, const TimeStyle& style) {
+  TimeContext context{recording.span(), style, {}, {}};
+  for (const Segment& segment : recording.segments())
+    context.clocks.emplace_back(segment.clock, segment.reader.span());
+  return context;
+}
+
+Query resolve_selection(const SelectionText& text, const Recording& recording, const TimeStyle& style,
+                        const Wording& words) {
+  Query query;
+  query.kinds = resolve_kinds(text.kind);
+  query.pids = resolve_pids(text.pid, "pid", words);
+  query.tids = resolve_pids(text.tid, "tid", words);
+  query.comms = split_lists(text.comm);
+  // A comm may itself hold commas or outer spaces.
+  for (const std::string& whole : text.comm) {
+    if (std::ranges::find(query.comms, whole) == query.comms.end()) query.comms.push_back(whole);
+  }
+  query.cgroups = text.cgroup;
+  query.match = resolve_pattern(text.match, words.parameter("match"));
+  query.hide = resolve_pattern(text.hide, words.parameter("hide"));
+  query.cpus = resolve_cpus(text.cpu, recording, words);
+  query.span = resolve_span(text, recording, style, words);
+  query.event = resolve_event(single(text.event, words.parameter("event")), events_in(recording, query.span));
+  return query;
+}
+
+std::vector<std::string> selection_notes(const SelectionText& text, const Recording& recording,
+                                         const Query& query, const Wording& words) {
+  const std::vector<std::string> events = events_in(recording, query.span);
+  if (!text.event.empty() || events.size() < 2) return {};
+  return {printable(fmt::format("showing the first of the events {}; {} chooses", fmt::join(events, ", "),
+                                words.parameter("event")))};
+}
+
+SelectionText overlaid(SelectionText text, const SelectionText& changes) {
+  if (changes.names_a_time()) text.from = text.to = text.at = {};
+  for (const SelectionFlag& flag : kSelectionFlags) {
+    if (!(changes.*flag.field).empty()) text.*flag.field = changes.*flag.field;
+  }
+  return text;
+}
+
+}  // namespace corescope

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/import/import_options.h"
+#include "analysis/query/query.h"
+#include "analysis/recording/recording.h"
+#include "answers/selection/time_spelling.h"
+#include "answers/words/shell_wording.h"
+
+namespace corescope {
+
+/// A selection as people type it. Each field holds the values given for one flag.
+struct SelectionText {
+  using Values = std::vector<std::string>;
+  Values cpu, from, to, at, pid, tid, comm, cgroup, kind, event, match, hide, tz;
+  Values kallsyms, symfs, start_time, date_order;
+  bool utc = false;
+
+  bool names_a_time() const { return !from.empty() || !to.empty() || !at.empty(); }
+  bool operator==(const SelectionText&) const = default;
+};
+
+struct SelectionFlag {
+  std::string_view name;
+  std::string_view value;
+  std::string_view help;
+  SelectionText::Values SelectionText::* field;
+  bool is_for_import = false;
+};
+
+/// All but --utc, which takes no value.
+inline constexpr std::array<SelectionFlag, 17> kSelectionFlags = {{
+    {"cpu", "LIST", "Only these CPUs, such as 3,8-11", &SelectionText::cpu},
+    {"from", "TIME",
+     "From this time: 14:03:07.2, '2026-12-25 14:03:07', ISO 8601, @UNIX, mono:90.155, +12.5s or -5m",
+     &SelectionText::from},
+    {"to", "TIME", "Up to this time, and without it", &SelectionText::to},
+    {"at", "TIME", "The second that holds this time", &SelectionText::at},
+    {"pid", "LIST", "Only these processes", &SelectionText::pid},
+    {"tid", "LIST", "Only these threads", &SelectionText::tid},
+    {"comm", "LIST", "Only threads or processes of these names", &SelectionText::comm},
+    {"cgroup", "NAME", "Only this cgroup: a path, a unit, or the id of a container or pod",
+     &SelectionText::cgroup},
+    {"kind", "LIST", "Only these kinds: user, kernel, softirq, guest, idle or busy", &SelectionText::kind},
+    {"event", "NAME", "This event, and not the recording's first", &SelectionText::event},
+    {"match", "RE", "Only stacks with a function that matches", &SelectionText::match},
+    {"hide", "RE", "Only stacks with no function that matches", &SelectionText::hide},
+    {"tz", "ZONE", "Read and show times in this zone, such as Europe/Paris, or 'host'", &SelectionText::tz},
+    {"kallsyms", "FILE", "A copy of the host's /proc/kallsyms, for perf.data", &SelectionText::kallsyms,
+     true},
+    {"symfs", "DIR", "A folder with the host's programs and libraries at their paths", &SelectionText::symfs,
+     true},
+    {"start-time", "TIME", "When the first sample was taken, for files with no wall clock",
+     &SelectionText::start_time, true},
+    {"date-order", "dmy|mdy", "How a log or series writes a date such as 03/04/2026",
+     &SelectionText::date_order, true},
+}};
+
+/// Files are opened from a shell, so its messages name flags.
+ImportOptions import_options_for(const SelectionText& text);
+
+TimeStyle time_style_for(const SelectionText& text, const Recording& recording,
+                         const Wording& words = shell_wording());
+TimeContext time_context_for(const Recording& recording, const TimeStyle& style);
+
+/// Throws `UsageError` for text that cannot be read, and `Error` for a CPU, time or event that the
+/// recording does not have.
+Query resolve_selection(const SelectionText& text, const Recording& recording, const TimeStyle& style,
+                        const Wording& words = shell_wording());
+/// What resolving `text` as `query` chose without being told.
+std::vector<std::string> selection_notes(const SelectionText& text, const Recording& recording,
+                                         const Query& query, const Wording& words);
+
+/// `text`, but for what `changes` has. A time there replaces all times.
+SelectionText overlaid(SelectionText text, const SelectionText& changes);
+
+}  // namespace corescope

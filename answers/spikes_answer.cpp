@@ -1,0 +1,85 @@
+#include "answers/spikes_answer.h"
+
+#include <nlohmann/json.hpp>
+
+#include "analysis/spikes/spike_table.h"
+
+namespace corescope {
+namespace {
+
+double rounded_percent(double share) { return std::round(share * 1000) / 10; }
+
+Json cpus_json(const std::vector<CpuId>& cpus) {
+  Json list = Json::array();
+  std::ranges::transform(cpus, std::back_inserter(list), cpu_json);
+  return list;
+}
+
+Json group_json(const SpikeReport& report, const SpikeGroup& group) {
+  const Spike& first = report.spikes[group.members.front()];
+  const bool is_stall = first.pattern == SpikePattern::stall;
+  return {{"count", group.members.size()},
+          {"period", group.period ? Json(std::round(to_seconds(*group.period) * 1000) / 1000) : Json()},
+          {"start", unix_seconds(first.span.start)},
+          {"end", unix_seconds(report.spikes[group.members.back()].span.end)},
+          {"pattern", kSpikePatternNames[index_of(first.pattern)]},
+          {"cpus", cpus_json(cpus_of(report, group))},
+          {"process", is_stall ? Json() : text_or_null(first.process)},
+          {"function", is_stall ? Json() : text_or_null(first.function)}};
+}
+
+}  // namespace
+
+SpikesAnswer answer_spikes(const AnswerScope& scope, const SpikesRequest& request) {
+  scope.need_times("spikes");
+  SpikeReport report = find_spikes(scope.inquiry, scope.query);
+  const size_t listed = std::min(request.count, report.spikes.size());
+  return {answer_about(scope, scope.query, report.notes), std::move(report), listed};
+}
+
+std::optional<Spike> first_spike(const AnswerScope& scope) {
+  const std::vector<Spike> spikes = find_spikes(scope.inquiry, scope.query).spikes;
+  return spikes.empty() ? std::nullopt : std::optional(spikes.front());
+}
+
+Json spike_json(const Spike& spike) {
+  return {{"cpu", cpu_json(spike.cpu)},
+          {"start", unix_seconds(spike.span.start)},
+          {"end", unix_seconds(spike.span.end)},
+          {"kind", spike.kind_name()},
+          {"process", text_or_null(spike.process)},
+          {"function", text_or_null(spike.function)},
+          {"pattern", kSpikePatternNames[index_of(spike.pattern)]},
+          {"cpus", cpus_json(spike.cpus)},
+          {"pid", pid_json(spike.pid)},
+          {"tid", pid_json(spike.tid)},
+          {"comm", text_or_null(spike.comm)},
+          {"percent", rounded_percent(spike.share)},
+          {"usual", rounded_percent(spike.usual)},
+          {"others_busy", spike.others_busy ? Json(rounded_percent(*spike.others_busy)) : Json()},
+          {"constant", spike.is_constant},
+          {"score", std::round(spike.score * 1000) / 1000},
+          {"group", spike.group ? Json(*spike.group) : Json()},
+          {"marks", marks_json(spike.marks)}};
+}
+
+Json spikes_json(const SpikesAnswer& answer) {
+  const SpikeReport& report = answer.report;
+  Json result{{"spikes", Json::array()},
+              {"groups", Json::array()},
+              {"total", report.spikes.size()},
+              {"wall_clock", answer.has_wall_clock},
+              {"notes", answer.notes}};
+  // Groups are in the order of their first spikes, so those of the listed ones come first.
+  size_t groups = 0;
+  for (const Spike& spike : std::span(report.spikes).first(answer.listed)) {
+    result["spikes"].push_back(spike_json(spike));
+    if (spike.group) groups = std::max(groups, *spike.group + 1);
+  }
+  for (const SpikeGroup& group : std::span(report.groups).first(groups))
+    result["groups"].push_back(group_json(report, group));
+  result.update(caveats_json(answer.caveats));
+  return result;
+}
+
+}  // namespace corescope
