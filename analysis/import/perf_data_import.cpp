@@ -147,6 +147,7 @@ class PerfDataImport {
     CpuState& state = cpus_[cpu];
     state.last_sample = last_time_ = time;
     state.was_idle = named.kind == SampleKind::idle;
+    has_idle_samples_ = has_idle_samples_ || state.was_idle;
     last_cpu_ = cpu;
     // Backwards too, after a garbled time.
     if (std::chrono::abs(time - tidied_at_) >= 1s) symbolizer().tidy(tidied_at_ = time);
@@ -160,6 +161,9 @@ class PerfDataImport {
     if (has_kernel_samples_ && !symbolizer().has_kernel_names()) {
       warn({"its kernel frames have no names", Remedy::give_kallsyms});
     }
+    if (has_idle_samples_ && !symbolizer().has_kernel_names())
+      warn(
+          "with no kernel names, work in the interrupts of an idle CPU cannot be seen, and is shown as idle");
     if (const auto& missing = machine_.missing(); !missing.empty()) {
       warn({fmt::format("no names for {}, such as {}, of which this machine has not the same build",
                         counted(missing.size(), "file"), *missing.begin()),
@@ -181,6 +185,7 @@ class PerfDataImport {
   uint64_t lost_ = 0;
   uint64_t total_lost_ = 0;
   bool has_kernel_samples_ = false;
+  bool has_idle_samples_ = false;
 };
 
 }  // namespace
