@@ -81,8 +81,9 @@ std::vector<std::string> inputs_in(const std::string& folder, const NoteSink& wa
     if (!name.starts_with('.')) by_kind[kind_of_file(path)].push_back(path);
   }
   // Text beside perf.data is most often the same samples again.
-  for (const InputKind kind : {InputKind::segment, InputKind::perf_data, InputKind::perf_script,
-                               InputKind::sysstat_text, InputKind::sysstat_json}) {
+  for (const InputKind kind :
+       {InputKind::segment, InputKind::perf_data, InputKind::perf_script, InputKind::sysstat_text,
+        InputKind::sysstat_json, InputKind::pprof, InputKind::cpu_profile}) {
     auto taken = by_kind.extract(kind);
     if (!taken) continue;
     if (kind == InputKind::perf_data) std::erase_if(by_kind[std::nullopt], is_kallsyms);
@@ -132,6 +133,8 @@ void import_file(const std::string& path, ImportRun& run, const NoteSink& warn) 
       case InputKind::segment: run.segments.push_back(input.into_file()); break;
       case InputKind::perf_script: import_perf_script(input, out, warn_of_file); break;
       case InputKind::folded: import_folded(input, out, warn_of_file); break;
+      case InputKind::pprof: import_pprof(input, out, warn_of_file); break;
+      case InputKind::cpu_profile: import_cpu_profile(input, out, warn_of_file); break;
       case InputKind::sysstat_text:
       case InputKind::sysstat_json:
         import_sysstat(input, kind == InputKind::sysstat_json, name, run, warn_of_file);

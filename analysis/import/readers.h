@@ -16,6 +16,8 @@ void import_perf_data(InputStream input, WallTime written, std::vector<std::stri
                       const NoteSink& warn);
 void import_perf_script(InputStream& input, SegmentAssembler& out, const NoteSink& warn);
 void import_folded(InputStream& input, SegmentAssembler& out, const NoteSink& warn);
+void import_pprof(InputStream& input, SegmentAssembler& out, const NoteSink& warn);
+void import_cpu_profile(InputStream& input, SegmentAssembler& out, const NoteSink& warn);
 
 void import_sysstat(InputStream& input, bool is_json, const std::string& source, ImportRun& run,
                     const NoteSink& warn);

@@ -42,10 +42,10 @@ Command import_command() {
                      &given->series});
   options.push_back({"--decimal", "point|comma",
                      "The decimal mark of a series, where its numbers leave that open", &given->decimal});
-  options.push_back(
-      {"FILE", "",
-       "perf.data, `perf script` text, folded stacks, or a log of mpstat or sar; a folder of them; or -",
-       &given->files});
+  options.push_back({"FILE", "",
+                     "perf.data, `perf script` text, folded stacks, pprof, .cpuprofile, or a log of mpstat "
+                     "or sar; a folder of them; or -",
+                     &given->files});
   return {"import", "Merge the files of perf, mpstat and sar, and your own series, into one recording",
           std::move(options), [given] { return run_import(*given); }};
 }

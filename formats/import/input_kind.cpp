@@ -3,7 +3,9 @@
 #include <re2/re2.h>
 
 #include "formats/error.h"
+#include "formats/import/cpu_profile.h"
 #include "formats/import/perf_script_lines.h"
+#include "formats/import/pprof_profile.h"
 #include "formats/import/sysstat_log.h"
 #include "formats/segment/framing.h"
 #include "formats/text/folded.h"
@@ -13,8 +15,8 @@ namespace corescope {
 namespace {
 
 constexpr std::string_view kWhatIsRead =
-    "give what `corescope record` or `perf record` wrote, `perf script` text, folded stacks, or a log of "
-    "mpstat or sar";
+    "give what `corescope record` or `perf record` wrote, `perf script` text, folded stacks, a pprof file, a "
+    ".cpuprofile, or a log of mpstat or sar";
 
 struct ForeignFormat {
   const char* start;  ///< An RE2 over bytes.
@@ -54,7 +56,9 @@ std::string_view without_mark(std::string_view text) {
 InputKind kind_of_input(std::string_view start) {
   if (start.starts_with(kSegmentMagic)) return InputKind::segment;
   if (start.starts_with("PERFILE2")) return InputKind::perf_data;
+  if (is_pprof(start.substr(0, kSniffedBytes))) return InputKind::pprof;
   start = without_mark(start.substr(0, kSniffedBytes));
+  if (is_cpu_profile(start)) return InputKind::cpu_profile;
   const bool is_text = start.substr(0, 512).find('\0') == std::string_view::npos;
   if (is_text && is_sysstat_json(start)) return InputKind::sysstat_json;
   if (is_text && is_sysstat_text(start) && !script_style_of(start)) return InputKind::sysstat_text;

@@ -4,7 +4,16 @@
 
 namespace corescope {
 
-enum class InputKind : uint8_t { segment, perf_data, perf_script, folded, sysstat_text, sysstat_json };
+enum class InputKind : uint8_t {
+  segment,
+  perf_data,
+  perf_script,
+  folded,
+  sysstat_text,
+  sysstat_json,
+  pprof,
+  cpu_profile
+};
 
 /// How much of an input's start is looked at. perf's comments alone can be long on a large machine.
 inline constexpr size_t kSniffedBytes = size_t{1} << 20;

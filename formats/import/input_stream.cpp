@@ -67,11 +67,12 @@ InputStream::InputStream(File file, ReadProgress progress) {
   const bool regular = S_ISREG(shared->status().st_mode);
   const auto position = regular ? static_cast<uint64_t>(::lseek(shared->descriptor(), 0, SEEK_CUR)) : 0;
   if (regular && position == 0) seekable_ = shared;
-  source_ = [shared, progress = std::move(progress), done = position, total = regular ? shared->size() : 0](
-                char* out, size_t room) mutable {
+  source_ = [shared, progress = std::move(progress), stored = stored_bytes_, position,
+             total = regular ? shared->size() : 0](char* out, size_t room) {
     const ssize_t got = TEMP_FAILURE_RETRY(::read(shared->descriptor(), out, room));
     if (got < 0) throw Error("{}; check its disk, or copy it elsewhere", errno_text(errno));
-    if (progress) progress(done += static_cast<uint64_t>(got), total);
+    *stored += static_cast<uint64_t>(got);
+    if (progress) progress(position + *stored, total);
     return static_cast<size_t>(got);
   };
 }

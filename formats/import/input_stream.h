@@ -38,6 +38,9 @@ class InputStream {
   /// been skipped, and the stream is of no further use.
   File into_file();
 
+  /// How much of the file has been read so far, before any decompression.
+  uint64_t stored_bytes() const { return *stored_bytes_; }
+
   /// Why compressed input ended early; empty if it did not.
   const std::string& damage() const { return *damage_; }
 
@@ -51,6 +54,7 @@ class InputStream {
   std::shared_ptr<File> seekable_;
   Source source_;
   std::shared_ptr<std::string> damage_ = std::make_shared<std::string>();
+  std::shared_ptr<uint64_t> stored_bytes_ = std::make_shared<uint64_t>();
   std::string buffer_;
   size_t next_ = 0;
   size_t end_ = 0;
