@@ -116,19 +116,31 @@ std::optional<Theft> worst_theft(const Scene& scene, const Reservation& reserved
                                                                  : std::nullopt;
 }
 
+/// The second in which the thief ran most. A replay of all the time would drown its turns in the owner's.
+Query worst_second(const Scene& scene, const Theft& theft) {
+  Query on_core{scene.query.span, scene.query.event, {theft.core.cpu}};
+  Query of_thief = on_core;
+  of_thief.tids = {theft.thief.tid};
+  std::map<WallTime, size_t> ticks;
+  for (const Tick& tick : read_ticks(scene.inquiry, of_thief, TickChoice::matching).ticks)
+    ++ticks[floor_to(tick.time, 1s)];
+  const auto worst = std::ranges::max_element(ticks, {}, [](const auto& entry) { return entry.second; });
+  if (worst != ticks.end()) on_core.span = on_core.span.clipped_to({worst->first, worst->first + 1s});
+  return on_core;
+}
+
 Finding theft_finding(const Scene& scene, const Theft& theft,
                       const std::map<TraceOwner, TraceTally>& traces) {
   const Reservation& core = theft.core;
   const std::string policy = scene.in_selection.text(
       {Metric::thread_policy, kUnknownCpu, fmt::format("{} {}", theft.thief.tid, theft.thief.comm)});
-  Query on_core{scene.query.span, scene.query.event, {core.cpu}};
   Finding finding{
       Verdict::found,
       fmt::format("{}{} ran for {} on {}, {}", task_text(theft.thief.comm, theft.thief.tid),
                   policy.empty() || policy == "other nice 0" ? "" : ", with the policy " + policy + ",",
                   format_duration(scaled(1s, theft.seconds)), cpu_label(core.cpu), core.words),
       {fmt::format("Keep {} off that core", theft.thief.comm),
-       FurtherLook{FurtherLook::View::replay, on_core, "shows each turn"}}};
+       FurtherLook{FurtherLook::View::replay, worst_second(scene, theft), "shows each turn"}}};
   auto& evidence = finding.evidence.emplace<TheftEvidence>(
       TheftEvidence{core.cpu, theft.thief, core.owner, theft.seconds, policy});
   const auto waits = std::ranges::find_if(traces, [&](const auto& entry) {
