@@ -5,7 +5,7 @@ import statistics
 import subprocess
 import time
 
-from finding import HOUR
+from finding import HOUR, forget_spikes
 from measuring import BUILD, CORESCOPE, MEGABYTE, Recorder, cpu_clock_of, generated, memory_of, report
 
 
@@ -53,6 +53,7 @@ def serve(path):
 
 def first_call(path, name, arguments):
     """Of a new server, so that nothing is cached."""
+    forget_spikes(path)
     with serve(path) as server:
         start = time.monotonic()
         result = ask(server, "tools/call", name=name, arguments=arguments)

@@ -6,7 +6,7 @@ import time
 
 from measuring import BUILD, CORESCOPE, INCIDENT, answer, generated, report
 
-HOUR, DAY = 3600, 86400
+HOUR, DAY, WEEK = 3600, 86400, 7 * 86400
 
 
 def seconds_of(*arguments, rounds=5, program=CORESCOPE):
@@ -36,14 +36,30 @@ def incident(_):
         report(f"its {edge} is off by", abs(spike[edge] - truth[edge]), "s", at_most=0.2)
 
 
+def forget_spikes(recording):
+    for kept in recording.glob("*.spikes"):
+        kept.unlink()
+
+
+def search_twice(name, recording, at_most):
+    forget_spikes(recording)
+    report(f"spikes in {name}, the first time", seconds_of("spikes", recording, rounds=1), "s")
+    report(f"spikes in {name}, after that", seconds_of("spikes", recording), "s", at_most=at_most)
+
+
 def spikes(_):
     """`spikes` and `explain` as whole processes"""
     hour = generated(HOUR)
-    report("spikes in an hour", seconds_of("spikes", hour), "s", at_most=1)
+    search_twice("an hour", hour, at_most=1)
     first = answer("spikes", hour)["spikes"][0]
     report("explain, of a core and second", 1000 * seconds_of("explain", hour, "--cpu", first["cpu"], "--at",
                                                               f"@{first['start']}"), "ms", at_most=200)
-    report("spikes in a day", seconds_of("spikes", generated(DAY), rounds=1), "s", at_most=10)
+    search_twice("a day", generated(DAY), at_most=1)
 
 
-BENCHMARKS = [planted, incident, spikes]
+def spikes_week(_):
+    """`spikes` on a week, which takes 11 GB"""
+    search_twice("a week", generated(WEEK), at_most=5)
+
+
+BENCHMARKS = [planted, incident, spikes, spikes_week]

@@ -71,7 +71,7 @@ def frames(_):
         report(f"{name}: click to flame graph, slowest of 40", times["click"][-1], "ms", at_most=50)
         report(f"{name}: a frame while zooming, 99th percentile", times["frame"][-7], "ms", at_most=8)
         report(f"{name}: first look at an hour of all CPUs", times["sketch"][0], "ms")
-        report(f"{name}: its whole flame graph", times["hour"][0], "ms", at_most=1000)
+        report(f"{name}: its whole flame graph", times["hour"][0], "ms", at_most=500)
 
 
 def one_second(folder):

@@ -54,7 +54,8 @@ class EditedSegment:
             directory = Fields(file.read(int.from_bytes(file.read(2), "little") + 4))
             start, length = directory.uint(), directory.uint()
             entries = directory.list(lambda: (directory.uint(), directory.uint(), directory.uint(), directory.read(4)))
-            self.blocks.append(Block(start, length, [self.opened(kind, file.read(size)) for kind, _, size, _ in entries]))
+            sections = [self.opened(kind, file.read(size)) for kind, _, size, _ in entries]
+            self.blocks.append(Block(start, length, sections))
 
     def opened(self, kind, stored):
         if kind == DICTIONARY:
@@ -75,7 +76,8 @@ class EditedSegment:
         for number, block in enumerate(self.blocks):
             stored = []
             for section in block.sections:
-                plain = uint(len(index)) + b"".join(index) if section.type == INDEX and not keeps_index else section.plain
+                is_new_index = section.type == INDEX and not keeps_index
+                plain = uint(len(index)) + b"".join(index) if is_new_index else section.plain
                 stored.append(section.lead + (pieces.compress(plain) + pieces.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK)
                                               if section.type == DICTIONARY else zstandard.compress(plain)))
             directory = uints(block.start, block.length, len(stored)) + b"".join(

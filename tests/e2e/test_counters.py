@@ -7,7 +7,8 @@ import time
 
 import pytest
 
-from driving import BURST, CPUS, ROOT, WORKLOAD, answer, between, corescope, need, refusal, run, stop
+from driving import (BURST, CPUS, ROOT, STOLEN, WORKLOAD, answer, between, corescope, need, refusal, run, stop,
+                     wait_until)
 
 SHARED = ROOT.parent / "shared"
 
@@ -50,17 +51,40 @@ def test_marks_reach_a_recorder_and_stay_text(rec, recorder, tmp_path, monkeypat
     assert "'=deploy" in corescope("stat", rec, "--show", "marks", "--csv").stdout
 
 
-def test_a_series_joins_the_recording_that_it_was_measured_beside(rec, recorder, tmp_path):
+def test_a_series_joins_the_recording_that_is_being_written_beside_it(rec, recorder, tmp_path):
     process = recorder("--no-counters")
     (tmp_path / "frames.csv").write_text(run(WORKLOAD, "encode", 4).stdout)
-    stop(process)
-    samples = answer("info", rec)["samples"]
     corescope("import", "--series", tmp_path / "frames.csv", "-o", rec)
+    imported_at = time.time()
+    wait_until(lambda: answer("info", rec)["end"] > imported_at)
+    stop(process)
     written = [(float(row["time"]), float(row["frames"])) for row in csv.DictReader((tmp_path / "frames.csv").open())]
     assert written and [(row["start"], row["value"]) for row in rows(rec, "series")] == written
-    assert answer("info", rec)["samples"] == samples
+    info = answer("info", rec)
+    assert info["samples"] > 300 and not info["warnings"] and all(segment["sealed"] for segment in info["segments"])
     assert "--no-counters" in answer("stat", rec, "--show", "disks")["notes"][0]
     assert {(row["source"], row["steal"]) for row in rows(rec, "cpu")} == {("samples", None)}
+
+
+def test_stat_applies_a_filter_or_says_that_it_did_not():
+    assert {row["comm"] for row in rows(STOLEN, "sched", "--comm", "agent")} == {"agent"}
+    assert answer("stat", STOLEN, "--show", "sched", "--comm", "agent")["notes"] == []
+    filters = "--cpu", 1, "--comm", "agent", "--match", "collect"
+    asked = answer("stat", STOLEN, *filters)
+    assert asked["rows"] == rows(STOLEN, "cpu", "--cpu", 1)
+    assert asked["notes"][0].startswith("--comm and --match are not applied")
+    text = corescope("stat", STOLEN, *filters)
+    assert "not applied" in text.stderr and text.stdout == corescope("stat", STOLEN, "--cpu", 1).stdout
+
+
+def test_a_log_of_counters_has_no_stacks_to_export(tmp_path):
+    log = tmp_path / "mpstat.txt"
+    log.write_text("Linux 6.1.0 (web-3) \t2026-12-25 \t_x86_64_\t(1 CPU)\n\n"
+                   "14:03:06  CPU   %usr  %sys  %idle\n14:03:07    0  10.00  0.00  90.00\n")
+    assert rows(log, "cpu")[0]["usr"] == 10
+    for format_ in "pprof", "speedscope", "perfetto", "perf-script", "csv", "jsonl":
+        cause, remedy = refusal("export", log, "--format", format_, "-o", tmp_path / "out")
+        assert "only counters" in cause and "corescope stat" in remedy and not (tmp_path / "out").exists()
 
 
 def test_public_logs_of_mpstat_and_sar_open():

@@ -62,7 +62,7 @@ def test_a_mark_of_an_unknown_source_keeps_its_text(segment, tmp_path):
 
 def test_a_series_of_an_unknown_metric_leaves_the_other_counters(tmp_path):
     segment = EditedSegment(next(STOLEN.glob("*.cseg")))
-    section = segment.sections(COUNTERS)[0]
+    section = segment.sections(COUNTERS)[1]
     fields = Fields(section.plain)
     fields.uint(), fields.list(fields.string), fields.uint()
     head = section.plain[:fields.tell()]

@@ -21,4 +21,5 @@ def test_analysis_spells_none_of_our_flags_or_commands():
     for path in SOURCES:
         for text in re.findall(r'"(?:[^"\\\n]|\\.)*"', path.read_text()):
             # Other programs' commands stand between backticks.
-            assert not re.search(r"`corescope|(?<![\w-])--[a-z]", re.sub(r"`(perf|mpstat|sar|node) [^`]*`", "", text)), path
+            ours = re.sub(r"`(perf|mpstat|sar|node) [^`]*`", "", text)
+            assert not re.search(r"`corescope|(?<![\w-])--[a-z]", ours), path

@@ -91,7 +91,8 @@ def test_one_garbled_time_in_text_is_named_and_costs_nothing(tmp_path):
     text = tmp_path / "script.txt"
     times = [100 + tick / 100 for tick in range(300)]
     times[150] += 10**9
-    text.write_text("".join(f"shop 7 [000] {time:.6f}: 10000000 cpu-clock:\n\t1010 work (/bin/shop)\n\n" for time in times))
+    text.write_text("".join(f"shop 7 [000] {time:.6f}: 10000000 cpu-clock:\n\t1010 work (/bin/shop)\n\n"
+                            for time in times))
     for reader in READERS:
         assert b"1000000101.5" in capped(reader, text).stderr
     assert parse_folded(capped("flame --format folded", text).stdout.decode()) == {"shop;work": 300}

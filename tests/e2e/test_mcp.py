@@ -235,10 +235,10 @@ def test_an_answer_does_not_depend_on_earlier_calls_or_on_damage_that_has_passed
     server = Piped(start, segment)
     for name in names[::-1] + names:
         assert server.result(name, **{"from": "+1s", "to": "+7s"}) == alone[name]
-    assert "checksum" in str(alone)
+    assert all(result["has_loss"] for result in alone.values())
     segment.write_bytes(good)
     for name in names:
-        assert server.result(name) == Piped(start, segment).result(name) and "checksum" not in str(server.result(name))
+        assert server.result(name) == Piped(start, segment).result(name) and not server.result(name)["has_loss"]
 
 
 def test_it_follows_a_recorder(rec, recorder, start):
@@ -264,12 +264,12 @@ def test_with_no_recording_a_tool_samples_and_says_so(rec, start):
     assert "hash_tokens" in str(results["hot_stacks"]["stacks"])
     # Where the host cannot give a list, a note must say why it is empty.
     waits, counts = results["starvation"], results["hardware_counters"]
-    if offers["tracepoints"]:
+    if offers["tracefs"]:
         assert [(row["tid"], row["behind"]) for row in waits["threads"]] == [(busy.pid, f"burst {rival.pid}")]
     else:
         assert "threads: there are no rows: " in str(waits["notes"])
     assert waits["cpus"][0]["busy"] > 90
-    if offers["hardware counters"]:
+    if offers["pmu"]:
         assert {"instructions", "cycles"} <= {row["event"] for row in counts["counts"]}
     else:
         assert counts["counts"] == [] and re.search("counts: there are no rows: .*instructions", str(counts["notes"]))

@@ -73,6 +73,7 @@ TEST_CASE_METHOD(OpenedRecording, "lines beside a segment give inlined frames, a
   SegmentHeader other = segment.header();
   ++other.sequence;
   write_file(path, encode_lines_file(lines, other));
+  recording = *refreshed(recording, Changes::any, {});
   CHECK(build_profile(inquiry(), query()).lines.empty());
   CHECK_THAT(warnings, Catch::Contains("another segment's"));
 }

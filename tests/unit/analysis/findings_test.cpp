@@ -109,7 +109,7 @@ TEST_CASE("a few samples in a rare function are no new stack") {
   CHECK_THAT(explain(opened.inquiry(), opened.query({.from = {"+20s"}, .to = {"+24s"}}))
                  .findings.front()
                  .summary.text,
-             Catch::EndsWith("most often in serve < main."));
+             Catch::EndsWith("most often in serve < main"));
 }
 
 TEST_CASE("a saturated core is told with its thread and new stack, unless the whole machine is full") {
@@ -131,8 +131,8 @@ TEST_CASE("a stolen core names the thief and who waited, and a thread of the own
   };
   Incident incident{thief(20)};
   CHECK(incident.answer("stolen_core") ==
-        "found: agent (20) ran for 400 ms on CPU 1, to which encoder (10) is pinned; `corescope record "
-        "--sched 1` would say who waited how long.");
+        "found: agent (20) ran for 400 ms on CPU 1, to which encoder (10) is pinned; who waited how long is "
+        "unknown; that takes `corescope record --sched 1`.");
   incident.isolated = "1";
   incident.traces = [](Nanos time, SideRecords& side) {
     const MonoInterval theft{kStagedBoot + time, kStagedBoot + time + 100ms};
