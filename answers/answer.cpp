@@ -36,7 +36,7 @@ void AnswerScope::need_samples() const {
                 words.name_of(AnswerKind::counters), words.name_of(AnswerKind::heatmap));
 }
 
-Answer answer_about(const AnswerScope& scope, Query query, std::span<const Note> notes) {
+Answer answer_about(const AnswerScope& scope, const Query& query, std::span<const Note> notes) {
   return {.query = query,
           .title = selection_title(scope.recording, query, scope.style),
           .has_times = scope.recording.has_times(),

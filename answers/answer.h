@@ -39,7 +39,7 @@ struct Answer {
 };
 
 /// Call it after reading, since that is what finds damage.
-Answer answer_about(const AnswerScope& scope, Query query, std::span<const Note> notes = {});
+Answer answer_about(const AnswerScope& scope, const Query& query, std::span<const Note> notes = {});
 
 /// "--pid is not applied: SUBJECT can be narrowed only by --cpu", if the scope has other filters than
 /// `applied`.

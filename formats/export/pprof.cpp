@@ -61,6 +61,7 @@ ExportFrame frame_of_main_program(const ExportContext& context, const PprofValue
     return std::pair<Pid, std::string_view>(thread.pid, thread.pid < 0 ? thread.process : std::string_view());
   };
   std::vector<bool> has_user_code;
+  has_user_code.reserve(context.stacks.size());
   for (const std::vector<uint32_t>& stack : context.stacks) {
     has_user_code.push_back(std::ranges::any_of(stack, [&](uint32_t frame) {
       return context.frames[frame].name.role == FrameRole::user ||
@@ -77,6 +78,7 @@ ExportFrame frame_of_main_program(const ExportContext& context, const PprofValue
       std::ranges::max_element(processes, {}, [](const auto& process) { return process.second; })->first;
 
   std::vector<bool> in_program;
+  in_program.reserve(context.frames.size());
   for (const ExportFrame& frame : context.frames) in_program.push_back(is_in_program(frame.name));
   // A process has several programs if it called exec.
   std::map<std::string_view, uint64_t> weights;

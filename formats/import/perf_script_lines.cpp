@@ -210,6 +210,21 @@ bool is_untimed_frame(std::string_view line, ScriptSpacing spacing) {
                                             line.find_first_of(" \t", line.find_first_not_of(' ')) >= 16));
 }
 
+std::optional<ScriptFrame> frame_without_indent(std::string_view line) {
+  // The lines of kallsyms and of a JIT's map start with an address too.
+  static const RE2 symbol_table(R"(\s*[0-9a-f]+ (?:\w|[0-9a-f]+) [^(].*)", RE2::Latin1);
+  if (RE2::FullMatch(line, symbol_table)) return std::nullopt;
+  return frame_by_words(line);
+}
+
+/// It has its indent, an offset or a file, so no other text looks like it.
+bool is_certain_frame(std::string_view line) {
+  if (is_blank(line.front()) && line.size() >= 16 && parse_script_frame(line) && trimmed(line).find(':') > 4)
+    return true;
+  const auto frame = frame_without_indent(line);
+  return frame && (frame->offset || (frame->has_file && frame->file.find_first_of("/[") == 0));
+}
+
 /// The lines of each sort at the start of a text.
 struct ScriptCensus {
   size_t timed = 0;
@@ -222,8 +237,6 @@ struct ScriptCensus {
   bool is_in_stack = false;
 
   void add(std::string_view line, std::string_view next, ScriptSpacing spacing) {
-    // The lines of kallsyms and of a JIT's map start with an address too.
-    static const RE2 symbol_table(R"(\s*[0-9a-f]+ (?:\w|[0-9a-f]+) [^(].*)", RE2::Latin1);
     if (is_source_row(line)) return;
     const bool was_in_stack = std::exchange(is_in_stack, false);
     if (trimmed(line).empty() || line.starts_with('#')) return;
@@ -233,13 +246,10 @@ struct ScriptCensus {
                header && (header->tid || header->period || header->cpu || next.starts_with('\t') ||
                           frame_by_words(next))) {
       ++untimed;
-    } else if (is_blank(line.front()) && line.size() >= 16 && parse_script_frame(line) &&
-               trimmed(line).find(':') > 4) {
+    } else if (is_certain_frame(line)) {
       ++frames;
-    } else if (const auto frame = frame_by_words(line); !frame || RE2::FullMatch(line, symbol_table)) {
+    } else if (!frame_without_indent(line)) {
       ++others;
-    } else if (frame->offset || (frame->has_file && frame->file.find_first_of("/[") == 0)) {
-      ++frames;
     } else {
       ++doubtful_frames;
       doubtful_stacks += was_in_stack ? 0 : 1;

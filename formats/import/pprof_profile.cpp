@@ -84,7 +84,9 @@ std::string_view string_at(const PprofProfile& profile, uint64_t position) {
 
 template <class Entry>
 void add_entry(absl::flat_hash_map<uint64_t, Entry>& table, uint64_t id, Entry entry) {
-  if (id == 0 || !table.try_emplace(id, std::move(entry)).second) refuse_pprof("an id is 0 or is used twice");
+  const auto [place, is_new] = table.try_emplace(id);
+  if (id == 0 || !is_new) refuse_pprof("an id is 0 or is used twice");
+  place->second = std::move(entry);
 }
 
 /// Finds the strings and the rows. Returns the length of the fields that are whole.

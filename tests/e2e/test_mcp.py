@@ -262,13 +262,10 @@ def test_with_no_recording_a_tool_samples_and_says_so(rec, start):
         jsonschema.validate(result, tools[name]["outputSchema"])
         assert "disturbs" in str(result["notes"]) and "disturbs" in tools[name]["description"]
     assert "hash_tokens" in str(results["hot_stacks"]["stacks"])
-    # Where the host cannot give a list, a note must say why it is empty.
     waits, counts = results["starvation"], results["hardware_counters"]
-    if offers["tracefs"]:
-        assert [(row["tid"], row["behind"]) for row in waits["threads"]] == [(busy.pid, f"burst {rival.pid}")]
-    else:
-        assert "threads: there are no rows: " in str(waits["notes"])
+    assert [(row["tid"], row["behind"]) for row in waits["threads"]] == [(busy.pid, f"burst {rival.pid}")]
     assert waits["cpus"][0]["busy"] > 90
+    # Where the host cannot give a list, a note must say why it is empty.
     if offers["pmu"]:
         assert {"instructions", "cycles"} <= {row["event"] for row in counts["counts"]}
     else:

@@ -26,7 +26,7 @@ foreach(source ${sources})
 endforeach()
 
 # The targets spend little time in these, less than the optimiser would.
-foreach(library corescope_cli corescope_recorder corescope_staging)
+foreach(library corescope_answers corescope_cli corescope_recorder corescope_staging)
   target_compile_options(${library} PRIVATE -O0)
 endforeach()
 

@@ -1,16 +1,18 @@
 #!/bin/bash
 # Runs libFuzzer under ASan and UBSan: a short seeded run of each target, or SECONDS of each.
-#   tests/fuzz/run.sh [SECONDS [TARGET]...]
+#   tests/fuzz/run.sh [--build-only | SECONDS [TARGET]...]
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 build=build/fuzz
-limit='-seed=1 -runs=10000'
-[[ $# -eq 0 ]] || { limit=-max_total_time=$1 && shift; }
 
 packaging/install-dependencies build fuzz
 CXX=clang++-19 cmake -S . -B "$build" --log-level=WARNING -DCORESCOPE_TESTS=ON -DCORESCOPE_VIEWER=OFF \
   -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DCORESCOPE_SANITIZE=fuzzer-no-link,address,undefined
 cmake --build "$build" --parallel "$(nproc)" --target fuzzers stepped-pie-bfd
+[[ ${1:-} != --build-only ]] || exit 0
+
+limit='-seed=1 -runs=10000'
+[[ $# -eq 0 ]] || { limit=-max_total_time=$1 && shift; }
 
 fuzz() {
   local target=$1 corpus=$build/corpus/$1 log=$build/$1.log options
@@ -22,11 +24,14 @@ fuzz() {
     *) cp "tests/fuzz/seeds/${target#fuzz_}"/* "$corpus" ;;
   esac
   read -ra options <<<"$limit"
+  # It would search the heap after each leak of the library's. The search at exit remains.
+  [[ $target != fuzz_tracepoints ]] || options+=(-detect_leaks=0)
   # Noting a deep stack at every allocation takes a tenth of the time. Run a failing input again to see whole ones.
-  ASAN_OPTIONS=malloc_context_size=4:${ASAN_OPTIONS:-} \
-    "$build/tests/$target" "${options[@]}" -timeout=20 -artifact_prefix="$build/" "$corpus" >"$log" 2>&1 ||
+  ASAN_OPTIONS=malloc_context_size=4:${ASAN_OPTIONS:-} LSAN_OPTIONS=suppressions=tests/fuzz/library_leaks.txt \
+    "$build/tests/$target" "${options[@]}" -timeout=20 -print_funcs=0 -artifact_prefix="$build/" "$corpus" \
+    >"$log" 2>&1 ||
     { tail -n 60 "$log" && echo "$target failed; $log has the whole report" && return 1; }
-  echo "$target: $(tail -n 1 "$log")"
+  echo "$target: $(grep '^Done' "$log")"
 }
 export -f fuzz
 export build limit
