@@ -2,10 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <future>
 #include <map>
-#include <mutex>
 #include <set>
 
+#include "analysis/reading/one_at_a_time.h"
 #include "analysis/recording/labels.h"
 #include "analysis/views/flame_frames.h"
 #include "analysis/views/segment_tally.h"
@@ -96,33 +97,13 @@ uint64_t truncated_samples(const StackTree& tree) {
   return samples;
 }
 
-}  // namespace
-
-Profile build_profile(const Inquiry& inquiry, const Query& query, WallInterval except,
-                      const SketchSink& sketch) {
-  Profile profile;
-  StackMerger merger;
-  std::map<std::tuple<Pid, Pid, std::string, std::string>, ThreadShare> threads;
-  std::set<uint64_t> weights;
-  LineValues lines;
-  const auto with_unit = [&](FlameTree tree) {
-    tree.weight_is_time = inquiry.recording.event_named(query.event).is_clock;
-    return tree;
-  };
-  const auto segments = std::ranges::count_if(
-      inquiry.recording.segments(), [&](const Segment& one) { return one.span.overlaps(query.span); });
-  ptrdiff_t merged = 0;
-  std::chrono::steady_clock::time_point sketched_at;
-
-  std::mutex mutex;
-  inquiry.for_each_segment(query.span, [&](const Segment& segment) {
-    if (segment.span.clipped_to(except) == segment.span) return;
-    const SegmentTally tally = tally_segment(inquiry, segment, query, except);
-    const std::scoped_lock lock(mutex);
-    ++merged;
-    std::ranges::transform(profile.all_by_kind, tally.all_by_kind, profile.all_by_kind.begin(), std::plus());
-    if (!tally.dictionary || inquiry.stop.stop_requested()) return;
-    merger.add(*tally.dictionary, tally.stacks);
+/// Adds up the tallies of segments.
+struct ProfileSums {
+  void add(const SegmentTally& tally) {
+    ++segments;
+    std::ranges::transform(all_by_kind, tally.all_by_kind, all_by_kind.begin(), std::plus());
+    if (!tally.dictionary) return;
+    stacks.add(*tally.dictionary, tally.stacks);
     add_lines(*tally.dictionary, tally.stacks, lines);
     if (tally.lightest <= tally.heaviest) weights.insert({tally.lightest, tally.heaviest});
     for (size_t id = 0; id < tally.dictionary->threads.size(); ++id) {
@@ -140,20 +121,61 @@ Profile build_profile(const Inquiry& inquiry, const Query& query, WallInterval e
       // Of a process that was renamed, the same name whichever segment is merged first.
       share.process = std::max(share.process, fresh.process);
     }
-    if (!sketch || merged + 2 > segments || std::chrono::steady_clock::now() - sketched_at < 400ms) return;
-    sketch(with_unit(wide_frames_of(merger.tree(), 1e-4)),
-           static_cast<double>(merged) / static_cast<double>(segments));
+  }
+
+  ptrdiff_t segments = 0;
+  std::array<uint64_t, kSampleKinds> all_by_kind{};
+  StackMerger stacks;
+  std::map<std::tuple<Pid, Pid, std::string, std::string>, ThreadShare> threads;
+  std::set<uint64_t> weights;
+  LineValues lines;
+};
+
+FlameTree with_unit(FlameTree tree, const Inquiry& inquiry, const Query& query) {
+  tree.weight_is_time = inquiry.recording.event_named(query.event).is_clock;
+  return tree;
+}
+
+ProfileSums sum_segments(const Inquiry& inquiry, const Query& query, WallInterval except,
+                         const SketchSink& sketch) {
+  const auto segments = std::ranges::count_if(
+      inquiry.recording.segments(), [&](const Segment& one) { return one.span.overlaps(query.span); });
+  ProfileSums sums;
+  std::chrono::steady_clock::time_point sketched_at;
+  // The first merge meets only new stacks, and takes as long as tallying a segment.
+  OneAtATime<SegmentTally> merging([&](const SegmentTally& tally) {
+    inquiry.throw_if_stopped();
+    sums.add(tally);
+    if (!sketch || sums.segments + 4 > segments || std::chrono::steady_clock::now() - sketched_at < 400ms)
+      return;
+    sketch(with_unit(wide_frames_of(sums.stacks.tree(), 1e-4), inquiry, query),
+           static_cast<double>(sums.segments) / static_cast<double>(segments));
     sketched_at = std::chrono::steady_clock::now();
   });
+  inquiry.for_each_segment(query.span, [&](const Segment& segment) {
+    if (segment.span.clipped_to(except) != segment.span)
+      merging.hand_in(tally_segment(inquiry, segment, query, except));
+  });
+  merging.finish();
+  return sums;
+}
 
-  profile.stacks = std::exchange(merger, {}).tree();
-  profile.tree = with_unit(flame_tree_of(profile.stacks));
-  profile.functions = function_shares(profile.stacks);
+}  // namespace
+
+Profile build_profile(const Inquiry& inquiry, const Query& query, WallInterval except,
+                      const SketchSink& sketch) {
+  ProfileSums sums = sum_segments(inquiry, query, except, sketch);
+  Profile profile;
+  profile.all_by_kind = sums.all_by_kind;
+  profile.stacks = std::exchange(sums.stacks, {}).tree();
+  auto functions = std::async(std::launch::async, function_shares, std::cref(profile.stacks));
+  profile.tree = with_unit(flame_tree_of(profile.stacks), inquiry, query);
+  profile.functions = functions.get();
   profile.truncated = truncated_samples(profile.stacks);
-  profile.weights_differ = weights.size() > 1;
-  profile.threads = heaviest_tasks(threads);
+  profile.weights_differ = sums.weights.size() > 1;
+  profile.threads = heaviest_tasks(sums.threads);
   sum_threads(profile);
-  for (const auto& [key, value] : lines)
+  for (const auto& [key, value] : sums.lines)
     profile.lines.push_back({std::get<0>(key), std::get<1>(key), std::get<2>(key), value});
   std::ranges::stable_sort(profile.lines, std::greater(),
                            [](const LineShare& line) { return line.value.weight; });

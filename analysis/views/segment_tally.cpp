@@ -3,6 +3,8 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
+#include <bit>
+#include <numeric>
 
 #include "analysis/query/sample_filter.h"
 #include "analysis/recording/labels.h"
@@ -178,12 +180,16 @@ void add_fingerprints(const Dictionary& dictionary, std::span<StackTally> tallie
     of_function.push_back(absl::HashOf(function.name, function.name.empty() ? function.start : 0,
                                        function.is_inlined, module.path, module.kind));
   }
+  std::vector<uint64_t> of_frame;
+  of_frame.reserve(dictionary.frames.size());
+  for (const Frame& frame : dictionary.frames) of_frame.push_back(of_function[index_of(frame.function)]);
+  // Each node waits for its parent, so this step is short. The frames' hashes are well mixed already.
+  constexpr uint64_t kOddFactor = 0x9e3779b97f4a7c15;
   std::vector<uint64_t> of_node(dictionary.parent.size());
-  for (size_t node = 0; node < of_node.size(); ++node) {
-    of_node[node] = node < kRootNodes
-                        ? node + 1
-                        : absl::HashOf(of_node[index_of(dictionary.parent[node])],
-                                       of_function[index_of(dictionary.function_id_at(id_at<NodeId>(node)))]);
+  std::iota(of_node.begin(), of_node.begin() + kRootNodes, 1);
+  for (size_t node = kRootNodes; node < of_node.size(); ++node) {
+    const uint64_t of_callers = of_node[index_of(dictionary.parent[node])];
+    of_node[node] = (std::rotl(of_callers, 29) ^ of_frame[index_of(dictionary.frame[node])]) * kOddFactor;
   }
   for (StackTally& tally : tallies) {
     if (index_of(tally.stack) < dictionary.leaf.size())

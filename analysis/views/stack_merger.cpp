@@ -1,6 +1,7 @@
 #include "analysis/views/stack_merger.h"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 #include "analysis/recording/labels.h"
@@ -74,7 +75,12 @@ uint32_t StackMerger::place(uint32_t thread_node, StackId stack, Placing& placin
 void StackMerger::add(const Dictionary& dictionary, std::span<const StackTally> tallies) {
   std::vector<uint32_t> thread_nodes(dictionary.threads.size());
   std::vector<std::pair<uint32_t, const StackTally*>> unknown;
-  for (const StackTally& tally : tallies) {
+  for (size_t next = 0; next < tallies.size(); ++next) {
+    constexpr size_t kLookAhead = 8;
+    const StackTally& later = tallies[std::min(next + kLookAhead, tallies.size() - 1)];
+    if (index_of(later.thread) < thread_nodes.size())
+      self_by_fingerprint_.prefetch({thread_nodes[index_of(later.thread)], later.fingerprint});
+    const StackTally& tally = tallies[next];
     const size_t thread = index_of(tally.thread);
     if (thread < thread_nodes.size() && thread_nodes[thread] == 0)
       thread_nodes[thread] =
@@ -103,13 +109,27 @@ void StackMerger::add(const Dictionary& dictionary, std::span<const StackTally> 
 }
 
 std::vector<StackLink> StackMerger::cut_into_links() const {
-  std::vector<uint32_t> lasts{0, static_cast<uint32_t>(frames_.size() - 1)};
-  for (const auto& [key, node] : forks_) lasts.insert(lasts.end(), {key.first, node - 1});
-  for (const auto& [node, value] : selves_) lasts.push_back(node);
-  std::ranges::sort(lasts);
-  lasts.erase(std::ranges::unique(lasts).begin(), lasts.end());
-  const auto link_of = [&lasts](uint32_t node) {
-    return static_cast<uint32_t>(std::ranges::lower_bound(lasts, node) - lasts.begin());
+  // A bit for each node that ends a link. The bits before a node then count the links before its own.
+  constexpr uint32_t kBits = 64;
+  std::vector<uint64_t> ends((frames_.size() / kBits) + 1);
+  const auto end_at = [&ends](size_t node) { ends[node / kBits] |= uint64_t{1} << (node % kBits); };
+  end_at(0);
+  end_at(frames_.size() - 1);
+  for (const auto& [key, node] : forks_) {
+    end_at(key.first);
+    end_at(node - 1);
+  }
+  for (const auto& [node, value] : selves_) end_at(node);
+  std::vector<uint32_t> lasts;
+  std::vector<uint32_t> links_before(ends.size());
+  for (uint32_t word = 0; word < ends.size(); ++word) {
+    links_before[word] = static_cast<uint32_t>(lasts.size());
+    for (uint64_t bits = ends[word]; bits != 0; bits &= bits - 1)
+      lasts.push_back((word * kBits) + std::countr_zero(bits));
+  }
+  const auto link_of = [&](uint32_t node) {
+    return links_before[node / kBits] +
+           std::popcount(ends[node / kBits] & ((uint64_t{1} << (node % kBits)) - 1));
   };
   std::vector<StackLink> links(lasts.size());
   for (uint32_t link = 1; link < links.size(); ++link)

@@ -93,27 +93,33 @@ size_t length_of_varints(std::string_view bytes, size_t count) {
   return length;
 }
 
-/// False if some kind is unknown.
-bool read_columns(ByteReader in, TickGrid grid, uint64_t known_stacks, uint64_t weight, Track& track) {
-  track.samples.resize(in.count());
-  for (std::span<Sample> rest = track.samples; !rest.empty();) {
-    rest.front().time = grid.advance(in.signed_varint());
-    rest = rest.subspan(1);
-    const std::string_view residues = in.rest().substr(0, rest.size());
-    const size_t on_time =
-        grid.advance_on_time(rest.first(std::min(residues.find_first_not_of('\0'), residues.size())));
-    in.bytes(on_time);
-    rest = rest.subspan(on_time);
+size_t leading_zero_bytes(std::string_view bytes) {
+  size_t length = 0;
+  for (uint64_t word = 0; bytes.size() - length >= sizeof word; length += sizeof word) {
+    std::memcpy(&word, &bytes[length], sizeof word);
+    if (word != 0) break;
   }
-  // Two columns at a time, since each number must wait for the length of the one before it.
-  constexpr StackId kNewStack{~0U};
-  ByteReader threads = in;
-  in.bytes(length_of_varints(in.rest(), track.samples.size()));
+  return std::min(bytes.find_first_not_of('\0', length), bytes.size());
+}
+
+constexpr StackId kNewStack{~0U};
+
+struct IdColumns {
+  ByteReader rest;
   size_t new_stacks = 0;
   uint64_t highest_kind = 0;
-  for (Sample& sample : track.samples) {
+};
+
+/// Two columns at a time, since each number must wait for the length of the one before it. It is not inlined,
+/// so that all it uses stays in registers.
+[[gnu::noinline]] IdColumns read_ids(ByteReader threads, uint64_t weight, std::span<Sample> samples) {
+  ByteReader stacks = threads;
+  stacks.bytes(length_of_varints(stacks.rest(), samples.size()));
+  size_t new_stacks = 0;
+  uint64_t highest_kind = 0;
+  for (Sample& sample : samples) {
     const uint64_t thread = threads.mixed_varint();
-    const uint64_t stack = in.mixed_varint();
+    const uint64_t stack = stacks.mixed_varint();
     const uint64_t kind = thread & ((1U << kKindBits) - 1);
     if (((thread >> kKindBits) | stack) >= kIdLimit) ByteReader::fail("a number is out of range");
     highest_kind = std::max(highest_kind, kind);
@@ -123,6 +129,21 @@ bool read_columns(ByteReader in, TickGrid grid, uint64_t known_stacks, uint64_t 
     sample.weight = weight;
     new_stacks += stack == 0 ? 1 : 0;
   }
+  return {stacks, new_stacks, highest_kind};
+}
+
+/// False if some kind is unknown.
+bool read_columns(ByteReader columns, TickGrid grid, uint64_t known_stacks, uint64_t weight, Track& track) {
+  track.samples.resize(columns.count());
+  for (std::span<Sample> rest = track.samples; !rest.empty();) {
+    rest.front().time = grid.advance(columns.signed_varint());
+    rest = rest.subspan(1);
+    const size_t on_time =
+        grid.advance_on_time(rest.first(leading_zero_bytes(columns.rest().substr(0, rest.size()))));
+    columns.bytes(on_time);
+    rest = rest.subspan(on_time);
+  }
+  auto [in, new_stacks, highest_kind] = read_ids(columns, weight, track.samples);
   uint64_t expected = known_stacks;
   for (auto sample = track.samples.begin(); new_stacks > 0; ++sample) {
     if (sample->stack != kNewStack) continue;
