@@ -26,8 +26,13 @@ Answer answer_export(const AnswerScope& scope, const ExportRequest& request, Out
   const Answer ahead = answer_about(scope, query);
   const ExportWords words{ahead.title, describe_losses(ahead.caveats.losses),
                           describe_all_but_losses(ahead.caveats)};
-  return answer_of_writing(scope, query,
-                           export_samples(scope.inquiry, query, words, request.format.maker, out, progress));
+  Answer answer = answer_of_writing(
+      scope, query, export_samples(scope.inquiry, query, words, request.format.maker, out, progress));
+  const EventInfo event = scope.recording.event_named(query.event);
+  if (request.format.maker == trace_exporter && !event.is_clock && !event.busy_rates.empty())
+    answer.notes.emplace_back(
+        "these samples were taken in frequency mode, so an unbroken slice may be a light load");
+  return answer;
 }
 
 Answer answer_extract(const AnswerScope& scope, OutputFile& out, const WalkProgress& progress) {

@@ -36,13 +36,17 @@ ReplayAnswer replay_of(const AnswerScope& scope, const Query& query, const Repla
 
 /// The scope's time, but for the long silences within and between segments.
 std::vector<WallInterval> stretches_to_play(const AnswerScope& scope) {
+  constexpr Nanos kLongestPlayedPause = 10s;
   std::vector<WallInterval> parts;
-  for (const Segment& segment : scope.recording.segments())
-    std::ranges::copy(segment.sampled_in(scope.query.span), std::back_inserter(parts));
+  for (const Segment& segment : scope.recording.segments()) {
+    if (!segment.header().events.empty())
+      std::ranges::copy(segment.sampled_in(scope.query.span), std::back_inserter(parts));
+  }
   std::ranges::sort(parts, {}, &WallInterval::start);
   std::vector<WallInterval> stretches;
   for (const WallInterval part : parts) {
-    if (stretches.empty() || part.start - stretches.back().end > kSilenceMargin) stretches.push_back(part);
+    if (stretches.empty() || part.start - stretches.back().end > kLongestPlayedPause)
+      stretches.push_back(part);
     stretches.back() = stretches.back().joined_with(part);
   }
   return stretches;
@@ -51,9 +55,7 @@ std::vector<WallInterval> stretches_to_play(const AnswerScope& scope) {
 }  // namespace
 
 std::vector<std::string> ReplayAnswer::frames_of(const Turn& turn) const {
-  std::vector<std::string> stack = replay.stack_of(turn);
-  stack.erase(stack.begin(), stack.end() - static_cast<ptrdiff_t>(std::min(frames, stack.size())));
-  return stack;
+  return replay.stack_of(turn, frames);
 }
 
 ReplayAnswer answer_replay(const AnswerScope& scope, const ReplayRequest& request) {

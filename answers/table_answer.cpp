@@ -28,6 +28,10 @@ Answer answer_table(const AnswerScope& scope, const TableRequest& request,
   }
   std::vector<Note> notes =
       unapplied_filters(scope, topic.filters, fmt::format("the table '{}'", topic.name));
+  if (!query.comms.empty() && topic.filters[index_of(Filter::tid)])
+    notes.emplace_back(
+        fmt::format("the table '{}' knows no processes, so {} keeps only the threads that have that name",
+                    topic.name, scope.words.parameter("comm")));
   notes.insert(notes.end(), own_notes.begin(), own_notes.end());
   if (!has_rows) notes.push_back(why_no_rows(scope.inquiry, query, topic));
   return answer_about(scope, query, notes);

@@ -4,6 +4,7 @@
 #include <absl/strings/escaping.h>
 
 #include "analysis/recording/labels.h"
+#include "analysis/recording/stack_copier.h"
 #include "formats/text/printable.h"
 
 namespace corescope {
@@ -18,9 +19,9 @@ class ExportNamer {
 
   void start_segment(std::shared_ptr<const Dictionary> dictionary) {
     dictionary_ = std::move(dictionary);
-    // The last entry is for the ids that damage has made unknown.
     own_frames_.assign(dictionary_->frames.size(), kNotYet);
-    own_stacks_.assign(dictionary_->leaf.size() + 1, kNotYet);
+    copier_.emplace(*dictionary_, context_.stacks);
+    // The last entry is for the ids that damage has made unknown.
     own_threads_.assign(dictionary_->threads.size() + 1, kNotYet);
   }
 
@@ -40,20 +41,11 @@ class ExportNamer {
   }
 
   uint32_t stack(StackId id) {
-    uint32_t& known = own_stacks_[std::min(index_of(id), own_stacks_.size() - 1)];
-    if (known != kNotYet) return known;
-    std::vector<uint32_t> frames;
-    if (index_of(id) < dictionary_->leaf.size()) {
-      NodeId node = dictionary_->leaf[index_of(id)];
-      for (; !is_root(node); node = dictionary_->parent[index_of(node)])
-        frames.push_back(frame(dictionary_->frame[index_of(node)]));
-      if (is_truncated(id_at<StackEnd>(index_of(node)))) frames.push_back(note("[truncated]"));
-    }
+    if (index_of(id) >= dictionary_->leaf.size()) return context_.stacks.child(0, note("[damaged]"));
+    const uint32_t path =
+        copier_->copy(id, [this](FrameId own) { return frame(own); }, [this] { return note("[truncated]"); });
     // Other tools drop a sample that has no frame.
-    if (frames.empty())
-      frames.push_back(note(index_of(id) < dictionary_->leaf.size() ? "[no stack]" : "[damaged]"));
-    std::ranges::reverse(frames);
-    return known = intern(stacks_, frames, context_.stacks, frames);
+    return path != 0 ? path : context_.stacks.child(0, note("[no stack]"));
   }
 
  private:
@@ -90,10 +82,9 @@ class ExportNamer {
   ExportContext& context_;
   std::shared_ptr<const Dictionary> dictionary_;
   std::vector<uint32_t> own_frames_;
-  std::vector<uint32_t> own_stacks_;
+  std::optional<StackCopier> copier_;
   std::vector<uint32_t> own_threads_;
   absl::flat_hash_map<std::tuple<std::string, std::string, FrameRole, uint64_t, uint32_t>, uint32_t> frames_;
-  absl::flat_hash_map<std::vector<uint32_t>, uint32_t> stacks_;
   absl::flat_hash_map<std::tuple<Pid, Pid, std::string, std::string, std::string>, uint32_t> threads_;
 };
 

@@ -158,7 +158,11 @@ class CpuProfileImport {
 
   /// A sample weighs the time until the next, as in Chrome's own tools.
   void store_ticks(const std::vector<Tick>& ticks) {
-    const EventId event = out_.intern_event({kV8Event, period_, true});
+    // On a busy host V8's steps stretch, so load goes by weights.
+    const EventId event = out_.intern_event({.name = kV8Event,
+                                             .period = period_,
+                                             .is_clock = true,
+                                             .busy_rates = {{kUnknownCpu, Nanos(1s).count()}}});
     for (size_t position = 0; position < ticks.size(); ++position) {
       const MonoTime time = ticks[position].time;
       const Nanos step = position + 1 < ticks.size() ? ticks[position + 1].time - time : period_;

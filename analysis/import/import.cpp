@@ -10,7 +10,9 @@
 #include <ranges>
 
 #include "analysis/import/readers.h"
+#include "analysis/import/whole_profile.h"
 #include "formats/import/input_kind.h"
+#include "formats/import/pprof_meaning.h"
 #include "formats/segment/segment_name.h"
 #include "formats/segment/segment_reader.h"
 #include "formats/text/quantities.h"
@@ -39,7 +41,10 @@ std::optional<InputKind> kind_of_file(const std::string& path) {
   try {
     InputStream input(std::move(file));
     input.decompress();
-    return kind_of_input(input.peek(kSniffedBytes));
+    const InputKind kind = kind_of_input(input.peek(kSniffedBytes));
+    // A folder of Go's profiles also has those of the heap and of locks, for which this throws.
+    if (kind == InputKind::pprof) choose_pprof_columns(parse_pprof(read_whole_profile(input)));
+    return kind;
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -100,7 +105,8 @@ std::vector<std::string> inputs_in(const std::string& folder, const NoteSink& wa
     }
     return std::move(taken.mapped());
   }
-  throw Refusal(Remedy::give_recording, "{} holds no .cseg, perf.data, `perf script` or mpstat file", folder);
+  throw Refusal(Remedy::give_recording,
+                "{} holds no .cseg, perf.data, `perf script` or mpstat file, and no CPU profile", folder);
 }
 
 void import_file(const std::string& path, ImportRun& run, const NoteSink& warn) {

@@ -64,6 +64,7 @@ class ScriptImport {
       warn("no blank line or sample's line divides its frames, so all are read as one stack");
     close_sample();
     garbled_.report(fmt::format("skipped for an impossible time, such as {}", first_garbled_time_), warn);
+    wild_periods_.report("skipped for an impossible period", warn);
     skipped_.report("skipped for being neither a sample nor a frame", warn);
     out_.finish(names_.builder);
   }
@@ -101,9 +102,13 @@ class ScriptImport {
     if (const std::string_view time = style_ == ScriptStyle::timed && may_be_header ? time_word_in(line) : "";
         !time.empty())
       return skip_sample(time);
-    if (read_frame(line)) return true;
-    if (const auto indented = may_be_header ? std::nullopt : parse_script_header(line, style_))
+    // An editor may have indented all lines, and a comm such as "cc1" looks like an address.
+    const auto indented = may_be_header ? std::nullopt : parse_script_header(line, style_);
+    if (indented &&
+        (indented->tid || indented->cpu || !indented->event.empty() || trimmed(indented->rest).empty()))
       return open_sample(*indented);
+    if (read_frame(line)) return true;
+    if (indented) return open_sample(*indented);
     return is_source_row(line);
   }
 
@@ -142,7 +147,14 @@ class ScriptImport {
   bool open_sample(const ScriptHeader& header) {
     has_boundary_ = true;
     close_sample();
-    describe_sample(header);
+    // The kernel's limit on a period is far higher, but this one is days of any clock.
+    constexpr uint64_t kMaxPeriod = 1'000'000'000'000'000;
+    if (header.period >= kMaxPeriod) {
+      open_ = {.is_open = true, .is_ignored = true};
+      wild_periods_.add(input_.line_number());
+    } else {
+      describe_sample(header);
+    }
     return true;
   }
 
@@ -233,6 +245,7 @@ class ScriptImport {
   bool has_boundary_ = false;
   FaultyLines skipped_;
   FaultyLines garbled_;
+  FaultyLines wild_periods_;
   std::string first_garbled_time_;
 };
 

@@ -1,6 +1,7 @@
 #include "analysis/import/segment_assembler.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "formats/model/block_builder.h"
 #include "formats/model/busy_rates.h"
@@ -75,9 +76,15 @@ bool SegmentAssembler::is_full(const DictionaryBuilder& names) const {
          (samples_.size() % 64 == 0 && names.memory_estimate() >= kSegmentNameBytes);
 }
 
+bool SegmentAssembler::weights_vary(EventId event) const {
+  auto own = samples_ | std::views::filter([event](const Placed& placed) { return placed.event == event; });
+  return std::ranges::adjacent_find(own, std::not_equal_to(),
+                                    [](const Placed& placed) { return placed.sample.weight; }) != own.end();
+}
+
 Nanos SegmentAssembler::estimate_period(EventId event, const std::string& name) const {
   // Other events come when they come, and a rate would say nothing about how busy a CPU was.
-  if (!has_times || (name.find("clock") == std::string::npos && name.find("cycles") == std::string::npos))
+  if (!has_times || (name.find("clock") == std::string::npos && !counts_cycles(name) && !weights_vary(event)))
     return 0ns;
   constexpr size_t kEnough = 5000;
   absl::flat_hash_map<std::pair<CpuId, ThreadId>, MonoTime> last;

@@ -62,6 +62,8 @@ class SegmentAssembler {
   void drop_impossible_times();
   EventInfo describe(EventId event);
   std::map<CpuId, uint64_t> estimate_busy_rates(EventId event);
+  /// As they do in frequency mode.
+  bool weights_vary(EventId event) const;
   Nanos estimate_period(EventId event, const std::string& name) const;
   SegmentHeader make_header(MonoTime start);
 

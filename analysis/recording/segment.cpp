@@ -13,10 +13,15 @@
 namespace corescope {
 namespace {
 
+/// A longer time with no sample is always a silence.
+constexpr Nanos kLongestPause = 1h;
+/// So much is kept beside a silence, for a spike to be compared with.
+constexpr Nanos kWidestMargin = 10s;
+
 /// The blocks of usual length, and the instants of the samples in the others, in order.
 std::vector<MonoInterval> stored_times(const SegmentReader& reader, const DamageSink& report) {
   std::vector<MonoInterval> times = reader.block_spans(report);
-  const auto is_long = [](MonoInterval block) { return block.length() > kSilenceMargin; };
+  const auto is_long = [](MonoInterval block) { return block.length() > 2s; };
   std::vector<MonoInterval> instants;
   const auto take = [&instants](const Track& track) {
     for (const Sample& sample : track.samples) instants.push_back({sample.time, sample.time});
@@ -31,15 +36,42 @@ std::vector<MonoInterval> stored_times(const SegmentReader& reader, const Damage
   return times;
 }
 
+/// The work of a table or a search goes by seconds times CPUs, so a segment may cover about one of those for
+/// each of its bytes. A recorder writes some forty bytes for each, even when all is idle.
+Nanos time_allowed_for(const SegmentReader& reader) {
+  constexpr double kFreeCpuSeconds = 100'000;
+  const auto cpus = static_cast<double>(std::max<size_t>(1, reader.header().cpus.size()));
+  return scaled(1s, std::min((kFreeCpuSeconds + static_cast<double>(reader.size())) / cpus, 1e9));
+}
+
+/// The shortest pauses between samples are kept, for as long as the allowed time lasts.
 std::vector<MonoInterval> without_silences(const SegmentReader& reader, const DamageSink& report) {
-  if (reader.span().length() <= 2 * kSilenceMargin || reader.header().events.empty()) return {reader.span()};
-  std::vector<MonoInterval> parts;
+  const Nanos allowed = time_allowed_for(reader);
+  if (reader.span().length() <= std::min(allowed, kLongestPause) || reader.header().events.empty())
+    return {reader.span()};
+  std::vector<MonoInterval> pauses;
+  MonoTime reached = reader.span().start;
   for (const MonoInterval time : stored_times(reader, report)) {
-    const MonoInterval near =
-        reader.span().clipped_to({time.start - kSilenceMargin, time.end + kSilenceMargin});
-    if (near.empty()) continue;
-    if (parts.empty() || near.start > parts.back().end) parts.push_back(near);
-    parts.back() = parts.back().joined_with(near);
+    if (time.start > reached) pauses.push_back({reached, time.start});
+    reached = std::max(reached, time.end);
+  }
+  if (reader.span().end > reached) pauses.push_back({reached, reader.span().end});
+
+  std::ranges::stable_sort(pauses, {}, &MonoInterval::length);
+  auto first_silence = pauses.begin();
+  for (Nanos kept{}; first_silence != pauses.end() && first_silence->length() <= kLongestPause;
+       ++first_silence) {
+    kept += first_silence->length();
+    if (kept > allowed && first_silence->length() > 2s) break;
+  }
+  const std::span<MonoInterval> silences(first_silence, pauses.end());
+  const Nanos margin = std::clamp<Nanos>(allowed / (2 * std::ssize(silences) + 1), 500ms, kWidestMargin);
+  std::ranges::sort(silences, {}, &MonoInterval::start);
+  std::vector<MonoInterval> parts{reader.span()};
+  for (const MonoInterval silence : silences) {
+    if (silence.length() <= 2 * margin) continue;
+    parts.back().end = silence.start + margin;
+    parts.push_back({silence.end - margin, reader.span().end});
   }
   return parts;
 }

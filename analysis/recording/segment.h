@@ -8,17 +8,14 @@
 
 namespace corescope {
 
-/// Within a segment, time that is further than this from any sample is not searched or listed. One garbled
-/// time could otherwise make years of work.
-inline constexpr Nanos kSilenceMargin = 30min;
-
 /// A segment file in its place on the recording's timeline.
 struct Segment {
   /// Reads the header and the footer. `name` is what messages call it. Throws if it is no segment.
   static Segment open(const std::string& path, std::string name);
 
   const SegmentHeader& header() const { return reader.header(); }
-  /// The parts of `within` that the segment covers, without its long silences.
+  /// The parts of `within` that the segment covers, without its long silences. One garbled time could
+  /// otherwise make years of work.
   std::vector<WallInterval> sampled_in(WallInterval within) const;
 
   SegmentReader reader;

@@ -10,10 +10,11 @@
 
 namespace corescope {
 
-std::vector<std::string> Replay::stack_of(const Turn& turn) const {
+std::vector<std::string> Replay::stack_of(const Turn& turn, size_t innermost) const {
+  const std::vector<uint32_t> path = series.stacks.path_to(turn.stack.value_or(0));
   std::vector<std::string> frames;
-  if (!turn.stack) return frames;
-  for (const uint32_t name : series.stacks[*turn.stack]) frames.push_back(series.names[name].text);
+  std::ranges::transform(std::span(path).last(std::min(innermost, path.size())), std::back_inserter(frames),
+                         [this](uint32_t name) { return series.names[name].text; });
   return frames;
 }
 
@@ -36,6 +37,9 @@ Replay build_replay(const Inquiry& inquiry, const Query& query) {
             "times are right to {}, and who waited is unknown",
             replay.series.period == 0ns ? "a sample" : "a tick of " + format_duration(replay.series.period)),
         Remedy::trace_scheduler);
+  if (replay.series.is_from_weights)
+    replay.notes.emplace_back(
+        "the turns and their counts of samples are estimated from the samples' weights");
   return replay;
 }
 

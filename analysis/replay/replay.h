@@ -16,7 +16,7 @@ struct Replay {
   std::vector<Note> notes;
 
   /// Empty if the turn had no tick.
-  std::vector<std::string> stack_of(const Turn& turn) const;
+  std::vector<std::string> stack_of(const Turn& turn, size_t innermost = SIZE_MAX) const;
 };
 
 /// Throws if the selection has too many ticks.

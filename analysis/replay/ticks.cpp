@@ -7,6 +7,8 @@
 
 #include "analysis/query/sample_filter.h"
 #include "analysis/recording/labels.h"
+#include "analysis/recording/stack_copier.h"
+#include "formats/model/busy_rates.h"
 #include "formats/text/printable.h"
 
 namespace corescope {
@@ -20,25 +22,30 @@ class TickNamer {
   /// Turns the ids of one segment into numbers.
   void rename(const Dictionary& dictionary, std::span<Tick> ticks) {
     absl::flat_hash_map<uint32_t, uint32_t> threads;
-    absl::flat_hash_map<uint32_t, uint32_t> stacks;
-    names_by_function_.clear();
+    absl::flat_hash_map<FunctionId, uint32_t> names;
+    const auto name_of = [&](FrameId frame) {
+      const FunctionId function = dictionary.frames[index_of(frame)].function;
+      const auto [name, added] = names.try_emplace(function);
+      if (added)
+        name->second = name_number(function_label(dictionary, dictionary.functions[index_of(function)]));
+      return name->second;
+    };
+    StackCopier stacks(dictionary, series_.stacks);
     for (Tick& tick : ticks) {
-      const auto [thread, is_new_thread] = threads.try_emplace(tick.thread);
-      if (is_new_thread)
-        thread->second =
-            number(NamedThread::of(dictionary, ThreadId{tick.thread}), threads_, series_.threads);
-      const auto [stack, is_new_stack] = stacks.try_emplace(tick.stack);
-      if (is_new_stack) stack->second = number(frames_of(dictionary, tick.stack), stacks_, series_.stacks);
+      const auto [thread, is_new] = threads.try_emplace(tick.thread);
+      if (is_new) thread->second = thread_number(NamedThread::of(dictionary, ThreadId{tick.thread}));
       tick.thread = thread->second;
-      tick.stack = stack->second;
+      tick.stack = tick.stack < dictionary.leaf.size()
+                       ? stacks.copy(
+                             StackId{tick.stack}, name_of, [this] { return name_number({"[truncated]"}); })
+                       : series_.stacks.child(0, name_number({"[damaged]"}));
     }
   }
 
  private:
-  template <class Value, class Numbers>
-  static uint32_t number(Value value, Numbers& numbers, std::vector<Value>& values) {
-    const auto [entry, added] = numbers.try_emplace(value, static_cast<uint32_t>(values.size()));
-    if (added) values.push_back(std::move(value));
+  uint32_t thread_number(NamedThread thread) {
+    const auto [entry, added] = threads_.try_emplace(thread, static_cast<uint32_t>(series_.threads.size()));
+    if (added) series_.threads.push_back(std::move(thread));
     return entry->second;
   }
 
@@ -49,25 +56,9 @@ class TickNamer {
     return entry->second;
   }
 
-  std::vector<uint32_t> frames_of(const Dictionary& dictionary, size_t stack) {
-    if (stack >= dictionary.leaf.size()) return {name_number({"[damaged]"})};
-    std::vector<uint32_t> frames;
-    NodeId node = dictionary.leaf[stack];
-    for (; !is_root(node); node = dictionary.parent[index_of(node)]) {
-      const auto [name, added] = names_by_function_.try_emplace(dictionary.function_id_at(node));
-      if (added) name->second = name_number(function_label(dictionary, dictionary.function_at(node)));
-      frames.push_back(name->second);
-    }
-    if (is_truncated(id_at<StackEnd>(index_of(node)))) frames.push_back(name_number({"[truncated]"}));
-    std::ranges::reverse(frames);
-    return frames;
-  }
-
   TickSeries& series_;
   std::map<NamedThread, uint32_t> threads_;
-  absl::flat_hash_map<std::vector<uint32_t>, uint32_t> stacks_;
   absl::flat_hash_map<std::pair<std::string, FrameRole>, uint32_t> names_;
-  absl::flat_hash_map<FunctionId, uint32_t> names_by_function_;
 };
 
 }  // namespace
@@ -90,9 +81,11 @@ TickSeries read_ticks(const Inquiry& inquiry, const Query& query, TickChoice cho
     if (filter.event() == nullptr) return;
     series.period = std::max(series.period, filter.event()->period);
     series.samples_idle = filter.event()->samples_idle;
+    series.is_from_weights = series.is_from_weights || !filter.event()->busy_rates.empty();
     std::vector<Tick> ticks;
+    std::map<CpuId, TickResampler> resamplers;
     filter.read_tracks(enough.get_token(), [&](const Track& track) {
-      for (const Sample& sample : track.samples) {
+      for (const Sample& sample : resamplers[track.cpu].ticks_of(track, *filter.event())) {
         if (!filter.in_span(sample) || (choice == TickChoice::matching && !filter.matches(sample))) continue;
         ticks.push_back({segment.clock.to_wall(sample.time), track.cpu, static_cast<uint32_t>(sample.thread),
                          static_cast<uint32_t>(sample.stack), sample.kind, filter.matches(sample)});

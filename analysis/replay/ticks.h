@@ -6,6 +6,7 @@
 #include "analysis/query/query.h"
 #include "analysis/reading/inquiry.h"
 #include "formats/model/flame_tree.h"
+#include "formats/model/stack_paths.h"
 
 namespace corescope {
 
@@ -33,10 +34,12 @@ struct Tick {
 struct TickSeries {
   std::vector<Tick> ticks;  ///< By CPU, and then by time.
   std::vector<NamedThread> threads;
-  std::vector<std::vector<uint32_t>> stacks;  ///< Names, from the root. Equal stacks have one number.
+  StackPaths stacks;  ///< Their frames are numbers of names.
   std::vector<FlameName> names;
   Nanos period{};  ///< 0 if the event has none.
   bool samples_idle = false;
+  /// The ticks are those that a clock would have given for the weights of the samples.
+  bool is_from_weights = false;
   /// There were too many, so there are none.
   bool is_too_long = false;
 };

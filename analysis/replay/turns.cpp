@@ -53,7 +53,7 @@ class TurnBuilder {
   }
 
   uint32_t leaf_of(const Tick& tick) const {
-    return series_.stacks[tick.stack].empty() ? ~0U : series_.stacks[tick.stack].back();
+    return tick.stack == 0 ? ~0U : series_.stacks.frames()[tick.stack];
   }
 
   bool is_narrowed() const { return query_.filters_threads() || query_.filters_stacks(); }

@@ -1,5 +1,7 @@
 #include "analysis/sources/opening.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <deque>
 #include <map>
@@ -50,16 +52,14 @@ class SegmentOpener {
         const Segment* const known = unchanged(file);
         segments_.push_back(known != nullptr ? known : &opened_.emplace_back(Segment::open(file, name)));
       } catch (const Error& error) {
-        // A recorder's newest segment may have no block yet, and its oldest may just have been deleted.
-        const bool is_passing = is_refresh_ && (file == files.back() || file == files.front()) &&
-                                error.what() != errno_text(EACCES);
-        if (!is_passing || (file == files.back() && segments_.empty()))
+        if (!is_recorders_doing(file, file == files.back(), error.what()))
           failures_.emplace_back(printable(name), error.what());
       }
     }
   }
 
   bool has_changed() const { return !opened_.empty() || segments_.size() != known_.size(); }
+  bool has_failures() const { return !failures_.empty(); }
 
   Recording recording(std::vector<Note> notes, const NoteSink& warn) const {
     if (segments_.empty()) refuse();
@@ -76,11 +76,23 @@ class SegmentOpener {
   }
 
  private:
+  /// Its oldest segment may just have been deleted, and its newest may have no block yet.
+  bool is_recorders_doing(const std::string& file, bool is_last, std::string_view cause) const {
+    if (!is_refresh_ || (is_last && segments_.empty())) return false;
+    if (cause == errno_text(ENOENT)) return true;
+    const WallTime written(File::open(file, O_PATH).status().st_mtim.tv_sec * 1s);
+    return is_last && !known_.contains(file) && cause != errno_text(EACCES) &&
+           written > std::chrono::system_clock::now() - 1min;
+  }
+
   const Segment* unchanged(const std::string& file) const {
     const auto known = known_.find(file);
     if (known == known_.end()) return nullptr;
-    const bool is_trusted = changes_ == Changes::growth && known->second->reader.sealed();
-    return is_trusted || known->second->stamp == stamp_of(file) ? known->second : nullptr;
+    const Segment& segment = *known->second;
+    if (changes_ == Changes::growth && segment.reader.sealed()) return &segment;
+    // What looked like damage or a missing footer may have been a read that failed.
+    if (changes_ == Changes::any && (!segment.damage.empty() || !segment.reader.sealed())) return nullptr;
+    return segment.stamp == stamp_of(file) ? &segment : nullptr;
   }
 
   [[noreturn]] void refuse() const {
@@ -153,7 +165,10 @@ std::shared_ptr<const Recording> refreshed(const Recording& earlier, Changes cha
   if (files.empty()) return nullptr;
   SegmentOpener opener(earlier.origin(), &earlier, changes);
   opener.open(files);
-  return opener.has_changed() ? std::make_shared<Recording>(opener.recording({}, warn)) : nullptr;
+  const bool may_warn_otherwise =
+      changes == Changes::any && (opener.has_failures() || !earlier.notes().empty());
+  return opener.has_changed() || may_warn_otherwise ? std::make_shared<Recording>(opener.recording({}, warn))
+                                                    : nullptr;
 }
 
 }  // namespace corescope

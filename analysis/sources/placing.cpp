@@ -71,9 +71,8 @@ void note_silence(const Segment& segment, bool is_imported, std::vector<Note>& n
   Nanos silent = segment.span.length();
   for (const MonoInterval part : segment.sampled) silent -= part.length();
   if (silent == 0ns) return;
-  notes.emplace_back(fmt::format("{}: {} of it is over {} from any sample, and is not searched or listed",
-                                 origin_of(segment, is_imported), format_duration(silent),
-                                 format_duration(kSilenceMargin)));
+  notes.emplace_back(fmt::format("{}: {} of it is far from any sample, and is not searched or listed",
+                                 origin_of(segment, is_imported), format_duration(silent)));
 }
 
 }  // namespace

@@ -16,13 +16,12 @@ namespace {
 /// Far more than a search of any segment finds. It bounds what a foreign file of that name can cost.
 constexpr uint64_t kMostFileBytes = uint64_t{64} << 20;
 
+/// A file that cannot be read whole differs from one that is short, or is not there.
 uint64_t hash_of_file(const std::string& path, uint64_t hash) {
-  constexpr size_t kPieceBytes = size_t{256} << 10;
   const File file = File::open_regular(path);
-  std::string piece;
-  for (uint64_t offset = 0; !(piece = file.read_at(offset, kPieceBytes)).empty(); offset += piece.size())
-    hash = stable_hash(piece, hash);
-  return hash;
+  const bool is_whole =
+      file && file.read_pieces([&hash](std::string_view piece) { hash = stable_hash(piece, hash); });
+  return is_whole ? hash : stable_hash(errno_text(errno), hash);
 }
 
 bool can_write_beside(const Segment& segment) {

@@ -17,21 +17,35 @@ constexpr std::array<uint8_t, kSampleKinds> kFlagsOfKind = {
     kBusyFlags, kBusyFlags | flag_bit(TickFlag::kernel), kBusyFlags | flag_bit(TickFlag::softirq),
     kBusyFlags | flag_bit(TickFlag::guest), kIdleFlags};
 
-/// It reads no further than the first.
-bool has_samples(const Inquiry& inquiry, const Query& query, WallInterval span) {
+/// The CPUs that get a row, in order. A row costs the same whatever it holds, so where samples are few, only
+/// the CPUs with most get one. The others have too few for a spike. None if the span has no sample.
+std::vector<CpuId> cpus_worth_a_row(const Inquiry& inquiry, const Query& query, WallInterval span,
+                                    size_t slots) {
+  constexpr size_t kSamplesForARow = 4;
+  constexpr size_t kFreeSlots = 200'000;
+  std::vector<CpuId> cpus = inquiry.recording.cpus();
   const Query of_event{span, query.event};
-  std::stop_source found;
+  absl::flat_hash_map<CpuId, size_t> by_cpu;
+  size_t samples = 0;
+  const auto rows = [&] { return samples == 0 ? 0 : 1 + (kFreeSlots / slots) + (samples / kSamplesForARow); };
+  std::stop_source enough;
   for (const Segment& segment : inquiry.recording.segments()) {
-    if (!segment.span.overlaps(span) || found.stop_requested()) continue;
+    if (!segment.span.overlaps(span) || enough.stop_requested()) continue;
     inquiry.read_segment(segment, [&] {
       const SampleFilter filter(inquiry, segment, of_event);
-      filter.read_tracks(found.get_token(), [&](const Track& track) {
-        if (std::ranges::any_of(track.samples, [&](const Sample& sample) { return filter.in_span(sample); }))
-          found.request_stop();
+      filter.read_tracks(enough.get_token(), [&](const Track& track) {
+        const size_t own =
+            std::ranges::count_if(track.samples, [&](const Sample& one) { return filter.in_span(one); });
+        by_cpu[track.cpu] += own;
+        samples += own;
+        if (rows() >= cpus.size()) enough.request_stop();
       });
     });
   }
-  return found.stop_requested();
+  std::ranges::stable_sort(cpus, std::greater(), [&](CpuId cpu) { return by_cpu[cpu]; });
+  cpus.resize(std::min(cpus.size(), rows()));
+  std::ranges::sort(cpus);
+  return cpus;
 }
 
 struct SlotGrid {
@@ -237,13 +251,13 @@ void TickTable::judge_stacks() {
 }
 
 bool TickTable::read(const Inquiry& inquiry, const Query& query, const SampledStretch& stretch) {
-  if (!has_samples(inquiry, query, stretch.span)) return false;
   stretch_ = stretch;
   step_ = stretch.period * std::max<int64_t>(1, std::llround(ratio(10ms, stretch.period)));
   slots_ = slots_of(stretch.span).end;
   stride_ = (slots_ + 63) / 64 * 64;
   slice_shift_ = static_cast<unsigned>(std::bit_width((slots_ - 1) / 64));
-  cpus_ = inquiry.recording.cpus();
+  cpus_ = cpus_worth_a_row(inquiry, query, stretch.span, slots_);
+  if (cpus_.empty()) return false;
   flags_.assign(cpus_.size() * stride_, 0);
   if (room_for_ticks_ < flags_.size())
     ticks_ = std::make_unique_for_overwrite<BusyTick[]>(room_for_ticks_ = flags_.size());

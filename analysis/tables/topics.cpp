@@ -45,20 +45,32 @@ void add_seconds(WallInterval span, bool joins, Columns& columns) {
   }
 }
 
-/// From multiples of `step`, where something was recorded near them.
-Columns stepped_columns(const Recording& recording, WallInterval span, Nanos step) {
+/// In order. A user's series may have holes of any length, so only its readings count, and only for its own
+/// table.
+Columns recorded_parts(const Inquiry& inquiry, WallInterval span, const Topic& topic) {
+  if (topic.source == "series") return reading_columns(inquiry, span, topic.paced_by);
+  Columns parts;
+  for (const Segment& segment : inquiry.recording.segments()) {
+    if (segment.header().events.empty() && segment.header().facts.contains("series")) continue;
+    // A reading may be stored in the segment after its own.
+    for (const WallInterval part : segment.sampled_in({span.start, span.end + kLatestArrival}))
+      parts.push_back(
+          {part.start - (part.start == segment.span.start ? kLatestArrival : 0ns), part.end + 1s});
+  }
+  return parts;
+}
+
+/// From multiples of `step`, where they touch one of the parts.
+Columns stepped_columns(const Columns& parts, WallInterval span, Nanos step) {
   constexpr size_t kMostSteps = 10'000'000;
   Columns columns;
-  for (const Segment& segment : recording.segments()) {
-    // A reading may be stored in the segment after its own.
-    for (WallInterval part : segment.sampled_in({span.start, span.end + kLatestArrival})) {
-      part = span.clipped_to({floor_to(part.start - kLatestArrival, step), ceil_to(part.end + 1s, step)});
-      if (!columns.empty()) part.start = std::max(part.start, columns.back().end);
-      if (part.empty()) continue;
-      if (columns.size() + static_cast<size_t>(part.length() / step) > kMostSteps)
-        throw Error("that makes more than {} intervals; give a longer step or a shorter time", kMostSteps);
-      std::ranges::copy(even_columns(part, step), std::back_inserter(columns));
-    }
+  for (WallInterval part : parts) {
+    part = span.clipped_to({floor_to(part.start, step), ceil_to(part.end, step)});
+    if (!columns.empty()) part.start = std::max(part.start, columns.back().end);
+    if (part.empty()) continue;
+    if (columns.size() + static_cast<size_t>(part.length() / step) > kMostSteps)
+      throw Error("that makes more than {} intervals; give a longer step or a shorter time", kMostSteps);
+    std::ranges::copy(even_columns(part, step), std::back_inserter(columns));
   }
   return columns;
 }
@@ -91,7 +103,7 @@ Columns columns_for(const Inquiry& inquiry, const Query& query, const Topic& top
                     std::optional<Nanos> step) {
   if (topic.paced_by.none() && !step) return {query.span};
   if (step >= query.span.length()) return {query.span};
-  if (step) return stepped_columns(inquiry.recording, query.span, *step);
+  if (step) return stepped_columns(recorded_parts(inquiry, query.span, topic), query.span, *step);
   const Columns read = reading_columns(inquiry, query.span, topic.paced_by);
   return topic.source == "cpu" ? with_sampled_seconds(inquiry.recording, query.span, read) : read;
 }
@@ -110,11 +122,14 @@ const Topic& topic_named(std::string_view name) {
 
 void visit_topic(const Inquiry& inquiry, const Query& query, const Topic& topic, std::optional<Nanos> step,
                  const std::function<void(Table)>& visit) {
-  constexpr ptrdiff_t kColumnsAtOnce = 300;
+  // A column may have a row for each CPU.
+  constexpr ptrdiff_t kMostColumns = 300;
+  constexpr ptrdiff_t kMostRows = 40'000;
+  const ptrdiff_t at_once = std::min(kMostColumns, kMostRows / (1 + std::ssize(inquiry.recording.cpus())));
   const Columns columns = columns_for(inquiry, query, topic, step);
   auto next = columns.begin();
   do {
-    const auto first = std::exchange(next, next + std::min(kColumnsAtOnce, columns.end() - next));
+    const auto first = std::exchange(next, next + std::min(at_once, columns.end() - next));
     inquiry.throw_if_stopped();
     visit(topic.make(inquiry, query, {first, next}));
   } while (next != columns.end());

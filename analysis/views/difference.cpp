@@ -119,9 +119,26 @@ class TreeUnion {
 
 EventInfo event_of(const ComparedSide& side) { return side.inquiry.recording.event_named(side.query.event); }
 
+/// How long the profiles with no times say that they ran together; nothing unless all do.
+std::optional<Nanos> stated_length(const Recording& recording) {
+  std::map<std::pair<std::string, std::string>, Nanos> by_profile;
+  for (const Segment& segment : recording.segments()) {
+    const SegmentHeader& header = segment.header();
+    const auto length = parse_duration(header.fact("profile_seconds"));
+    if (!length) return std::nullopt;
+    by_profile[{header.fact("source"), header.fact("profile_start")}] = *length;
+  }
+  Nanos sum{};
+  for (const auto& [profile, length] : by_profile) sum = std::min(sum + length, kMaxTime);
+  return sum;
+}
+
+bool has_length(const ComparedSide& side) {
+  return side.inquiry.recording.has_times() || stated_length(side.inquiry.recording) > 0ns;
+}
+
 DifferenceUnit unit_for(const ComparedSide& before, const ComparedSide& after) {
-  if (!before.inquiry.recording.has_times() || !after.inquiry.recording.has_times())
-    return DifferenceUnit::percent;
+  if (!has_length(before) || !has_length(after)) return DifferenceUnit::percent;
   const auto tells_time = [](const EventInfo& event) { return event.is_clock || event.period > 0ns; };
   if (tells_time(event_of(before)) && tells_time(event_of(after))) return DifferenceUnit::cpu_time;
   return before.query.event == after.query.event ? DifferenceUnit::events : DifferenceUnit::percent;
@@ -183,6 +200,9 @@ ComparedSide usual_side(const Inquiry& inquiry, Query query) {
 }
 
 Nanos sampled_time(const ComparedSide& side) {
+  if (!side.inquiry.recording.has_times()) {
+    if (const auto stated = stated_length(side.inquiry.recording)) return *stated;
+  }
   const auto counted_part = [&side](WallInterval span) {
     span = span.clipped_to(side.query.span);
     return std::max(0ns, span.length()) - std::max(0ns, span.clipped_to(side.except).length());

@@ -33,19 +33,6 @@ uint32_t StackMerger::name_id(FlameName name) {
   return entry->second;
 }
 
-uint32_t StackMerger::child(uint32_t parent, uint32_t name) {
-  const auto next = static_cast<uint32_t>(frames_.size());
-  const bool is_fork = parent + 1 != next || parent == 0;
-  if (is_fork) {
-    if (parent != 0 && frames_[parent + 1] == name && !is_fork_[parent + 1]) return parent + 1;
-    const auto [entry, added] = forks_.try_emplace({parent, name}, next);
-    if (!added) return entry->second;
-  }
-  frames_.push_back(name);
-  is_fork_.push_back(is_fork);
-  return next;
-}
-
 uint32_t StackMerger::self_of(uint32_t node) {
   const auto [entry, added] = self_by_node_.try_emplace(node, static_cast<uint32_t>(selves_.size()));
   if (added) selves_.emplace_back(node, FlameValue{});
@@ -111,12 +98,12 @@ void StackMerger::add(const Dictionary& dictionary, std::span<const StackTally> 
 std::vector<StackLink> StackMerger::cut_into_links() const {
   // A bit for each node that ends a link. The bits before a node then count the links before its own.
   constexpr uint32_t kBits = 64;
-  std::vector<uint64_t> ends((frames_.size() / kBits) + 1);
+  std::vector<uint64_t> ends((paths_.frames().size() / kBits) + 1);
   const auto end_at = [&ends](size_t node) { ends[node / kBits] |= uint64_t{1} << (node % kBits); };
   end_at(0);
-  end_at(frames_.size() - 1);
-  for (const auto& [key, node] : forks_) {
-    end_at(key.first);
+  end_at(paths_.frames().size() - 1);
+  for (const auto [node, parent] : paths_.forks()) {
+    end_at(parent);
     end_at(node - 1);
   }
   for (const auto& [node, value] : selves_) end_at(node);
@@ -134,7 +121,7 @@ std::vector<StackLink> StackMerger::cut_into_links() const {
   std::vector<StackLink> links(lasts.size());
   for (uint32_t link = 1; link < links.size(); ++link)
     links[link] = {lasts[link - 1] + 1, lasts[link] - lasts[link - 1], link - 1};
-  for (const auto& [key, node] : forks_) links[link_of(node)].parent = link_of(key.first);
+  for (const auto [node, parent] : paths_.forks()) links[link_of(node)].parent = link_of(parent);
   for (const auto& [node, value] : selves_) links[link_of(node)].self = value;
   return links;
 }
@@ -154,10 +141,10 @@ StackTree StackMerger::tree() const {
   std::vector<std::tuple<uint32_t, uint32_t, uint32_t>> siblings;
   siblings.reserve(links.size());
   for (uint32_t link = 1; link < links.size(); ++link)
-    siblings.emplace_back(links[link].parent, ranks[frames_[links[link].first]], link);
+    siblings.emplace_back(links[link].parent, ranks[paths_.frames()[links[link].first]], link);
   std::ranges::sort(siblings);
 
-  StackTree tree{names_, frames_, std::vector<StackLink>(links.size())};
+  StackTree tree{names_, paths_.frames(), std::vector<StackLink>(links.size())};
   tree.links[0] = links[0];
   std::vector<uint32_t> places(links.size());
   std::vector<uint32_t> next_place(links.size(), 1);

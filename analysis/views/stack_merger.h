@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "formats/model/dictionary.h"
+#include "formats/model/stack_paths.h"
 #include "formats/model/stack_tree.h"
 
 namespace corescope {
@@ -26,7 +27,7 @@ class StackMerger {
 
   /// Another way to fill it, a frame at a time. The root is node 0.
   uint32_t name_id(FlameName name);
-  uint32_t child(uint32_t parent, uint32_t name);
+  uint32_t child(uint32_t parent, uint32_t name) { return paths_.child(parent, name); }
   void add_self(uint32_t node, FlameValue value) { selves_[self_of(node)].second += value; }
 
   StackTree tree() const;
@@ -54,12 +55,7 @@ class StackMerger {
 
   std::vector<FlameName> names_ = FlameTree().names;
   absl::flat_hash_map<std::pair<std::string, FrameRole>, uint32_t> name_ids_;
-  /// The name of each node. Most nodes have one child, made right after them, so only forks need their
-  /// parent.
-  std::vector<uint32_t> frames_{0};
-  std::vector<bool> is_fork_{true};
-  /// The nodes that do not follow their parent, by that parent and their name.
-  absl::flat_hash_map<std::pair<uint32_t, uint32_t>, uint32_t> forks_;
+  StackPaths paths_;
   /// The nodes that have samples of their own, and their places in that list: by the node, and by the
   /// thread's node and the stack's fingerprint.
   std::vector<std::pair<uint32_t, FlameValue>> selves_;

@@ -2,13 +2,31 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "formats/text/printable.h"
 
 namespace corescope {
 
+namespace {
+
+/// "b.pb.gz and 2 more", or empty if nothing was imported.
+std::string sources_of(const Recording& recording) {
+  const std::string latest = recording.latest_header().fact("source");
+  std::set<std::string> others;
+  for (const Segment& segment : recording.segments()) {
+    if (!segment.header().events.empty()) others.insert(segment.header().fact("source"));
+  }
+  others.erase(latest);
+  return others.empty() || latest.empty() ? latest : fmt::format("{} and {} more", latest, others.size());
+}
+
+}  // namespace
+
 std::string selection_title(const Recording& recording, const Query& query, const TimeStyle& style) {
   const SegmentHeader& header = recording.latest_header();
-  const std::string host = header.fact(header.facts.contains("hostname") ? "hostname" : "source");
+  const std::string host =
+      header.facts.contains("hostname") ? header.fact("hostname") : sources_of(recording);
   std::string text = fmt::format("{}{}{}", host, host.empty() ? "" : ", ", describe_cpus(query.cpus));
   if (recording.has_times()) text += ", " + style.range(query.span);
   if (!query.event.empty() && query.event != "cpu-clock" && query.event != "samples")

@@ -20,12 +20,17 @@ struct StatArguments : RecordingArguments {
 /// Prints a table that comes in parts.
 class StatPrinter {
  public:
-  StatPrinter(std::string format, TimeStyle style) : format_(std::move(format)), style_(style), out_("-") {}
+  StatPrinter(std::string format, const AnswerScope& scope)
+      : format_(std::move(format)),
+        style_(scope.style),
+        with_dates_(scope.query.span.length() > 24h),
+        out_("-") {}
 
   void add(const std::string& title, const Table& part) {
     if (format_ == "csv") out_.write(table_csv(part, !std::exchange(has_keys_, true)));
     if (format_ == "text" && !part.rows.empty())
-      out_.write(fmt::format("{}\n{}", rows_ == 0 ? title + "\n" : "", table_text(part, style_)));
+      out_.write(
+          fmt::format("{}\n{}", rows_ == 0 ? title + "\n" : "", table_text(part, style_, with_dates_)));
     if (format_ == "json") {
       bool is_first = rows_ == 0;
       for (const Json& row : rows_json(part))
@@ -49,6 +54,7 @@ class StatPrinter {
  private:
   std::string format_;
   TimeStyle style_;
+  bool with_dates_;
   OutputFile out_;
   size_t rows_ = 0;
   bool has_keys_ = false;
@@ -64,7 +70,7 @@ int run_stat(const StatArguments& arguments) {
     throw UsageError("--json, --csv and --format differ; keep one");
   const OpenSelection opened(arguments);
   StatPrinter printer(format.value_or(arguments.json ? "json" : (arguments.csv ? "csv" : "text")),
-                      opened.scope.style);
+                      opened.scope);
   const Answer answer =
       answer_table(opened.scope, {topic, step, top ? std::optional(static_cast<size_t>(*top)) : std::nullopt},
                    [&printer](const std::string& title, const Table& part) { printer.add(title, part); });

@@ -21,6 +21,7 @@ constexpr auto kBaseParameters = std::to_array<Parameter>({
     {"base_from", Parameter::Type::time, "The start of the side before"},
     {"base_to", Parameter::Type::time, "Its end"},
     {"base_cpu", Parameter::Type::list, "Its CPUs"},
+    {"base_at", Parameter::Type::time, "Its second, in place of base_from and base_to"},
 });
 
 Json call_spikes(ToolCall& call) {
@@ -50,7 +51,8 @@ Json call_diff(ToolCall& call) {
   call.scope.need_times("sides to compare");
   const SelectionText base{.cpu = flag_values(call.arguments, kBaseParameters[2]),
                            .from = flag_values(call.arguments, kBaseParameters[0]),
-                           .to = flag_values(call.arguments, kBaseParameters[1])};
+                           .to = flag_values(call.arguments, kBaseParameters[1]),
+                           .at = flag_values(call.arguments, kBaseParameters[3])};
   const DiffAnswer answer = call.take(answer_diff(call.scope, {.base = base, .count = call.limit}));
   if (answer.is_against_usual)
     call.notes.emplace_back(

@@ -7,6 +7,7 @@
 #include "formats/model/flame_tree.h"
 #include "formats/model/samples.h"
 #include "formats/model/segment_header.h"
+#include "formats/model/stack_paths.h"
 
 namespace corescope {
 
@@ -40,7 +41,7 @@ struct ExportContext {
   std::vector<std::string> degraded;  ///< A sentence for the pauses, and one for each cause of degradation.
 
   std::vector<ExportFrame> frames;
-  std::vector<std::vector<uint32_t>> stacks;  ///< Root first.
+  StackPaths stacks;
   std::vector<ExportThread> threads;
 };
 

@@ -36,8 +36,8 @@ class PerfScriptExporter final : public Exporter {
                            sample.cpu == kUnknownCpu ? "" : fmt::format("[{:03}] ", index_of(sample.cpu)),
                            seconds(sample.time), sample.value.weight, context_.event.name));
     while (lines_.size() < context_.frames.size()) lines_.push_back(line_of(context_.frames[lines_.size()]));
-    for (const uint32_t frame : context_.stacks[sample.stack] | std::views::reverse)
-      out_.write(lines_[frame]);
+    const std::vector<uint32_t> stack = context_.stacks.path_to(sample.stack);
+    for (const uint32_t frame : stack | std::views::reverse) out_.write(lines_[frame]);
     out_.write("\n");
   }
 

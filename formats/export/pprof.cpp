@@ -60,18 +60,14 @@ ExportFrame frame_of_main_program(const ExportContext& context, const PprofValue
     const ExportThread& thread = context.threads[number];
     return std::pair<Pid, std::string_view>(thread.pid, thread.pid < 0 ? thread.process : std::string_view());
   };
-  std::vector<bool> has_user_code;
-  has_user_code.reserve(context.stacks.size());
-  for (const std::vector<uint32_t>& stack : context.stacks) {
-    has_user_code.push_back(std::ranges::any_of(stack, [&](uint32_t frame) {
-      return context.frames[frame].name.role == FrameRole::user ||
-             context.frames[frame].name.role == FrameRole::jit;
-    }));
-  }
+  const auto is_user_code = [&](uint32_t frame) {
+    return context.frames[frame].name.role == FrameRole::user ||
+           context.frames[frame].name.role == FrameRole::jit;
+  };
   std::map<std::pair<Pid, std::string_view>, std::pair<bool, uint64_t>> processes;
   for (const auto& [key, value] : values) {
     auto& [is_user, weight] = processes[process_of(std::get<1>(key))];
-    is_user = is_user || has_user_code[std::get<0>(key)];
+    is_user = is_user || std::ranges::any_of(context.stacks.path_to(std::get<0>(key)), is_user_code);
     weight += value.weight;
   }
   const auto heaviest =
@@ -88,9 +84,10 @@ ExportFrame frame_of_main_program(const ExportContext& context, const PprofValue
     const auto [stack, thread, cpu] = key;
     if (process_of(thread) != heaviest) continue;
     if (main.name.module.empty()) main.name.module = context.threads[thread].process;
-    const auto outermost = std::ranges::find_if(context.stacks[stack],
-                                                [&](uint32_t frame) -> bool { return in_program[frame]; });
-    if (outermost == context.stacks[stack].end()) continue;
+    const std::vector<uint32_t> path = context.stacks.path_to(stack);
+    const auto outermost =
+        std::ranges::find_if(path, [&](uint32_t frame) -> bool { return in_program[frame]; });
+    if (outermost == path.end()) continue;
     const ExportFrame& frame = context.frames[*outermost];
     if (const uint64_t weight = weights[frame.name.module] += value.weight; weight >= most)
       std::tie(main, most) = std::tie(frame, weight);
@@ -186,7 +183,8 @@ class PprofExporter final : public Exporter {
   void write_sample(uint32_t stack, const ExportThread& thread, CpuId cpu, FlameValue value) {
     std::vector<uint64_t> locations;
     std::vector<uint32_t> together;
-    for (const uint32_t frame : context_.stacks[stack] | std::views::reverse) {
+    const std::vector<uint32_t> path = context_.stacks.path_to(stack);
+    for (const uint32_t frame : path | std::views::reverse) {
       together.push_back(frame);
       if (context_.frames[frame].name.role != FrameRole::inlined)
         locations.push_back(location(std::exchange(together, {})));

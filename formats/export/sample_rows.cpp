@@ -29,7 +29,7 @@ class RowExporter final : public Exporter {
     spell_new_names();
     const ExportThread& thread = context_.threads[sample.thread];
     const ThreadFields& names = threads_[sample.thread];
-    const std::vector<uint32_t>& stack = context_.stacks[sample.stack];
+    const std::vector<uint32_t> stack = context_.stacks.path_to(sample.stack);
     const FrameFields& leaf = frames_[stack.back()];
     const int64_t microseconds = sample.time.time_since_epoch() / 1us;
     put(context_.header.has_times()

@@ -77,7 +77,7 @@ class SpeedscopeExporter final : public Exporter {
     std::vector<size_t> functions;
     for (const uint32_t& stack : run.stacks) {
       functions.clear();
-      for (const uint32_t frame : context_.stacks[stack]) functions.push_back(function_of_[frame]);
+      for (const uint32_t frame : context_.stacks.path_to(stack)) functions.push_back(function_of_[frame]);
       out_.write(fmt::format("{}[{}]", &stack == run.stacks.data() ? "" : ",", fmt::join(functions, ",")));
     }
     out_.write("]}");

@@ -36,7 +36,7 @@ class TraceExporter final : public Exporter {
     if (added && sample.cpu == kUnknownCpu) name_track(id, thread.comm);
     Lane& lane = entry->second;
 
-    const std::vector<uint32_t>& stack = context_.stacks[sample.stack];
+    const std::vector<uint32_t> stack = context_.stacks.path_to(sample.stack);
     // Readers disagree on the order of a slice of no length.
     const WallTime time = std::max(sample.time, lane.last_sample + 1us);
     const bool follows = time - lane.last_sample <= lane.length * 3 / 2;
@@ -46,7 +46,7 @@ class TraceExporter final : public Exporter {
         return context_.frames[frame].name.text;
       };
       shared = 1 + static_cast<size_t>(
-                       std::ranges::mismatch(stack, context_.stacks[lane.stack], {}, name, name).in1 -
+                       std::ranges::mismatch(stack, context_.stacks.path_to(lane.stack), {}, name, name).in1 -
                        stack.begin());
     }
     close(id, lane, shared, follows ? time : lane.last_sample + lane.length);

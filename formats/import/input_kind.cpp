@@ -43,6 +43,9 @@ constexpr auto kForeignFormats = std::to_array<ForeignFormat>({
     {R"((?s:.*)\n\xc2\xa0)", "text that is indented with no-break spaces",
      R"(replace them with `sed 's/\xc2\xa0/ /g'`)"},
     {R"(\x96\xd5|\xd5\x96)", "one of sar's binary files", "give what `sar -u ALL -P ALL -f FILE` prints"},
+    {R"(\w+ profile: (?:total )?\d|--- (?:mutex|contention):|goroutine \d+ \[)",
+     "one of Go's profiles as text", "give a CPU profile"},
+    {R"((?:>[ >\t].*\n(?:>?\s*\n)?){3})", "quoted text", R"(remove the quoting with `sed 's/^> \?//'`)"},
     {R"((?:#.*\n)*# +(?:Overhead|Children) )", "the output of `perf report`", kPrintIt},
 });
 

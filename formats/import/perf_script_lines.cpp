@@ -84,7 +84,7 @@ void read_after_time(std::string_view rest, ScriptHeader& header) {
   const std::string_view next = take_word(after);
   const bool is_symbol_next = !next.empty() && !next.ends_with(':') && !parse_number<uint64_t>(next, 16);
   if (const auto period = parse_number<uint64_t>(word);
-      period && !is_symbol_next && rest.begin() - header.rest.begin() < 16) {
+      period && !is_symbol_next && (rest.begin() - header.rest.begin() < 16 || next.ends_with(':'))) {
     header.period = period;
     header.rest = rest;
     word = take_word(rest);
@@ -206,8 +206,8 @@ bool is_untimed_frame(std::string_view line, ScriptSpacing spacing) {
   const auto frame = !line.empty() && is_blank(line.front()) ? parse_script_frame(line) : std::nullopt;
   std::string_view symbol = frame ? frame->symbol : "";
   const std::string_view word = take_word(symbol);
-  return frame && (line.front() == '\t' || (!task_in(word) && !cpu_in(word) &&
-                                            line.find_first_of(" \t", line.find_first_not_of(' ')) >= 16));
+  return frame && !task_in(word) && !cpu_in(word) &&
+         (line.front() == '\t' || line.find_first_of(" \t", line.find_first_not_of(' ')) >= 16);
 }
 
 std::optional<ScriptFrame> frame_without_indent(std::string_view line) {

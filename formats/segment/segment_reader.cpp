@@ -219,6 +219,8 @@ SourceLines SegmentReader::read_lines(const DamageSink& report) const {
       return lines;
     }
     report({"the .lines file beside it is damaged, or another segment's", lost.lost, {}, false});
+  } else if (errno != ENOENT && errno != ENAMETOOLONG) {
+    report({"the .lines file beside it cannot be read: " + errno_text(errno), "its source lines", {}, false});
   }
   if (footer_) read_from(reopen(), *footer_);
   return lines;

@@ -53,7 +53,7 @@ std::string value_text(const TableValue& value, int decimals, const TimeStyle& s
   return "-";
 }
 
-std::string table_text(const Table& table, const TimeStyle& style) {
+std::string table_text(const Table& table, const TimeStyle& style, bool with_dates) {
   std::vector<std::string> lines(table.rows.size() + 1);
   for (size_t place = 0; place < table.columns.size(); ++place) {
     const TableColumn& column = table.columns[place];
@@ -61,7 +61,10 @@ std::string table_text(const Table& table, const TimeStyle& style) {
     std::vector<std::string> cells{column.heading};
     bool is_words = false;
     for (const auto& row : table.rows) {
-      cells.push_back(value_text(row[place], column.decimals, style));
+      const WallTime* const dated =
+          with_dates && style.wall_clock ? std::get_if<WallTime>(&row[place]) : nullptr;
+      cells.push_back((dated != nullptr ? style.date(*dated) + " " : "") +
+                      value_text(row[place], column.decimals, style));
       is_words = is_words || std::holds_alternative<std::string>(row[place]) ||
                  std::holds_alternative<WallTime>(row[place]);
     }

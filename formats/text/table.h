@@ -41,7 +41,7 @@ struct Table {
 /// Printable. Unknown is "-".
 std::string value_text(const TableValue& value, int decimals, const TimeStyle& style);
 /// Aligned under a line of headings.
-std::string table_text(const Table& table, const TimeStyle& style);
+std::string table_text(const Table& table, const TimeStyle& style, bool with_dates = false);
 /// A field of CSV for printable text, which no spreadsheet takes for a formula.
 std::string csv_text(std::string text);
 /// Times are Unix seconds, and unknown is empty. No spreadsheet takes a text for a formula.

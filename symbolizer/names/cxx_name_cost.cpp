@@ -1,9 +1,8 @@
 #include "symbolizer/names/cxx_name_cost.h"
 
-#define HAVE_DECL_BASENAME 1  // Or libiberty declares a basename that conflicts with glibc's.
-#include <libiberty/demangle.h>
-
 #include <vector>
+
+#include "symbolizer/names/cxx_name_tree.h"
 
 namespace corescope {
 namespace {

@@ -1,16 +1,12 @@
 #include "symbolizer/names/demangle.h"
 
-#define HAVE_DECL_BASENAME 1  // Or libiberty declares a basename that conflicts with glibc's.
-#include <libiberty/demangle.h>
-
 #include <algorithm>
 #include <csetjmp>
-#include <cstdlib>
-#include <memory>
 #include <optional>
 #include <utility>
 
 #include "symbolizer/names/cxx_name_cost.h"
+#include "symbolizer/names/cxx_name_tree.h"
 #include "symbolizer/names/rust_name_cost.h"
 
 namespace corescope {
@@ -65,11 +61,9 @@ std::optional<std::string> demangle_rust(const std::string& name) {
 
 std::optional<std::string> demangle_cxx(const std::string& name) {
   if (!is_cheap_to_parse(name)) return std::nullopt;
-  void* memory = nullptr;
-  demangle_component* const tree = cplus_demangle_v3_components(name.c_str(), DMGL_NO_OPTS, &memory);
-  if (tree == nullptr) return std::nullopt;
-  const std::unique_ptr<void, void (*)(void*)> owner(memory, std::free);
-  if (!is_cheap_to_print(tree, most_demangling_steps(name))) return std::nullopt;
+  const CxxNameTree parsed(name);
+  demangle_component* const tree = parsed.root();
+  if (tree == nullptr || !is_cheap_to_print(tree, most_demangling_steps(name))) return std::nullopt;
   return LimitedOutput(longest_readable_form(name))
       .collect([tree](demangle_callbackref append, void* output) {
         return cplus_demangle_print_callback(DMGL_NO_OPTS, tree, append, output);

@@ -68,7 +68,8 @@ def test_a_series_joins_the_recording_that_is_being_written_beside_it(rec, recor
 
 def test_stat_applies_a_filter_or_says_that_it_did_not():
     assert {row["comm"] for row in rows(STOLEN, "sched", "--comm", "agent")} == {"agent"}
-    assert answer("stat", STOLEN, "--show", "sched", "--comm", "agent")["notes"] == []
+    assert answer("stat", STOLEN, "--show", "sched", "--tid", 154)["notes"] == []
+    assert "knows no processes" in corescope("stat", STOLEN, "--show", "sched", "--comm", "corescope").stderr
     filters = "--cpu", 1, "--comm", "agent", "--match", "collect"
     asked = answer("stat", STOLEN, *filters)
     assert asked["rows"] == rows(STOLEN, "cpu", "--cpu", 1)

@@ -71,3 +71,11 @@ def test_where_nothing_can_be_kept_the_answer_is_the_same(segment):
     result = corescope("spikes", segment.parent)
     assert result.stderr == corescope("spikes", segment).stderr and "encoder" in result.stdout
     assert sorted(segment.parent.iterdir()) == [segment, kept_beside(segment)]
+
+
+def test_a_search_that_could_not_read_the_lines_says_so_and_keeps_nothing(segment):
+    answer("spikes", segment.parent)
+    written = identity(kept_beside(segment))
+    segment.with_name(segment.name + ".lines").mkdir()
+    assert ".lines file beside it cannot be read" in corescope("spikes", segment.parent).stderr
+    assert identity(kept_beside(segment)) == written

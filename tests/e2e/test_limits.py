@@ -4,11 +4,12 @@ import json
 import os
 import random
 import resource
+import shutil
 import subprocess
 
 import pytest
 
-from driving import CORESCOPE, SANITIZED, STOLEN, parse_folded
+from driving import CORESCOPE, SANITIZED, STOLEN, corescope, parse_folded
 from format_reader import INDEX, SAMPLES, Fields
 from segment_editor import EditedSegment, uint
 
@@ -107,3 +108,23 @@ def test_deep_stacks_are_whole_in_text_and_a_graph_says_what_it_left_out(tmp_pat
     drawn = capped("flame --format svg", text)
     assert drawn.returncode == 0 and b"without their middle" in drawn.stderr
     assert json.loads(capped("diff --json", text, text).stdout)["after"]["samples"] == len(stacks)
+
+
+def test_samples_that_are_far_apart_cost_no_more_than_they_weigh(tmp_path):
+    text = tmp_path / "script.txt"
+    for cpus, apart in (96, 3500), (4000, 0.075):
+        text.write_text("".join(f"shop 7 [{tick % cpus:03}] {100 + tick * apart:.6f}: 10000000 cpu-clock:\n"
+                                "\t1010 work (/bin/shop)\n\n" for tick in range(4000)))
+        for reader in "spikes", "explain", "stat --top" + (" --to +70s" if cpus > 96 else ""):
+            assert capped(reader, text).returncode == 0
+
+
+def test_a_hole_in_a_series_is_no_work(tmp_path):
+    rec = shutil.copytree(STOLEN, tmp_path / "rec")
+    times = [1798269308 + second for second in range(5)] + [1798269308 + 10 * YEAR // 10**9]
+    (tmp_path / "series.csv").write_text("time,rate\n" + "".join(f"{time},5\n" for time in times))
+    corescope("import", "--series", tmp_path / "series.csv", "-o", rec)
+    assert len(json.loads(capped("stat --json --show series --step 1s", rec).stdout)["rows"]) == len(times)
+    assert capped("stat --step 1s", rec).returncode == capped("replay --speed 1000", rec).returncode == 0
+    dates = {line[:10] for line in capped("stat --show series --utc", rec).stdout.decode().splitlines()}
+    assert {"2026-12-26", "2036-12-23"} <= dates

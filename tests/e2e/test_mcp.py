@@ -241,6 +241,19 @@ def test_an_answer_does_not_depend_on_earlier_calls_or_on_damage_that_has_passed
         assert server.result(name) == Piped(start, segment).result(name) and not server.result(name)["has_loss"]
 
 
+def test_a_segment_that_stops_opening_is_told_of_as_by_a_new_server(start, tmp_path):
+    rec = shutil.copytree(ROOT / "tests/recordings/v1", tmp_path / "rec")
+    server = Piped(start, rec)
+    whole = server.result("hot_stacks")
+    first = min(rec.glob("*.cseg"))
+    good = first.read_bytes()
+    first.write_bytes(bytes(len(good)))
+    assert server.result("hot_stacks") == Piped(start, rec).result("hot_stacks") != whole
+    assert "warning" in str(server.result("hot_stacks")["notes"])
+    first.write_bytes(good)
+    assert server.result("hot_stacks") == whole
+
+
 def test_it_follows_a_recorder(rec, recorder, start):
     recorder("-C", CPUS[-1])
     wait_until(lambda: subprocess.run([CORESCOPE, "info", rec], capture_output=True).returncode == 0)

@@ -136,3 +136,32 @@ def test_a_name_that_doubles_stays_mangled_in_text():
     for text in (f"a;_ZN4shop4loadEv;{name} 1\n",
                  f"a 1 [000] 1.000000: cpu-clock:\n\t10 {name} (/tmp/perf-1.map)\n\t20 _ZN4shop4loadEv (/a)\n"):
         assert corescope("flame", "-", "--format", "folded", input=text).stdout == f"a;shop::load;{name} 1\n"
+
+
+@pytest.mark.parametrize("event", ["cpu_clk_unhalted.thread", "CPU_CYCLES", "instructions"])
+def test_frequency_mode_in_text_is_known_whatever_the_event_is_called(tmp_path, event):
+    path = tmp_path / "input"
+    path.write_text(perf_script_text(sorted(ticks(0, 5, event, FULL // 20, WORK) + ticks(1, 6, event, FULL, WORK)),
+                                     FUNCTIONS))
+    assert loads(path) == about({0: 0.05, 1: 1})
+    turns = answer("replay", path, "--cpu", 0, "--at", "+1s")["turns"]
+    assert sum(turn["end"] - turn["start"] for turn in turns if turn["state"] == "run") == about(0.05)
+    assert "light load" in corescope("export", path, "--format", "perfetto", "-o", "-").stderr
+
+
+@pytest.mark.parametrize("time", ["100.0{}0000: ", ""], ids=["timed", "untimed"])
+def test_text_that_an_editor_indented_keeps_threads_that_look_like_addresses(tmp_path, time):
+    lines = [line for number, comm in enumerate(["gcc", "cc1", "dd"])
+             for line in (f"{comm} 32 [001] {time.format(number)}cpu-clock:", "\t    2438 work+0x12e (/bin/p)", "")]
+    (tmp_path / "input").write_text("".join(f"\t{line}\n" for line in lines))
+    assert folded(tmp_path / "input") == {"gcc;work": 1, "cc1;work": 1, "dd;work": 1}
+    (tmp_path / "input").write_text("".join(f"> {line}\n" for line in lines))
+    assert "quoted text" in corescope("info", tmp_path / "input", status=1).stderr
+
+
+def test_an_impossible_period_costs_only_its_sample(tmp_path):
+    samples = ticks(0, 5, "cpu-clock", 2**62, WORK)[:1] + ticks(0, 5, "cpu-clock", 10**7, WORK)[1:]
+    (tmp_path / "input").write_text(perf_script_text(samples, FUNCTIONS))
+    info = answer("info", tmp_path / "input")
+    assert [(event["name"], event["samples"]) for event in info["events"]] == [("cpu-clock", 299)]
+    assert "impossible period" in str(info["warnings"])

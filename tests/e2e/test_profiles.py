@@ -276,3 +276,27 @@ def test_profiles_go_through_import_and_the_other_commands(tmp_path, saved):
         for format_ in "pprof", "perf-script":
             corescope("export", path, "--format", format_, "-o", tmp_path / format_)
             assert folded(tmp_path / format_) == folded(path)
+
+
+def test_steps_that_stretch_on_a_busy_host_are_still_work(saved):
+    path = saved(cpu_profile_bytes([IDLE] * 2000 + [LOAD] * 250 + [IDLE] * 2000,
+                                   [0] + [1000] * 2000 + [4000] * 250 + [1000] * 1999))
+    assert answer("heatmap", path, "--step", "1s")["all"]["share"][1:4] == pytest.approx([0, 1, 0], abs=0.02)
+    assert answer("stat", path, "--top", 1)["rows"][0]["busy"] == pytest.approx(100, abs=2)
+    assert answer("spikes", path)["spikes"][0]["pattern"] in ("burst", "saturated")
+    assert {turn["state"] for turn in answer("replay", path, "--from", "+2.1s", "--to", "+2.9s")["turns"]} == {"run"}
+
+
+def test_profiles_that_state_their_length_are_compared_in_cpu_time(saved):
+    before, after = (saved(pprof_bytes([("main", [count, count * 10 * MS])], duration=2000 * MS), f"{count}.pb")
+                     for count in (40, 80))
+    change = answer("diff", before, after)
+    assert (change["unit"], change["before"]["total"], change["after"]["total"]) == ("ms/s", 200, 400)
+
+
+def test_other_profiles_in_a_folder_are_left_out_by_name(saved, tmp_path):
+    saved(pprof_bytes([("main", [3, 30 * MS])]), "cpu")
+    saved(pprof_bytes([("main", [1, 1])], ["objects/count", "space/bytes"], None), "heap")
+    text = saved(b"goroutine profile: total 1\n1 @ 0x42d796 0x45d9e5\n#\t0x45d9e4\tmain.main+0x24\t/m.go:8\n", "text")
+    assert folded(tmp_path) == {"shop;main": 3} and "left out: heap, text" in warnings_of(tmp_path)
+    assert "Go's profiles as text" in cause(text)

@@ -28,27 +28,28 @@ std::vector<TimelineBox> lay_out_timeline(const TickSeries& series, WallInterval
   std::vector<TimelineBox> boxes;
   std::vector<size_t> open;  // The latest box at each depth.
   const Tick* previous = nullptr;
+  std::vector<uint32_t> previous_stack;
   for (auto tick = std::ranges::lower_bound(series.ticks, view.start - length, {}, &Tick::time);
        tick != series.ticks.end() && tick->time < view.end + length && boxes.size() < kMostBoxes; ++tick) {
     if (previous != nullptr && tick->time < previous->time + pixel) continue;
-    const std::vector<uint32_t>& stack = series.stacks[tick->stack];
+    std::vector<uint32_t> stack = series.stacks.path_to(tick->stack);
     size_t shared = 0;
     WallInterval span{tick->time - length / 2, tick->time + length / 2};
     if (previous != nullptr &&
         tick->time < previous->time + length + std::max(series.period, pixel) * 3 / 4) {
       span.start = boxes[open.front()].span.end;
       if (tick->thread == previous->thread)
-        shared = 1 + static_cast<size_t>(std::ranges::mismatch(stack, series.stacks[previous->stack]).in1 -
-                                         stack.begin());
+        shared = 1 + static_cast<size_t>(std::ranges::mismatch(stack, previous_stack).in1 - stack.begin());
     }
     open.resize(shared);
     for (const size_t box : open) boxes[box].span.end = span.end;
     while (open.size() <= stack.size()) {
-      boxes.push_back(
-          {static_cast<uint32_t>(tick - series.ticks.begin()), static_cast<uint32_t>(open.size()), span});
+      boxes.push_back({static_cast<uint32_t>(tick - series.ticks.begin()), static_cast<uint32_t>(open.size()),
+                       span, open.empty() ? UINT32_MAX : stack[open.size() - 1]});
       open.push_back(boxes.size() - 1);
     }
     previous = &*tick;
+    previous_stack = std::move(stack);
   }
   return boxes;
 }

@@ -18,6 +18,7 @@ struct TimelineBox {
   uint32_t tick = 0;  ///< The first.
   uint32_t depth = 0;
   WallInterval span;
+  uint32_t name = UINT32_MAX;  ///< None for the thread.
 };
 
 /// Where ticks lie closer than `pixel`, one stands for those after it.

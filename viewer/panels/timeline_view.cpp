@@ -106,7 +106,7 @@ void TimelineView::draw_stacks(Document& document, const TimeScale& scale) {
         !box.span.overlaps(scale.span))
       continue;
     const Tick& tick = series.ticks[box.tick];
-    const uint32_t name = box.depth == 0 ? UINT32_MAX : series.stacks[tick.stack][box.depth - 1];
+    const uint32_t name = box.name;
     const std::string& text = box.depth == 0 ? series.threads[tick.thread].comm : series.names[name].text;
     const Rect face = box_in({area.left, top, area.right, top + row}, scale, box.span);
     const Colour own =

@@ -69,6 +69,13 @@ TEST_CASE("a C++ name that costs time and prints nothing stays mangled") {
   check_stays_mangled("_ZN1Acv" + repeated_text("T_I", 60) + "i" + repeated_text("E", 61) + "v");
 }
 
+TEST_CASE("a dependent name is read as GCC spells it, and as Clang does") {
+  for (const std::string value : {"sr2OkIT_E5value", "sr2OkIT_EE5value"}) {
+    CHECK(demangle("_ZZ4workIiENSt9enable_ifIX" + value + "EvE4typeET_ENKUlvE_clEv") ==
+          "work<int>(int)::{lambda()#1}::operator()");
+  }
+}
+
 TEST_CASE("a Rust name that doubles stays mangled past the limit") {
   CHECK(demangle(doubling_rust_name("h", 2)) == "f::<u8, (u8, u8), ((u8, u8), (u8, u8))>");
   for (const size_t levels : {11, 60}) check_stays_mangled(doubling_rust_name("h", levels));

@@ -111,8 +111,7 @@ TEST_CASE_METHOD(OpenedRecording, "the timeline joins the frames that ticks in a
   size_t threads = 0;
   for (const TimelineBox& box : lay_out_timeline(timeline.series, between(7s, 8s), 1ms)) {
     threads += box.depth == 0 ? 1 : 0;
-    const std::vector<uint32_t>& stack = timeline.series.stacks[timeline.series.ticks[box.tick].stack];
-    if (box.depth != 0) lengths[timeline.series.names[stack[box.depth - 1]].text] += box.span.length();
+    if (box.depth != 0) lengths[timeline.series.names[box.name].text] += box.span.length();
   }
   CHECK(threads == 1);
   CHECK(lengths.at("serve") == 400ms);
