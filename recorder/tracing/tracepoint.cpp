@@ -1,8 +1,6 @@
 #include "recorder/tracing/tracepoint.h"
 
-#include <traceevent/event-parse.h>
-
-#include <memory>
+#include <re2/re2.h>
 
 #include "formats/bytes/byte_reader.h"
 #include "formats/bytes/file.h"
@@ -22,15 +20,18 @@ Tracepoint::Tracepoint(const std::string& tracefs, const std::string& name) {
   const std::string path = fmt::format("{}/events/{}/format", tracefs, name);
   const auto format = read_file(path);
   if (!format) throw Error("{}: {}", path, errno_text(errno));
-  ::tep_set_loglevel(TEP_LOG_NONE);
-  const std::unique_ptr<tep_handle, void (*)(tep_handle*)> handle(::tep_alloc(), ::tep_free);
-  tep_event* event = nullptr;
-  ::tep_parse_format(handle.get(), &event, format->data(), format->size(), "corescope");
-  if (event == nullptr) throw Error("{}: its content is not as the kernel writes it", path);
-  id_ = static_cast<uint64_t>(event->id);
-  for (const tep_format_field* field = event->format.fields; field != nullptr; field = field->next)
-    fields_[field->name] = {static_cast<size_t>(field->offset), static_cast<size_t>(field->size),
-                            (field->flags & TEP_FIELD_IS_DYNAMIC) != 0};
+  // Not with libtraceevent, which crashes on a format that is cut short.
+  static const RE2 id(R"((?m)^ID: (\d+)$)", RE2::Latin1);
+  static const RE2 field(
+      R"(\n\s*field:(__data_loc )?[^;\n]*?(\w+)(?:\[[^;\n]*\])?;\s*offset:(\d+);\s*size:(\d+);)",
+      RE2::Latin1);
+  re2::StringPiece rest(*format);
+  std::string dynamic;
+  std::string field_name;
+  for (Field place; RE2::FindAndConsume(&rest, field, &dynamic, &field_name, &place.offset, &place.size);)
+    fields_[field_name] = {place.offset, place.size, !dynamic.empty()};
+  if (fields_.empty() || !RE2::PartialMatch(*format, id, &id_))
+    throw Error("{}: its content is not as the kernel writes it", path);
 }
 
 const Tracepoint::Field& Tracepoint::field_named(std::string_view name) const {

@@ -282,7 +282,7 @@ def test_with_no_recording_a_tool_samples_and_says_so(rec, start):
     if offers["pmu"]:
         assert {"instructions", "cycles"} <= {row["event"] for row in counts["counts"]}
     else:
-        assert counts["counts"] == [] and re.search("counts: there are no rows: .*instructions", str(counts["notes"]))
+        assert counts["counts"] == [] and "cannot count instructions" in str(counts["notes"])
 
     server.send(call("spikes", "long", seconds=10))
     wait_until(lambda: "perf_event" in open(f"/proc/{server.process.pid}/maps").read())

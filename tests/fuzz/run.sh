@@ -24,10 +24,8 @@ fuzz() {
     *) cp "tests/fuzz/seeds/${target#fuzz_}"/* "$corpus" ;;
   esac
   read -ra options <<<"$limit"
-  # It would search the heap after each leak of the library's. The search at exit remains.
-  [[ $target != fuzz_tracepoints ]] || options+=(-detect_leaks=0)
   # Noting a deep stack at every allocation takes a tenth of the time. Run a failing input again to see whole ones.
-  ASAN_OPTIONS=malloc_context_size=4:${ASAN_OPTIONS:-} LSAN_OPTIONS=suppressions=tests/fuzz/library_leaks.txt \
+  ASAN_OPTIONS=malloc_context_size=4:${ASAN_OPTIONS:-} \
     "$build/tests/$target" "${options[@]}" -timeout=20 -print_funcs=0 -artifact_prefix="$build/" "$corpus" \
     >"$log" 2>&1 ||
     { tail -n 60 "$log" && echo "$target failed; $log has the whole report" && return 1; }

@@ -168,5 +168,26 @@ TEST_CASE_METHOD(TracedRing,
   CHECK((change.previous.comm == "worker" && change.next.tid == 9 && !change.has_exited));
 }
 
+TEST_CASE("a tracepoint's format gives its numbers and texts, and a cut one only the fields that are whole") {
+  const Scratch tracefs;
+  const std::string format =
+      "name: hit\nID: 9\nformat:\n\tfield:unsigned long long sector;\toffset:0;\tsize:8;\tsigned:0;\n\n"
+      "\tfield:char comm[TASK_COMM_LEN];\toffset:8;\tsize:4;\tsigned:1;\n"
+      "\tfield:__data_loc char[] name;\toffset:12;\tsize:4;\tsigned:1;\n\nprint fmt: \"%s\", REC->comm\n";
+  const std::string record("\7\0\0\0\0\0\0\0sh\0\0\x10\0\5\0eth0\0", 21);
+  tracefs.write("events/hit/format", format);
+  const Tracepoint whole(tracefs.path(), "hit");
+  CHECK(std::tuple(whole.id(), whole.number(record, "sector"), whole.text(record, "comm"),
+                   whole.text(record, "name")) ==
+        std::tuple(uint64_t{9}, int64_t{7}, std::string("sh"), std::string("eth0")));
+
+  tracefs.write("events/hit/format", format.substr(0, format.find("TASK_COMM_LEN")));
+  const Tracepoint cut(tracefs.path(), "hit");
+  CHECK(cut.number(record, "sector") == 7);
+  CHECK_THROWS_AS(cut.text(record, "comm"), MalformedData);
+  tracefs.write("events/hit/format", "name: hit\n");
+  CHECK_THROWS_AS(Tracepoint(tracefs.path(), "hit"), Error);
+}
+
 }  // namespace
 }  // namespace corescope
