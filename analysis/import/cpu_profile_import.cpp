@@ -86,8 +86,11 @@ class CpuProfileImport {
     const auto unknown = std::ranges::count(profile_.samples, CpuProfile::kUnknownNode);
     if (unknown != 0) warn_(fmt::format("the stack of {} is missing", counted(unknown, "sample")));
     const std::vector<Tick> ticks = timed_ticks();
-    if (ticks.empty()) store_counts();
-    if (!ticks.empty()) store_ticks(ticks);
+    if (ticks.empty()) {
+      store_counts();
+    } else {
+      store_ticks(ticks);
+    }
     if (samples != 0 && ticks.empty() && !profile_.time_deltas.empty()) {
       warn_(fmt::format("it has {} for {}, so no time is used", counted(profile_.time_deltas.size(), "time"),
                         counted(samples, "sample")));
@@ -184,7 +187,7 @@ class CpuProfileImport {
       counts.clear();
       for (const CpuProfileNode& node : profile_.nodes) counts.emplace(counts.size(), node.hits);
     }
-    uint64_t room = uint64_t{1} << 60;
+    uint64_t room = kMaxImportedAmount;
     for (const auto& [node, count] : counts) {
       if (count > room)
         throw MalformedData("its counts pass the limit of 2^60; check that it is not damaged");

@@ -6,9 +6,6 @@
 namespace corescope {
 namespace {
 
-/// So that a sum of all lines cannot overflow unnoticed.
-constexpr uint64_t kMaxFoldedTotal = uint64_t{1} << 60;
-
 SampleKind kind_of(std::string_view stack) {
   const std::string_view comm = take_until(stack, ';');
   const bool is_idle_task = comm == "swapper" && !stack.empty();
@@ -72,7 +69,7 @@ void import_folded(InputStream& input, SegmentAssembler& out, const NoteSink& wa
     if (!line) skipped.add(input.line_number());
     if (line && line->was_rounded) rounded.add(input.line_number());
     if (!line || line->count == 0) continue;
-    if (line->count > kMaxFoldedTotal - total)
+    if (line->count > kMaxImportedAmount - total)
       throw MalformedData("its counts pass the limit of 2^60 at line {}; scale them down",
                           input.line_number());
     total += line->count;

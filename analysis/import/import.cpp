@@ -25,8 +25,7 @@ File open_input(const std::string& path) {
   File file = path == "-" ? File(::dup(STDIN_FILENO)) : File::open(path, O_RDONLY);
   if (!file) {
     if (errno == EACCES)
-      throw Error("cannot open {}: {}; a recording is private to its owner, so use sudo or chown it", path,
-                  errno_text(errno));
+      throw Error("cannot open {}: {}; {}", path, errno_text(errno), kPrivateRecordingAdvice);
     throw Refusal(Remedy::give_recording, "cannot open {}: {}", path, errno_text(errno));
   }
   if (::isatty(file.descriptor()) != 0)

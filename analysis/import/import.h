@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string_view>
 #include <vector>
 
 #include "analysis/import/import_options.h"
@@ -7,6 +8,10 @@
 #include "formats/bytes/file.h"
 
 namespace corescope {
+
+/// What to say when the system denies access to a recording.
+inline constexpr std::string_view kPrivateRecordingAdvice =
+    "a recording is private to its owner, so use sudo or chown it";
 
 struct ImportedFiles {
   std::vector<File> segments;

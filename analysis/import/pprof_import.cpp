@@ -23,7 +23,7 @@ PprofSurvey survey_rows(const PprofProfile& profile, const PprofColumns& columns
     decode_pprof_row(profile, bytes, row);
     const auto [samples, weight] = amount_in(row, columns);
     survey.total = {survey.total.samples + samples, survey.total.weight + weight};
-    if (std::max(survey.total.samples, survey.total.weight) > kMaxPprofAmount)
+    if (std::max(survey.total.samples, survey.total.weight) > kMaxImportedAmount)
       throw MalformedData("its values add up to more than the limit of 2^60; check that it is not damaged");
     const std::optional<Nanos> time = origin_of(row, profile).time;
     if (!time) continue;

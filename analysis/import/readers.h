@@ -1,14 +1,12 @@
 #pragma once
 
 #include "analysis/import/segment_assembler.h"
+#include "formats/import/import_limits.h"
 #include "formats/import/input_stream.h"
 
 // Each reads one kind of input to its end, and throws `MalformedData` past a limit.
 
 namespace corescope {
-
-/// Far more than a thread's stack can hold of real frames.
-inline constexpr size_t kMaxImportedFrames = 100'000;
 
 /// `written` is when the file was last changed, and `kallsyms_beside` are those in its folder.
 void import_perf_data(InputStream input, WallTime written, std::vector<std::string> kallsyms_beside,

@@ -55,6 +55,12 @@ EventInfo Recording::event_named(const std::string& name) const {
   return found == events_.end() ? EventInfo{} : *found;
 }
 
+bool Recording::has_counters_alone(WallInterval span) const {
+  return std::ranges::any_of(segments_, [span](const Segment& segment) {
+    return segment.span.overlaps(span) && segment.header().events.empty() && !segment.header().cpus.empty();
+  });
+}
+
 std::vector<WallGap> Recording::known_gaps(WallInterval span) const {
   std::vector<WallGap> found;
   for (const GapList& list : gaps_) {

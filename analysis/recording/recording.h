@@ -55,6 +55,8 @@ class Recording {
   const SegmentHeader& latest_header() const { return segments_[latest_].header(); }
   bool has_wall_clock() const { return latest_header().has_wall_clock; }
   bool has_times() const { return latest_header().has_times(); }
+  /// Whether a segment in `span` has counters of CPUs but no samples, as a log of mpstat has.
+  bool has_counters_alone(WallInterval span) const;
 
   /// Those that were recorded, and the damage that opening found. An `Inquiry` adds what its own reads find.
   std::vector<WallGap> known_gaps(WallInterval span) const;

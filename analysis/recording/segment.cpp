@@ -15,13 +15,15 @@ namespace {
 
 /// A longer time with no sample is always a silence.
 constexpr Nanos kLongestPause = 1h;
+/// Writers end a block after about a second. A longer block may hide a silence, and a shorter pause is none.
+constexpr Nanos kLongestUsualBlock = 2s;
 /// So much is kept beside a silence, for a spike to be compared with.
 constexpr Nanos kWidestMargin = 10s;
 
 /// The blocks of usual length, and the instants of the samples in the others, in order.
 std::vector<MonoInterval> stored_times(const SegmentReader& reader, const DamageSink& report) {
   std::vector<MonoInterval> times = reader.block_spans(report);
-  const auto is_long = [](MonoInterval block) { return block.length() > 2s; };
+  const auto is_long = [](MonoInterval block) { return block.length() > kLongestUsualBlock; };
   std::vector<MonoInterval> instants;
   const auto take = [&instants](const Track& track) {
     for (const Sample& sample : track.samples) instants.push_back({sample.time, sample.time});
@@ -62,7 +64,7 @@ std::vector<MonoInterval> without_silences(const SegmentReader& reader, const Da
   for (Nanos kept{}; first_silence != pauses.end() && first_silence->length() <= kLongestPause;
        ++first_silence) {
     kept += first_silence->length();
-    if (kept > allowed && first_silence->length() > 2s) break;
+    if (kept > allowed && first_silence->length() > kLongestUsualBlock) break;
   }
   const std::span<MonoInterval> silences(first_silence, pauses.end());
   const Nanos margin = std::clamp<Nanos>(allowed / (2 * std::ssize(silences) + 1), 500ms, kWidestMargin);

@@ -98,8 +98,7 @@ class SegmentOpener {
   [[noreturn]] void refuse() const {
     const auto& [file, cause] = failures_.front();
     if (cause == errno_text(EACCES))
-      throw Error("cannot read {}: {}; a recording is private to its owner, so use sudo or chown it", file,
-                  cause);
+      throw Error("cannot read {}: {}; {}", file, cause, kPrivateRecordingAdvice);
     throw Refusal(Remedy::give_segments, "cannot read {}: {}", file, cause);
   }
 

@@ -145,11 +145,7 @@ void attach_marks(const Inquiry& inquiry, WallInterval span, std::vector<Spike>&
 /// Where counters are all there is.
 std::vector<Spike> unsampled_spikes(const Inquiry& inquiry, WallInterval span,
                                     std::span<const SampledStretch> stretches) {
-  if (std::ranges::none_of(inquiry.recording.segments(), [&](const Segment& segment) {
-        return segment.span.overlaps(span) && segment.header().events.empty() &&
-               !segment.header().cpus.empty();
-      }))
-    return {};
+  if (!inquiry.recording.has_counters_alone(span)) return {};
   std::vector<Spike> spikes = scan_counters(inquiry, span);
   std::erase_if(spikes, [&](const Spike& spike) {
     return std::ranges::any_of(stretches, [&](const SampledStretch& stretch) {

@@ -91,11 +91,7 @@ HeatGrid build_layer_grid(const Inquiry& inquiry, const Query& query, HeatLayer 
   HeatGrid grid = build_heat_grid(inquiry, sampled, span, step, rows,
                                   layer == HeatLayer::steal ? HeatCount::missed_ticks : HeatCount::matching);
   const WallInterval shown = query.span.clipped_to(grid.span());
-  const bool has_counters_alone =
-      std::ranges::any_of(inquiry.recording.segments(), [&](const Segment& segment) {
-        return segment.span.overlaps(shown) && segment.header().events.empty() &&
-               !segment.header().cpus.empty();
-      });
+  const bool has_counters_alone = inquiry.recording.has_counters_alone(shown);
   if (shown.empty() || (layer == HeatLayer::samples &&
                         (!has_counters_alone || query.filters_threads() || query.filters_stacks())))
     return grid;

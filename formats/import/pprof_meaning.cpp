@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "formats/error.h"
+#include "formats/import/import_limits.h"
 #include "formats/text/printable.h"
 #include "formats/text/scanning.h"
 
@@ -68,7 +69,7 @@ uint64_t clock_period_of(const PprofProfile& profile) {
 uint64_t checked_product(uint64_t value, uint64_t factor) {
   if (value > INT64_MAX)
     throw MalformedData("it has negative values, as a difference of two profiles has; open each of the two");
-  if (value > kMaxPprofAmount / factor)
+  if (value > kMaxImportedAmount / factor)
     throw MalformedData("it has a value past the limit of 2^60; check that it is not damaged");
   return value * factor;
 }

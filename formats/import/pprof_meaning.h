@@ -31,9 +31,8 @@ struct PprofAmount {
   uint64_t weight = 0;  ///< Of all of them together.
 };
 
-/// Throws `MalformedData` for a value that is negative or past `kMaxPprofAmount`.
+/// Throws `MalformedData` for a value that is negative or past `kMaxImportedAmount`.
 PprofAmount amount_in(const PprofRow& row, const PprofColumns& columns);
-inline constexpr uint64_t kMaxPprofAmount = uint64_t{1} << 60;
 
 /// What a row's labels say. Whatever they do not say is empty.
 struct PprofOrigin {
