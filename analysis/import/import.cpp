@@ -34,6 +34,21 @@ File open_input(const std::string& path) {
   return file;
 }
 
+/// A folder of Go's profiles also has those of the heap and of locks. One that cannot be read may be of the
+/// CPU, so it is taken, and its import names the cause.
+bool may_be_of_cpu(InputStream& pprof) {
+  bool is_read = false;
+  try {
+    const std::string bytes = read_whole_profile(pprof);
+    const PprofProfile profile = parse_pprof(bytes);
+    is_read = true;
+    choose_pprof_columns(profile);
+    return true;
+  } catch (const Error&) {
+    return !is_read;
+  }
+}
+
 std::optional<InputKind> kind_of_file(const std::string& path) {
   File file = File::open_regular(path);
   if (!file && errno == EACCES) open_input(path);
@@ -41,8 +56,7 @@ std::optional<InputKind> kind_of_file(const std::string& path) {
     InputStream input(std::move(file));
     input.decompress();
     const InputKind kind = kind_of_input(input.peek(kSniffedBytes));
-    // A folder of Go's profiles also has those of the heap and of locks, for which this throws.
-    if (kind == InputKind::pprof) choose_pprof_columns(parse_pprof(read_whole_profile(input)));
+    if (kind == InputKind::pprof && !may_be_of_cpu(input)) return std::nullopt;
     return kind;
   } catch (const Error&) {
     return std::nullopt;

@@ -18,8 +18,9 @@ struct ImportedFiles {
   std::vector<std::string> sources;
 };
 
-/// Turns files that perf or we wrote into segments, in temporary files. A path may be "-" for standard input,
-/// or a folder, of which the segments are taken, or else the perf.data files, or else the `perf script` text.
+/// Turns recordings, profiles and logs into segments, in temporary files. A path may be "-" for standard
+/// input, or a folder. Of a folder, the files of one kind are taken: the first that it has of segments,
+/// perf.data, `perf script` text, sysstat logs, pprof and .cpuprofile.
 ImportedFiles import_files(const std::vector<std::string>& paths, const ImportOptions& options,
                            const NoteSink& warn);
 

@@ -300,3 +300,10 @@ def test_other_profiles_in_a_folder_are_left_out_by_name(saved, tmp_path):
     text = saved(b"goroutine profile: total 1\n1 @ 0x42d796 0x45d9e5\n#\t0x45d9e4\tmain.main+0x24\t/m.go:8\n", "text")
     assert folded(tmp_path) == {"shop;main": 3} and "left out: heap, text" in warnings_of(tmp_path)
     assert "Go's profiles as text" in cause(text)
+
+
+def test_a_damaged_pprof_in_a_folder_is_not_called_another_kind(saved, tmp_path):
+    whole = pprof_bytes([("main", [3, 30 * MS])])
+    saved(whole, "first")
+    saved(whole[:len(whole) // 2], "second")
+    assert "second" in cause(tmp_path) and "cut or damaged" in cause(tmp_path)
