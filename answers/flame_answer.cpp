@@ -6,10 +6,16 @@
 #include <numeric>
 
 #include "analysis/recording/labels.h"
+#include "formats/model/languages.h"
 #include "formats/text/quantities.h"
 
 namespace corescope {
 namespace {
+
+Json language_json(const FlameName& name) {
+  const Language* language = language_of(name.role);
+  return language != nullptr ? Json(language->key) : Json();
+}
 
 Json value_json(const FlameValue& value) { return {{"samples", value.samples}, {"weight", value.weight}}; }
 
@@ -42,6 +48,7 @@ Json all_but_stacks_json(const FlameAnswer& answer) {
     functions.push_back({{"name", name.text},
                          {"module", text_or_null(name.module)},
                          {"kernel", name.role == FrameRole::kernel},
+                         {"language", language_json(name)},
                          {"inlined", name.role == FrameRole::inlined},
                          {"self", value_json(function.self)},
                          {"total", value_json(function.total)}});
@@ -147,6 +154,7 @@ Json hottest_functions_json(const Profile& profile, size_t count) {
     functions.push_back({{"name", name.text},
                          {"module", text_or_null(name.module)},
                          {"kernel", name.role == FrameRole::kernel},
+                         {"language", language_json(name)},
                          {"self_percent", percent_in(tree, function.self)},
                          {"total_percent", percent_in(tree, function.total)}});
   }

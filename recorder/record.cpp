@@ -95,7 +95,8 @@ void check_pids(std::span<const Pid> pids, const HostPaths& paths) {
 
 SamplerOptions sampler_options(const RecordOptions& options, const std::optional<CommandProcess>& command,
                                const HostPaths& paths) {
-  SamplerOptions result{{}, options.plan, options.cpus, {}, false, ring_memory(memory_of(options))};
+  SamplerOptions result{
+      {}, options.plan, options.cpus, {}, false, ring_memory(memory_of(options)), options.uses_bpf};
   for (const std::string& name : options.events) {
     // The kernel would lengthen a shorter period without a word, and every weight would be wrong.
     constexpr uint64_t kShortestClockPeriod = 10'000;
@@ -143,6 +144,7 @@ void learn_host(const RecordOptions& options, const Sampler& sampler, ErrandThre
   const size_t unreadable = add_running_processes(
       sampler.whole_machine() ? list_processes(paths) : process_tree(paths, options.pids), errands,
       symbolizer);
+  meet_runtimes(errands, symbolizer);
   if (unreadable != 0) {
     warn(fmt::format("no user stacks for {} of the running processes, whose memory maps we may not read; {}",
                      unreadable,
@@ -193,13 +195,18 @@ RecordResult capture(const RecordOptions& options, Sampler& sampler, std::option
     // Mappings have been reported since before the processes were read, and those wake-ups are gone.
     live->drain_if_crowded(cpu);
   }
+  if (const std::shared_ptr<CaptureProgram>& bpf = sampler.bpf()) {
+    loop.watch_wakeups(bpf->wakeup_descriptor(), [&] {
+      if (bpf->take_wakeup()) loop.hasten(0ns);
+    });
+  }
   if (command) command->start();
   listener.started(format_cpu_list(sampler.sampled_cpus()));
 
   RecordResult result{.was_interrupted = true};
   const MonoTime deadline = live->start_time() + options.duration.value_or(kMaxTime);
   const auto interval = [&] {
-    return std::min({sampler.drain_interval(), options.rotation.length, deadline - sample_clock_now()});
+    return std::min({live->drain_interval(), options.rotation.length, deadline - sample_clock_now()});
   };
   MonoTime supervised_at = live->start_time();
   loop.run(interval(), [&] {
@@ -228,14 +235,14 @@ RecordResult capture(const RecordOptions& options, Sampler& sampler, std::option
 }
 
 MemoryBudget budget_for(const RecordOptions& options, Sampler& sampler) {
-  return divide_memory(memory_of(options), sampler.rings().memory(), options.tracing.any());
+  return divide_memory(memory_of(options), sampler.memory(), options.tracing.any());
 }
 
 RecordResult run_pipeline(const RecordOptions& options, std::optional<CommandProcess>& command,
                           EventLoop& loop, Sampler& sampler, SegmentStore& writer,
                           const RecordListener& listener) {
   const MemoryBudget budget = budget_for(options, sampler);
-  const auto machine = std::make_shared<LiveMachine>(HostPaths{}, budget.snapshots);
+  const auto machine = std::make_shared<LiveMachine>(HostPaths{}, budget.snapshots, sampler.bpf().get());
   BatchQueue queue;
   ErrandThreads errands(machine, cores_for_errands(options), [&queue] { queue.wake(); });
   Symbolizer symbolizer(*machine, errands, budget.symbolizer);
@@ -248,7 +255,8 @@ RecordResult run_pipeline(const RecordOptions& options, std::optional<CommandPro
   RotationPolicy rotation = options.rotation;
   rotation.dictionary_bytes = budget.dictionary;
   SegmentStream stream(symbolizer, writer, rotation, inbox, budget.waiting_samples);
-  NamingThread naming(queue, errands, stream, [&loop] { loop.stop(); });
+  NamingThread naming(
+      queue, errands, stream, [&loop] { loop.stop(); }, [&loop](Nanos delay) { loop.hasten(delay); });
   RecordResult result =
       capture(options, sampler, command, loop, {queue, naming, inbox, budget}, std::move(facts), listener);
   naming.finish(result.was_interrupted ? kNamingPatience : kErrandDeadline);

@@ -19,6 +19,7 @@ struct RecordOptions {
   std::string folder;
   std::vector<std::string> events = {"cpu-clock"};
   SamplingPlan plan;
+  bool uses_bpf = true;     ///< If the host allows it.
   std::vector<CpuId> cpus;  ///< Ascending; all if empty.
   std::vector<Pid> pids;
   std::vector<std::string> command;

@@ -18,7 +18,8 @@ struct Errand {
   /// The places that are no device.
   static constexpr uint64_t kProc = ~uint64_t{0};
   static constexpr uint64_t kJitMaps = kProc - 1;
-  static constexpr uint64_t kDebugFiles = kProc - 2;
+  static constexpr uint64_t kMemory = kProc - 2;
+  static constexpr uint64_t kDebugFiles = kProc - 3;
 
   /// Where it reads. Errands to one place tend to hang together, and must not hold up those to others.
   uint64_t place = kProc;

@@ -9,8 +9,14 @@
 #include "formats/bytes/file.h"
 #include "formats/perf/records.h"
 #include "symbolizer/memory_share.h"
+#include "symbolizer/runtimes/process_memory.h"
 
 namespace corescope {
+
+class FrameCapture;
+
+/// Tells one run of a program, with the processes that it forks, from all others.
+using ImageId = std::array<uint64_t, 3>;
 
 /// A process as it is now, for one whose beginning we did not see.
 struct ProcessSnapshot {
@@ -46,6 +52,14 @@ class Machine {
 
   /// The perf map file that this process wrote.
   virtual File open_jit_map(Pid pid) = 0;
+
+  /// It neither stops the process nor changes it.
+  virtual MemoryAccess read_memory(Pid /*pid*/, uint64_t /*address*/, std::span<char> /*bytes*/) {
+    return MemoryAccess::process_gone;
+  }
+  virtual std::optional<ImageId> image_of(Pid /*pid*/) { return std::nullopt; }
+  /// Null if frames are not captured. Only for the symbolizer's own thread.
+  virtual FrameCapture* frame_capture() { return nullptr; }
 
   virtual std::string vdso_image() = 0;
   /// In the form of /proc/kallsyms.

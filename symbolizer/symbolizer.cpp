@@ -4,61 +4,15 @@
 
 #include "formats/bytes/byte_reader.h"
 #include "symbolizer/code/kernel_code.h"
+#include "symbolizer/code/language_frames.h"
 #include "symbolizer/code/lookahead.h"
 #include "symbolizer/code/process_code.h"
 #include "symbolizer/process/cgroup_names.h"
 
 namespace corescope {
-
-/// What a sample says about the user side of its task.
-struct UserSide {
-  Registers registers;
-  std::string_view chain;
-  std::string_view stack;
-  bool is_64_bit = false;
-  bool is_shed = false;
-
-  /// The kernel's workers for io_uring belong to a process, but never ran its code.
-  bool exists() const { return registers.values[kIp] != 0 || !chain.empty(); }
-};
-
 namespace {
 
 constexpr Nanos kModuleTrimInterval = 10s;
-
-/// The part of a callchain between the marker `context` and the next marker.
-std::string_view chain_part(std::string_view callchain, uint64_t context) {
-  std::optional<size_t> start;
-  for (ByteReader in(callchain); !in.at_end();) {
-    const size_t offset = callchain.size() - in.remaining();
-    const auto word = in.fixed<uint64_t>();
-    if (word < static_cast<uint64_t>(PERF_CONTEXT_MAX)) continue;
-    if (start) return callchain.substr(*start, offset - *start);
-    if (word == context) start = offset + sizeof word;
-  }
-  return start ? callchain.substr(*start) : std::string_view();
-}
-
-/// Names the kernel's walk along frame pointers, as far as it stays in code.
-StackEnd follow_chain(std::string_view chain, RuleSource& code, FrameList& frames) {
-  uint64_t back = 0;
-  for (ByteReader in(chain); !in.at_end(); back = 1) {
-    const CodeSite* site = code.site_at(in.fixed<uint64_t>() - back);
-    if (site == nullptr) return back == 0 ? StackEnd::bad_frame : StackEnd::unverified;
-    frames.push_back(site->frame);
-  }
-  return StackEnd::unverified;
-}
-
-StackEnd add_user_frames(const UserSide& user, RuleSource& code, FrameList& frames) {
-  if (!user.chain.empty() && user.stack.empty()) return follow_chain(user.chain, code, frames);
-  // A 32-bit process keeps only its innermost frame.
-  const StackEnd end =
-      unwind(user.registers, {user.registers.values[kSp], user.is_64_bit ? user.stack : ""}, code, frames);
-  if (!is_truncated(end)) return end;
-  if (user.is_shed) return StackEnd::shed;
-  return user.is_64_bit ? end : StackEnd::no_rule;
-}
 
 }  // namespace
 
@@ -75,7 +29,7 @@ struct Naming::Rest {
 
   bool needs_walk = false;
   UserSide user;
-  std::string user_bytes;  ///< What `user` points into, once the sample waits.
+  std::shared_ptr<const KeptUserSide> kept;  ///< What `user` points into, once the sample waits.
   /// As it was at the sample. Null for the process's current one.
   std::shared_ptr<const AddressSpace> code;
   size_t code_bytes = 0;  ///< What keeping it may cost.
@@ -86,7 +40,8 @@ struct Naming::Rest {
   bool needs_stack = false;
   FrameList frames;
   size_t kernel_frames = 0;
-  std::vector<OpenFrame> open;
+  std::vector<uint64_t> stack_pointers;  ///< Of the user frames, if frames were captured.
+  OpenParts open;
   StackEnd end = StackEnd::complete;
 };
 
@@ -97,8 +52,10 @@ Naming::~Naming() = default;
 
 size_t Naming::memory() const {
   if (!rest_) return 0;
-  return sizeof *this + sizeof *rest_ + rest_->user_bytes.size() + rest_->code_bytes +
-         (rest_->frames.capacity() * sizeof(FrameId)) + (rest_->open.capacity() * sizeof(OpenFrame));
+  return sizeof *this + sizeof *rest_ + (rest_->kept ? sizeof(KeptUserSide) + rest_->kept->bytes.size() : 0) +
+         rest_->code_bytes + (rest_->frames.capacity() * sizeof(FrameId)) +
+         (rest_->open.frames.capacity() * sizeof(OpenFrame)) +
+         (rest_->stack_pointers.capacity() * sizeof(uint64_t));
 }
 
 class Symbolizer::State {
@@ -110,8 +67,10 @@ class Symbolizer::State {
         modules(machine, errands, limits.tables),
         kernel(machine),
         names{{}, 1, limits.dictionary},
-        context{machine, errands, processes,
-                modules, names,   std::make_shared<MemoryShare>(limits.jit_names)} {}
+        jit_share(std::make_shared<MemoryShare>(limits.jit_names)),
+        runtimes(machine, errands, jit_share),
+        languages(machine, names, jit_share),
+        context{machine, errands, processes, modules, runtimes, names, jit_share} {}
 
   Naming begin(const SampleRecord& sample, CpuId cpu, MonoTime time) {
     Naming::Rest& rest = current_;
@@ -119,8 +78,7 @@ class Symbolizer::State {
     rest.frames.clear();
     const KernelPart kernel_part = add_kernel_frames(sample, time, rest.frames);
     rest.kernel_frames = rest.frames.size();
-    rest.user = {registers_of(sample), chain_part(sample.callchain, PERF_CONTEXT_USER), sample.stack,
-                 sample.register_abi == PERF_SAMPLE_REGS_ABI_64, sample.stack_shed};
+    rest.user = user_side_of(sample);
     const bool has_user_side = rest.user.exists();
     // Seen from inside a pid namespace, the tasks outside it have the idle task's number.
     const bool idle_task = sample.tid == 0 && !has_user_side && (kernel_part.clues & kStartsThread) == 0;
@@ -155,7 +113,8 @@ class Symbolizer::State {
     if (!is_done) naming.rest_ = copy_to_keep(rest);
     rest.process.reset();
     rest.code.reset();
-    rest.open.clear();
+    rest.open.frames.clear();
+    rest.open.questions.clear();
     return naming;
   }
 
@@ -164,7 +123,22 @@ class Symbolizer::State {
     if (rest.needs_process && !learn_process(naming, rest)) return false;
     if (rest.needs_thread) name_thread(naming, rest);
     if (rest.needs_stack) name_stack(naming, rest);
+    if (rest.kept) give_stack_to_question(rest);
     return !rest.needs_thread && !rest.needs_stack;
+  }
+
+  bool meet_runtimes() {
+    bool is_done = true;
+    for (const auto& process : processes.all_processes()) {
+      OpenParts open;
+      Attempt attempt;
+      ProcessCode code(context, process, context.machine.now(), open, attempt);
+      code.use(*process->code);
+      is_done = code.meet_usual_runtimes() && is_done;
+      if (context.machine.frame_capture() != nullptr) runtimes.request_capture(*process);
+      if (process->runtimes->all.empty()) process->runtimes.reset();
+    }
+    return is_done;
   }
 
   Errands& errands;
@@ -173,6 +147,9 @@ class Symbolizer::State {
   ModuleCache modules;
   KernelCode kernel;
   OpenDictionary names;
+  std::shared_ptr<MemoryShare> jit_share;
+  RuntimeErrands runtimes;
+  LanguageFrames languages;
   ProcessCode::Context context;
   Lookahead lookahead;
   std::vector<StackHint> hints;
@@ -204,14 +181,18 @@ class Symbolizer::State {
 
   static std::unique_ptr<Naming::Rest> copy_to_keep(const Naming::Rest& current) {
     auto rest = std::make_unique<Naming::Rest>(current);
-    if (!rest->needs_walk) return rest;
-    UserSide& user = rest->user;
-    rest->user_bytes.reserve(user.chain.size() + user.stack.size());
-    const std::string_view bytes = rest->user_bytes.append(user.chain).append(user.stack);
-    user.stack = bytes.substr(user.chain.size());
-    user.chain = bytes.substr(0, user.chain.size());
-    if (!rest->needs_process) keep_code(*rest);
+    if (!rest->needs_stack) return rest;
+    if (!rest->needs_walk) rest->user.stack = {};
+    rest->kept = std::make_shared<const KeptUserSide>(rest->user);
+    rest->user = rest->kept->user;
+    give_stack_to_question(*rest);
+    if (rest->needs_walk && !rest->needs_process) keep_code(*rest);
     return rest;
+  }
+
+  static void give_stack_to_question(Naming::Rest& rest) {
+    if (!rest.open.questions.empty() && !rest.open.questions.back()->sample)
+      rest.open.questions.back()->sample = rest.kept;
   }
 
   static void keep_code(Naming::Rest& rest) {
@@ -278,38 +259,62 @@ class Symbolizer::State {
     if (names.is_full()) {
       attempt.note(DegradationCause::memory);
       rest.end = StackEnd::shed;
+      rest.user.captured_frames.reset();
       return true;
     }
     code.use(rest.code ? *rest.code : *rest.process->code);
-    rest.end = add_user_frames(rest.user, code, rest.frames);
+    rest.stack_pointers.clear();
+    rest.end = add_user_frames(rest.user, code, rest.frames,
+                               rest.user.captured_frames ? &rest.stack_pointers : nullptr);
     const bool is_in_hole = is_truncated(rest.end) && code.met_no_mapping() && rest.process->holes != 0;
-    if (code.lacks_module() ||
+    // The walk may have ended before it met the runtime whose frames were captured.
+    if (rest.user.captured_frames && !code.is_unfinished() &&
+        (!rest.process->runtimes || !rest.process->runtimes->captured))
+      code.meet_usual_runtimes();
+    if (code.is_unfinished() ||
         (is_in_hole && !rest.has_filled_holes && await_skipped_mappings(rest, attempt))) {
       rest.frames.resize(rest.kernel_frames);
-      rest.open.clear();
+      rest.open.frames.clear();
       return false;
     }
-    if (rest.end == StackEnd::shed) {
-      attempt.note(DegradationCause::stacks_shed);
-    } else if (is_truncated(rest.end) && rest.may_lack_user_stack) {
+    if (is_truncated(rest.end) && rest.may_lack_user_stack) {
       rest.frames.resize(rest.kernel_frames);
       rest.end = StackEnd::no_user_stack;
+      rest.user.captured_frames.reset();
+    } else if (rest.end == StackEnd::shed) {
+      attempt.note(DegradationCause::stacks_shed);
     } else if (rest.end == StackEnd::bad_frame && (rest.process->is_partial || is_in_hole)) {
       attempt.note(DegradationCause::memory);
     }
     return true;
   }
 
+  void add_language(Naming::Rest& rest) {
+    const ProcessRuntimes& own = *rest.process->runtimes;
+    if (own.captured && rest.user.captured_frames) {
+      const bool is_whole = languages.add_captured(*own.captured, *rest.user.captured_frames,
+                                                   rest.stack_pointers, rest.frames, rest.kernel_frames);
+      if (!is_whole && !is_truncated(rest.end))
+        rest.end = rest.frames.size() < kMaxUserFrames ? StackEnd::bad_frame : StackEnd::too_deep;
+    } else if (rest.user.registers.has(kIp)) {
+      runtimes.request_capture(*rest.process);
+    }
+    for (const ProcessRuntimes::Attached& runtime : own.all)
+      languages.mark_plumbing(runtime, std::span(rest.frames).subspan(rest.kernel_frames));
+  }
+
   void name_stack(Naming& naming, Naming::Rest& rest) {
-    ProcessCode code(context, *rest.process, naming.sample.time, rest.open, naming.attempt);
+    ProcessCode code(context, rest.process, naming.sample.time, rest.open, naming.attempt);
     if (rest.needs_walk) {
       if (!walk(rest, code, naming.attempt)) return;
       rest.needs_walk = false;
-      std::string().swap(rest.user_bytes);
+      rest.open.questions.clear();
+      if (!rest.user.captured_frames) rest.kept.reset();
       rest.code.reset();
       rest.code_bytes = 0;
     }
-    if (!rest.open.empty() && !code.name_open_frames(rest.frames)) return;
+    if (!rest.open.frames.empty() && !code.name_open_frames(rest.frames)) return;
+    if (rest.process->runtimes) add_language(rest);
     const size_t place = rest.cpu < kUnknownCpu ? index_of(rest.cpu) : 0;
     if (place >= hints.size()) hints.resize(place + 1);
     naming.sample.stack = names.builder.intern_stack(rest.frames, rest.end, hints[place]);
@@ -332,6 +337,8 @@ Symbolizer::~Symbolizer() = default;
 
 void Symbolizer::add_running(const ProcessSnapshot& process) { state_->processes.add_running(process); }
 
+bool Symbolizer::meet_runtimes() { return state_->meet_runtimes(); }
+
 void Symbolizer::observe(const PerfRecord& record) {
   ProcessTable& processes = state_->processes;
   if (const auto* mmap = std::get_if<MmapRecord>(&record.body)) {
@@ -350,14 +357,18 @@ void Symbolizer::observe(const PerfRecord& record) {
     state_->kernel.apply(*symbol);
   } else if (const auto* cgroup = std::get_if<CgroupRecord>(&record.body)) {
     state_->cgroups.remember(cgroup->id, cgroup->path);
+  } else if (const auto* code = std::get_if<CapturedCodeRecord>(&record.body)) {
+    state_->languages.remember(*code);
   }
 }
 
 void Symbolizer::look_ahead(std::span<const SampleRecord* const> samples) {
   if (state_->names.is_full()) return;
   for (const SampleRecord* sample : samples) {
-    if (const AddressSpace* code = state_->processes.code_of_task(sample->tid))
-      state_->lookahead.add(*code, registers_of(*sample), sample->stack);
+    const AddressSpace* code = state_->processes.code_of_task(sample->tid);
+    if (code == nullptr || sample->register_abi != PERF_SAMPLE_REGS_ABI_64) continue;
+    const Registers registers = registers_of(*sample);
+    state_->lookahead.add(*code, registers, {registers.values[kSp], sample->stack});
   }
   state_->lookahead.run(state_->names);
 }
@@ -374,9 +385,14 @@ void Symbolizer::resume(Naming& naming, bool may_wait) {
 
 bool Symbolizer::collect() { return state_->errands.collect(); }
 
+void Symbolizer::send_errands() { state_->runtimes.send_questions(); }
+
 Sample Symbolizer::name(const SampleRecord& sample, CpuId cpu, MonoTime time) {
   Naming naming = begin(sample, cpu, time);
-  while (!naming.is_done()) resume(naming, /*may_wait=*/collect());
+  while (!naming.is_done()) {
+    send_errands();
+    resume(naming, /*may_wait=*/collect());
+  }
   return naming.sample;
 }
 
@@ -386,6 +402,7 @@ void Symbolizer::start_dictionary() {
   state_->names = {{}, state_->names.number + 1, state_->names.limit};
   state_->modules.forget_ids(state_->names);
   state_->hints.clear();
+  state_->runtimes.forget_problems();
 }
 
 void Symbolizer::tidy(MonoTime now) {
@@ -393,10 +410,16 @@ void Symbolizer::tidy(MonoTime now) {
   if (now - state_->trimmed_at < kModuleTrimInterval) return;
   state_->trimmed_at = now;
   state_->modules.trim(now);
-  if (const MemoryShare& jit = *state_->context.jit_share; jit.room() < jit.limit() / 3)
+  if (const MemoryShare& jit = *state_->jit_share; jit.room() < jit.limit() / 3)
     state_->processes.forget_jit_names(now - kModuleTrimInterval);
 }
 
 bool Symbolizer::has_kernel_names() const { return state_->kernel.has_names(); }
+
+Nanos Symbolizer::patience() const { return state_->runtimes.patience(state_->context.machine.now()); }
+
+Nanos Symbolizer::time_in_runtimes() const { return state_->runtimes.time_spent(); }
+
+std::vector<StackProblem> Symbolizer::take_problems() { return state_->runtimes.take_problems(); }
 
 }  // namespace corescope

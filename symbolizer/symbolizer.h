@@ -4,6 +4,7 @@
 
 #include "formats/model/dictionary_builder.h"
 #include "formats/model/samples.h"
+#include "formats/model/stack_problems.h"
 #include "symbolizer/errands.h"
 #include "symbolizer/memory_share.h"
 
@@ -53,6 +54,10 @@ class Symbolizer {
 
   void add_running(const ProcessSnapshot& process);
 
+  /// Reads the runtimes of the processes so far, so that their first samples have all their frames. False
+  /// while it waits for errands.
+  bool meet_runtimes();
+
   /// Takes note of any record but a sample.
   void observe(const PerfRecord& record);
 
@@ -66,7 +71,11 @@ class Symbolizer {
   /// Takes the results of errands. False if there were none.
   bool collect();
 
-  /// All three in one, for a symbolizer that reads files itself.
+  /// Sends the errands that serve many samples at once. Call when no more samples are about to begin or
+  /// resume.
+  void send_errands();
+
+  /// All four in one, for a symbolizer that reads files itself.
   Sample name(const SampleRecord& sample, CpuId cpu, MonoTime time);
 
   /// What the ids of samples refer to.
@@ -79,6 +88,13 @@ class Symbolizer {
   void tidy(MonoTime now);
 
   bool has_kernel_names() const;
+
+  /// How long samples may wait before they come here, for the sake of processes whose memory is needed.
+  Nanos patience() const;
+  /// The CPU time that errands have spent on walking samples.
+  Nanos time_in_runtimes() const;
+  /// Each is given once for each dictionary.
+  std::vector<StackProblem> take_problems();
 
  private:
   class State;

@@ -117,7 +117,7 @@ std::map<CpuId, CoreSurvey> survey_cores(const Inquiry& inquiry, Query query, co
   inquiry.for_each_segment(query.span, [&](const Segment& segment) {
     const SampleFilter filter(inquiry, segment, query);
     if (filter.event() == nullptr) return;
-    const auto dictionary = inquiry.dictionary(segment, query.span.end);
+    const auto dictionary = inquiry.dictionary(segment, query.span.end, query.shows_interpreter);
     SegmentSurvey survey(filter, *dictionary, times, segment.clock);
     filter.read_tracks([&survey](const Track& track) { survey.add(track); });
     const std::scoped_lock lock(mutex);

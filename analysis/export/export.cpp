@@ -105,7 +105,7 @@ uint64_t export_samples(const Inquiry& inquiry, const Query& query, const Export
   uint64_t written = 0;
   for (const Segment& segment : inquiry.recording.segments()) {
     if (!segment.span.overlaps(query.span)) continue;
-    namer.start_segment(inquiry.dictionary(segment, query.span.end));
+    namer.start_segment(inquiry.dictionary(segment, query.span.end, query.shows_interpreter));
     walk_samples(inquiry, segment, query, WalkedEvents::selected,
                  [&](MonoInterval block, std::span<const WalkedSample> samples) {
                    for (const auto& [cpu, event, sample] : samples) {

@@ -32,6 +32,8 @@ struct Query {
   std::string match;   ///< A valid RE2 that some function of the stack must match.
   std::string hide;    ///< One that none may match.
   std::string search;  ///< A second `match`, for looking within a selection that has one already.
+  /// Stacks keep the frames of the interpreters that run their Python, Java or JavaScript.
+  bool shows_interpreter = false;
 
   bool has_cpu(CpuId cpu) const { return cpus.empty() || std::ranges::binary_search(cpus, cpu); }
   bool filters_threads() const {

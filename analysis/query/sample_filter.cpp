@@ -51,7 +51,7 @@ SampleFilter::SampleFilter(const Inquiry& inquiry, const Segment& segment, const
     event_ = id_at<EventId>(static_cast<size_t>(found - events.begin()));
   }
   if (!event_ || (!query.filters_threads() && !query.filters_stacks())) return;
-  const auto dictionary = inquiry.dictionary(segment, query.span.end);
+  const auto dictionary = inquiry.dictionary(segment, query.span.end, query.shows_interpreter);
   if (query.filters_threads()) judge_threads(*dictionary);
   if (query.filters_stacks()) judge_stacks(*dictionary);
 }

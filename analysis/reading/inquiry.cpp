@@ -31,8 +31,9 @@ void Inquiry::for_each_segment(WallInterval span, const std::function<void(const
   });
 }
 
-std::shared_ptr<const Dictionary> Inquiry::dictionary(const Segment& segment, WallTime until) const {
-  return recording.origin().cache->dictionary(segment, until, damage_sink(segment));
+std::shared_ptr<const Dictionary> Inquiry::dictionary(const Segment& segment, WallTime until,
+                                                      bool shows_interpreter) const {
+  return recording.origin().cache->dictionary(segment, until, shows_interpreter, damage_sink(segment));
 }
 
 std::shared_ptr<const Summary> Inquiry::summary(const Segment& segment, Nanos step) const {

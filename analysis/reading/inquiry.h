@@ -31,7 +31,8 @@ class Inquiry {
   void throw_if_stopped() const;
 
   /// It holds at least what samples before `until` use.
-  std::shared_ptr<const Dictionary> dictionary(const Segment& segment, WallTime until) const;
+  std::shared_ptr<const Dictionary> dictionary(const Segment& segment, WallTime until,
+                                               bool shows_interpreter) const;
   std::shared_ptr<const Summary> summary(const Segment& segment, Nanos step) const;
 
   DamageSink damage_sink(const Segment& segment) const;

@@ -3,14 +3,39 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
+#include "formats/model/languages.h"
 #include "formats/text/printable.h"
 #include "formats/text/scanning.h"
 #include "symbolizer/names/demangle.h"
 
 namespace corescope {
+namespace {
+
+/// Its last part, or its last two where every package has a file of that name.
+std::string_view short_path(std::string_view path) {
+  const std::string_view file = base_name(path);
+  const bool is_common = file.starts_with("__") || file.starts_with("index.");
+  if (!is_common || file.size() == path.size()) return file;
+  return path.substr(path.size() - file.size() - 1 -
+                     base_name(path.substr(0, path.size() - file.size() - 1)).size());
+}
+
+std::string source_label(const Function& function, const Module& module, const Language& language) {
+  if (function.name.empty()) return fmt::format("[{}]", language.title);
+  if (language.has_full_names || module.path.empty()) return function.name;
+  // A file has many lambdas and other functions with no name of their own.
+  const bool needs_line =
+      function.start > 1 && (function.name.ends_with('>') || function.name.ends_with(')'));
+  return needs_line ? fmt::format("{} ({}:{})", function.name, short_path(module.path), function.start)
+                    : fmt::format("{} ({})", function.name, short_path(module.path));
+}
+
+}  // namespace
 
 FlameName function_label(const Dictionary& dictionary, const Function& function) {
   const Module& module = dictionary.module_of(function);
+  if (const Language* language = language_of(module.kind))
+    return {printable(source_label(function, module, *language)), printable(module.path), language->role};
   const std::string_view path = without_deleted_mark(module.path);
   FlameName label{printable(demangle(function.name)), printable(path), FrameRole::user};
   if (module.kind == ModuleKind::kernel) label.role = FrameRole::kernel;

@@ -10,7 +10,8 @@
 
 namespace corescope {
 
-/// A function with no name is "[libfoo.so+0x1a40]", or "[libfoo.so]" if not even its start is known.
+/// A function with no name is "[libfoo.so+0x1a40]", or "[libfoo.so]" if not even its start is known. One of
+/// Python or JavaScript has its file: "load (config.py)", "<lambda> (config.py:12)".
 FlameName function_label(const Dictionary& dictionary, const Function& function);
 
 std::string thread_label(const Thread& thread);

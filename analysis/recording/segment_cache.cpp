@@ -1,5 +1,7 @@
 #include "analysis/recording/segment_cache.h"
 
+#include "formats/model/languages.h"
+
 namespace corescope {
 namespace {
 
@@ -21,29 +23,34 @@ size_t bytes_of(const Dictionary& dictionary) {
 }  // namespace
 
 std::shared_ptr<const Dictionary> SegmentCache::read_dictionary(const Segment& segment, MonoTime until,
+                                                                bool shows_interpreter,
                                                                 const DamageSink& report) {
   bool is_whole = true;
   const DamageSink watch = watching(report, is_whole);
-  const auto read = std::make_shared<KeptDictionary>(KeptDictionary{
-      segment.stamp, until,
-      with_source_lines(segment.reader.read_dictionary(until, watch), segment.reader.read_lines(watch))});
-  if (is_whole) dictionaries_.put(segment.reader.path(), read, bytes_of(read->dictionary));
+  const auto read = std::make_shared<KeptDictionary>(
+      KeptDictionary{segment.stamp, until,
+                     with_language_lines(with_source_lines(segment.reader.read_dictionary(until, watch),
+                                                           segment.reader.read_lines(watch)))});
+  if (!shows_interpreter) read->dictionary = without_interpreter_frames(std::move(read->dictionary));
+  if (is_whole)
+    dictionaries_.put({segment.reader.path(), shows_interpreter}, read, bytes_of(read->dictionary));
   return {read, &read->dictionary};
 }
 
 std::shared_ptr<const Dictionary> SegmentCache::dictionary(const Segment& segment, WallTime until,
-                                                           const DamageSink& report) {
+                                                           bool shows_interpreter, const DamageSink& report) {
   const MonoTime needed = segment.clock.to_mono(std::min(until, segment.span.end));
-  if (const auto kept = dictionaries_.find(segment.reader.path()); kept && kept->stamp == segment.stamp) {
+  if (const auto kept = dictionaries_.find({segment.reader.path(), shows_interpreter});
+      kept && kept->stamp == segment.stamp) {
     if (kept->until >= needed) return {kept, &kept->dictionary};
     // Whoever asks twice is browsing, and will ask again. Damage beyond what is needed is not theirs to hear
     // of.
     bool is_whole = true;
-    auto all =
-        read_dictionary(segment, segment.reader.span().end, [&is_whole](const Damage&) { is_whole = false; });
+    auto all = read_dictionary(segment, segment.reader.span().end, shows_interpreter,
+                               [&is_whole](const Damage&) { is_whole = false; });
     if (is_whole) return all;
   }
-  return read_dictionary(segment, needed, report);
+  return read_dictionary(segment, needed, shows_interpreter, report);
 }
 
 std::shared_ptr<const Summary> SegmentCache::summary(const Segment& segment, Nanos step,

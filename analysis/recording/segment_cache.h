@@ -14,7 +14,7 @@ namespace corescope {
 class SegmentCache {
  public:
   /// With its source lines. It holds at least what samples before `until` use.
-  std::shared_ptr<const Dictionary> dictionary(const Segment& segment, WallTime until,
+  std::shared_ptr<const Dictionary> dictionary(const Segment& segment, WallTime until, bool shows_interpreter,
                                                const DamageSink& report);
   std::shared_ptr<const Summary> summary(const Segment& segment, Nanos step, const DamageSink& report);
 
@@ -30,10 +30,10 @@ class SegmentCache {
   };
 
   std::shared_ptr<const Dictionary> read_dictionary(const Segment& segment, MonoTime until,
-                                                    const DamageSink& report);
+                                                    bool shows_interpreter, const DamageSink& report);
 
   // By the path, so that an entry for a file that has grown takes the place of the earlier one.
-  RecentCache<std::string, KeptDictionary> dictionaries_{size_t{128} << 20};
+  RecentCache<std::pair<std::string, bool>, KeptDictionary> dictionaries_{size_t{128} << 20};
   RecentCache<std::pair<std::string, Nanos>, KeptSummary> summaries_{size_t{96} << 20};
 };
 

@@ -93,7 +93,7 @@ TickSeries read_ticks(const Inquiry& inquiry, const Query& query, TickChoice cho
       if (series.ticks.size() + ticks.size() > kMostTicks) enough.request_stop();
     });
     if (ticks.empty() || enough.stop_requested()) return;
-    namer.rename(*inquiry.dictionary(segment, query.span.end), ticks);
+    namer.rename(*inquiry.dictionary(segment, query.span.end, query.shows_interpreter), ticks);
     series.ticks.insert(series.ticks.end(), ticks.begin(), ticks.end());
   };
   for (const Segment& segment : inquiry.recording.segments()) {

@@ -38,9 +38,9 @@ class LineFinder {
       const Frame& frame = dictionary.frames[id];
       const Function& function = dictionary.functions[index_of(frame.function)];
       const Module& module = dictionary.module_of(function);
-      if ((module.kind != ModuleKind::elf && module.kind != ModuleKind::unread) ||
-          !module.path.starts_with('/'))
-        continue;
+      const bool is_file = module.kind == ModuleKind::elf || module.kind == ModuleKind::interpreter ||
+                           module.kind == ModuleKind::unread;
+      if (!is_file || !module.path.starts_with('/')) continue;
       LineTable* table = table_of(module, earlier);
       std::vector<InlineStep> steps;
       if (table != nullptr) steps = steps_of(table->places_at(frame.address), function, files, lines);

@@ -36,7 +36,7 @@ SpikeStore::Segments SpikeStore::segments_of(const SampledStretch& stretch) cons
   const bool is_lone =
       recording.segments().front().reader.path() == recording.path() && recording.span().length() < 10min;
   if (recording.origin().kind != RecordingOrigin::Kind::stored || is_lone || query_.filters_samples() ||
-      !stretch.is_whole)
+      query_.shows_interpreter || !stretch.is_whole)
     return {};
   Segments segments;
   for (const Segment& segment : recording.segments()) {

@@ -169,7 +169,7 @@ void TickTable::read_segment(const Inquiry& inquiry, const Segment& segment, con
         flags = flags != 0 ? flags : (stretch_.samples_idle ? flag_bit(TickFlag::missed) : kIdleFlags);
     }
   }
-  const auto dictionary = inquiry.dictionary(segment, query.span.end);
+  const auto dictionary = inquiry.dictionary(segment, query.span.end, query.shows_interpreter);
   const Part& part = parts_.emplace_back(
       Part{dictionary, static_cast<uint32_t>(stack_uses_.size()), number_functions(*dictionary)});
   stack_uses_.resize(stack_uses_.size() + dictionary->leaf.size());

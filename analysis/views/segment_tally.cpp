@@ -8,6 +8,7 @@
 
 #include "analysis/query/sample_filter.h"
 #include "analysis/recording/labels.h"
+#include "formats/model/languages.h"
 
 namespace corescope {
 namespace {
@@ -177,7 +178,8 @@ void add_fingerprints(const Dictionary& dictionary, std::span<StackTally> tallie
   of_function.reserve(dictionary.functions.size());
   for (const Function& function : dictionary.functions) {
     const Module& module = dictionary.module_of(function);
-    of_function.push_back(absl::HashOf(function.name, function.name.empty() ? function.start : 0,
+    const bool may_show_start = function.name.empty() || language_of(module.kind) != nullptr;
+    of_function.push_back(absl::HashOf(function.name, may_show_start ? function.start : 0,
                                        function.is_inlined, module.path, module.kind));
   }
   std::vector<uint64_t> of_frame;
@@ -210,7 +212,7 @@ SegmentTally tally_segment(const Inquiry& inquiry, const Segment& segment, const
     const std::span<const Sample* const> picked = picker.pick(track.samples);
     if (picked.empty()) return;
     if (!counter) {
-      tally.dictionary = inquiry.dictionary(segment, query.span.end);
+      tally.dictionary = inquiry.dictionary(segment, query.span.end, query.shows_interpreter);
       counter.emplace(*tally.dictionary, *filter.event(), picked.front()->weight, tally);
     }
     counter->add(picked);

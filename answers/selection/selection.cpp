@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 
 #include "formats/perf/event_names.h"
+#include "formats/text/choices.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
 #include "formats/text/scanning.h"
@@ -212,6 +213,10 @@ Query resolve_selection(const SelectionText& text, const Recording& recording, c
   query.cgroups = text.cgroup;
   query.match = resolve_pattern(text.match, words.parameter("match"));
   query.hide = resolve_pattern(text.hide, words.parameter("hide"));
+  if (const auto choice = single(text.interpreter, words.parameter("interpreter"))) {
+    query.shows_interpreter = choice_among(words.parameter("interpreter"), *choice,
+                                           std::to_array<std::string_view>({"folded", "shown"})) == 1;
+  }
   query.cpus = resolve_cpus(text.cpu, recording, words);
   query.span = resolve_span(text, recording, style, words);
   query.event = resolve_event(single(text.event, words.parameter("event")), events_in(recording, query.span));

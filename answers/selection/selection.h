@@ -16,7 +16,7 @@ namespace corescope {
 /// A selection as people type it. Each field holds the values given for one flag.
 struct SelectionText {
   using Values = std::vector<std::string>;
-  Values cpu, from, to, at, pid, tid, comm, cgroup, kind, event, match, hide, tz;
+  Values cpu, from, to, at, pid, tid, comm, cgroup, kind, event, match, hide, interpreter, tz;
   Values kallsyms, symfs, start_time, date_order;
   bool utc = false;
 
@@ -33,7 +33,7 @@ struct SelectionFlag {
 };
 
 /// All but --utc, which takes no value.
-inline constexpr std::array<SelectionFlag, 17> kSelectionFlags = {{
+inline constexpr std::array<SelectionFlag, 18> kSelectionFlags = {{
     {"cpu", "LIST", "Only these CPUs, such as 3,8-11", &SelectionText::cpu},
     {"from", "TIME",
      "From this time: 14:03:07.2, '2026-12-25 14:03:07', ISO 8601, @UNIX, mono:90.155, +12.5s or -5m",
@@ -49,6 +49,9 @@ inline constexpr std::array<SelectionFlag, 17> kSelectionFlags = {{
     {"event", "NAME", "This event, and not the recording's first", &SelectionText::event},
     {"match", "RE", "Only stacks with a function that matches", &SelectionText::match},
     {"hide", "RE", "Only stacks with no function that matches", &SelectionText::hide},
+    {"interpreter", "folded|shown",
+     "The frames of the interpreter that runs Python, Java or JavaScript (default folded)",
+     &SelectionText::interpreter},
     {"tz", "ZONE", "Read and show times in this zone, such as Europe/Paris, or 'host'", &SelectionText::tz},
     {"kallsyms", "FILE", "A copy of the host's /proc/kallsyms, for perf.data", &SelectionText::kallsyms,
      true},

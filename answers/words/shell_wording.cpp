@@ -78,6 +78,7 @@ std::string selection_arguments(const Query& query, const Recording& recording) 
   for (const std::string& cgroup : query.cgroups) add("cgroup", cgroup);
   if (!query.match.empty()) add("match", query.match);
   if (!query.hide.empty()) add("hide", query.hide);
+  if (query.shows_interpreter) add("interpreter", "shown");
   return arguments;
 }
 

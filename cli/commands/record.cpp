@@ -12,7 +12,7 @@ namespace corescope {
 namespace {
 
 struct RecordArguments {
-  OptionText folder, frequency, count, sched, irq, cpus, duration, unwind, stack_size, segment, max_size,
+  OptionText folder, frequency, count, sched, irq, cpus, duration, unwind, bpf, stack_size, segment, max_size,
       max_age, min_free, max_overhead, max_memory, max_load, max_pressure, run_on, call_graph_mode;
   std::vector<std::string> events, counts, costly_files, pids, command;
   bool block = false;
@@ -69,6 +69,7 @@ SamplingPlan sampling_plan(RecordArguments arguments) {
     throw UsageError("--stack-size is more than a perf record can hold; give at most 63K");
   const bool copies = choice_option("--unwind", arguments.unwind, {"auto", "fp"}) != "fp" && kCanUnwindCopies;
   plan.stack_bytes = copies ? static_cast<uint32_t>(stack_bytes / 8 * 8) : 0;
+  plan.copies_deep_stacks = !arguments.stack_size;
   return plan;
 }
 
@@ -77,6 +78,7 @@ RecordOptions record_options(const RecordArguments& arguments) {
   options.folder = folder_option("-o", arguments.folder);
   if (!arguments.events.empty()) options.events = listed_items(arguments.events);
   options.plan = sampling_plan(arguments);
+  options.uses_bpf = choice_option("--bpf", arguments.bpf, {"auto", "off"}) != "off";
   options.cpus = cpu_list_option("-C", arguments.cpus);
   for (const std::string& pid : listed_items(arguments.pids)) {
     const auto number = parse_number<Pid>(pid);
@@ -199,6 +201,8 @@ Command record_command() {
           {"--stack-size", "SIZE", "How much of each user stack to copy (default 32K, at most 63K)",
            &given->stack_size},
           {"-g", "", "Accepted as perf's; stacks are always recorded", &given->call_graph},
+          {"--bpf", "auto|off",
+           "auto (default) uses BPF where it may, for Python's frames and for deep stacks", &given->bpf},
           {"--call-graph", "dwarf|fp", "perf's spelling of --unwind", &given->call_graph_mode},
           {"-q,--quiet", "", "Print only warnings and errors", &given->quiet},
           {"--sched", "LIST", "Trace switches and wakeups on these CPUs, or all", &given->sched, false,

@@ -39,6 +39,7 @@ constexpr auto kFilterParameters = std::to_array<Parameter>({
     {"event", Kind::text, "This sampled event, and not the first"},
     {"match", Kind::text, "Only stacks with a function that matches this RE2"},
     {"hide", Kind::text, "Only stacks with no function that matches this RE2"},
+    {"interpreter", Kind::text, "The frames of a language's interpreter (default folded)", "folded|shown"},
     {"tz", Kind::text, "The zone of times of day, such as \"UTC\" or \"Europe/Paris\""},
 });
 constexpr Parameter kSecondsParameter{"seconds", Kind::integer,         "How long to sample (default 3)", "",

@@ -76,7 +76,10 @@ Terminal::Terminal() {
                                     {Ink::kernel, COLOR_CYAN},
                                     {Ink::softirq, COLOR_MAGENTA},
                                     {Ink::guest, COLOR_GREEN},
-                                    {Ink::alarm, COLOR_RED}})
+                                    {Ink::alarm, COLOR_RED},
+                                    {Ink::python, COLOR_MAGENTA},
+                                    {Ink::java, COLOR_GREEN},
+                                    {Ink::javascript, COLOR_YELLOW}})
     ::init_pair(static_cast<short>(ink), static_cast<short>(colour), -1);
 }
 

@@ -4,6 +4,7 @@
 
 #include "answers/words/caveat_words.h"
 #include "answers/words/shell_wording.h"
+#include "formats/model/languages.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
 #include "formats/text/scanning.h"
@@ -97,16 +98,26 @@ std::string share_text(const TopModel& model, const std::optional<FlameValue>& v
                : std::string(6, ' ');
 }
 
+Ink ink_of(FrameRole role) {
+  switch (role) {
+    case FrameRole::kernel: return Ink::kernel;
+    case FrameRole::python: return Ink::python;
+    case FrameRole::java: return Ink::java;
+    case FrameRole::javascript: return Ink::javascript;
+    default: return Ink::plain;
+  }
+}
+
 ScreenLine function_line(const TopModel& model, const FunctionRow& row) {
   constexpr std::array kRoles = {"", "  from ", "  calls "};
   const FlameName& name = model.profile().tree.names[row.name];
   const bool is_kernel = name.role == FrameRole::kernel;
-  return {
-      {fmt::format("{} {}  ", share_text(model, row.self), share_text(model, row.total))},
-      {kRoles[index_of(row.role)], Ink::dim},
-      {shortened(name.text, 300), is_kernel ? Ink::kernel : Ink::plain},
-      {is_kernel ? " [k]" : (name.module.starts_with('/') ? fmt::format("  {}", base_name(name.module)) : ""),
-       Ink::dim}};
+  // The name of a language's function says where it is.
+  const bool has_file = name.module.starts_with('/') && language_of(name.role) == nullptr;
+  return {{fmt::format("{} {}  ", share_text(model, row.self), share_text(model, row.total))},
+          {kRoles[index_of(row.role)], Ink::dim},
+          {shortened(name.text, 300), ink_of(name.role)},
+          {is_kernel ? " [k]" : (has_file ? fmt::format("  {}", base_name(name.module)) : ""), Ink::dim}};
 }
 
 std::vector<ScreenLine> finding_lines(const Finding& finding, const Recording& recording, size_t width) {

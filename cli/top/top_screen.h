@@ -5,7 +5,20 @@
 
 namespace corescope {
 
-enum class Ink : uint8_t { plain, dim, bold, chosen, user, kernel, softirq, guest, alarm };
+enum class Ink : uint8_t {
+  plain,
+  dim,
+  bold,
+  chosen,
+  user,
+  kernel,
+  softirq,
+  guest,
+  alarm,
+  python,
+  java,
+  javascript
+};
 
 struct Stroke {
   std::string text;  ///< Printable.

@@ -61,8 +61,8 @@ ExportFrame frame_of_main_program(const ExportContext& context, const PprofValue
     return std::pair<Pid, std::string_view>(thread.pid, thread.pid < 0 ? thread.process : std::string_view());
   };
   const auto is_user_code = [&](uint32_t frame) {
-    return context.frames[frame].name.role == FrameRole::user ||
-           context.frames[frame].name.role == FrameRole::jit;
+    const FrameRole role = context.frames[frame].name.role;
+    return role > FrameRole::thread && role != FrameRole::kernel && role != FrameRole::inlined;
   };
   std::map<std::pair<Pid, std::string_view>, std::pair<bool, uint64_t>> processes;
   for (const auto& [key, value] : values) {

@@ -18,7 +18,14 @@ enum class ModuleKind : uint8_t {
   jit = 2,     ///< Run-time addresses in anonymous memory.
   unread = 3,  ///< Offsets in a file that could not be read or identified.
   other = 4,   ///< Whatever the source gave, such as an address that lies in no mapping.
+  /// As `elf`, for frames that only carry out the frames of another language in their stack.
+  interpreter = 5,
+  // The module is a source file. A function starts at its first line, and an address is a line or else 0.
+  python = 6,
+  java = 7,
+  javascript = 8,
 };
+inline constexpr ModuleKind kLastModuleKind = ModuleKind::javascript;
 
 struct Module {
   ModuleKind kind = ModuleKind::other;
@@ -115,7 +122,7 @@ struct Dictionary {
   std::vector<std::string> cgroups = std::vector<std::string>(1);
   std::vector<Thread> threads;
 
-  /// Only from `with_source_lines`. Lines are indexed by `FrameId`.
+  /// Only from `with_source_lines` and `with_language_lines`. Lines are indexed by `FrameId`.
   std::vector<std::string> source_files;
   std::vector<SourceLine> lines;
 

@@ -13,6 +13,9 @@ enum class FrameRole : uint8_t {
   kernel,
   jit,
   inlined,
+  python,
+  java,
+  javascript,
 };
 
 struct FlameName {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -22,6 +23,18 @@ enum class SampleTrigger : uint8_t {
   event,  ///< A PMU's NMI, a tracepoint or the like, which also come inside handlers.
 };
 
+/// What the recorder's BPF program has captured of a sample, beside its stack.
+struct CapturedExtras {
+  /// The stack that the thread has left for its current one. Holds secrets.
+  uint64_t other_stack_base = 0;
+  std::string_view other_stack;
+  /// Where a Go thread goes on there.
+  uint64_t resume_sp = 0;
+  uint64_t resume_ip = 0;
+  /// The frames of a language that keeps them off the stack, in its runtime's own form.
+  std::optional<std::string_view> frames;
+};
+
 /// Its views point into the bytes that it was decoded from.
 struct SampleRecord {
   Pid pid = -1;
@@ -39,8 +52,9 @@ struct SampleRecord {
   std::string_view raw;  ///< What a tracepoint or a BPF program wrote.
   std::string_view registers;  ///< 64-bit words.
   std::string_view stack;      ///< A copy of user memory, from the stack pointer upwards. Holds secrets.
-  bool is_leaf_only = false;   ///< No callers were recorded.
-  bool stack_shed = false;     ///< There was a copy, and the recorder gave it up.
+  const CapturedExtras* extras = nullptr;
+  bool is_leaf_only = false;  ///< No callers were recorded.
+  bool stack_shed = false;    ///< There was a copy, and the recorder gave it up.
   SampleTrigger trigger = SampleTrigger::unknown;
 };
 
@@ -116,6 +130,12 @@ struct SkippedMappingsRecord {
   uint64_t end = 0;
 };
 
+/// The names of code that captured frames refer to by `id`, in its runtime's own form.
+struct CapturedCodeRecord {
+  uint64_t id = 0;
+  std::string bytes;
+};
+
 /// One side of a context switch on a CPU.
 struct SwitchRecord {
   Pid tid = -1;
@@ -129,7 +149,8 @@ struct PerfRecord {
   CpuId cpu{};
   /// `monostate` for the types that we have no use for.
   std::variant<std::monostate, SampleRecord, MmapRecord, CommRecord, ForkRecord, ExitRecord, LostRecord,
-               ThrottleRecord, KernelSymbolRecord, CgroupRecord, SwitchRecord, SkippedMappingsRecord>
+               ThrottleRecord, KernelSymbolRecord, CgroupRecord, SwitchRecord, SkippedMappingsRecord,
+               CapturedCodeRecord>
       body;
 };
 

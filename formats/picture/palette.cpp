@@ -38,6 +38,9 @@ Colour flame_colour(const FlameName& name) {
     case FrameRole::kernel: return mix(rgb(0x6ea5e6), rgb(0x9ccdf2), shade);
     case FrameRole::jit: return mix(rgb(0x63c39b), rgb(0xa5dfb4), shade);
     case FrameRole::inlined: return mix(rgb(0xf3cfae), rgb(0xf7e6bd), shade);
+    case FrameRole::python: return mix(rgb(0xb49af0), rgb(0xd2c0f8), shade);
+    case FrameRole::java: return mix(rgb(0x84c850), rgb(0xbce27c), shade);
+    case FrameRole::javascript: return mix(rgb(0x3fc4c4), rgb(0x8ae2da), shade);
     case FrameRole::thread: return rgb(0xc5cad6);
     case FrameRole::note: break;
   }

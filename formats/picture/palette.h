@@ -38,8 +38,8 @@ Colour mix(Colour from, Colour to, float amount);
 /// holds with any colour vision.
 Colour heat_colour(float share);
 
-/// Warm for user code, blue for the kernel and green for JIT code, with a shade that depends only on the
-/// name.
+/// Warm for native code, blue for the kernel, and a hue for each language, with a shade that depends only on
+/// the name.
 Colour flame_colour(const FlameName& name);
 
 /// From blue at -1 through grey to red at 1.

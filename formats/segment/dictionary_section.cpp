@@ -40,7 +40,8 @@ size_t read_reference(ByteReader& in, size_t table_size, size_t& next_unused) {
 std::vector<std::string_view> read_text(ByteReader& in, Dictionary& dictionary) {
   for (size_t left = in.count(); left > 0; --left) {
     Module module;
-    module.kind = id_at<ModuleKind>(std::min<uint64_t>(in.varint(), index_of(ModuleKind::other)));
+    const uint64_t kind = in.varint();
+    module.kind = kind <= index_of(kLastModuleKind) ? id_at<ModuleKind>(kind) : ModuleKind::other;
     module.path = in.string();
     module.build_id = in.string();
     dictionary.modules.push_back(std::move(module));

@@ -2,6 +2,7 @@
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <fcntl.h>
@@ -75,6 +76,16 @@ void EventLoop::watch_ring(CpuId cpu, int descriptor, std::function<void()> read
   if (duplicate < 0) return;
   state_->await_ring(state_->watches[cpu] = std::make_shared<State::Watch>(
                          State::Watch{{state_->context, duplicate}, std::move(ready)}));
+}
+
+void EventLoop::watch_wakeups(int descriptor, std::function<void()> ready) {
+  watch_ring(kUnknownCpu, descriptor, std::move(ready));
+}
+
+void EventLoop::hasten(Nanos delay) {
+  asio::post(state_->context, [this, delay] {
+    if (state_->timer.expiry() > asio::steady_timer::clock_type::now() + delay) state_->await_timer(delay);
+  });
 }
 
 void EventLoop::run(Nanos first, std::function<Nanos()> tick) {

@@ -18,6 +18,7 @@ LiveCapture::LiveCapture(Sampler& sampler, BatchQueue& queue, const NamingThread
       drainer_(sampler.rings().decoder(), queue, start_, limits),
       // One that is sampled is interrupted all the time anyway.
       cpus_(sampler.rings(), drainer_, [&sampler](CpuId cpu) { return sampler.samples(cpu); }, warn_) {
+  if (sampler_.bpf()) drainer_.set_captures(sampler_.bpf()->ring());
   sampler_.enable(true);
   const std::vector<CpuId> cpus = sampler_.rings().open_cpus();
   if (options.max_overhead_percent > 0) {
@@ -30,6 +31,7 @@ void LiveCapture::describe_setup() {
   auto setup = std::make_shared<SegmentHeader>();
   setup->facts = facts_;
   setup->facts["unwind"] = sampler_.plan().stack_bytes != 0 ? "auto" : "fp";
+  setup->facts["bpf"] = sampler_.bpf_status();
   if (governor_ && governor_->is_reduced()) setup->facts["reduced"] = "max-overhead";
   if (sampler_.plan().frequency != options_.plan.frequency)
     setup->facts["reduced_rate"] = fmt::format("{:g}", options_.plan.frequency);
@@ -76,6 +78,10 @@ void LiveCapture::drain_if_crowded(CpuId cpu) {
   if (ring.unread() <= ring.capacity() * 9 / 32) return;
   drain();
   drainer_.end_loan();
+}
+
+Nanos LiveCapture::drain_interval() const {
+  return std::min({sampler_.drain_interval(), drainer_.capture_interval(), naming_.patience()});
 }
 
 void LiveCapture::supervise() {

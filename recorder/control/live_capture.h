@@ -30,6 +30,9 @@ class LiveCapture {
   /// fills.
   void drain_if_crowded(CpuId cpu);
 
+  /// How soon `drain` should be called again.
+  Nanos drain_interval() const;
+
   /// Call about twice a second, just after `drain`.
   void supervise();
 

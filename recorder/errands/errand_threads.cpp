@@ -20,6 +20,8 @@ namespace {
 constexpr Nanos kSlow = 60ms;
 /// One errand's result often leads to the next, which the same process can then take.
 constexpr Nanos kProcessLingers = 2ms;
+/// A JVM or Node has its memory read after every batch of samples.
+constexpr Nanos kProcessLingersForMemory = 500ms;
 /// What errands may use at once, as when all of a host's programs are met at the start.
 constexpr Nanos kSavedTime = 3s;
 constexpr size_t kMostErrandThreads = 160;
@@ -146,7 +148,7 @@ class ErrandThreads::Shared : public std::enable_shared_from_this<Shared> {
     if (place.running.empty() && place.queued.empty()) places_.erase(key);
     // What one process makes us read again and again has an allowance of its own, and must not use up this
     // one.
-    if (allowance_ && key != Errand::kProc && key != Errand::kJitMaps) allowance_->charge(cost, clock_now());
+    if (allowance_ && key < Errand::kMemory) allowance_->charge(cost, clock_now());
     ended_.emplace_back(number, cost);
     has_news_ = true;
     has_ended_.notify_one();
@@ -203,8 +205,12 @@ class ErrandThreads::Shared : public std::enable_shared_from_this<Shared> {
     std::unique_lock lock(mutex_);
     Place* place = nullptr;
     const auto has_more = [&] { return is_closed_ || (place = next_place()) != nullptr; };
-    while (has_work_.wait_for(lock, kProcessLingers, has_more) && !is_closed_)
+    for (Nanos lingering = kProcessLingers; has_work_.wait_for(lock, lingering, has_more) && !is_closed_;) {
+      // One that lingers is enough.
+      const bool reads_memory = place->queued.front().place == Errand::kMemory && threads_ == 1;
+      lingering = reads_memory ? kProcessLingersForMemory : kProcessLingers;
       run_next_of(*place, running, lock);
+    }
   }
 
   const std::shared_ptr<Machine> machine_;

@@ -20,6 +20,9 @@ class ErrandThreads final : public Errands {
   bool collect() override;
   bool has_time() const override;
 
+  /// True while an errand has yet to be collected.
+  bool is_busy() const { return !endings_.empty(); }
+
   /// Starts threads for errands that are held up by slow ones. Call it again within the time that it returns.
   std::optional<Nanos> look_after();
 

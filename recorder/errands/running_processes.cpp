@@ -29,4 +29,14 @@ size_t add_running_processes(std::span<const Pid> pids, ErrandThreads& errands, 
   }
 }
 
+void meet_runtimes(ErrandThreads& errands, Symbolizer& symbolizer) {
+  constexpr Nanos kPatience = 500ms;
+  const MonoTime end = std::chrono::steady_clock::now() + kPatience;
+  // The last errands are those that the runtimes themselves have sent.
+  while ((!symbolizer.meet_runtimes() || errands.is_busy()) && std::chrono::steady_clock::now() < end) {
+    errands.await_news(20ms);
+    errands.collect();
+  }
+}
+
 }  // namespace corescope

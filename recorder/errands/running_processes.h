@@ -12,4 +12,7 @@ namespace corescope {
 /// it is sampled. Returns the number of those whose maps we may not read.
 size_t add_running_processes(std::span<const Pid> pids, ErrandThreads& errands, Symbolizer& symbolizer);
 
+/// Reads the runtimes of those processes, for as long as a user can be kept waiting.
+void meet_runtimes(ErrandThreads& errands, Symbolizer& symbolizer);
+
 }  // namespace corescope

@@ -90,9 +90,13 @@ perf_event_attr sampling_attributes(const EventEncoding& event, const SamplingPl
     attr.sample_type |= PERF_SAMPLE_PERIOD;
   }
   if (plan.stack_bytes != 0) {
-    attr.exclude_callchain_user = 1;
-    attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attr.sample_type |= PERF_SAMPLE_REGS_USER;
     attr.sample_regs_user = kSampledRegisters;
+    // Otherwise the chain of frame pointers continues a stack where the kernel's copy ends.
+    attr.exclude_callchain_user = support.bpf_copies_stacks;
+  }
+  if (plan.stack_bytes != 0 && !support.bpf_copies_stacks) {
+    attr.sample_type |= PERF_SAMPLE_STACK_USER;
     attr.sample_stack_user = plan.stack_bytes;
   }
   return attr;
@@ -130,6 +134,31 @@ size_t ring_bytes_for(const SamplingPlan& plan, size_t events, size_t cpus, size
   const size_t wanted = std::bit_ceil(std::max(std::min(second, kCheap), second / 3));
   return std::clamp(std::min(wanted, std::bit_floor(memory / std::max<size_t>(cpus, 1))), kSmallest,
                     kLargest);
+}
+
+size_t small_ring_bytes_for(const SamplingPlan& plan, size_t events, size_t cpus, size_t memory) {
+  // Samples need little, so the room is for bursts of mappings.
+  constexpr size_t kSmallest = size_t{128} << 10;
+  constexpr size_t kLargest = size_t{2} << 20;
+  constexpr size_t kForAll = size_t{16} << 20;
+  const size_t for_each = std::min(kForAll, memory / 3) / std::max<size_t>(cpus, 1);
+  const auto second = static_cast<size_t>(bytes_per_second({plan.frequency, 0, 0}, events));
+  const size_t affordable = std::bit_floor(memory / 2 / std::max<size_t>(cpus, 1));
+  return std::max({kSmallest, std::min(std::bit_floor(for_each), kLargest),
+                   std::min(std::bit_ceil(second / 2), affordable)});
+}
+
+size_t capture_ring_bytes_for(const SamplingPlan& plan, size_t events, size_t cpus, size_t memory) {
+  // It holds about a second of usual stacks. More CPUs, or deeper stacks, have it drained more often.
+  constexpr double kUsualStackBytes = 12 << 10;
+  constexpr size_t kSmallest = size_t{4} << 20;
+  constexpr size_t kLargest = size_t{16} << 20;
+  const auto second =
+      static_cast<size_t>(plan.frequency * static_cast<double>(events * cpus) * kUsualStackBytes);
+  // A few hundred CPUs, or a very high rate, would fill that between two turns of the draining thread.
+  const size_t wanted =
+      std::max(std::clamp(std::bit_ceil(second), kSmallest, kLargest), std::bit_ceil(second / 8));
+  return std::max(kSmallest, std::min(wanted, std::bit_floor(memory / 2)));
 }
 
 Nanos drain_interval_for(const SamplingPlan& plan, size_t events, size_t ring_bytes) {

@@ -24,6 +24,8 @@ struct SamplingPlan {
   uint64_t count = 0;
   /// 0 leaves user stacks to the kernel, which follows frame pointers.
   uint32_t stack_bytes = kDefaultStackBytes;
+  /// With BPF, a stack whose top is known is copied whole even if it is deeper than that.
+  bool copies_deep_stacks = true;
   bool operator==(const SamplingPlan&) const = default;
 };
 
@@ -31,6 +33,7 @@ struct SamplingPlan {
 struct KernelSupport {
   bool kernel_samples = true;
   bool cgroups_and_symbols = true;  ///< Linux 5.7.
+  bool bpf_copies_stacks = false;
 };
 
 /// About 1/`frequency`, but never a divisor of a second: a job that runs once a second would then be seen
@@ -64,6 +67,12 @@ File open_perf_event(perf_event_attr& attr, Pid thread, CpuId cpu);
 
 /// The size of each sampled CPU's ring. Every user sample takes its whole stack size there.
 size_t ring_bytes_for(const SamplingPlan& plan, size_t events, size_t cpus, size_t memory = kRingMemory);
+
+/// The same where the BPF program copies the stacks, and the size of its one ring for those.
+size_t small_ring_bytes_for(const SamplingPlan& plan, size_t events, size_t cpus,
+                            size_t memory = kRingMemory);
+size_t capture_ring_bytes_for(const SamplingPlan& plan, size_t events, size_t cpus,
+                              size_t memory = kRingMemory);
 
 /// How often to drain rings of that size so that they get a quarter full.
 Nanos drain_interval_for(const SamplingPlan& plan, size_t events, size_t ring_bytes);

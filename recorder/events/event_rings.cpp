@@ -6,6 +6,7 @@
 
 #include <cerrno>
 
+#include "formats/text/printable.h"
 #include "formats/text/quantities.h"
 #include "recorder/events/event_attributes.h"
 
@@ -64,6 +65,9 @@ std::vector<EventRings::Event> EventRings::open_events(std::span<const EventRequ
            ::ioctl(descriptor, PERF_EVENT_IOC_SET_FILTER, request.filter.c_str()) != 0)) {
         options_.refuse(errno, request.name);
       }
+      if (request.bpf_program >= 0 && ::ioctl(descriptor, PERF_EVENT_IOC_SET_BPF, request.bpf_program) != 0)
+        throw ProgramRefused("the event {} does not take the program: {}", printable(request.name),
+                             errno_text(errno));
       events.push_back(std::move(event));
     }
   }

@@ -21,11 +21,17 @@ struct EventRequest {
   perf_event_attr attr{};  ///< Built on `base_attributes`.
   EventId event{};         ///< Its samples carry this.
   std::string name;
-  std::string filter;  ///< For a tracepoint, in the kernel's language.
+  std::string filter;    ///< For a tracepoint, in the kernel's language.
+  int bpf_program = -1;  ///< One that runs at each sample.
 };
 
 /// A ring could not be mapped at its size.
 struct RingRefused : Error {
+  using Error::Error;
+};
+
+/// An event does not take a BPF program.
+struct ProgramRefused : Error {
   using Error::Error;
 };
 

@@ -21,7 +21,39 @@ Sampler::Sampler(SamplerOptions options, HostPaths paths, const WarningSink& war
   probe_support(online.front(), warn);
   const auto sampled =
       static_cast<size_t>(std::ranges::count_if(online, [this](CpuId cpu) { return samples(cpu); }));
-  const size_t wanted = ring_bytes_for(options_.plan, options_.events.size(), sampled, options_.ring_memory);
+  load_bpf(sampled);
+  try {
+    open_rings(sampled, warn);
+  } catch (const ProgramRefused& refusal) {
+    bpf_.reset();
+    bpf_status_ = refusal.what();
+    open_rings(sampled, warn);
+  }
+}
+
+void Sampler::load_bpf(size_t cpus) {
+  const SamplingPlan& plan = options_.plan;
+  bpf_status_ = options_.uses_bpf && plan.stack_bytes != 0 ? "on" : "off";
+  if (bpf_status_ == "off") return;
+  try {
+    bpf_ = std::make_shared<CaptureProgram>(CaptureProgram::Sizes{
+        plan.stack_bytes, plan.copies_deep_stacks,
+        capture_ring_bytes_for(plan, options_.events.size(), cpus, options_.ring_memory)});
+  } catch (const Error& error) {
+    bpf_status_ = error.what();
+  }
+}
+
+Nanos Sampler::drain_interval() const {
+  SamplingPlan in_rings = options_.plan;
+  if (bpf_) in_rings.stack_bytes = 0;
+  return drain_interval_for(in_rings, options_.events.size(), ring_bytes_);
+}
+
+void Sampler::open_rings(size_t cpus, const WarningSink& warn) {
+  support_.bpf_copies_stacks = bpf_ != nullptr;
+  const size_t wanted = (bpf_ ? small_ring_bytes_for : ring_bytes_for)(options_.plan, options_.events.size(),
+                                                                       cpus, options_.ring_memory);
   for (ring_bytes_ = wanted; !open_all();) ring_bytes_ /= 2;
   if (ring_bytes_ < wanted) {
     warn(fmt::format(
@@ -106,6 +138,7 @@ EventRings::Recipe Sampler::sampling_recipe(const SamplingPlan& plan) const {
       requests.push_back({sampling_attributes(*encoding, plan, support_), id_at<EventId>(event),
                           options_.events[event].name});
       requests.back().attr.enable_on_exec = options_.start_on_exec;
+      if (bpf_ && plan.stack_bytes != 0) requests.back().bpf_program = bpf_->descriptor();
     }
     return requests;
   };

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "recorder/bpf/capture_program.h"
 #include "recorder/events/core_pmus.h"
 #include "recorder/events/event_attributes.h"
 #include "recorder/events/event_rings.h"
@@ -19,6 +20,7 @@ struct SamplerOptions {
   /// The one thread is a command that has yet to exec, and sampling begins when it does.
   bool start_on_exec = false;
   size_t ring_memory = kRingMemory;  ///< Of all sampled CPUs.
+  bool uses_bpf = true;              ///< If the host allows it.
 };
 
 /// The events that take samples, and those that report tasks and mappings.
@@ -43,12 +45,18 @@ class Sampler {
   const std::vector<EventEncoding>& events() const { return options_.events; }
   bool whole_machine() const { return options_.threads.empty(); }
   bool samples_kernel() const { return support_.kernel_samples; }
-  Nanos drain_interval() const {
-    return drain_interval_for(options_.plan, options_.events.size(), ring_bytes_);
-  }
+  Nanos drain_interval() const;
+
+  /// Null if there is none. `bpf_status` is then why, and otherwise "on".
+  const std::shared_ptr<CaptureProgram>& bpf() const { return bpf_; }
+  const std::string& bpf_status() const { return bpf_status_; }
+  /// What the kernel holds for it.
+  size_t memory() const { return rings_->memory() + (bpf_ ? bpf_->memory(rings_->open_cpus().size()) : 0); }
 
  private:
   void probe_support(CpuId cpu, const WarningSink& warn);
+  void load_bpf(size_t cpus);
+  void open_rings(size_t cpus, const WarningSink& warn);
   /// False if memory for the rings is refused.
   bool open_all();
   EventRings::Recipe sampling_recipe(const SamplingPlan& plan) const;
@@ -59,6 +67,8 @@ class Sampler {
   std::vector<CorePmu> core_pmus_;
   KernelSupport support_;
   size_t ring_bytes_ = 0;
+  std::shared_ptr<CaptureProgram> bpf_;
+  std::string bpf_status_;
   std::optional<EventRings> rings_;
   EventRings::Group side_band_{};
   EventRings::Group sampling_{};

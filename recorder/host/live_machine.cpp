@@ -5,6 +5,7 @@
 #include <linux/openat2.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -144,6 +145,26 @@ File LiveMachine::open_jit_map(Pid pid) {
   // One that is older than the process was left by another with the same pid.
   const WallTime started = start_time_in(read_value(file_of(pid, "stat")));
   return wall_time_of(file.st_mtim) + 20ms < started ? File() : place.reopen_regular();
+}
+
+MemoryAccess LiveMachine::read_memory(Pid pid, uint64_t address, std::span<char> bytes) {
+  const iovec ours{bytes.data(), bytes.size()};
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address in another process.
+  const iovec theirs{reinterpret_cast<void*>(address), bytes.size()};
+  const ssize_t count = ::process_vm_readv(pid, &ours, 1, &theirs, 1, 0);
+  if (count == std::ssize(bytes)) return MemoryAccess::read;
+  if (count >= 0 || errno == EFAULT) return MemoryAccess::unmapped;
+  return errno == ESRCH ? MemoryAccess::process_gone : MemoryAccess::forbidden;
+}
+
+std::optional<ImageId> LiveMachine::image_of(Pid pid) {
+  const std::string stat = read_value(file_of(pid, "stat"));
+  const auto field = [&stat](int number) {
+    return parse_number<uint64_t>(stat_field(stat, number)).value_or(0);
+  };
+  // startstack, startcode and endcode. The first is 0 for those who may not trace the process.
+  const ImageId image{field(28), field(26), field(27)};
+  return image[0] != 0 ? std::optional(image) : std::nullopt;
 }
 
 std::string LiveMachine::vdso_image() {

@@ -14,14 +14,20 @@ namespace corescope {
 class LiveMachine final : public Machine {
  public:
   /// The snapshots of processes that exist at one time take about `snapshot_bytes` at most.
-  explicit LiveMachine(HostPaths paths = {}, size_t snapshot_bytes = size_t{8} << 20)
-      : paths_(std::move(paths)), snapshots_(std::make_shared<MemoryShare>(snapshot_bytes)) {}
+  explicit LiveMachine(HostPaths paths = {}, size_t snapshot_bytes = size_t{8} << 20,
+                       FrameCapture* capture = nullptr)
+      : paths_(std::move(paths)),
+        snapshots_(std::make_shared<MemoryShare>(snapshot_bytes)),
+        capture_(capture) {}
 
   MonoTime now() override;
   std::optional<ProcessSnapshot> read_process(Pid pid) override;
   File open_mapped(const MmapRecord& mapping, MonoTime mapped_at, std::span<const Pid> lineage) override;
   File open_in_root(Pid pid, const std::string& path) override;
   File open_jit_map(Pid pid) override;
+  MemoryAccess read_memory(Pid pid, uint64_t address, std::span<char> bytes) override;
+  std::optional<ImageId> image_of(Pid pid) override;
+  FrameCapture* frame_capture() override { return capture_; }
   std::string vdso_image() override;
   File kernel_symbols() override;
   std::string kernel_build_id() override;
@@ -39,6 +45,7 @@ class LiveMachine final : public Machine {
 
   HostPaths paths_;
   std::shared_ptr<MemoryShare> snapshots_;
+  FrameCapture* capture_;
   std::mutex cgroups_mutex_;
   absl::flat_hash_map<uint64_t, std::string> cgroups_;
   std::optional<MonoTime> cgroups_walked_at_;

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "formats/text/scanning.h"
+#include "symbolizer/process/address_space.h"
 
 namespace corescope {
 namespace {
@@ -50,6 +51,66 @@ void drop_smaller_half(ProcessSnapshot& process) {
   process.is_partial = true;
 }
 
+/// Picks the executable mappings from the lines of a maps file.
+class CodeMappingParser {
+ public:
+  explicit CodeMappingParser(Pid pid) : pid_(pid) {}
+
+  /// Memory that borders on a file's data may be that file's code, moved onto huge pages before we came. It
+  /// is then given twice, as its records would have: as the file's, and as what it is now.
+  void parse(std::string_view lines, const std::function<void(MmapRecord)>& take) {
+    while (!lines.empty()) {
+      const bool is_code = parse_line(take_until(lines, '\n'));
+      const bool is_file = current_.path.starts_with('/') && !may_hold_moved_code(current_.path);
+      const bool is_adjacent = previous_.start + previous_.length == current_.start;
+      // Before the first page of a file there can be none of it.
+      if (is_previous_unexplained_ && is_adjacent && is_file && current_.file_offset >= previous_.length) {
+        take(as_part_of(current_, previous_));
+        take(previous_);
+      }
+      is_previous_unexplained_ = is_code && may_hold_moved_code(current_.path);
+      if (is_previous_unexplained_ && is_adjacent && is_previous_file_) {
+        take(as_part_of(previous_, current_));
+        is_previous_unexplained_ = false;
+      }
+      if (is_code) take(current_);
+      is_previous_file_ = is_file;
+      std::swap(previous_, current_);
+    }
+  }
+
+ private:
+  static MmapRecord as_part_of(MmapRecord file, const MmapRecord& memory) {
+    file.file_offset += memory.start - file.start;
+    file.start = memory.start;
+    file.length = memory.length;
+    return file;
+  }
+
+  /// True if it is executable.
+  bool parse_line(std::string_view line) {
+    const auto number = [&line](char separator, int base) {
+      return parse_number<uint64_t>(take_until(line, separator), base).value_or(0);
+    };
+    current_.pid = pid_;
+    current_.start = number('-', 16);
+    current_.length = number(' ', 16) - current_.start;
+    const bool is_code = take_until(line, ' ').find('x') != std::string_view::npos;
+    current_.file_offset = number(' ', 16);
+    current_.identity.device_major = static_cast<uint32_t>(number(':', 16));
+    current_.identity.device_minor = static_cast<uint32_t>(number(' ', 16));
+    current_.identity.inode = number(' ', 10);
+    current_.path = line.substr(std::min(line.find_first_not_of(' '), line.size()));
+    return is_code;
+  }
+
+  Pid pid_;
+  MmapRecord previous_;
+  MmapRecord current_;
+  bool is_previous_file_ = false;
+  bool is_previous_unexplained_ = false;
+};
+
 void read_mappings(const std::string& path, ProcessSnapshot& process) {
   // Past this many, neighbouring anonymous mappings become one, as they do in the process table.
   constexpr size_t kManyMappings = 1024;
@@ -57,20 +118,22 @@ void read_mappings(const std::string& path, ProcessSnapshot& process) {
   const File maps = File::open(path, O_RDONLY);
   process.is_forbidden = !maps && errno == EACCES;
   std::string text;
+  const auto take = [&](MmapRecord mapping) {
+    if (all.size() >= kManyMappings && !process.is_partial && mapping.path.empty() &&
+        all.back().path.empty()) {
+      all.back().length = mapping.start + mapping.length - all.back().start;
+      return;
+    }
+    if (!claim_more(*process.claim, bytes_of(mapping))) {
+      drop_smaller_half(process);
+      process.claim->resize(process.claim->bytes() + bytes_of(mapping));
+    }
+    all.push_back(std::move(mapping));
+  };
+  CodeMappingParser parser(process.pid);
   maps.read_pieces([&](std::string_view piece) {
     const size_t whole = text.append(piece).rfind('\n') + 1;
-    for (MmapRecord& mapping : parse_code_mappings(std::string_view(text).substr(0, whole), process.pid)) {
-      if (all.size() >= kManyMappings && !process.is_partial && mapping.path.empty() &&
-          all.back().path.empty()) {
-        all.back().length = mapping.start + mapping.length - all.back().start;
-        continue;
-      }
-      if (!claim_more(*process.claim, bytes_of(mapping))) {
-        drop_smaller_half(process);
-        process.claim->resize(process.claim->bytes() + bytes_of(mapping));
-      }
-      all.push_back(std::move(mapping));
-    }
+    parser.parse(std::string_view(text).substr(0, whole), take);
     text.erase(0, whole);
   });
 }
@@ -94,23 +157,8 @@ std::string_view stat_field(std::string_view stat, int number) {
 
 std::vector<MmapRecord> parse_code_mappings(std::string_view maps, Pid pid) {
   std::vector<MmapRecord> mappings;
-  while (!maps.empty()) {
-    std::string_view line = take_until(maps, '\n');
-    const auto number = [&line](char separator, int base) {
-      return parse_number<uint64_t>(take_until(line, separator), base).value_or(0);
-    };
-    MmapRecord mapping;
-    mapping.pid = pid;
-    mapping.start = number('-', 16);
-    mapping.length = number(' ', 16) - mapping.start;
-    if (take_until(line, ' ').find('x') == std::string_view::npos) continue;
-    mapping.file_offset = number(' ', 16);
-    mapping.identity.device_major = static_cast<uint32_t>(number(':', 16));
-    mapping.identity.device_minor = static_cast<uint32_t>(number(' ', 16));
-    mapping.identity.inode = number(' ', 10);
-    mapping.path = line.substr(std::min(line.find_first_not_of(' '), line.size()));
-    mappings.push_back(std::move(mapping));
-  }
+  CodeMappingParser(pid).parse(maps,
+                               [&mappings](MmapRecord mapping) { mappings.push_back(std::move(mapping)); });
   return mappings;
 }
 

@@ -13,6 +13,13 @@ std::string_view Batch::keep(std::string_view bytes) {
   return std::string_view(piece).substr(piece.size() - bytes.size());
 }
 
+const CapturedExtras* Batch::keep(CapturedExtras extras) {
+  extras.other_stack = keep(extras.other_stack);
+  if (extras.frames) extras.frames = keep(*extras.frames);
+  kept_bytes_ += sizeof extras;
+  return &extras_.emplace_back(extras);
+}
+
 size_t Batch::recall_stacks(size_t budget) {
   const size_t first = progress_.load(std::memory_order_acquire);
   if (first >= records.size()) return 0;

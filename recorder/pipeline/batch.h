@@ -36,6 +36,8 @@ class Batch {
   /// Draining thread, before handing over: a copy that lives as long as the batch.
   std::string_view keep(std::string_view bytes);
 
+  const CapturedExtras* keep(CapturedExtras extras);
+
   /// Draining thread, at any time, once: copies the stacks that are still needed, within `budget` bytes.
   /// The rest are shed. Returns the bytes copied.
   size_t recall_stacks(size_t budget);
@@ -66,6 +68,7 @@ class Batch {
   static constexpr size_t kRecalled = size_t{1} << (sizeof(size_t) * 8 - 1);
 
   std::deque<std::string> kept_;
+  std::deque<CapturedExtras> extras_;
   size_t kept_bytes_ = 0;
   /// The first record whose stack may still be read, and `kRecalled`.
   std::atomic<size_t> progress_ = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/error.h"
+#include "symbolizer/unwind/architecture.h"
 
 namespace corescope {
 namespace {
@@ -26,6 +27,41 @@ void Drainer::set_ring(CpuId cpu, std::shared_ptr<Ring> ring) {
   sources_[cpu] = {std::move(ring), reached_, {}};
 }
 
+void Drainer::set_captures(std::shared_ptr<CaptureRing> ring, std::function<CpuId(CpuId)> cpu_of_ring) {
+  captures_ = std::move(ring);
+  cpu_of_ring_ = std::move(cpu_of_ring);
+  capture_interval_ = 20ms;
+}
+
+void Drainer::read_captures(Batch& batch) {
+  const uint64_t before = captures_->bytes_read();
+  for (CapturedCodeRecord& code : captures_->read()) {
+    batch.charge(code.bytes.size());
+    unordered_.push_back({MonoTime(), {}, std::move(code)});
+  }
+  batch.lenders.push_back(captures_);
+  const double filled =
+      static_cast<double>(captures_->bytes_read() - before + 1) / static_cast<double>(captures_->capacity());
+  // It grows step by step, since one quiet moment says little.
+  const double seconds =
+      std::min({to_seconds(batch.span.length()) / 4 / filled, 2 * to_seconds(capture_interval_), 1.0});
+  capture_interval_ = std::max<Nanos>(2ms, scaled(1s, seconds));
+}
+
+void Drainer::add_captures(Batch& batch) {
+  for (PerfRecord& record : batch.records) {
+    auto* sample = std::get_if<SampleRecord>(&record.body);
+    if (sample == nullptr || sample->registers.empty()) continue;
+    const SampleCapture capture =
+        captures_->take(cpu_of_ring_(record.cpu), record.time, registers_of(*sample).values[kSp]);
+    sample->stack = capture.stack.value_or("");
+    sample->stack_shed = !capture.stack;
+    if (capture.has_extras() && batch.memory() < limits_.everything / 2)
+      sample->extras = batch.keep(capture.extras);
+  }
+  captures_->forget_before(batch.span.end);
+}
+
 void Drainer::end_loan() {
   if (on_loan_) {
     const size_t queued = queue_.bytes();
@@ -33,6 +69,7 @@ void Drainer::end_loan() {
     on_loan_.reset();
   }
   for (auto& [cpu, source] : sources_) source.ring->release();
+  if (captures_) captures_->release();
   while (!handed_over_.empty() && handed_over_.front().use_count() == 1) handed_over_.pop_front();
 }
 
@@ -69,7 +106,7 @@ void Drainer::take(PerfRecord record, bool in_ring, Source& source, bool shed_sa
     // The sample that tripped the throttle is written just after the record that says so.
     if (source.throttled_since && record.time > *source.throttled_since + 1ms)
       end_throttle(record.cpu, source, record.time);
-    source.was_idle = sample->tid == 0 && sample->stack.empty();
+    source.was_idle = sample->tid == 0 && sample->registers.empty() && sample->stack.empty();
     if (shed_samples || is_full) {
       note_gap({record.cpu, GapReason::shed, since_last, 1});
       return;
@@ -137,6 +174,8 @@ std::shared_ptr<const Batch> Drainer::drain(ClockPair clocks, std::shared_ptr<co
     read_ring(cpu, source, queued >= limits_.samples, *batch);
     crowded = crowded || source.ring->unreleased() > source.ring->capacity() * 3 / 8;
   }
+  // After the samples, so that the captures of all of those have arrived.
+  if (captures_) read_captures(*batch);
   if (std::exchange(missed_records_, false)) unordered_.push_back({batch->span.start, {}, LostRecord{}});
 
   // Ties keep the order of their ring.
@@ -150,6 +189,10 @@ std::shared_ptr<const Batch> Drainer::drain(ClockPair clocks, std::shared_ptr<co
   if (unordered_.capacity() > 4 * unordered_.size() + 1024) unordered_ = std::vector<PerfRecord>();
   unordered_.clear();
   batch->gaps = std::exchange(gaps_, {});
+  if (captures_) {
+    add_captures(*batch);
+    crowded = crowded || captures_->unreleased() > captures_->capacity() / 2;
+  }
 
   on_loan_ = handed_over_.emplace_back(batch);
   queue_.push(batch);

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "formats/perf/record_decoder.h"
+#include "recorder/bpf/capture_ring.h"
 #include "recorder/events/ring.h"
 #include "recorder/pipeline/batch_queue.h"
 
@@ -30,6 +31,12 @@ class Drainer {
 
   /// Replaces any earlier ring of the CPU.
   void set_ring(CpuId cpu, std::shared_ptr<Ring> ring);
+  /// For samples that leave their stacks to the BPF program. `cpu_of_ring` says which CPU's captures belong
+  /// to a ring, where that is not its own.
+  void set_captures(std::shared_ptr<CaptureRing> ring,
+                    std::function<CpuId(CpuId)> cpu_of_ring = std::identity());
+  /// How soon to drain again, so that the ring of captures gets about a quarter full at its recent rate.
+  Nanos capture_interval() const { return capture_interval_; }
 
   /// Adds to the next batch.
   void note_gap(const Gap& gap) { add_gap(gaps_, gap); }
@@ -58,6 +65,8 @@ class Drainer {
 
   void read_ring(CpuId cpu, Source& source, bool shed_samples, Batch& batch);
   void take(PerfRecord record, bool in_ring, Source& source, bool shed_samples, Batch& batch);
+  void read_captures(Batch& batch);
+  void add_captures(Batch& batch);
   /// False for the mappings of a process that makes too many.
   bool admit(const MmapRecord& mmap, MonoTime time);
   void end_throttle(CpuId cpu, Source& source, MonoTime time);
@@ -67,6 +76,9 @@ class Drainer {
   ShedLimits limits_;
   MonoTime reached_;
   std::map<CpuId, Source> sources_;
+  std::shared_ptr<CaptureRing> captures_;
+  std::function<CpuId(CpuId)> cpu_of_ring_;
+  Nanos capture_interval_ = kMaxTime;
   std::vector<PerfRecord> unordered_;
   struct Mapper {
     size_t count = 0;       ///< In this batch.

@@ -7,8 +7,12 @@
 namespace corescope {
 
 NamingThread::NamingThread(BatchQueue& queue, ErrandThreads& errands, SegmentStream& stream,
-                           std::function<void()> on_failure)
-    : queue_(queue), errands_(errands), stream_(stream), thread_([this, on_failure = std::move(on_failure)] {
+                           std::function<void()> on_failure, std::function<void(Nanos)> on_hurry)
+    : queue_(queue),
+      errands_(errands),
+      stream_(stream),
+      on_hurry_(std::move(on_hurry)),
+      thread_([this, on_failure = std::move(on_failure)] {
         ::pthread_setname_np(::pthread_self(), "corescope-name");
         try {
           run();
@@ -24,12 +28,14 @@ void NamingThread::run() {
     if (batch) {
       stream_.process(*batch);
       queue_.pop();
-      cpu_time_ = thread_cpu_time();
+      cpu_time_ = thread_cpu_time() + stream_.symbolizer().time_in_runtimes();
     } else if (is_closed) {
       break;
     }
     stream_.take_news();
     queue_.set_kept(stream_.waiting_bytes());
+    const Nanos patience = stream_.symbolizer().patience();
+    if (ring_patience_.exchange(patience) > patience) on_hurry_(patience);
   }
   const MonoTime end = std::chrono::steady_clock::now() + patience_;
   while (stream_.waiting_bytes() != 0 && std::chrono::steady_clock::now() < end) {

@@ -24,6 +24,8 @@ class OpenBlocks {
   void add(CpuId cpu, EventId event, Naming naming, MonoTime start);
   void add_gap(const Gap& gap) { corescope::add_gap(blocks_.back().builder.gaps, gap); }
 
+  void add_mark(Mark mark) { blocks_.back().side.marks.push_back(std::move(mark)); }
+
   /// The time that one sample stands for.
   void set_tick(Nanos tick) { tick_ = tick; }
 

@@ -51,6 +51,7 @@ void SegmentStream::process(Batch& batch) {
   // First, since those that wait are older.
   retry_waiting();
   add_samples(batch);
+  symbolizer_.send_errands();
   block_span_.end = batch.span.end;
   for (const Gap& gap : batch.gaps) blocks_.add_gap(gap);
   if (block_span_.length() >= kBlockLength) close_block();
@@ -60,12 +61,14 @@ void SegmentStream::process(Batch& batch) {
 void SegmentStream::take_news() {
   if (!symbolizer_.collect() || !encoder_) return;
   blocks_.retry_with_news();
+  symbolizer_.send_errands();
   write_and_rotate();
 }
 
 void SegmentStream::retry_waiting() {
   symbolizer_.collect();
   blocks_.retry_all(block_span_.end);
+  symbolizer_.send_errands();
 }
 
 void SegmentStream::add_samples(Batch& batch) {
@@ -140,6 +143,8 @@ void SegmentStream::discard(const Batch& batch) {
 void SegmentStream::close_block() {
   if (block_span_.empty()) return;
   const MonoTime end = block_span_.end;
+  for (const StackProblem& problem : symbolizer_.take_problems())
+    blocks_.add_mark(mark_of(problem, block_span_.start));
   blocks_.close(std::exchange(block_span_, {end, end}), inbox_->take(end));
   symbolizer_.tidy(end);
 }

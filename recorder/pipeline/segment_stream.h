@@ -54,6 +54,7 @@ class SegmentStream {
 
   size_t waiting_bytes() const { return blocks_.waiting_bytes(); }
   StreamCounts counts() const;
+  const Symbolizer& symbolizer() const { return symbolizer_; }
 
  private:
   void start_segment(const Batch& batch);

@@ -1,25 +1,28 @@
 #pragma once
 
 #include "symbolizer/code/code_module.h"
-#include "symbolizer/names/jit_map.h"
+#include "symbolizer/names/jit_dump.h"
+#include "symbolizer/process/process_table.h"
 
 namespace corescope {
 
-/// The frames of one process's generated code, named from its map file.
+/// The frames of one process's generated code, named from its jitdump or its map file.
 class JitCode {
  public:
   explicit JitCode(const std::shared_ptr<MemoryShare>& share)
-      : map_(std::make_shared<JitMap>(MemoryClaim(share))) {}
+      : map_(std::make_shared<JitMap>(MemoryClaim(share))),
+        dump_(std::make_shared<JitDump>(MemoryClaim(share))) {}
 
   /// Sees to it that the map is as new as a sample at `time`. True if the sample is to wait for that.
-  bool await_map(Pid pid, MonoTime time, Machine& machine, Errands& errands, Attempt& attempt);
+  bool await_map(const Process& process, MonoTime time, Machine& machine, Errands& errands, Attempt& attempt);
 
   /// Call after `await_map`.
-  FrameId frame_at(uint64_t address, OpenDictionary& names, Attempt& attempt);
+  FrameId frame_at(uint64_t address, MonoTime time, OpenDictionary& names, Attempt& attempt);
 
  private:
-  /// An errand has it while `reading_` runs.
+  /// An errand has both while `reading_` runs.
   std::shared_ptr<JitMap> map_;
+  std::shared_ptr<JitDump> dump_;
   WaitPointer reading_;
   MonoTime fresh_until_;
   TimeAllowance time_{kCoresForOneProcess, kSavedForOneProcess};

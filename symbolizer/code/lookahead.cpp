@@ -17,9 +17,8 @@ void advance_each(std::vector<Lane>& lanes, const Step& step) {
 
 }  // namespace
 
-void Lookahead::add(const AddressSpace& code, const Registers& registers, std::string_view stack) {
-  const uint64_t sp = registers.values[kSp];
-  lanes_.push_back({registers.values[kIp], sp, registers.values[kBp], {sp, stack}, &code});
+void Lookahead::add(const AddressSpace& code, const Registers& registers, MemoryCopy stack) {
+  lanes_.push_back({registers.values[kIp], registers.values[kSp], registers.values[kBp], stack, &code});
 }
 
 bool Lookahead::fetch_site(Lane& lane, const OpenDictionary& names) {

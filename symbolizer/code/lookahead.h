@@ -15,7 +15,7 @@ namespace corescope {
 class Lookahead {
  public:
   /// Both must stay as they are until `run` returns.
-  void add(const AddressSpace& code, const Registers& registers, std::string_view stack);
+  void add(const AddressSpace& code, const Registers& registers, MemoryCopy stack);
   void run(const OpenDictionary& names);
 
  private:
@@ -23,7 +23,7 @@ class Lookahead {
     uint64_t address = 0;  ///< Of the instruction, and then of the site to look up.
     uint64_t sp = 0;
     uint64_t bp = 0;
-    StackCopy stack;
+    MemoryCopy stack;
     const AddressSpace* code = nullptr;
     /// Of the mapping that the last frame was in.
     uint64_t start = 0;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <mutex>
 
+#include "formats/bytes/hashing.h"
+
 namespace corescope {
 namespace {
 
@@ -32,6 +34,11 @@ std::unique_ptr<ElfFile> open_debug_file(Machine& machine, const DebugLink& link
     File debug = pid == kOwnRoot ? File() : machine.open_in_root(pid, path);
     return debug ? std::move(debug) : machine.open_in_root(kOwnRoot, path);
   });
+}
+
+/// It is not the same as ours, and has to be read from its process.
+bool is_32_bit_vdso(const MmapRecord& record) {
+  return record.path == "[vdso]" && record.start <= UINT32_MAX;
 }
 
 CodeModule* attach(Mapping& mapping, const std::shared_ptr<CodeModule>& module) {
@@ -84,9 +91,8 @@ CodeModule* ModuleCache::module_of(const std::shared_ptr<Mapping>& mapping, cons
                                    MonoTime time, Attempt& attempt) {
   now_ = std::max(now_, time);
   const MmapRecord& record = mapping->record;
-  // A 32-bit process has another vDSO than ours.
-  if (!record.path.starts_with('/'))
-    return attach(*mapping, special(record, record.path == "[vdso]" && record.start > UINT32_MAX));
+  if (!record.path.starts_with('/') && !is_32_bit_vdso(record))
+    return attach(*mapping, special(record, record.path == "[vdso]"));
   Identified& known = identified_[key_of(record)];
   if (const auto module = known.module.lock(); module && known.unchanged.contains(mapping->mapped_at))
     return attach(*mapping, module);
@@ -107,10 +113,23 @@ CodeModule* ModuleCache::module_of(const std::shared_ptr<Mapping>& mapping, cons
   return attempt.await(wait, waited, record.path) ? nullptr : special(record, false).get();
 }
 
+ModuleCache::Found ModuleCache::read_vdso(const MmapRecord& record, Pid pid, Machine& machine,
+                                          KnownFiles& known) {
+  constexpr uint64_t kLargest = uint64_t{64} << 10;
+  std::string image(std::min(record.length, kLargest), '\0');
+  if (machine.read_memory(pid, record.start, image) != MemoryAccess::read) return {};
+  const FileKey key{0, stable_hash(image), 0, 0, 0};
+  if (!known.add(key)) return {Found::Outcome::known, key};
+  const auto elf = ElfFile::from_image(std::move(image));
+  return {Found::Outcome::read, key,
+          elf ? std::make_unique<ElfModule>(*elf, "", std::make_shared<MemoryShare>()) : nullptr};
+}
+
 WaitPointer ModuleCache::start_search(const std::shared_ptr<Mapping>& mapping,
                                       const std::vector<Pid>& lineage, MonoTime now) {
   const auto search = [record = mapping->record, mapped_at = mapping->mapped_at, lineage, known = known_,
                        share = share_, has_time = errands_.has_time()](Machine& machine) -> Found {
+    if (is_32_bit_vdso(record)) return read_vdso(record, lineage.front(), machine, *known);
     File file = machine.open_mapped(record, mapped_at, lineage);
     if (!file) return {};
     const FileKey key = key_of_file(file);

@@ -51,6 +51,7 @@ class ModuleCache {
   };
 
   static IdentityKey key_of(const MmapRecord& record);
+  static Found read_vdso(const MmapRecord& record, Pid pid, Machine& machine, KnownFiles& known);
   WaitPointer start_search(const std::shared_ptr<Mapping>& mapping, const std::vector<Pid>& lineage,
                            MonoTime now);
   void take(Found found, Mapping& mapping, Pid pid, MonoTime asked_at);

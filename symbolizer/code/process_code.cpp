@@ -1,6 +1,8 @@
 #include "symbolizer/code/process_code.h"
 
 #include "symbolizer/code/jit_code.h"
+#include "symbolizer/code/language_frames.h"
+#include "symbolizer/code/moved_text.h"
 
 namespace corescope {
 namespace {
@@ -15,13 +17,18 @@ bool ProcessCode::enter_mapping(uint64_t address) {
   met_no_mapping_ = met_no_mapping_ || range == nullptr;
   if (range == nullptr) return false;
   Mapping& mapping = *range->value;
+  if (mapping.origin && await_origin(range->value, context_.processes.lineage(process_), context_.machine,
+                                     context_.errands, attempt_)) {
+    is_unfinished_ = true;
+    return false;
+  }
   CodeModule* module = mapping.module;
   if (mapping.owner.expired()) {
     module = nullptr;
-    if (!is_anonymous(mapping.record.path)) {
+    if (!is_anonymous(mapping.record.path) && !mapping.origin) {
       module =
           context_.modules.module_of(range->value, context_.processes.lineage(process_), time_, attempt_);
-      lacks_module_ = lacks_module_ || module == nullptr;
+      is_unfinished_ = is_unfinished_ || module == nullptr;
       if (module == nullptr) return false;
     }
   }
@@ -36,7 +43,58 @@ bool ProcessCode::enter_mapping(uint64_t address) {
   if (module->search.refused_for) attempt_.note(DegradationCause::late, module->path());
   // Some runtimes map their generated code twice, through a memfd, to keep writing and executing apart.
   if (module->elf() == nullptr && mapping.record.path.starts_with("/memfd:")) module_ = nullptr;
+  if (const ElfModule* elf = module->elf(); elf != nullptr && elf->runtime())
+    context_.runtimes.attach(process_, elf->runtime(), module->path(), elf->bias_in(mapping.record));
   return true;
+}
+
+bool ProcessCode::meet_usual_runtimes() {
+  constexpr Nanos kSearchInterval = 1s;
+  if (!process_.runtimes) process_.runtimes = std::make_shared<ProcessRuntimes>();
+  if (time_ < process_.runtimes->next_search || !context_.machine.is_running()) return true;
+  std::vector<uint64_t> starts;
+  code_->for_each([&starts](const AddressSpace::Range& range) {
+    if (is_usual_runtime_file(range.value->record.path)) starts.push_back(range.start);
+  });
+  for (const uint64_t start : starts) enter_mapping(start);
+  if (!is_unfinished_) process_.runtimes->next_search = time_ + kSearchInterval;
+  return !is_unfinished_;
+}
+
+const RuntimeStretch* ProcessCode::answer_for(const WalkPosition& position) {
+  const size_t place = stretches_++;
+  // A file that has been read since may have changed the way here.
+  if (place < questions_.size() && questions_[place]->from.registers.values != position.registers.values)
+    questions_.resize(place);
+  if (place >= questions_.size()) {
+    auto question = context_.runtimes.ask(owner_, position, time_, attempt_);
+    is_unfinished_ = question != nullptr;
+    if (question) questions_.push_back(std::move(question));
+    return nullptr;
+  }
+  const RuntimeQuestion& question = *questions_[place];
+  if (question.wait->is_over) return &question.answer;
+  is_unfinished_ = attempt_.await(question.wait, context_.machine.now());
+  return nullptr;
+}
+
+Handover ProcessCode::walk_runtime(WalkPosition& position, FrameList& out) {
+  constexpr Handover kNoAnswer{true, StackEnd::no_rule};
+  const bool is_generated = module_ == nullptr;
+  if (!is_generated && (module_->elf() == nullptr || !module_->elf()->runtime())) return {};
+  // Generated code may be all that a walk ever meets.
+  if (is_generated && (!process_.runtimes || !process_.runtimes->walker) && !meet_usual_runtimes())
+    return kNoAnswer;
+  if (!process_.runtimes || !process_.runtimes->walker) return {};
+  const RuntimeStretch* stretch = answer_for(position);
+  if (stretch == nullptr) return kNoAnswer;
+  for (const RuntimeFrame& frame : stretch->frames) {
+    const CodeSite* site = frame.function ? nullptr : site_at(frame.place);
+    if (!frame.function && site == nullptr) return {true, StackEnd::bad_frame};
+    out.push_back(site != nullptr ? site->frame : intern_runtime_frame(frame, context_.names));
+  }
+  if (stretch->handover.is_taken) position = stretch->next;
+  return stretch->handover;
 }
 
 const CodeSite* ProcessCode::open_site(UnwindRule rule, OpenFrame frame) {
@@ -48,9 +106,9 @@ const CodeSite* ProcessCode::open_site(UnwindRule rule, OpenFrame frame) {
 std::optional<FrameId> ProcessCode::wait_or_give_up(const OpenFrame& frame) {
   if (!frame.module) {
     if (!process_.jit) process_.jit = std::make_shared<JitCode>(context_.jit_share);
-    if (process_.jit->await_map(process_.pid, time_, context_.machine, context_.errands, attempt_))
+    if (process_.jit->await_map(process_, time_, context_.machine, context_.errands, attempt_))
       return std::nullopt;
-    return process_.jit->frame_at(frame.place, context_.names, attempt_);
+    return process_.jit->frame_at(frame.place, time_, context_.names, attempt_);
   }
   if (context_.names.is_full()) {
     attempt_.note(DegradationCause::memory, frame.module->path());

@@ -17,6 +17,7 @@ struct CommonFramePart {
   uint8_t address_encoding = DW_EH_PE_absptr;
   bool has_extra_data = false;
   bool signal_frame = false;
+  bool is_32_bit = false;
   std::string_view instructions;
 };
 
@@ -60,21 +61,37 @@ ByteReader body_at(std::string_view section, uint64_t offset) {
   return ByteReader(in.bytes(in.fixed<uint32_t>()));
 }
 
-CommonFramePart read_common_part(ByteReader in) {
-  if (in.remaining() > kLongestEntry || in.fixed<uint32_t>() != 0) ByteReader::fail("there is no CIE");
+/// What a CIE has where an FDE points to its CIE.
+uint32_t common_part_mark(FrameDialect dialect) { return dialect.is_debug_frame ? UINT32_MAX : 0; }
+
+uint32_t our_register(uint64_t number, bool is_32_bit) {
+  return is_32_bit ? register_of_32_bit(number)
+                   : static_cast<uint32_t>(std::min<uint64_t>(number, UINT32_MAX));
+}
+
+CommonFramePart read_common_part(ByteReader in, FrameDialect dialect) {
+  if (in.remaining() > kLongestEntry || in.fixed<uint32_t>() != common_part_mark(dialect))
+    ByteReader::fail("there is no CIE");
   CommonFramePart common;
+  common.is_32_bit = dialect.is_32_bit;
+  if (dialect.is_32_bit) common.address_encoding = DW_EH_PE_udata4;
   const auto version = in.fixed<uint8_t>();
   const std::string_view augmentation = in.c_string();
   if (version == 4) in.bytes(2);
   common.code_factor = in.varint();
   common.data_factor = signed_leb(in);
-  common.return_register = version == 1 ? in.fixed<uint8_t>() : in.varint();
+  common.return_register = our_register(version == 1 ? in.fixed<uint8_t>() : in.varint(), dialect.is_32_bit);
   common.has_extra_data = augmentation.starts_with('z');
   ByteReader data(common.has_extra_data ? in.string() : "");
   for (const char letter : augmentation.substr(common.has_extra_data ? 1 : 0)) {
     switch (letter) {
       case 'R': common.address_encoding = data.fixed<uint8_t>(); break;
-      case 'P': encoded_number(data, data.fixed<uint8_t>()); break;
+      case 'P': {
+        const auto encoding = data.fixed<uint8_t>();
+        encoded_number(
+            data, encoding == DW_EH_PE_absptr && dialect.is_32_bit ? uint8_t{DW_EH_PE_udata4} : encoding);
+        break;
+      }
       case 'L': data.bytes(1); break;
       case 'S': common.signal_frame = true; break;
       default: ByteReader::fail("a CIE has an unknown augmentation");
@@ -116,9 +133,7 @@ class RowMachine {
   }
   int64_t signed_factored(ByteReader& in) const { return factored(static_cast<uint64_t>(signed_leb(in))); }
 
-  static uint32_t register_number(ByteReader& in) {
-    return static_cast<uint32_t>(std::min<uint64_t>(in.varint(), UINT32_MAX));
-  }
+  uint32_t register_number(ByteReader& in) const { return our_register(in.varint(), common_.is_32_bit); }
 
   FrameRule expression(Kind kind, ByteReader& in) const {
     const std::string_view bytes = in.string();
@@ -167,8 +182,10 @@ class RowMachine {
       case DW_CFA_advance_loc1: return advance(in.fixed<uint8_t>());
       case DW_CFA_advance_loc2: return advance(in.fixed<uint16_t>());
       case DW_CFA_advance_loc4: return advance(in.fixed<uint32_t>());
-      case DW_CFA_offset: rule_of(operand) = {Kind::at_offset, 0, factored(in.varint())}; break;
-      case DW_CFA_restore: restore(operand); break;
+      case DW_CFA_offset:
+        rule_of(our_register(operand, common_.is_32_bit)) = {Kind::at_offset, 0, factored(in.varint())};
+        break;
+      case DW_CFA_restore: restore(our_register(operand, common_.is_32_bit)); break;
       case DW_CFA_def_cfa_offset: set_cfa_offset(static_cast<int64_t>(in.varint())); break;
       case DW_CFA_def_cfa_offset_sf: set_cfa_offset(signed_factored(in)); break;
       case DW_CFA_def_cfa_expression: row_.cfa = expression(Kind::is_expression, in); break;
@@ -204,9 +221,10 @@ class RowMachine {
   size_t depth_ = 0;
 };
 
-DwarfOperation take_operation(ByteReader& in) {
+DwarfOperation take_operation(ByteReader& in, bool is_32_bit) {
   const auto code = in.fixed<uint8_t>();
-  if (code >= DW_OP_breg0 && code <= DW_OP_breg31) return {code, static_cast<uint64_t>(signed_leb(in))};
+  if (code >= DW_OP_breg0 && code <= DW_OP_breg31)
+    return {DW_OP_bregx, our_register(code - DW_OP_breg0, is_32_bit), static_cast<uint64_t>(signed_leb(in))};
   switch (code) {
     case DW_OP_const1u: return {code, in.fixed<uint8_t>()};
     case DW_OP_const1s: return {code, widened<int8_t>(in)};
@@ -217,10 +235,11 @@ DwarfOperation take_operation(ByteReader& in) {
     case DW_OP_const8u:
     case DW_OP_const8s: return {code, in.fixed<uint64_t>()};
     case DW_OP_constu:
-    case DW_OP_plus_uconst:
-    case DW_OP_regx: return {code, in.varint()};
+    case DW_OP_plus_uconst: return {code, in.varint()};
+    case DW_OP_regx: return {code, our_register(in.varint(), is_32_bit)};
     case DW_OP_consts: return {code, static_cast<uint64_t>(signed_leb(in))};
-    case DW_OP_bregx: return {code, in.varint(), static_cast<uint64_t>(signed_leb(in))};
+    case DW_OP_bregx:
+      return {code, our_register(in.varint(), is_32_bit), static_cast<uint64_t>(signed_leb(in))};
     // The evaluator stops at any other that has operands, so what is made of those does not matter.
     default: return {code};
   }
@@ -236,8 +255,9 @@ struct CallFrames::Entry {
   std::string_view instructions;
 };
 
-CallFrames::CallFrames(std::string section, uint64_t address, std::string_view index, uint64_t index_address)
-    : section_(std::move(section)), address_(address) {
+CallFrames::CallFrames(std::string section, uint64_t address, std::string_view index, uint64_t index_address,
+                       FrameDialect dialect)
+    : section_(std::move(section)), address_(address), dialect_(dialect) {
   if (!take_index(index, index_address)) build_index();
   if (!std::ranges::is_sorted(index_, {}, &IndexEntry::function))
     std::ranges::sort(index_, {}, &IndexEntry::function);
@@ -266,11 +286,13 @@ void CallFrames::build_index() {
     const size_t offset = section_.size() - in.remaining();
     const auto length = in.fixed<uint32_t>();
     if (length < sizeof(uint32_t) || length > in.remaining()) break;
-    if (ByteReader(in.bytes(length)).fixed<uint32_t>() == 0) continue;
+    if (ByteReader(in.bytes(length)).fixed<uint32_t>() == common_part_mark(dialect_)) continue;
     try {
       const Entry entry = entry_at(offset);
       const auto function = static_cast<int64_t>(entry.start - index_base_);
-      if (entry.length != 0 && std::in_range<int32_t>(function) && std::in_range<int32_t>(offset))
+      // A linker leaves the entries of discarded functions in .debug_frame, at address 0.
+      if (entry.length != 0 && entry.start != 0 && std::in_range<int32_t>(function) &&
+          std::in_range<int32_t>(offset))
         index_.push_back({static_cast<int32_t>(function), static_cast<int32_t>(offset)});
     } catch (const MalformedData&) {
       ++malformed;
@@ -282,7 +304,9 @@ void CallFrames::build_index() {
 CallFrames::Entry CallFrames::entry_at(uint64_t offset) const {
   ByteReader in = body_at(section_, offset);
   if (in.remaining() > kLongestEntry) ByteReader::fail("an FDE is too long");
-  Entry entry{read_common_part(body_at(section_, offset + sizeof(uint32_t) - in.fixed<uint32_t>()))};
+  const auto pointer = in.fixed<uint32_t>();
+  const uint64_t common = dialect_.is_debug_frame ? pointer : offset + sizeof(uint32_t) - pointer;
+  Entry entry{read_common_part(body_at(section_, common), dialect_)};
   const uint8_t encoding = entry.common.address_encoding;
   const uint64_t here = address_ + offset + (2 * sizeof(uint32_t));
   entry.start = encoded_number(in, encoding) + ((encoding & 0x70) == DW_EH_PE_pcrel ? here : 0);
@@ -295,8 +319,32 @@ CallFrames::Entry CallFrames::entry_at(uint64_t offset) const {
 std::optional<uint64_t> CallFrames::offset_before(uint64_t address) const {
   const IndexEntry* found =
       buckets_.find(index_, key_of(address), [](const IndexEntry& entry) { return entry_key(entry); });
-  if (found == nullptr) return std::nullopt;
-  return index_base_ + static_cast<uint64_t>(int64_t{found->entry}) - address_;
+  return found != nullptr ? std::optional(offset_of(*found)) : std::nullopt;
+}
+
+void CallFrames::add_covered(std::vector<AddressRange>& ranges) const {
+  // Reading each entry's CIE would take most of the time. Linkers give both numbers the same form throughout.
+  const MemoryCopy section{0, section_};
+  size_t number_bytes = sizeof(uint32_t);
+  try {
+    const unsigned form =
+        index_.empty() ? 0 : entry_at(offset_of(index_.front())).common.address_encoding & 0x07;
+    if (form == DW_EH_PE_absptr || form == DW_EH_PE_udata8) number_bytes = sizeof(uint64_t);
+  } catch (const MalformedData&) {
+    return;
+  }
+  for (const IndexEntry& entry : index_) {
+    const uint64_t start = index_base_ + static_cast<uint64_t>(int64_t{entry.function});
+    uint32_t length = 0;
+    section.read(offset_of(entry) + (2 * sizeof(uint32_t)) + number_bytes, length);
+    // Only the gaps matter, and those of mere padding do not.
+    constexpr uint64_t kPadding = 32;
+    if (!ranges.empty() && start - ranges.back().end < kPadding) {
+      ranges.back().end = start + length;
+    } else {
+      ranges.push_back({start, start + length});
+    }
+  }
 }
 
 void CallFrames::prefetch(uint64_t address, LookupStep step) const {
@@ -323,7 +371,8 @@ std::optional<FoundRow> CallFrames::row_at(uint64_t address) const {
     if (!entry || entry->common.return_register != kIp) return std::nullopt;
     RowMachine machine(section_.data(), entry->common, entry->start, address);
     const uint64_t reached = machine.run(entry->instructions);
-    return FoundRow{machine.row(), entry->common.signal_frame, reached};
+    return FoundRow{machine.row(), entry->common.signal_frame, reached,
+                    address + 1 == entry->start + entry->length};
   } catch (const MalformedData&) {
     return std::nullopt;
   }
@@ -343,7 +392,8 @@ DwarfExpression CallFrames::expression_of(const FrameRule& rule) const {
   DwarfExpression expression;
   try {
     ByteReader in(std::string_view(section_).substr(static_cast<size_t>(rule.offset), rule.number));
-    while (!in.at_end() && expression.size() < kMostOperations) expression.push_back(take_operation(in));
+    while (!in.at_end() && expression.size() < kMostOperations)
+      expression.push_back(take_operation(in, dialect_.is_32_bit));
     if (in.at_end()) return expression;
   } catch (const MalformedData&) {
     expression.clear();

@@ -9,7 +9,8 @@
 #include "symbolizer/names/address_buckets.h"
 #include "symbolizer/unwind/unwind_rule.h"
 
-// The call frame information of .eh_frame, as DWARF 5 (6.4) and the Linux Standard Base (10.6) define it.
+// The call frame information of .eh_frame and .debug_frame, as DWARF 5 (6.4) and the Linux Standard Base
+// (10.6) define it.
 // libdw reads it too, but allocates whatever a file's numbers ask for.
 
 namespace corescope {
@@ -40,6 +41,18 @@ struct FoundRow {
   bool signal_frame = false;
   /// The same for all addresses that share the row.
   uint64_t key = 0;
+  bool is_last_byte = false;  ///< Of its function.
+};
+
+struct AddressRange {
+  uint64_t start = 0;
+  uint64_t end = 0;
+};
+
+/// Which of the slightly different forms a section has.
+struct FrameDialect {
+  bool is_debug_frame = false;
+  bool is_32_bit = false;
 };
 
 /// Safe on any bytes, and allocates nothing once it is made.
@@ -47,11 +60,14 @@ class CallFrames {
  public:
   CallFrames() = default;
   /// `index` is .eh_frame_hdr. If that is empty or of an unusual form, the section is searched once.
-  CallFrames(std::string section, uint64_t address, std::string_view index, uint64_t index_address);
+  CallFrames(std::string section, uint64_t address, std::string_view index, uint64_t index_address,
+             FrameDialect dialect = {});
 
   /// Empty if no entry covers the address, or it is malformed.
   std::optional<FoundRow> row_at(uint64_t address) const;
   std::optional<uint64_t> function_start(uint64_t address) const;
+  /// Appends the code that its entries cover.
+  void add_covered(std::vector<AddressRange>& ranges) const;
   void prefetch(uint64_t address, LookupStep step) const;
 
   /// That of a rule of one of the two kinds. One that is too long or unknown fails when it is evaluated.
@@ -82,10 +98,14 @@ class CallFrames {
   void build_index();
   /// Throws `MalformedData`.
   Entry entry_at(uint64_t offset) const;
+  uint64_t offset_of(const IndexEntry& entry) const {
+    return index_base_ + static_cast<uint64_t>(int64_t{entry.entry}) - address_;
+  }
   std::optional<Entry> entry_around(uint64_t address) const;
 
   std::string section_;
   uint64_t address_ = 0;
+  FrameDialect dialect_;
   std::vector<IndexEntry> index_;
   uint64_t index_base_ = 0;
   AddressBuckets buckets_;

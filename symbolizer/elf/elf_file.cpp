@@ -1,6 +1,7 @@
 #include "symbolizer/elf/elf_file.h"
 
 #include <gelf.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <cstring>
@@ -13,7 +14,7 @@ namespace {
 constexpr uint64_t kMaxNoteBytes = uint64_t{64} << 10;
 
 constexpr size_t kMostNotes = 32;
-constexpr size_t kMostCodeSegments = 64;
+constexpr size_t kMostLoadedSegments = 64;
 
 /// libelf allocates for every header that a file claims, and a sparse file can claim billions through the
 /// extended counts. Only object files come near these limits.
@@ -57,12 +58,12 @@ bool ElfFile::read_headers() {
   machine_ = header.e_machine;
   is_64_bit_ = header.e_ident[EI_CLASS] == ELFCLASS64;
   entry_point_ = header.e_entry;
-  for (int position = 0; position < header.e_phnum && code_segments_.size() < kMostCodeSegments; ++position) {
+  for (int position = 0; position < header.e_phnum && segments_.size() < kMostLoadedSegments; ++position) {
     GElf_Phdr segment;
     if (gelf_getphdr(handle(), position, &segment) == nullptr) break;
-    if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0) {
-      code_segments_.push_back({segment.p_offset, segment.p_filesz, segment.p_vaddr});
-    }
+    if (segment.p_type != PT_LOAD) continue;
+    segments_.push_back({segment.p_offset, segment.p_filesz, segment.p_vaddr});
+    if ((segment.p_flags & PF_X) != 0) code_segments_.push_back(segments_.back());
   }
   read_sections();
   size_t notes = 0;
@@ -86,7 +87,8 @@ void ElfFile::read_sections() {
     const char* name = elf_strptr(handle(), names, header.sh_name);
     sections_.push_back({name != nullptr ? std::string(name, ::strnlen(name, kLongestName)) : "", index,
                          header.sh_type, header.sh_link, (header.sh_flags & SHF_EXECINSTR) != 0,
-                         header.sh_addr, header.sh_size, header.sh_entsize, header.sh_offset});
+                         header.sh_addr, header.sh_size, header.sh_entsize, header.sh_offset,
+                         (header.sh_flags & SHF_COMPRESSED) != 0});
   }
 }
 
@@ -122,6 +124,34 @@ std::optional<std::string> ElfFile::read_whole(const ElfSection& section, Memory
     bytes += piece;
   }
   return bytes;
+}
+
+std::optional<std::string> ElfFile::read_unpacked(const ElfSection& section, MemoryClaim& claim) const {
+  if (!section.is_compressed) return read_whole(section, claim);
+  MemoryClaim passing(claim.share());
+  const auto packed = read_whole(section, passing);
+  if (!packed) return std::nullopt;
+  const size_t header_bytes = is_64_bit_ ? sizeof(Elf64_Chdr) : sizeof(Elf32_Chdr);
+  if (packed->size() < header_bytes) return "";
+  ByteReader in(*packed);
+  uLongf size = is_64_bit_ ? in.fixed<Elf64_Chdr>().ch_size : in.fixed<Elf32_Chdr>().ch_size;
+  // Unwind tables shrink to about a quarter, so a header that claims far more is wrong.
+  constexpr size_t kBestRatio = 100;
+  if (size > kBestRatio * packed->size()) return "";
+  if (!claim.grow(size)) return std::nullopt;
+  std::string bytes(size, '\0');
+  const int outcome =
+      ::uncompress(reinterpret_cast<Bytef*>(bytes.data()), &size,
+                   reinterpret_cast<const Bytef*>(packed->data() + header_bytes), in.remaining());
+  return outcome == Z_OK ? std::move(bytes) : "";
+}
+
+std::string ElfFile::read_at_address(uint64_t address, size_t count) const {
+  for (const ElfSection& section : sections_) {
+    if (section.address != 0 && section.type != SHT_NOBITS && address - section.address < section.size)
+      return read(section, address - section.address, count);
+  }
+  return {};
 }
 
 std::string_view SectionWindow::at(uint64_t offset, size_t count) {

@@ -27,6 +27,7 @@ struct ElfSection {
   uint64_t size = 0;
   uint64_t entry_size = 0;
   uint64_t file_offset = 0;
+  bool is_compressed = false;
 };
 
 struct ElfSegment {
@@ -49,6 +50,8 @@ class ElfFile {
   uint64_t entry_point() const { return entry_point_; }
   const std::string& build_id() const { return build_id_; }
   const std::vector<ElfSegment>& code_segments() const { return code_segments_; }
+  /// All that are loaded, code too.
+  const std::vector<ElfSegment>& segments() const { return segments_; }
   const std::vector<ElfSection>& sections() const { return sections_; }
 
   const ElfSection* section(std::string_view name) const;
@@ -59,6 +62,11 @@ class ElfFile {
   /// Claims the memory as the bytes arrive, so that a file which hangs holds little. Empty if there is no
   /// room for all of them.
   std::optional<std::string> read_whole(const ElfSection& section, MemoryClaim& claim) const;
+  /// The same for a section of debug information, which may be compressed.
+  std::optional<std::string> read_unpacked(const ElfSection& section, MemoryClaim& claim) const;
+
+  /// What the file loads at an address. Fewer bytes than asked for if that section ends first.
+  std::string read_at_address(uint64_t address, size_t count) const;
 
  private:
   ElfFile();
@@ -73,6 +81,7 @@ class ElfFile {
   uint64_t entry_point_ = 0;
   std::string build_id_;
   std::vector<ElfSegment> code_segments_;
+  std::vector<ElfSegment> segments_;
   std::vector<ElfSection> sections_;
 };
 

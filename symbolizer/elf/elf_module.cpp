@@ -7,8 +7,12 @@ ElfModule::ElfModule(const ElfFile& elf, const std::string& path, const std::sha
       code_segments_(elf.code_segments()),
       unwind_table_(elf, share),
       other_names_(MemoryClaim(share)),
-      go_table_(elf, elf.section(".symtab") == nullptr ? &other_names_ : nullptr, share) {
+      go_table_(elf, elf.section(".symtab") == nullptr ? &other_names_ : nullptr, share),
+      runtime_(go_table_.code().end == 0 ? find_runtime(elf) : nullptr) {
+  // What a JIT has put into its own file follows rules of its own.
+  if (!runtime_ || runtime_->capture_plan()) unwind_table_.keep_bare_code(elf, go_table_.code());
   add_plt_symbols(elf, other_names_);
+  add_mini_debug_symbols(elf, other_names_, share);
   other_names_.finish();
   symbols_ = ElfSymbols(elf, share);
 }
@@ -36,6 +40,15 @@ std::optional<uint64_t> ElfModule::address_of(uint64_t file_offset) const {
       return file_offset - segment.file_offset + segment.address;
   }
   return std::nullopt;
+}
+
+uint64_t ElfModule::bias_in(const MmapRecord& mapping) const {
+  for (const ElfSegment& segment : code_segments_) {
+    if (segment.file_offset < mapping.file_offset + mapping.length &&
+        mapping.file_offset < segment.file_offset + segment.size)
+      return (mapping.start - mapping.file_offset) - (segment.address - segment.file_offset);
+  }
+  return 0;
 }
 
 Symbol ElfModule::function_at(uint64_t address) const {

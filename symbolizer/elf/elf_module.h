@@ -8,6 +8,7 @@
 #include "symbolizer/elf/elf_symbols.h"
 #include "symbolizer/elf/go_table.h"
 #include "symbolizer/elf/unwind_table.h"
+#include "symbolizer/runtimes/runtime.h"
 
 namespace corescope {
 
@@ -27,6 +28,11 @@ class ElfModule {
 
   const std::string& build_id() const { return debug_link_.build_id; }
   std::optional<uint64_t> address_of(uint64_t file_offset) const;
+
+  /// What is added to the file's addresses in the process that has this mapping of its code.
+  uint64_t bias_in(const MmapRecord& mapping) const;
+  /// Null unless the file holds a language's runtime.
+  const std::shared_ptr<const Runtime>& runtime() const { return runtime_; }
 
   UnwindRule rule_at(uint64_t address) {
     const auto rule = go_table_.rule_at(address);
@@ -58,10 +64,11 @@ class ElfModule {
   DebugLink debug_link_;
   std::vector<ElfSegment> code_segments_;
   UnwindTable unwind_table_;
-  /// Those of PLT stubs, and of Go's functions where there is no .symtab.
+  /// Those of PLT stubs. Where there is no .symtab, also those of Go's table and of .gnu_debugdata.
   SymbolTable other_names_;
   GoTable go_table_;
   ElfSymbols symbols_;
+  std::shared_ptr<const Runtime> runtime_;
 };
 
 }  // namespace corescope

@@ -1,6 +1,7 @@
 #include "symbolizer/elf/elf_symbols.h"
 
 #include <elf.h>
+#include <lzma.h>
 
 #include <algorithm>
 
@@ -30,6 +31,14 @@ class SymbolList {
     return full.count() > 1 ? full : SymbolList(elf, ".dynsym");
   }
 
+  /// The one that other programs link against.
+  static SymbolList exports_of(const ElfFile& elf) {
+    const SymbolList exported(elf, ".dynsym");
+    // A static program may have such a list for its own relocations.
+    constexpr size_t kFewest = 8;
+    return exported.count() > kFewest ? exported : SymbolList(elf, ".symtab");
+  }
+
   bool lists_all() const { return lists_all_; }
   const ElfSection& entries() const { return entries_; }
   const ElfSection& text() const { return text_; }
@@ -48,15 +57,20 @@ class SymbolList {
             narrow.st_shndx, narrow.st_value, narrow.st_size};
   }
 
-  /// Calls `visit` with the start, size, name and options of each function.
   template <class Visit>
-  void visit_functions(const Visit& visit) const {
+  void visit_entries(const Visit& visit) const {
     static_assert(kLargePiece % sizeof(Elf64_Sym) == 0 && kLargePiece % sizeof(Elf32_Sym) == 0);
     for (uint64_t offset = 0;; offset += kLargePiece) {
       const std::string piece = elf_.read(entries_, offset, kLargePiece);
-      for (ByteReader in(piece); in.remaining() >= entry_bytes();) visit_if_function(take_entry(in), visit);
+      for (ByteReader in(piece); in.remaining() >= entry_bytes();) visit(take_entry(in));
       if (piece.size() < kLargePiece) return;
     }
+  }
+
+  /// Calls `visit` with the start, size, name and options of each function.
+  template <class Visit>
+  void visit_functions(const Visit& visit) const {
+    visit_entries([&](const Elf64_Sym& symbol) { visit_if_function(symbol, visit); });
   }
 
  private:
@@ -97,6 +111,31 @@ std::optional<SymbolTable> read_whole_list(const ElfFile& elf, const SymbolList&
   table.finish();
   return table;
 }
+
+/// Empty if it is no whole xz stream, or `claim` has no room for it.
+std::string unpack_xz(std::string_view packed, MemoryClaim& claim) {
+  // That of xz's highest level. Only the part that the stream fills is ever touched.
+  constexpr uint64_t kDecoderBytes = uint64_t{80} << 20;
+  constexpr size_t kMostBytes = size_t{256} << 20;
+  lzma_stream stream{};
+  stream.next_in = reinterpret_cast<const uint8_t*>(packed.data());
+  stream.avail_in = packed.size();
+  std::string bytes;
+  lzma_ret outcome = lzma_stream_decoder(&stream, kDecoderBytes, 0);
+  // The bytes are also in the decoder's window, and twice in the string while it moves.
+  while (outcome == LZMA_OK && bytes.size() < kMostBytes && claim.grow(3 * kLargePiece)) {
+    bytes.resize(bytes.size() + kLargePiece);
+    stream.next_out = reinterpret_cast<uint8_t*>(&bytes[bytes.size() - kLargePiece]);
+    stream.avail_out = kLargePiece;
+    outcome = lzma_code(&stream, LZMA_FINISH);
+    bytes.resize(stream.total_out);
+  }
+  lzma_end(&stream);
+  return outcome == LZMA_STREAM_END ? bytes : "";
+}
+
+/// A list of exports is far shorter. That of all symbols is not worth reading past this.
+constexpr uint64_t kWorthSearching = uint64_t{24} << 20;
 
 /// That is 65,536 stubs. .rela.dyn serves only a few, and in large programs it is many megabytes.
 constexpr uint64_t kWorthReadingForPlt = uint64_t{1} << 20;
@@ -174,6 +213,56 @@ std::optional<Symbol> ElfSymbols::find(uint64_t address) const {
   if (!is_paged_) return whole_.find(address);
   const auto page = pages_.find(address >> kPageShift);
   return page == pages_.end() ? std::nullopt : page->second->find(address);
+}
+
+void add_mini_debug_symbols(const ElfFile& elf, SymbolTable& table,
+                            const std::shared_ptr<MemoryShare>& share) {
+  const ElfSection* section = elf.section(".gnu_debugdata");
+  if (section == nullptr || elf.section(".symtab") != nullptr) return;
+  MemoryClaim claim(share);
+  const auto mini = ElfFile::from_image(unpack_xz(elf.read_whole(*section, claim).value_or(""), claim));
+  if (!mini) return;
+  const SymbolList list(*mini, ".symtab");
+  SectionWindow text(*mini, list.text(), kSmallPiece / 16);
+  list.visit_functions([&](uint64_t start, uint64_t size, uint32_t name, SymbolTable::Options options) {
+    // The symbol that would end one with no size may be among the exported ones.
+    if (!options.until_next && !table.has_left_out()) table.add(start, size, name_at(text, name), options);
+  });
+}
+
+std::optional<size_t> first_mentioned(const ElfFile& elf, std::span<const std::string_view> names) {
+  constexpr size_t kOverlap = 256;
+  const ElfSection text = SymbolList::exports_of(elf).text();
+  for (uint64_t offset = 0; offset < text.size && text.size <= kWorthSearching; offset += kLargePiece) {
+    const std::string piece = elf.read(text, offset, kLargePiece + kOverlap);
+    for (size_t place = 0; place < names.size(); ++place) {
+      if (::memmem(piece.data(), piece.size(), names[place].begin(), names[place].size()) != nullptr)
+        return place;
+    }
+  }
+  return std::nullopt;
+}
+
+SymbolAddresses find_exports(const ElfFile& elf, std::span<const std::string_view> prefixes) {
+  constexpr size_t kMostFound = 4096;
+  const SymbolList list = SymbolList::exports_of(elf);
+  if (list.entries().size > kWorthSearching) return {};
+  // In the order of their names, so that those are read in one pass.
+  std::vector<std::pair<uint32_t, uint64_t>> defined;
+  list.visit_entries([&](const Elf64_Sym& symbol) {
+    if (symbol.st_shndx != SHN_UNDEF) defined.emplace_back(symbol.st_name, symbol.st_value);
+  });
+  std::ranges::sort(defined);
+  SectionWindow text(elf, list.text(), kLargePiece);
+  SymbolAddresses found;
+  for (const auto& [offset, address] : defined) {
+    constexpr size_t kLongestName = 200;
+    const std::string_view name = text.text_at(offset, kLongestName);
+    if (found.size() < kMostFound &&
+        std::ranges::any_of(prefixes, [name](std::string_view prefix) { return name.starts_with(prefix); }))
+      found.emplace(name, address);
+  }
+  return found;
 }
 
 void add_plt_symbols(const ElfFile& elf, SymbolTable& table) {

@@ -46,6 +46,20 @@ class ElfSymbols {
   size_t paged_bytes_ = 0;
 };
 
+/// Adds the functions of .gnu_debugdata, which has those that a stripped file does not export.
+void add_mini_debug_symbols(const ElfFile& elf, SymbolTable& table,
+                            const std::shared_ptr<MemoryShare>& share);
+
+/// Addresses by name.
+using SymbolAddresses = absl::flat_hash_map<std::string, uint64_t>;
+
+/// The first of `names` that the file's list of exports seems to have; for a static program, its list of all
+/// symbols. It is quick, and may be wrong about a name that the file only uses.
+std::optional<size_t> first_mentioned(const ElfFile& elf, std::span<const std::string_view> names);
+
+/// The variables and functions in that list whose names start with one of `prefixes`.
+SymbolAddresses find_exports(const ElfFile& elf, std::span<const std::string_view> prefixes);
+
 /// Adds "memcpy@plt" and the like.
 void add_plt_symbols(const ElfFile& elf, SymbolTable& table);
 

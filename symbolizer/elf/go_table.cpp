@@ -1,5 +1,7 @@
 #include "symbolizer/elf/go_table.h"
 
+#include <elf.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -48,17 +50,94 @@ std::string_view value_table_at(SectionWindow& values, uint64_t offset) {
       ByteReader(usual.find('\0', 1) != std::string_view::npos ? usual : values.at(offset, kLongestBytes)));
 }
 
-const ElfSection* go_section(const ElfFile& elf) {
-  const ElfSection* section = elf.section(".gopclntab");
-  return section != nullptr ? section : elf.section(".data.rel.ro.gopclntab");
+bool is_go_header(const GoHeader& header) {
+  return (header.magic == kGo118Magic || header.magic == kGo120Magic) && header.padding == 0 &&
+         header.pointer_bytes == 8 && header.names_offset >= sizeof header &&
+         header.names_offset < header.units_offset && header.values_offset < header.functions_offset;
+}
+
+/// Calls `visit` with each piece of a section and its offset, until it returns true. Pieces overlap.
+template <class Visit>
+void scan_section(const ElfFile& elf, const ElfSection* section, size_t overlap, const Visit& visit) {
+  constexpr size_t kPieceBytes = size_t{96} << 10;
+  for (uint64_t offset = 0; section != nullptr && offset < section->size; offset += kPieceBytes) {
+    const std::string piece = elf.read(*section, offset, kPieceBytes + overlap);
+    if (piece.empty() || visit(MemoryCopy{offset, piece})) return;
+  }
+}
+
+std::optional<ElfSection> go_section(const ElfFile& elf) {
+  for (const std::string_view name : {".gopclntab", ".data.rel.ro.gopclntab"}) {
+    if (const ElfSection* section = elf.section(name)) return *section;
+  }
+  // A C linker merges the table of a position-independent program into this section.
+  const ElfSection* merged = elf.section(".go.buildinfo") != nullptr ? elf.section(".data.rel.ro") : nullptr;
+  std::optional<ElfSection> table;
+  scan_section(elf, merged, sizeof(GoHeader), [&](const MemoryCopy& piece) {
+    GoHeader header{};
+    for (uint64_t offset = piece.base; !table && piece.read(offset, header); offset += sizeof(uint64_t)) {
+      if (!is_go_header(header)) continue;
+      table = *merged;
+      table->address += offset;
+      table->file_offset += offset;
+      table->size -= offset;
+    }
+    return table.has_value();
+  });
+  return table;
+}
+
+/// Where Go's code starts, for a table that leaves it open. runtime.moduledata begins with the address of the
+/// table, and has that of the code. In a position-independent file, both may be only in relocations.
+uint64_t start_of_go_code(const ElfFile& elf, uint64_t table) {
+  constexpr uint64_t kTextField = 176;
+  uint64_t module = 0;
+  uint64_t text = 0;
+  const auto scan_relocations = [&](const auto& is_wanted) {
+    scan_section(elf, elf.section(".rela.dyn"), 0, [&](const MemoryCopy& piece) {
+      Elf64_Rela entry{};
+      for (uint64_t offset = piece.base; piece.read(offset, entry); offset += sizeof entry) {
+        if (is_wanted(entry)) return true;
+      }
+      return false;
+    });
+  };
+  scan_relocations([&](const Elf64_Rela& entry) {
+    return (module = std::cmp_equal(entry.r_addend, table) ? entry.r_offset : 0) != 0;
+  });
+  if (module != 0) {
+    scan_relocations([&](const Elf64_Rela& entry) {
+      return (text = entry.r_offset == module + kTextField ? static_cast<uint64_t>(entry.r_addend) : 0) != 0;
+    });
+  }
+  for (const std::string_view name : {".go.module", ".noptrdata"}) {
+    scan_section(
+        elf, text == 0 ? elf.section(name) : nullptr, kTextField + sizeof text, [&](const MemoryCopy& piece) {
+          for (uint64_t offset = piece.base, word = 0; piece.read(offset, word); offset += sizeof word) {
+            if (word == table && piece.read(offset + kTextField, text)) return true;
+          }
+          return false;
+        });
+  }
+  return text;
+}
+
+/// What a function is to a walk, by its name and by the flags that the runtime keeps for its own walks.
+UnwindRule::Kind kind_of_go_function(std::string_view name, uint8_t flags) {
+  // The scheduler runs below mcall, on behalf of no goroutine.
+  if ((flags & kTopFrame) != 0 || name == "runtime.mcall") return UnwindRule::Kind::root;
+  if (name == "runtime.cgocallback") return UnwindRule::Kind::to_system_stack;
+  if ((flags & kSwitchesStack) != 0 || name == "runtime.systemstack_switch")
+    return UnwindRule::Kind::to_goroutine;
+  return UnwindRule::Kind::offset;
 }
 
 }  // namespace
 
 GoTable::GoTable(const ElfFile& elf, SymbolTable* names, const std::shared_ptr<MemoryShare>& share)
     : claim_(share) {
-  const ElfSection* section = go_section(elf);
-  if (section == nullptr || !is_unwindable_machine(elf.machine())) return;
+  const auto section = is_unwindable_machine(elf.machine()) ? go_section(elf) : std::nullopt;
+  if (!section) return;
   try {
     read(elf, *section, names);
   } catch (const MalformedData&) {
@@ -70,18 +149,14 @@ GoTable::GoTable(const ElfFile& elf, SymbolTable* names, const std::shared_ptr<M
 }
 
 uint64_t GoTable::bytes_to_read(const ElfFile& elf) {
-  const ElfSection* section = go_section(elf);
-  return section != nullptr ? section->size : 0;
+  const auto section = go_section(elf);
+  return section ? section->size : 0;
 }
 
 void GoTable::read(const ElfFile& elf, const ElfSection& table, SymbolTable* names) {
   const auto header = ByteReader(elf.read(table, 0, sizeof(GoHeader))).fixed<GoHeader>();
-  if ((header.magic != kGo118Magic && header.magic != kGo120Magic) || header.pointer_bytes != 8) return;
-  text_ = header.text;
-  // Where the table leaves it open, Go's code starts the section, unless a C linker has put its own first.
-  if (const ElfSection* text = elf.section(".text");
-      text_ == 0 && text != nullptr && elf.section(".eh_frame") == nullptr)
-    text_ = text->address;
+  if (!is_go_header(header)) return;
+  text_ = header.text != 0 ? header.text : start_of_go_code(elf, table.address);
   if (text_ == 0) return;
 
   // The first three are read in order. Functions share their tables of values, so those are not.
@@ -101,15 +176,11 @@ void GoTable::read(const ElfFile& elf, const ElfSection& table, SymbolTable* nam
     const std::string_view name = texts.text_at(header.names_offset + fields[1], kMaxNameBytes);
     if (end < start || sizes_.size() > table.size) ByteReader::fail("Go's table is out of order");
 
-    GoFunction function{start, static_cast<uint32_t>(sizes_.size())};
+    GoFunction function{start, static_cast<uint32_t>(sizes_.size()), kind_of_go_function(name, flags)};
     std::string_view sizes;
-    // The scheduler runs below mcall, on behalf of no goroutine.
-    if ((flags & kTopFrame) != 0 || name == "runtime.mcall") {
-      function.kind = UnwindRule::Kind::root;
-    } else if ((flags & kSwitchesStack) == 0 && fields[4] != 0) {
-      function.kind = UnwindRule::Kind::offset;
+    if (function.kind != UnwindRule::Kind::root && fields[4] == 0) function.kind = UnwindRule::Kind::unknown;
+    if (function.kind > UnwindRule::Kind::root)
       sizes = value_table_at(values, header.values_offset + fields[4]);
-    }
     // Each list is there twice while it moves to a larger block.
     has_left_out_ = !claim_.grow(2 * (sizeof function + sizes.size()));
     if (has_left_out_) return;
@@ -126,7 +197,7 @@ std::optional<UnwindRule> GoTable::rule_at(uint64_t address) const {
       functions_, offset, {}, [](const GoFunction& function) { return uint64_t{function.start}; });
   if (after == functions_.begin() || offset >= end_) return std::nullopt;
   const GoFunction& function = after[-1];
-  if (function.kind != UnwindRule::Kind::offset) return UnwindRule{function.kind};
+  if (function.kind <= UnwindRule::Kind::root) return UnwindRule{function.kind};
 
   ByteReader in(value_table(reader_at(sizes_, function.sizes_offset)));
   auto size = static_cast<uint32_t>(-1);
@@ -135,7 +206,7 @@ std::optional<UnwindRule> GoTable::rule_at(uint64_t address) const {
     reached += in.varint();
     // A function with a frame keeps its caller's frame pointer at the top of it.
     if (offset < reached)
-      return UnwindRule{UnwindRule::Kind::offset, kSp, static_cast<int8_t>(size == 0 ? 0 : -2), 0,
+      return UnwindRule{function.kind, kSp, static_cast<int8_t>(size == 0 ? 0 : -2), 0,
                         static_cast<int32_t>(size + 8)};
   }
   return UnwindRule{};

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "symbolizer/elf/call_frames.h"
 #include "symbolizer/elf/elf_file.h"
 #include "symbolizer/names/symbol_table.h"
 #include "symbolizer/unwind/unwind_rule.h"
@@ -21,6 +22,8 @@ class GoTable {
 
   /// Empty if the address is not in Go code.
   std::optional<UnwindRule> rule_at(uint64_t address) const;
+
+  AddressRange code() const { return {text_, text_ + end_}; }
 
   /// True if functions were left out for lack of room.
   bool has_left_out() const { return has_left_out_; }

@@ -4,23 +4,53 @@
 
 #include <utility>
 
+#include "symbolizer/unwind/code_reading.h"
+
 namespace corescope {
 namespace {
 
 /// In words from the CFA; 0 if the register is not saved; empty if it is saved in a way that a simple rule
 /// cannot hold.
-std::optional<int8_t> slot_of(const FrameRule& rule) {
+std::optional<int8_t> slot_of(const FrameRule& rule, int32_t word_bytes) {
   if (rule.kind <= FrameRule::Kind::undefined) return 0;
-  if (rule.kind != FrameRule::Kind::at_offset || rule.offset % 8 != 0 || rule.offset == 0 ||
-      !std::in_range<int8_t>(rule.offset / 8)) {
+  if (rule.kind != FrameRule::Kind::at_offset || rule.offset % word_bytes != 0 || rule.offset == 0 ||
+      !std::in_range<int8_t>(rule.offset / word_bytes)) {
     return std::nullopt;
   }
-  return static_cast<int8_t>(rule.offset / 8);
+  return static_cast<int8_t>(rule.offset / word_bytes);
+}
+
+DwarfExpression location_of(const FrameRule& rule, const CallFrames& frames) {
+  using Kind = FrameRule::Kind;
+  if (rule.kind <= Kind::undefined) return {};
+  if (rule.kind == Kind::in_register) return {{DW_OP_regx, rule.number}};
+  DwarfExpression location{{DW_OP_call_frame_cfa}};
+  if (rule.kind == Kind::at_offset || rule.kind == Kind::is_offset) {
+    location.push_back({DW_OP_plus_uconst, static_cast<uint64_t>(rule.offset)});
+  } else {
+    std::ranges::copy(frames.expression_of(rule), std::back_inserter(location));
+  }
+  if (rule.kind == Kind::is_offset || rule.kind == Kind::is_expression)
+    location.push_back({DW_OP_stack_value});
+  return location;
+}
+
+UnwindRow whole_row(const FoundRow& found, const CallFrames& frames) {
+  const FrameRule& cfa = found.row.cfa;
+  UnwindRow row{cfa.kind == FrameRule::Kind::in_register
+                    ? DwarfExpression{{DW_OP_bregx, cfa.number, static_cast<uint64_t>(cfa.offset)}}
+                    : frames.expression_of(cfa),
+                {},
+                found.signal_frame};
+  for (unsigned number = 0; number < kRegisterCount; ++number)
+    row.registers[number] = location_of(found.row.registers[number], frames);
+  return row;
 }
 
 }  // namespace
 
-UnwindTable::UnwindTable(const ElfFile& elf, const std::shared_ptr<MemoryShare>& share) : claim_(share) {
+UnwindTable::UnwindTable(const ElfFile& elf, const std::shared_ptr<MemoryShare>& share)
+    : claim_(share), word_bytes_(elf.is_64_bit() ? 8 : 4) {
   if (!is_unwindable_machine(elf.machine())) return;
   entry_point_ = elf.entry_point();
   for (const std::string_view name : {".plt", ".plt.sec", ".plt.got", ".iplt"}) {
@@ -29,6 +59,15 @@ UnwindTable::UnwindTable(const ElfFile& elf, const std::shared_ptr<MemoryShare>&
           {section->address, section->size, name == ".plt" && elf.section(".dynsym") != nullptr});
   }
   read_frames(elf);
+  read_debug_frames(elf);
+}
+
+void UnwindTable::keep_bare_code(const ElfFile& elf, AddressRange known) {
+  if (!is_unwindable_machine(elf.machine()) || !elf.is_64_bit() || lacking_bytes_ != 0) return;
+  std::vector<AddressRange> covered{known};
+  frames_.add_covered(covered);
+  debug_frames_.add_covered(covered);
+  bare_code_ = {elf, std::move(covered), claim_.share()};
 }
 
 uint64_t UnwindTable::bytes_to_read(const ElfFile& elf) {
@@ -47,75 +86,94 @@ void UnwindTable::read_frames(const ElfFile& elf) {
   auto bytes = elf.read_whole(*section, claim_);
   const auto listed = bytes && index != nullptr ? elf.read_whole(*index, claim_) : std::string();
   if (bytes && listed) {
-    frames_ = {std::move(*bytes), section->address, *listed, index != nullptr ? index->address : 0};
+    frames_ = {std::move(*bytes),
+               section->address,
+               *listed,
+               index != nullptr ? index->address : 0,
+               {.is_32_bit = !elf.is_64_bit()}};
     lacking_bytes_ = 0;
   }
   claim_.resize(frames_.memory());
 }
 
+void UnwindTable::read_debug_frames(const ElfFile& elf) {
+  const ElfSection* section = elf.section(".debug_frame");
+  // Go's own table says the same.
+  if (section == nullptr || elf.section(".go.buildinfo") != nullptr) return;
+  const size_t before = claim_.bytes();
+  if (auto bytes = elf.read_unpacked(*section, claim_)) {
+    debug_frames_ = {std::move(*bytes), 0, "", 0, {.is_debug_frame = true, .is_32_bit = !elf.is_64_bit()}};
+  } else {
+    lacking_bytes_ += section->size;
+  }
+  claim_.resize(before + debug_frames_.memory());
+}
+
 UnwindRule UnwindTable::rule_at(uint64_t address) {
-  const auto found = frames_.row_at(address);
-  if (!found) return rule_without_table(address);
-  const auto& [cfa, registers] = found->row;
+  UnwindRule rule;
+  if (const auto found = frames_.row_at(address)) {
+    rule = rule_of(*found, frames_);
+    const bool has_no_frame =
+        rule.kind == UnwindRule::Kind::offset && rule.base == kSp && rule.value == word_bytes_;
+    if (has_no_frame && found->is_last_byte && precedes_function(address))
+      rule.kind = UnwindRule::Kind::function_end;
+  } else if (const auto in_debug_frame = debug_frames_.row_at(address)) {
+    rule = rule_of(*in_debug_frame, debug_frames_);
+  } else {
+    rule = rule_without_table(address);
+  }
+  return rule;
+}
+
+UnwindRule UnwindTable::rule_of(const FoundRow& found, const CallFrames& frames) {
+  const auto& [cfa, registers] = found.row;
   if (registers[kIp].kind == FrameRule::Kind::undefined) return {UnwindRule::Kind::root};
   if (cfa.kind == FrameRule::Kind::untouched) return {};
 
-  const auto bp_slot = slot_of(registers[kBp]);
-  const auto bx_slot = slot_of(registers[kBx]);
-  if (!found->signal_frame && cfa.kind == FrameRule::Kind::in_register && cfa.number < kIp &&
-      std::in_range<int32_t>(cfa.offset) && slot_of(registers[kIp]) == -1 && bp_slot && bx_slot) {
+  const auto bp_slot = slot_of(registers[kBp], word_bytes_);
+  const auto bx_slot = slot_of(registers[kBx], word_bytes_);
+  if (!found.signal_frame && cfa.kind == FrameRule::Kind::in_register && cfa.number < kIp &&
+      std::in_range<int32_t>(cfa.offset) && slot_of(registers[kIp], word_bytes_) == -1 && bp_slot &&
+      bx_slot) {
     return {UnwindRule::Kind::offset, static_cast<uint8_t>(cfa.number), *bp_slot, *bx_slot,
             static_cast<int32_t>(cfa.offset)};
   }
-  return keep_row(*found);
+  return keep_row((2 * found.key) + (&frames == &frames_ ? 0 : 1), whole_row(found, frames));
 }
 
-DwarfExpression UnwindTable::location_of(const FrameRule& rule) const {
-  using Kind = FrameRule::Kind;
-  if (rule.kind <= Kind::undefined) return {};
-  if (rule.kind == Kind::in_register) return {{DW_OP_regx, rule.number}};
-  DwarfExpression location{{DW_OP_call_frame_cfa}};
-  if (rule.kind == Kind::at_offset || rule.kind == Kind::is_offset) {
-    location.push_back({DW_OP_plus_uconst, static_cast<uint64_t>(rule.offset)});
-  } else {
-    std::ranges::copy(frames_.expression_of(rule), std::back_inserter(location));
-  }
-  if (rule.kind == Kind::is_offset || rule.kind == Kind::is_expression)
-    location.push_back({DW_OP_stack_value});
-  return location;
-}
-
-UnwindRule UnwindTable::keep_row(const FoundRow& found) {
+UnwindRule UnwindTable::keep_row(uint64_t key, UnwindRow row) {
   // Some thousand rows. Cryptographic assembly has the most, with a few hundred.
   constexpr size_t kMostRowBytes = size_t{4} << 20;
-  if (const auto kept = kept_rows_.find(found.key); kept != kept_rows_.end()) return kept->second;
-  const FrameRule& cfa = found.row.cfa;
-  UnwindRow row{cfa.kind == FrameRule::Kind::in_register
-                    ? DwarfExpression{{DW_OP_bregx, cfa.number, static_cast<uint64_t>(cfa.offset)}}
-                    : frames_.expression_of(cfa),
-                {},
-                found.signal_frame};
+  if (const auto kept = kept_rows_.find(key); kept != kept_rows_.end()) return kept->second;
   size_t operations = row.cfa.capacity();
-  for (unsigned number = 0; number < kRegisterCount; ++number)
-    operations += (row.registers[number] = location_of(found.row.registers[number])).capacity();
+  for (const DwarfExpression& location : row.registers) operations += location.capacity();
   const size_t bytes = (2 * sizeof row) + (operations * sizeof(DwarfOperation));
   if (row_bytes_ > kMostRowBytes || !claim_.grow(bytes)) return {};
   row_bytes_ += bytes;
   rows_.push_back(std::move(row));
-  return kept_rows_[found.key] = {.kind = UnwindRule::Kind::row,
-                                  .value = static_cast<int32_t>(rows_.size() - 1)};
+  return kept_rows_[key] = {.kind = UnwindRule::Kind::row, .value = static_cast<int32_t>(rows_.size() - 1)};
 }
 
-UnwindRule UnwindTable::rule_without_table(uint64_t address) const {
+UnwindRule UnwindTable::rule_without_table(uint64_t address) {
   // The dynamic loader's entry code has no FDE. It is a few dozen bytes that call and then jump.
   constexpr uint64_t kEntryCodeBytes = 64;
   if (entry_point_ != 0 && address - entry_point_ < kEntryCodeBytes) return {UnwindRule::Kind::root};
   for (const Stubs& stubs : stubs_) {
     if (address - stubs.address >= stubs.size) continue;
     return {.kind = UnwindRule::Kind::offset,
-            .value = stubs.is_lazy ? lazy_plt_frame_size(address - stubs.address) : 8};
+            .value = word_bytes_ * (stubs.is_lazy ? lazy_plt_frame_words(address - stubs.address) : 1)};
   }
-  return {};
+  if (const MemoryCopy code = bare_code_.around(address); !code.bytes.empty()) {
+    constexpr uint64_t kSignalReturnKey = UINT64_MAX;
+    constexpr uint64_t kToSystemCall = 7;
+    // The return address of a handler, and the trampoline's two instructions.
+    for (const uint64_t start : {address + 1, address, address - kToSystemCall}) {
+      if (is_signal_return(code, start)) return keep_row(kSignalReturnKey, signal_return_row());
+    }
+    return rule_from_code(code, address);
+  }
+  if (!precedes_function(address)) return {};
+  return {.kind = UnwindRule::Kind::function_end, .value = word_bytes_};
 }
 
 }  // namespace corescope

@@ -5,16 +5,19 @@
 #include <optional>
 #include <vector>
 
-#include "symbolizer/elf/call_frames.h"
-#include "symbolizer/elf/elf_file.h"
+#include "symbolizer/elf/bare_code.h"
 
 namespace corescope {
 
-/// A module's .eh_frame, turned into small rules as addresses are asked for. Belongs to one thread at a time.
+/// A module's unwind information, or else its code, turned into small rules as addresses are asked for.
+/// Belongs to one thread at a time.
 class UnwindTable {
  public:
   /// Reads all that it will need from `elf`.
   UnwindTable(const ElfFile& elf, const std::shared_ptr<MemoryShare>& share);
+
+  /// Keeps the instructions that neither the tables nor `known` cover, to find their rules in them.
+  void keep_bare_code(const ElfFile& elf, AddressRange known);
 
   static uint64_t bytes_to_read(const ElfFile& elf);
 
@@ -24,11 +27,14 @@ class UnwindTable {
   void prefetch(uint64_t address, LookupStep step) const { frames_.prefetch(address, step); }
 
   /// Where the function around `address` starts, by its FDE.
-  std::optional<uint64_t> function_start(uint64_t address) const { return frames_.function_start(address); }
+  std::optional<uint64_t> function_start(uint64_t address) const {
+    const auto start = frames_.function_start(address);
+    return start ? start : debug_frames_.function_start(address);
+  }
 
   /// The room that the table would have needed, if it was left out for lack of that; otherwise 0.
   size_t lacking_bytes() const { return lacking_bytes_; }
-  size_t memory() const { return claim_.bytes(); }
+  size_t memory() const { return claim_.bytes() + bare_code_.memory(); }
 
  private:
   /// A PLT, for which lld emits no unwind information.
@@ -39,13 +45,19 @@ class UnwindTable {
   };
 
   void read_frames(const ElfFile& elf);
-  UnwindRule keep_row(const FoundRow& found);
-  DwarfExpression location_of(const FrameRule& rule) const;
-  UnwindRule rule_without_table(uint64_t address) const;
+  void read_debug_frames(const ElfFile& elf);
+  UnwindRule rule_of(const FoundRow& found, const CallFrames& frames);
+  /// `key` is the same for equal rows.
+  UnwindRule keep_row(uint64_t key, UnwindRow row);
+  UnwindRule rule_without_table(uint64_t address);
+  bool precedes_function(uint64_t address) const { return function_start(address + 1) == address + 1; }
 
   MemoryClaim claim_;
   size_t lacking_bytes_ = 0;
+  int32_t word_bytes_;
   CallFrames frames_;
+  CallFrames debug_frames_;
+  BareCode bare_code_;
   uint64_t entry_point_ = 0;
   std::vector<Stubs> stubs_;
   std::vector<UnwindRow> rows_;

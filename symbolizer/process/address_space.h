@@ -21,12 +21,17 @@ struct Mapping {
   /// While the module is being looked for: since when, and this mapping's own errand if it has one.
   std::optional<MonoTime> wanted_since;
   WaitPointer search;
+  /// For memory that has taken the place of a file's code, until it is known whether it is a copy of that.
+  std::shared_ptr<const Mapping> origin;
 
   size_t memory() const { return sizeof *this + record.path.size() + 48; }
 };
 
 /// True for memory that no file is behind, and that a JIT may have filled.
 bool is_anonymous(std::string_view path);
+
+/// True for that, and for the files that are really memory.
+bool may_hold_moved_code(std::string_view path);
 
 /// The executable mappings of a process. The kernel reports no unmapping, so some of them are long gone.
 class AddressSpace {
@@ -35,6 +40,8 @@ class AddressSpace {
   static constexpr size_t kBytesPerRange = 56;
 
   void assign(uint64_t start, uint64_t length, std::shared_ptr<Mapping> mapping);
+  /// The same for a new mapping. Where that may hold a copy of the file that it covers, it gets an `origin`.
+  void map(std::shared_ptr<Mapping> mapping);
   void erase(uint64_t start, uint64_t end) { ranges_.erase(start, end); }
 
   /// Keeps the most useful ranges: first those that have been sampled, and then the largest.

@@ -2,6 +2,8 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include "symbolizer/names/jit_dump.h"
+
 namespace corescope {
 namespace {
 
@@ -81,7 +83,8 @@ AddressSpace& ProcessTable::own_code(Process& process) {
 void ProcessTable::add_mapping(Process& process, const MmapRecord& mmap, MonoTime time) {
   auto mapping = std::make_shared<Mapping>(Mapping{mmap, time});
   bytes_at_most_ += mapping->memory() + (2 * AddressSpace::kBytesPerRange);
-  own_code(process).assign(mmap.start, mmap.length, std::move(mapping));
+  own_code(process).map(std::move(mapping));
+  if (is_jit_dump(mmap.path)) process.jit_dump = std::make_shared<const MmapRecord>(mmap);
 }
 
 void ProcessTable::overwrite_code(Process& process, const ProcessSnapshot& snapshot, MonoTime asked_at) {
@@ -186,6 +189,7 @@ void ProcessTable::apply(const CommRecord& comm, MonoTime time) {
     auto process = start_process(comm.pid);
     process->parent = old->parent;
     process->name = comm.comm;
+    process->born_at = time;
     process->cgroup = old->cgroup;
     process->losses_seen = losses_;
     start_task(comm.tid, std::move(process), comm.comm);
@@ -236,6 +240,14 @@ std::vector<Pid> ProcessTable::lineage(const Process& process) const {
   return pids;
 }
 
+std::vector<std::shared_ptr<Process>> ProcessTable::all_processes() const {
+  std::vector<std::shared_ptr<Process>> all;
+  for (const auto& [pid, weak] : processes_) {
+    if (auto process = weak.lock()) all.push_back(std::move(process));
+  }
+  return all;
+}
+
 void ProcessTable::forget_exited(MonoTime now) {
   for (; !exits_.empty() && now - exits_.front().first > kKeptAfterExit; exits_.pop_front()) {
     const auto found = tasks_.find(exits_.front().second);
@@ -251,7 +263,10 @@ void ProcessTable::forget_exited(MonoTime now) {
 
 void ProcessTable::forget_jit_names(MonoTime time) {
   for (const auto& [pid, weak] : processes_) {
-    if (const auto process = weak.lock(); process && process->active_at < time) process->jit.reset();
+    const auto process = weak.lock();
+    if (!process || process->active_at >= time) continue;
+    process->jit.reset();
+    process->runtimes.reset();
   }
 }
 

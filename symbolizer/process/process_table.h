@@ -13,6 +13,7 @@
 namespace corescope {
 
 class JitCode;
+struct ProcessRuntimes;
 
 struct Process {
   Pid pid = -1;
@@ -21,9 +22,12 @@ struct Process {
   std::shared_ptr<AddressSpace> code = std::make_shared<AddressSpace>();
   /// Records of it may have been lost if this differs from the table's count of losses.
   uint64_t losses_seen = 0;
-  MonoTime active_at;  ///< Its birth or its latest sample.
+  MonoTime active_at;               ///< Its birth or its latest sample.
+  std::optional<MonoTime> born_at;  ///< If its exec was seen.
   std::string name;
   std::shared_ptr<JitCode> jit;
+  std::shared_ptr<const MmapRecord> jit_dump;
+  std::shared_ptr<ProcessRuntimes> runtimes;
   /// The latest reading of it from the machine.
   WaitPointer reading;
   TimeAllowance reading_time{kCoresForOneProcess, kSavedForOneProcess};
@@ -90,6 +94,9 @@ class ProcessTable {
   void forget_exited(MonoTime now);
   /// Frees the generated names of the processes that have not been sampled since `time`.
   void forget_jit_names(MonoTime time);
+
+  /// In no order.
+  std::vector<std::shared_ptr<Process>> all_processes() const;
 
   size_t task_count() const { return tasks_.size(); }
   /// Walks the whole table.

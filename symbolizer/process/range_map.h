@@ -45,6 +45,13 @@ class RangeMap {
     for (const auto& [end, range] : by_end_) visit(range);
   }
 
+  /// The same for those that overlap a range.
+  template <class Visit>
+  void for_each_in(uint64_t start, uint64_t end, const Visit& visit) const {
+    for (auto next = by_end_.upper_bound(start); next != by_end_.end() && next->second.start < end; ++next)
+      visit(next->second);
+  }
+
   size_t size() const { return by_end_.size(); }
 
  private:

@@ -25,12 +25,17 @@ Registers registers_of(const SampleRecord& sample) {
   return registers;
 }
 
-bool is_unwindable_machine(unsigned elf_machine) { return elf_machine == EM_X86_64; }
+bool is_unwindable_machine(unsigned elf_machine) { return elf_machine == EM_X86_64 || elf_machine == EM_386; }
 
-int32_t lazy_plt_frame_size(uint64_t offset) {
+unsigned register_of_32_bit(uint64_t number) {
+  static constexpr std::array<unsigned, 9> kOurs = {0, 2, 1, kBx, kSp, kBp, 4, 5, kIp};
+  return number < kOurs.size() ? kOurs[number] : kRegisterCount;
+}
+
+int32_t lazy_plt_frame_words(uint64_t offset) {
   // An entry is jmp (6 bytes), push (5), jmp. It leads to the 16-byte header: push (6), jmp.
-  if (offset < 16) return offset < 6 ? 16 : 24;
-  return offset % 16 < 11 ? 8 : 16;
+  if (offset < 16) return offset < 6 ? 2 : 3;
+  return offset % 16 < 11 ? 1 : 2;
 }
 
 std::optional<uint64_t> plt_stub_slot(std::string_view stub, uint64_t address) {

@@ -42,12 +42,15 @@ struct Registers {
 
 Registers registers_of(const SampleRecord& sample);
 
-/// True if the ELF machine number is the one that the unwinder understands.
+/// True if the ELF machine number is one that the unwinder understands: x86-64, or its 32-bit ancestor.
 bool is_unwindable_machine(unsigned elf_machine);
 
-/// How far the stack pointer is below the caller's at `offset` in a lazy-binding PLT, for which lld emits
-/// no unwind information.
-int32_t lazy_plt_frame_size(uint64_t offset);
+/// Our number for a register that a 32-bit program's unwind table names; `kRegisterCount` if it has none.
+unsigned register_of_32_bit(uint64_t number);
+
+/// How many words the stack pointer is below the caller's at `offset` in a lazy-binding PLT, for which lld
+/// emits no unwind information.
+int32_t lazy_plt_frame_words(uint64_t offset);
 
 /// The address of the GOT slot that the PLT stub at `address` jumps through.
 std::optional<uint64_t> plt_stub_slot(std::string_view stub, uint64_t address);

@@ -18,6 +18,12 @@ struct UnwindRule {
     root,     ///< There is no caller.
     offset,   ///< CFA = register `base` + `value`, with the return address just below it.
     row,      ///< Anything else: `value` is the number of an `UnwindRow` of the module.
+    /// The byte before a function, where no call can end. As `offset` for an instruction. A return address
+    /// that follows it was planted, and is a root.
+    function_end,
+    /// Go's functions that change stacks. The other fields are as for `offset`, on a stack that is unchanged.
+    to_goroutine,
+    to_system_stack,
   };
   Kind kind = Kind::unknown;
   uint8_t base = kSp;
@@ -44,17 +50,53 @@ struct UnwindRow {
   bool signal_frame = false;
 };
 
-/// User memory from `base` upwards.
-struct StackCopy {
+/// A process's memory from `base` upwards.
+struct MemoryCopy {
   uint64_t base = 0;
   std::string_view bytes;
 
-  bool read(uint64_t address, uint64_t& word) const {
+  bool holds(uint64_t address) const { return address - base < bytes.size(); }
+  /// Empty if it does not hold the address.
+  std::string_view from(uint64_t address) const {
+    return holds(address) ? bytes.substr(address - base) : std::string_view();
+  }
+
+  template <class Value>
+  bool read(uint64_t address, Value& value) const {
     const uint64_t offset = address - base;
-    if (offset >= bytes.size() || bytes.size() - offset < sizeof word) return false;
-    std::memcpy(&word, bytes.data() + offset, sizeof word);
+    if (offset >= bytes.size() || bytes.size() - offset < sizeof value) return false;
+    std::memcpy(&value, bytes.data() + offset, sizeof value);
     return true;
   }
+};
+
+/// Where a Go thread goes on when it returns to the stack that it has left.
+struct ResumePoint {
+  uint64_t sp = 0;
+  uint64_t ip = 0;  ///< 0 for the system stack, of which Go keeps only the place.
+};
+
+/// What a sample has of a thread's stacks.
+struct StackCopy {
+  MemoryCopy current;
+  /// The stack that it has left for the current one: to run a signal handler, or in Go.
+  MemoryCopy other{};
+  ResumePoint resume{};
+  /// The kernel's own walk along frame pointers, as 64-bit words; may be empty.
+  std::string_view chain{};
+  uint8_t word_bytes = sizeof(uint64_t);
+
+  bool read(uint64_t address, uint64_t& word) const {
+    if (word_bytes == sizeof word) [[likely]]
+      return current.read(address, word) || other.read(address, word);
+    uint32_t narrow = 0;
+    if (!current.read(address, narrow) && !other.read(address, narrow)) return false;
+    word = narrow;
+    return true;
+  }
+
+  /// True if the two addresses are on different stacks.
+  bool is_switch(uint64_t from, uint64_t to) const { return other.holds(from) != other.holds(to); }
 };
 
 }  // namespace corescope

@@ -17,6 +17,19 @@ struct CodeSite {
 
 using FrameList = std::vector<FrameId>;
 
+/// Where a walk has got to.
+struct WalkPosition {
+  Registers registers;
+  /// The instruction pointer is that of the next instruction to run, and not a return address.
+  bool is_interrupted = true;
+};
+
+/// What became of frames that the unwinder offered to a language's runtime.
+struct Handover {
+  bool is_taken = false;
+  std::optional<StackEnd> end;  ///< Empty if the walk goes on.
+};
+
 /// The code of one process.
 class RuleSource {
  public:
@@ -27,10 +40,20 @@ class RuleSource {
 
   /// The row that the rule of the latest site refers to.
   virtual const UnwindRow& row_of(UnwindRule rule) = 0;
+
+  /// For a latest site that has no rule. If a runtime made that code, appends its frames from there on, and
+  /// moves `position` to the native code that called them.
+  virtual Handover walk_runtime(WalkPosition& /*position*/, FrameList& /*out*/) { return {}; }
 };
 
 /// Walks one copied user stack and appends its frames to `out`, innermost first. Does no I/O: rules come
-/// from `rules`, memory from `stack`. Safe on any input.
-StackEnd unwind(const Registers& registers, const StackCopy& stack, RuleSource& rules, FrameList& out);
+/// from `rules`, memory from `stack`. Safe on any input. `stack_pointers` gets the lowest address of each
+/// frame that is appended.
+StackEnd unwind(const Registers& registers, const StackCopy& stack, RuleSource& rules, FrameList& out,
+                std::vector<uint64_t>* stack_pointers = nullptr);
+
+/// Appends the frames of the kernel's walk along frame pointers from its entry `first` on, as far as they
+/// stay in code.
+StackEnd follow_chain(std::string_view chain, size_t first, RuleSource& rules, FrameList& out);
 
 }  // namespace corescope

@@ -94,6 +94,7 @@ void FlameView::draw_frame_menu(Document& document) {
   if (ImGui::MenuItem("Hide stacks with it", nullptr, false, is_code))
     document.filter.hide += (document.filter.hide.empty() ? "" : "|") + exact_pattern(name.text);
   ImGui::Separator();
+  ImGui::MenuItem("Show the interpreter's frames", nullptr, &document.filter.shows_interpreter);
   if (ImGui::MenuItem("Reset the zoom", "Esc", false, is_zoomed())) zoom_to(0);
   ImGui::EndPopup();
 }

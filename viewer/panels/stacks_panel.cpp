@@ -1,6 +1,7 @@
 #include "viewer/panels/stacks_panel.h"
 
 #include "answers/diff_answer.h"
+#include "formats/model/languages.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
 #include "viewer/panels/controls.h"
@@ -56,9 +57,18 @@ void describe_graph(FlameView& view, Rect line, const std::string& text, const F
 
 void describe_profile_graph(const Document& document, FlameView& view, Rect line, const FlameTree& tree) {
   if (line.width() > em(36)) {
-    for (const auto& [label, role] :
-         {std::pair{"JIT", FrameRole::jit}, {"kernel", FrameRole::kernel}, {"user", FrameRole::user}})
+    const auto has = [&tree](FrameRole role) {
+      return std::ranges::count(tree.names, role, &FlameName::role) != 0;
+    };
+    const auto explain = [&line](std::string_view label, FrameRole role) {
       draw_swatch(line, label, flame_colour({"b", "", role}));
+    };
+    for (const Language& language : kLanguages) {
+      if (has(language.role)) explain(language.title, language.role);
+    }
+    if (has(FrameRole::jit)) explain("JIT", FrameRole::jit);
+    explain("kernel", FrameRole::kernel);
+    explain("native", FrameRole::user);
   }
   const ProfileJob::Answer& answer = *document.profile();
   if (answer.part) draw_progress(line.take_right(em(8)).grown(-em(0.5F), -em(0.55F)), *answer.part);

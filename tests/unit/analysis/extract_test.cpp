@@ -45,7 +45,7 @@ TEST_CASE("an extract gives the answers of its selection, across a restart and a
 TEST_CASE_METHOD(OpenedRecording, "a filtered extract holds nothing of other threads") {
   const ImportedFile extract(extracted(recording, query({.comm = {"shop"}})));
   const auto names =
-      extract.inquiry().dictionary(extract.recording.segments().front(), extract.recording.span().end);
+      extract.inquiry().dictionary(extract.recording.segments().front(), extract.recording.span().end, false);
   CHECK(names->threads.size() == 1);
   CHECK(names->functions.size() == 4);
   CHECK(extract.profile().tree.total().samples == 40);

@@ -40,7 +40,7 @@ class Functions final : public RuleSource {
     registers.set(kBp, bp);
     FrameList frames;
     Walked result{
-        unwind(registers, {kStackBase, {reinterpret_cast<const char*>(words.data()), words.size() * 8}},
+        unwind(registers, {{kStackBase, {reinterpret_cast<const char*>(words.data()), words.size() * 8}}},
                *this, frames),
         {}};
     for (const FrameId frame : frames) result.second.push_back(index_of(frame));

@@ -1,0 +1,55 @@
+#pragma once
+
+// The records and maps that the BPF program shares with the recorder. It is C, for both sides.
+
+#include "symbolizer/runtimes/python/captured_frames.h"
+
+// NOLINTBEGIN(modernize-*, performance-enum-size, readability-identifier-naming)
+
+enum capture_kind {
+  CAPTURE_STACK,
+  CAPTURE_OTHER_STACK,  ///< The one that the thread has left.
+  CAPTURE_FRAMES,       ///< Of a language whose frames are not on the stack.
+  CAPTURE_CODE,         ///< The names of such a frame. It belongs to no sample.
+};
+
+enum {
+  CAPTURE_PAGE = 4096,
+  /// A stack of 256 KB, with room for what lies above its outermost frame.
+  CAPTURE_DEEPEST = 288 << 10,
+};
+
+/// All records of one sample have the same first three fields.
+struct capture_header {
+  __u64 time;
+  __u64 sp;
+  __u32 cpu;
+  __u32 kind;
+  __u64 base;  ///< The address of a stack's first byte, or the id of code.
+  __u64 resume_sp;
+  __u64 resume_ip;
+  __u32 size;  ///< Of the bytes that follow.
+  __u32 unused;
+};
+
+struct capture_settings {
+  __u32 usual_bytes;    ///< What is copied of a stack whose top is unknown or too far away.
+  __u32 deepest_bytes;  ///< The most that is copied.
+  __u32 ring_bytes;
+  __u32 generation;  ///< Part of the id of code, so that a new one has all of it sent again.
+};
+
+/// One run of a program, with the processes that it forks. /proc/PID/stat has the same three.
+struct image_key {
+  __u64 start_stack;
+  __u64 start_code;
+  __u64 end_code;
+};
+
+struct image {
+  struct python_layout python;
+  __u32 samples;
+  __u32 go_slot;  ///< How far below the thread pointer Go keeps its goroutine; 0 for other programs.
+};
+
+// NOLINTEND(modernize-*, performance-enum-size, readability-identifier-naming)

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "formats/perf/records.h"
+
+namespace corescope {
+
+/// What the BPF program has captured of one sample. Its views point into the ring.
+struct SampleCapture {
+  std::optional<std::string_view> stack;  ///< From the stack pointer upwards.
+  CapturedExtras extras;
+
+  bool has_extras() const { return extras.frames || !extras.other_stack.empty(); }
+};
+
+/// The reading side of the BPF program's ring, which all CPUs share. As with a `Ring`, what has been taken
+/// stays in use until it is released.
+class CaptureRing {
+ public:
+  /// `consumed` and `produced` are the two positions. `data` has `capacity` bytes, a power of two, and then
+  /// its start again for as far as one record can reach.
+  CaptureRing(std::shared_ptr<uint64_t> consumed, std::shared_ptr<const uint64_t> produced, const char* data,
+              size_t capacity)
+      : consumed_(std::move(consumed)), produced_(std::move(produced)), data_(data), capacity_(capacity) {}
+
+  /// Maps the ring of a BPF map. Null, with errno set, if the kernel refuses.
+  static std::shared_ptr<CaptureRing> map(int descriptor, size_t capacity);
+
+  /// Takes in what has arrived, and returns the code among it. A sample's captures are there before the
+  /// sample.
+  std::vector<CapturedCodeRecord> read();
+
+  /// That of the sample which the CPU took at `time`, with the user stack pointer `sp`. Call it for each
+  /// CPU's samples in their order. It is empty if the ring was full.
+  SampleCapture take(CpuId cpu, MonoTime time, uint64_t sp);
+
+  /// Gives up captures whose samples will not come any more, since all before `time` have.
+  void forget_before(MonoTime time);
+
+  /// Lets the kernel overwrite all that has been taken or given up.
+  void release();
+
+  size_t capacity() const { return capacity_; }
+  size_t unreleased() const { return position_ - released_; }
+  /// The bytes of all records so far.
+  uint64_t bytes_read() const { return position_; }
+
+ private:
+  struct Pending {
+    uint64_t position = 0;
+    MonoTime time;
+    uint64_t sp = 0;
+    SampleCapture capture;
+  };
+
+  /// Returns the record's bytes in the ring. One that is still being written goes into `unfinished_`.
+  size_t read_record(uint64_t position, std::vector<CapturedCodeRecord>& code);
+  void add(uint64_t position, std::string_view record, std::vector<CapturedCodeRecord>& code);
+
+  std::shared_ptr<uint64_t> consumed_;
+  std::shared_ptr<const uint64_t> produced_;
+  const char* data_;
+  size_t capacity_;
+  uint64_t position_ = 0;
+  uint64_t released_ = 0;
+  /// A CPU can be stolen in the middle of a record, and must not hold up those of the others.
+  std::vector<uint64_t> unfinished_;
+  std::vector<std::deque<Pending>> pending_;  ///< By CPU.
+};
+
+}  // namespace corescope

@@ -1,0 +1,210 @@
+// Walks CPython's frames. They are on the heap and are reused at once, so a later read would get them wrong.
+#pragma once
+
+#include "recorder/bpf/kernel.bpf.h"
+
+struct python_thread {
+  __u64 state;
+  __u64 misses;
+};
+MAP(python_threads, BPF_MAP_TYPE_LRU_HASH, 4096, __u64, struct python_thread);
+/// The code objects that have been sent.
+MAP(sent_code, BPF_MAP_TYPE_LRU_HASH, 16384, __u64, __u8);
+
+#define FIELD(type, bytes, offset) (*(type*)&(bytes)[offset])
+
+/// True if the state is this thread's and has a frame. The walk then begins there.
+static __always_inline int take_thread_state(struct sample* sample, __u64 state) {
+  const struct python_layout* layout = &sample->python;
+  if (!state || user_word(state + layout->thread_id) != sample->thread_pointer) return 0;
+  sample->c_frame = layout->thread_c_frame == PYTHON_ABSENT ? 0 : user_word(state + layout->thread_c_frame);
+  sample->frame =
+      user_word(layout->c_frame_current == PYTHON_ABSENT ? state + layout->thread_frame
+                                                         : sample->c_frame + layout->c_frame_current);
+  return sample->frame != 0;
+}
+
+/// One step through the threads of all interpreters. False at their end, or at this thread.
+__noinline int search_thread_state(void) {
+  const __u64 next_field = 8;
+  struct sample* sample = current_sample();
+  if (!sample || !sample->interpreter) return 0;
+  const struct python_layout* layout = &sample->python;
+  sample->thread_state = user_word(sample->thread_state ? sample->thread_state + next_field
+                                                        : sample->interpreter + layout->interpreter_threads);
+  if (!sample->thread_state) sample->interpreter = user_word(sample->interpreter + layout->interpreter_next);
+  return !take_thread_state(sample, sample->thread_state);
+}
+
+static __always_inline void find_innermost_frame(struct sample* sample) {
+  const __u64 id = bpf_get_current_pid_tgid();
+  struct python_thread* known = bpf_map_lookup_elem(&python_threads, &id);
+  sample->frame = 0;
+  if (known && take_thread_state(sample, known->state)) return;
+  // Some threads never run Python. A state that is new is near the head of its list.
+  const int steps = known && ++known->misses % 64 ? 12 : 2048;
+  sample->interpreter = user_word(sample->python.runtime + sample->python.runtime_interpreters);
+  sample->thread_state = 0;
+  for (int step = 0; step < 2048 && step < steps && search_thread_state(); ++step) {
+  }
+  const struct python_thread found = {sample->frame ? sample->thread_state : 0, 0};
+  if (found.state || !known) bpf_map_update_elem(&python_threads, &id, &found, BPF_ANY);
+}
+
+struct python_text {
+  __u64 length, hash;
+  __u32 state;
+};
+
+/// The address of a string's characters, and their bytes; 0 if it is no compact string.
+static __always_inline __u64 find_characters(const struct python_layout* layout, __u64 object, __u64* bytes,
+                                             __u16* width) {
+  struct python_text text;
+  if (bpf_probe_read_user(&text, sizeof text, (const void*)(object + layout->object_size))) return 0;
+  const __u32 state = text.state >> layout->text_state_shift, is_compact = 8, is_ascii = 16;
+  *width = state & 7;
+  *bytes = text.length * *width;
+  return state & is_compact ? object + (state & is_ascii ? layout->ascii_text : layout->other_text) : 0;
+}
+
+/// Keeps the end of a string that is too long. Returns its bytes, or -1.
+static __always_inline long copy_text(const struct python_layout* layout, __u64 object, char* out,
+                                      const __u64 room, __u16* width) {
+  __u64 bytes = 0;
+  __u64 start = find_characters(layout, object, &bytes, width);
+  if (bytes > room) start += bytes - room;
+  KEEP(bytes);
+  if (bytes > room) bytes = room;
+  return !start || bpf_probe_read_user(out, bytes, (const void*)start) ? -1 : bytes;
+}
+
+static __always_inline int send_code_in(struct sample* sample, __u64 id, __u64 lines, __u64 line_bytes,
+                                        const __u64 room) {
+  const struct python_layout* layout = &sample->python;
+  struct capture_header* record =
+      bpf_ringbuf_reserve(&ring, sizeof *record + sizeof(struct python_code) + room, 0);
+  if (!record) return 0;
+  struct python_code* code = (struct python_code*)(record + 1);
+  const long name = copy_text(layout, FIELD(__u64, sample->code_bytes, layout->code_full_name), code->name,
+                              sizeof code->name, &code->name_width);
+  const long file = copy_text(layout, FIELD(__u64, sample->code_bytes, layout->code_file), code->file,
+                              sizeof code->file, &code->file_width);
+  if (name < 0 || file < 0) {
+    bpf_ringbuf_discard(record, BPF_RB_NO_WAKEUP);
+    return 0;
+  }
+  KEEP(line_bytes);
+  if (line_bytes > room) line_bytes = room;
+  // A bytes object has its size and its hash before its contents.
+  if (bpf_probe_read_user(code + 1, line_bytes, (const void*)(lines + layout->object_size + 16)))
+    line_bytes = 0;
+  code->name_bytes = name;
+  code->file_bytes = file;
+  code->line_bytes = line_bytes;
+  code->first_line = FIELD(__s32, sample->code_bytes, layout->code_first_line);
+  *record = sample->header;
+  record->kind = CAPTURE_CODE;
+  record->base = id;
+  record->size = sizeof *code + line_bytes;
+  bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+  return 1;
+}
+
+/// The names go with the sample, since neither the code object nor its process need be there later.
+__noinline int send_code(__u64 id) {
+  struct sample* sample = current_sample();
+  if (!sample) return 0;
+  const __u64 lines = FIELD(__u64, sample->code_bytes, sample->python.code_lines);
+  const __u64 bytes = user_word(lines + sample->python.object_size);
+  const __u8 yes = 1;
+  if (bytes <= 1024 ? send_code_in(sample, id, lines, bytes, 1024)
+                    : send_code_in(sample, id, lines, bytes, PYTHON_MOST_LINE_BYTES))
+    bpf_map_update_elem(&sent_code, &id, &yes, BPF_ANY);
+  return 0;
+}
+
+/// Code that is made at run time often gets the very addresses of code that was just freed, for all its
+/// parts. So the id also has something of what the names say.
+static __always_inline __u64 id_of_code(struct sample* sample, __u64 code) {
+  const struct python_layout* layout = &sample->python;
+  const __u8* bytes = sample->code_bytes;
+  const __u64 file = FIELD(__u64, bytes, layout->code_file);
+  if (file != sample->last_file) {
+    __u64 length = 0;
+    __u16 width = 0;
+    const __u64 start = find_characters(layout, file, &length, &width);
+    __u64 tail[2];
+    bpf_probe_read_user(tail, sizeof tail, (const void*)(start + length - sizeof tail));
+    sample->last_file = file;
+    sample->last_file_hash = mixed(mixed(mixed(file, length), tail[0]), tail[1]);
+  }
+  const __u64 name_hash = user_word(FIELD(__u64, bytes, layout->code_name) + layout->object_size + 8);
+  __u64 id = mixed(mixed(code, sample->last_file_hash), name_hash);
+  id = mixed(mixed(id, FIELD(__u64, bytes, layout->code_full_name)), FIELD(__u64, bytes, layout->code_lines));
+  id = mixed(mixed(id, FIELD(__u64, bytes, layout->object_size)),
+             FIELD(__u32, bytes, layout->code_first_line));
+  return mixed(id, sample->settings.generation) | 2;
+}
+
+static __always_inline __s32 instruction_of(struct sample* sample, __u64 code) {
+  const struct python_layout* layout = &sample->python;
+  if (!layout->code_instructions) return FIELD(__s32, sample->frame_bytes, layout->frame_instruction);
+  __u64 first = code + layout->code_instructions;
+  if (layout->code_thread_copies) {
+    const __u64 index = FIELD(__u32, sample->frame_bytes, layout->frame_copy_index);
+    if (index) first = user_word(user_word(code + layout->code_thread_copies) + 8 + (8 * index));
+  }
+  return FIELD(__u64, sample->frame_bytes, layout->frame_instruction) - first;
+}
+
+/// Appends one frame. False if it was the last.
+__noinline int walk_python_frame(void) {
+  struct sample* sample = current_sample();
+  if (!sample || !sample->frame) return 0;
+  const struct python_layout* layout = &sample->python;
+  const __u8* bytes = sample->frame_bytes;
+  struct python_frame* out = &sample->frames[sample->frame_count++ % PYTHON_MOST_FRAMES];
+  *out = (struct python_frame){.code = 1};
+  const __u64 frame = sample->frame;
+  if (sample->frame_count == PYTHON_MOST_FRAMES ||
+      bpf_probe_read_user(sample->frame_bytes, layout->frame_bytes, (const void*)frame))
+    return 0;
+  sample->frame = FIELD(__u64, bytes, layout->frame_previous);
+  if (layout->frame_owner != PYTHON_ABSENT && bytes[layout->frame_owner] >= 3) {
+    *out = (struct python_frame){.place = frame - sample->header.sp};
+    return 1;
+  }
+  const __u64 tag_bits = 3, code_bytes = 160;
+  const __u64 code = FIELD(__u64, bytes, layout->frame_code) & ~tag_bits;
+  if (bpf_probe_read_user(sample->code_bytes, code_bytes, (const void*)code) ||
+      FIELD(__u64, sample->code_bytes, layout->object_type) != layout->code_type)
+    return 0;
+  const __u64 id = id_of_code(sample, code);
+  out->code = id;
+  out->instruction = instruction_of(sample, code);
+  if (sample->c_frame && layout->frame_owner == PYTHON_ABSENT &&
+      (layout->frame_is_entry == PYTHON_ABSENT || bytes[layout->frame_is_entry])) {
+    out->place = sample->c_frame - sample->header.sp;
+    sample->c_frame = user_word(sample->c_frame + layout->c_frame_previous);
+  }
+  if (!bpf_map_lookup_elem(&sent_code, &id)) send_code(id);
+  return 1;
+}
+
+/// An empty list says that the thread runs no Python just now.
+__noinline int capture_python_frames(void) {
+  struct sample* sample = current_sample();
+  if (!sample) return 0;
+  find_innermost_frame(sample);
+  sample->frame_count = 0;
+  sample->last_file = 0;
+  for (int depth = 0; depth < PYTHON_MOST_FRAMES && walk_python_frame(); ++depth) {
+  }
+  __u64 size = sample->frame_count * sizeof(struct python_frame);
+  KEEP(size);
+  if (size > sizeof sample->frames) return 0;
+  sample->header.kind = CAPTURE_FRAMES;
+  sample->header.size = size;
+  bpf_ringbuf_output(&ring, &sample->header, sizeof sample->header + size, BPF_RB_NO_WAKEUP);
+  return 0;
+}

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "symbolizer/process/address_space.h"
+
+namespace corescope {
+
+/// Some programs copy their code onto huge pages, at the same address. For a mapping that has taken the place
+/// of a file's, finds out whether it is such a copy, and makes it that file's mapping if so. True if the
+/// sample is to wait for that.
+bool await_origin(const std::shared_ptr<Mapping>& mapping, const std::vector<Pid>& lineage, Machine& machine,
+                  Errands& errands, Attempt& attempt);
+
+}  // namespace corescope

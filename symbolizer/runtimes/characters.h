@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace corescope {
+
+/// UTF-8 for a runtime's string whose characters all have `width` bytes: 1 for Latin-1, 2 for UTF-16 or 4.
+/// Empty for any other width.
+std::string utf8_of(std::string_view characters, size_t width);
+
+}  // namespace corescope

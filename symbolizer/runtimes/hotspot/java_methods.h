@@ -1,0 +1,45 @@
+#pragma once
+
+#include "symbolizer/runtimes/hotspot/vm_layout.h"
+#include "symbolizer/runtimes/last_check.h"
+#include "symbolizer/runtimes/runtime.h"
+
+namespace corescope {
+
+struct JavaMethod {
+  LastCheck check;
+  std::shared_ptr<const SourceFunction> function;
+  uint64_t constant_part = 0;  ///< The address of its ConstMethod.
+  uint64_t name_symbol = 0;
+  uint64_t bytecode = 0;
+  uint32_t bytecode_bytes = 0;
+  /// Where each line starts in the bytecode, ascending.
+  std::vector<std::pair<uint16_t, uint16_t>> lines;
+
+  /// With no line if the index is outside its bytecode.
+  RuntimeFrame frame_at(uint64_t index) const;
+};
+
+/// The methods of one JVM, by the address of their Method.
+class JavaMethods {
+ public:
+  JavaMethods(const VmLayout& layout, WalkerMemory& counted) : layout_(layout), counted_(counted) {}
+
+  /// Null unless the address holds a method. Valid until the next call.
+  const JavaMethod* find(uint64_t address, ProcessMemory& memory);
+  void forget() { known_ = decltype(known_)(); }
+
+ private:
+  std::optional<JavaMethod> read(uint64_t address, ProcessMemory& memory) const;
+  /// The address of a Symbol in a constant pool; 0 unless the entry is one.
+  uint64_t symbol_in(uint64_t pool, uint16_t index, ProcessMemory& memory) const;
+  uint64_t name_symbol_of(uint64_t constant_part, ProcessMemory& memory) const;
+  std::string text_of(uint64_t symbol, ProcessMemory& memory) const;
+  void read_lines(JavaMethod& method, ProcessMemory& memory) const;
+
+  const VmLayout& layout_;
+  WalkerMemory& counted_;
+  absl::flat_hash_map<uint64_t, JavaMethod> known_;
+};
+
+}  // namespace corescope

@@ -1,0 +1,250 @@
+#include "symbolizer/runtimes/hotspot/java_walker.h"
+
+#include "symbolizer/runtimes/hotspot/code_cache.h"
+
+namespace corescope {
+namespace {
+
+// The fields of an interpreted frame, from its frame pointer.
+constexpr uint64_t kSenderSp = 8;
+constexpr uint64_t kFrameMethod = 24;
+constexpr uint64_t kFrameBytecode = 64;
+/// The interpreter keeps its place in the bytecode here. While it enters a method, that is the caller's stack
+/// pointer instead, and the return address is in rax.
+constexpr unsigned kR13 = 13;
+constexpr unsigned kAx = 0;
+
+struct JavaFrame {
+  uint64_t pc = 0;
+  uint64_t sp = 0;
+  uint64_t bp = 0;
+};
+
+/// The walk of one stretch: from wherever a thread is in generated code, to the stub through which it came.
+class JavaWalk {
+ public:
+  JavaWalk(CodeCache& code, JavaMethods& methods, const StackCopy& stack, ProcessMemory& memory,
+           RuntimeStretch& out)
+      : code_(code), methods_(methods), stack_(stack), memory_(memory), out_(out), frames_(out.frames) {}
+
+  /// The first frame may be half made, or in a stub that says nothing of its frame. So there are several ways
+  /// to its caller, and the first that leads all the way is taken.
+  void run(const WalkPosition& from, const RuntimeFrame& call_stub) {
+    const Registers& registers = from.registers;
+    const JavaFrame first{registers.values[kIp], registers.values[kSp], registers.values[kBp]};
+    if (code_.is_interpreter(first.pc)) {
+      begin_in_interpreter(first, registers, from.is_interrupted);
+    } else if (code_.is_call_stub(first.pc)) {
+      end_ = walk_on(first);
+    } else {
+      begin_in_blob(first, registers, from.is_interrupted);
+    }
+    if (!end_) frames_.push_back(call_stub);
+    out_.handover = {true, end_};
+  }
+
+ private:
+  using Stop = std::optional<StackEnd>;
+
+  uint64_t slot(uint64_t address) const {
+    uint64_t word = 0;
+    stack_.read(address, word);
+    return word;
+  }
+
+  /// The caller of a frame that ends at `end`.
+  JavaFrame caller_above(uint64_t end, bool has_saved_bp, uint64_t bp) const {
+    return {slot(end - 8), end, has_saved_bp ? slot(end - 16) : bp};
+  }
+
+  /// True if the walk from there has come as far as any can. Otherwise the frames are as before.
+  bool try_from(JavaFrame frame) {
+    // By then a walk that had gone astray would have failed.
+    constexpr size_t kConvincingFrames = 8;
+    if (!code_.holds(frame.pc)) return false;
+    const size_t before = frames_.size();
+    const Stop stop = walk_on(frame);
+    const bool is_good = !stop || frames_.size() >= before + kConvincingFrames ||
+                         (stop == StackEnd::no_rule && frames_.size() > before);
+    if (is_good) end_ = stop;
+    if (!is_good) frames_.resize(before);
+    return is_good;
+  }
+
+  /// For code between a call and the callee's own frame, which may have moved the arguments.
+  bool try_from_entry(JavaFrame first, const Registers& registers) {
+    const uint64_t sender_sp = registers.values[kR13];
+    return stack_.current.holds(sender_sp) && (try_from({slot(first.sp), sender_sp, first.bp}) ||
+                                               try_from({registers.values[kAx], sender_sp, first.bp}));
+  }
+
+  void begin_in_interpreter(JavaFrame first, const Registers& registers, bool is_interrupted) {
+    const JavaMethod* method = methods_.find(slot(first.bp - kFrameMethod), memory_);
+    const uint64_t index = method != nullptr ? registers.values[kR13] - method->bytecode : 0;
+    if (is_interrupted && method != nullptr && index < method->bytecode_bytes) {
+      end_ = walk_on(first);
+      if (!frames_.empty())
+        frames_.front() = methods_.find(slot(first.bp - kFrameMethod), memory_)->frame_at(index);
+      return;
+    }
+    // The frame pointer is the caller's until the new frame is begun, and that has no method at first.
+    const bool is_begun = first.bp - first.sp < kFrameBytecode;
+    if (is_interrupted && is_begun) {
+      const uint64_t sender_sp = first.bp == first.sp ? registers.values[kR13] : slot(first.bp - kSenderSp);
+      if (try_from({slot(first.bp + 8), sender_sp, slot(first.bp)})) return;
+    }
+    if (is_interrupted && try_from_entry(first, registers)) return;
+    if (!try_from(first) && !try_from(caller_above(first.sp + 8, false, first.bp))) end_ = walk_on(first);
+  }
+
+  void begin_in_blob(JavaFrame first, const Registers& registers, bool is_interrupted) {
+    CodeBlob* blob =
+        code_.blob_at(first.pc, is_interrupted ? LastCheck::kForLeaf : LastCheck::kForCallers, memory_);
+    if (blob == nullptr) {
+      frames_.push_back({nullptr, first.pc});
+      return;
+    }
+    const uint64_t whole = first.sp + blob->frame_bytes;
+    const bool is_method = blob->is_method;
+    if (is_method) {
+      const CompiledSite& site =
+          code_.site_at(*blob, own_pc(*blob, first, is_interrupted), is_interrupted, memory_);
+      frames_.insert(frames_.end(), site.frames.begin(), site.frames.end());
+      if (try_from(caller_above(first.sp + site.frame_bytes, site.has_saved_bp, first.bp))) return;
+    } else {
+      frames_.push_back({blob->function});
+      after_stub_ = true;
+      if (whole != first.sp && try_from(caller_above(whole, true, 0))) return;
+    }
+    if (is_interrupted && try_from(caller_above(first.sp + 8, false, first.bp))) return;
+    if (is_interrupted && try_from(caller_above(first.sp + 16, true, 0))) return;
+    if (!is_method && (try_from(caller_above(first.bp + 16, true, 0)) || try_from_entry(first, registers)))
+      return;
+    // Registers may have been pushed around a call.
+    constexpr uint64_t kMostPushed = 96;
+    for (uint64_t pushed = 0; pushed < kMostPushed; ++pushed) {
+      if (try_from(caller_above(whole + (8 * pushed), is_method, first.bp))) return;
+    }
+    if (!stack_.current.holds(whole)) end_ = StackEnd::copy_ended;
+  }
+
+  uint64_t own_pc(const CodeBlob& blob, JavaFrame frame, bool is_interrupted) const {
+    const bool is_patched = !is_interrupted && std::ranges::count(blob.deopt_handlers, frame.pc) != 0;
+    return is_patched ? slot(frame.sp + blob.original_pc_offset) : frame.pc;
+  }
+
+  Stop step_interpreted(JavaFrame& frame) {
+    if (!stack_.current.holds(frame.bp))
+      return frame.bp > frame.sp ? StackEnd::copy_ended : StackEnd::bad_frame;
+    const JavaMethod* method = methods_.find(slot(frame.bp - kFrameMethod), memory_);
+    if (method == nullptr && !memory_.is_closed()) return StackEnd::bad_frame;
+    frames_.push_back(method != nullptr ? method->frame_at(slot(frame.bp - kFrameBytecode) - method->bytecode)
+                                        : RuntimeFrame{std::make_shared<const SourceFunction>(
+                                              SourceFunction{ModuleKind::java})});
+    frame = {slot(frame.bp + 8), slot(frame.bp - kSenderSp), slot(frame.bp)};
+    return std::nullopt;
+  }
+
+  Stop step_in_blob(JavaFrame& frame, bool after_stub) {
+    CodeBlob* blob = code_.blob_at(frame.pc, LastCheck::kForCallers, memory_);
+    const auto site_in = [&](CodeBlob& method) {
+      return &code_.site_at(method, own_pc(method, frame, false), false, memory_);
+    };
+    const CompiledSite* site = blob != nullptr && blob->is_method ? site_in(*blob) : nullptr;
+    if (site != nullptr && !site->is_exact) {
+      // What we remember may have been replaced.
+      blob = code_.blob_at(frame.pc, LastCheck::kForLeaf, memory_);
+      site = blob != nullptr && blob->is_method ? site_in(*blob) : nullptr;
+    }
+    if (blob == nullptr) return memory_.is_closed() ? StackEnd::no_rule : StackEnd::bad_frame;
+    // Only calls of stubs that never stop the thread go undescribed.
+    if (site != nullptr && !site->is_exact && !after_stub) return StackEnd::bad_frame;
+    // The outer frames of a virtual thread that has been parked stay on the heap until it returns to them.
+    if (site == nullptr && blob->function->name.find("continuation") != std::string::npos)
+      return StackEnd::no_rule;
+    if (site != nullptr) frames_.insert(frames_.end(), site->frames.begin(), site->frames.end());
+    if (site == nullptr) frames_.push_back({blob->function});
+    is_in_stub_ = site == nullptr;
+    const uint64_t end = blob->frame_bytes != 0 ? frame.sp + blob->frame_bytes : frame.bp + 16;
+    if (!stack_.current.holds(end - 8)) return end > frame.sp ? StackEnd::copy_ended : StackEnd::bad_frame;
+    frame = caller_above(end, true, 0);
+    return std::nullopt;
+  }
+
+  /// From a frame that is whole. Empty if it has reached native code.
+  Stop walk_on(JavaFrame frame) {
+    is_in_stub_ = after_stub_;
+    while (!code_.is_call_stub(frame.pc)) {
+      if (frames_.size() >= kMaxUserFrames) return StackEnd::too_deep;
+      const uint64_t sp = frame.sp;
+      const bool after_stub = std::exchange(is_in_stub_, false);
+      if (const Stop stop =
+              code_.is_interpreter(frame.pc) ? step_interpreted(frame) : step_in_blob(frame, after_stub))
+        return stop;
+      if (frame.sp <= sp) return StackEnd::bad_frame;
+    }
+    // The stub's frame has a fixed part, and then the arguments.
+    constexpr uint64_t kLargestStubFrame = 4096;
+    if (frame.bp - frame.sp > kLargestStubFrame) return StackEnd::bad_frame;
+    if (!stack_.current.holds(frame.bp + 8)) return StackEnd::copy_ended;
+    out_.next = {{}, false};
+    out_.next.registers.set(kIp, slot(frame.bp + 8));
+    out_.next.registers.set(kSp, frame.bp + 16);
+    out_.next.registers.set(kBp, slot(frame.bp));
+    return std::nullopt;
+  }
+
+  CodeCache& code_;
+  JavaMethods& methods_;
+  const StackCopy& stack_;
+  ProcessMemory& memory_;
+  RuntimeStretch& out_;
+  std::vector<RuntimeFrame>& frames_;
+  Stop end_ = StackEnd::no_rule;
+  bool after_stub_ = false;  ///< The first frame is a stub's.
+  bool is_in_stub_ = false;  ///< The latest frame is.
+};
+
+class JavaWalker final : public FrameWalker {
+ public:
+  JavaWalker(const HotSpotBuild& build, MemoryClaim claim) : build_(build), counted_(std::move(claim)) {}
+
+  RuntimeStretch walk(const WalkPosition& from, const StackCopy& stack, ProcessMemory& memory) override {
+    RuntimeStretch result;
+    if (!start(memory) || !code_.holds(from.registers.values[kIp])) return result;
+    if (counted_.must_forget()) {
+      code_.forget();
+      methods_.forget();
+    }
+    JavaWalk(code_, methods_, stack, memory, result).run(from, call_stub_);
+    return result;
+  }
+
+ private:
+  bool start(ProcessMemory& memory) {
+    if (!has_layout_ && std::exchange(tried_at_, memory.now()) != memory.now()) {
+      const auto layout = read_vm_layout(build_, memory);
+      has_layout_ = layout.has_value();
+      layout_ = layout.value_or(VmLayout{});
+    }
+    return has_layout_ && code_.start(memory);
+  }
+
+  HotSpotBuild build_;
+  WalkerMemory counted_;
+  VmLayout layout_{};
+  bool has_layout_ = false;
+  std::optional<MonoTime> tried_at_;
+  JavaMethods methods_{layout_, counted_};
+  CodeCache code_{layout_, methods_, counted_};
+  RuntimeFrame call_stub_{
+      std::make_shared<const SourceFunction>(SourceFunction{ModuleKind::interpreter, "call_stub", "[jvm]"})};
+};
+
+}  // namespace
+
+std::unique_ptr<FrameWalker> make_java_walker(const HotSpotBuild& build, MemoryClaim claim) {
+  return std::make_unique<JavaWalker>(build, std::move(claim));
+}
+
+}  // namespace corescope

@@ -1,0 +1,61 @@
+#include "symbolizer/runtimes/process_memory.h"
+
+#include <cstring>
+
+namespace corescope {
+
+bool ProcessMemory::fetch(uint64_t address, std::span<char> bytes) {
+  // In pages, each of which takes a microsecond or two.
+  constexpr size_t kMostSpent = 200'000;
+  constexpr size_t kPageBytes = 4096;
+  constexpr uint64_t kEndOfUserMemory = uint64_t{1} << 56;
+  if (is_closed() || address < kPageBytes || address >= kEndOfUserMemory) return false;
+  spent_ += 1 + (bytes.size() / kPageBytes);
+  const MemoryAccess access = spent_ > kMostSpent ? MemoryAccess::process_gone : source_(address, bytes);
+  if (access > MemoryAccess::unmapped) closed_by_ = access;
+  return access == MemoryAccess::read;
+}
+
+const ProcessMemory::Block* ProcessMemory::block_at(uint64_t start) {
+  constexpr size_t kMostBlocks = 2048;
+  if (const auto known = known_.find(start); known != known_.end()) return known->second;
+  if (known_.size() == kMostBlocks) {
+    known_.clear();
+    blocks_.clear();
+  }
+  Block& block = blocks_.emplace_back();
+  return known_[start] = fetch(start, block) ? &block : nullptr;
+}
+
+bool ProcessMemory::read(uint64_t address, std::span<char> bytes) {
+  if (bytes.size() > kBlockBytes) return fetch(address, bytes);
+  while (!bytes.empty()) {
+    const size_t offset = address % kBlockBytes;
+    const Block* block = block_at(address - offset);
+    if (block == nullptr) return false;
+    const size_t count = std::min(bytes.size(), kBlockBytes - offset);
+    std::memcpy(bytes.data(), block->data() + offset, count);
+    bytes = bytes.subspan(count);
+    address += count;
+  }
+  return true;
+}
+
+std::string ProcessMemory::bytes(uint64_t address, uint64_t count) {
+  std::string result(count <= kMostBytes ? count : 0, '\0');
+  if (!read(address, result)) result.clear();
+  return result;
+}
+
+std::string ProcessMemory::text(uint64_t address, size_t longest) {
+  for (std::string result; result.size() <= longest;) {
+    const uint64_t next = address + result.size();
+    const std::string piece = bytes(next, kBlockBytes - (next % kBlockBytes));
+    if (piece.empty()) break;
+    result += piece;
+    if (const size_t end = result.find('\0'); end <= longest) return result.substr(0, end);
+  }
+  return {};
+}
+
+}  // namespace corescope

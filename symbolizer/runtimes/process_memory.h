@@ -1,0 +1,65 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <array>
+#include <deque>
+#include <functional>
+#include <span>
+#include <string>
+
+#include "formats/model/time.h"
+
+namespace corescope {
+
+enum class MemoryAccess : uint8_t { read, unmapped, process_gone, forbidden };
+
+/// One look at another process's memory, which is untrusted and changes meanwhile. What cannot be read is
+/// zeros, which pass no check of a type or a pointer. A look has a bounded number of reads, so every walk
+/// ends.
+class ProcessMemory {
+ public:
+  /// Fills all of the bytes, or says why not.
+  using Source = std::function<MemoryAccess(uint64_t address, std::span<char> bytes)>;
+
+  ProcessMemory(Source source, MonoTime now) : source_(std::move(source)), now_(now) {}
+
+  /// When the look began. It is the same for no two looks at a process.
+  MonoTime now() const { return now_; }
+  /// True once a read has shown that no more will succeed.
+  bool is_closed() const { return closed_by_ != MemoryAccess::read; }
+  bool is_forbidden() const { return closed_by_ == MemoryAccess::forbidden; }
+
+  bool read(uint64_t address, std::span<char> bytes);
+
+  template <class Value>
+  Value get(uint64_t address) {
+    Value value{};
+    return read(address, {reinterpret_cast<char*>(&value), sizeof value}) ? value : Value{};
+  }
+  uint64_t word(uint64_t address) { return get<uint64_t>(address); }
+
+  /// Empty unless all can be read, and they are at most `kMostBytes`.
+  std::string bytes(uint64_t address, uint64_t count);
+  /// The text up to a NUL; empty unless it ends within `longest` bytes.
+  std::string text(uint64_t address, size_t longest);
+
+  static constexpr size_t kMostBytes = size_t{2} << 20;
+
+ private:
+  /// A read costs about the same up to this size, and related fields lie close together.
+  static constexpr size_t kBlockBytes = 512;
+  using Block = std::array<char, kBlockBytes>;
+
+  bool fetch(uint64_t address, std::span<char> bytes);
+  const Block* block_at(uint64_t start);
+
+  Source source_;
+  MonoTime now_;
+  MemoryAccess closed_by_ = MemoryAccess::read;
+  size_t spent_ = 0;
+  absl::flat_hash_map<uint64_t, const Block*> known_;  ///< Null for one that cannot be read.
+  std::deque<Block> blocks_;
+};
+
+}  // namespace corescope

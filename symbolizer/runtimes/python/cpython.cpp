@@ -1,0 +1,139 @@
+#include "symbolizer/runtimes/python/cpython.h"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include "symbolizer/runtimes/characters.h"
+#include "symbolizer/runtimes/python/line_tables.h"
+
+namespace corescope {
+namespace {
+
+constexpr uint64_t kOnlyPlace = 0;
+constexpr uint64_t kWalkFailed = 1;
+
+/// For 3.9, which has one call of the loop for each frame, and nothing that says which.
+void place_by_counting(std::span<const NativeFrame> native, std::span<CapturedFrame> frames) {
+  const auto size_of = [native](size_t place) {
+    return place + 1 < native.size() ? native[place + 1].sp - native[place].sp : 0;
+  };
+  uint64_t loop_bytes = 0;
+  for (size_t place = 0; place < native.size(); ++place) {
+    if (native[place].plumbing == Plumbing::loop) loop_bytes = std::max(loop_bytes, size_of(place));
+  }
+  const auto loops_with = [&](bool cold_parts) {
+    std::vector<uint32_t> loops;
+    for (uint32_t place = 0; place < native.size(); ++place) {
+      // In a stripped file, the part of the loop that rarely runs has no name.
+      const bool is_cold_part = cold_parts && native[place].is_nameless && size_of(place) == loop_bytes;
+      if (native[place].plumbing == Plumbing::loop || is_cold_part) loops.push_back(place);
+    }
+    return loops;
+  };
+  std::vector<uint32_t> loops = loops_with(false);
+  if (loops.size() < frames.size()) loops = loops_with(true);
+  // The innermost call may have yet to take its frame, or have given it up.
+  const size_t skipped = loops.size() == frames.size() + 1 ? 1 : 0;
+  for (size_t place = 0; place < frames.size() && place + skipped < loops.size(); ++place)
+    frames[place].runner = loops[place + skipped];
+}
+
+class CPython final : public Runtime {
+ public:
+  explicit CPython(const PythonBuild& build) : build_(build) {}
+
+  std::string name() const override {
+    return build_.minor == 0 ? "CPython before 3.9"
+                             : fmt::format("CPython {}.{}", build_.major, build_.minor);
+  }
+  bool is_known() const override { return build_.layout.has_value(); }
+
+  Plumbing plumbing_of(std::string_view function) const override {
+    static const RE2 calling(
+        R"((?i)^$|vectorcall|fastcall|^_?PyEval_(?:Eval|Vector)|^_PyEval_?Frame|^_?PyObject_(?:Call|MakeTpCall)|)"
+        R"(^_Py_(?:\w+_StackRef\w*|CheckFunctionResult)|^_TAIL_CALL_|^(?:cfunction_call|call_function|do_call_core|)"
+        R"(method_call|type_call|slot_tp_call|initialize_locals|_PyFrame_\w+|_PyThreadState_P\w+Frame)\b)");
+    if (function.starts_with("_PyEval_EvalFrameDefault")) return Plumbing::loop;
+    if (function == "_start" || function == "main") return Plumbing::none;
+    return RE2::PartialMatch(function, calling) ? Plumbing::calling : Plumbing::work;
+  }
+
+  std::optional<CapturePlan> capture_plan() const override {
+    if (!build_.layout) return std::nullopt;
+    return CapturePlan{{reinterpret_cast<const char*>(&*build_.layout), sizeof(python_layout)},
+                       build_.dynamic_section};
+  }
+
+  bool place_frames(std::string_view captured, std::span<const NativeFrame> native,
+                    std::vector<CapturedFrame>& out) const override {
+    const auto unknown = static_cast<uint32_t>(native.size());
+    uint32_t runner = 0;
+    size_t placed = 0;
+    python_frame frame{};
+    for (uint64_t offset = 0; MemoryCopy{0, captured}.read(offset, frame) && frame.code != kWalkFailed;
+         offset += sizeof frame) {
+      if (frame.code != kOnlyPlace) out.push_back({frame.code, frame.instruction, unknown});
+      if (frame.place == 0 || native.empty()) continue;
+      while (runner + 1 < unknown && native[runner + 1].sp <= native.front().sp + frame.place) ++runner;
+      // The outermost frame that is known may be followed by any others.
+      if (runner + 1 == unknown && native.back().plumbing != Plumbing::loop) runner = unknown;
+      for (; placed < out.size(); ++placed) out[placed].runner = runner;
+    }
+    if (build_.minor < 10) place_by_counting(native, out);
+    return frame.code != kWalkFailed;
+  }
+
+  RuntimeFrame describe(std::string_view bytes, int32_t instruction) const override {
+    const auto function = std::make_shared<SourceFunction>(SourceFunction{ModuleKind::python});
+    python_code code{};
+    if (!MemoryCopy{0, bytes}.read(0, code)) return {function};
+    const auto text = [](const auto& characters, size_t count, size_t width) {
+      const std::string result = utf8_of({std::begin(characters), std::min(count, sizeof characters)}, width);
+      // Only the end of a longer one is captured.
+      return count == sizeof characters ? "…" + result : result;
+    };
+    function->name = text(code.name, code.name_bytes, code.name_width);
+    function->file = text(code.file, code.file_bytes, code.file_width);
+    function->first_line = static_cast<uint32_t>(std::max(code.first_line, 0));
+    // The interpreter puts a frame of its own under a constructor, to check what that returns.
+    if (function->name == "__init__" && function->file == "__init__") return {};
+    return {function, python_line(build_.minor, bytes.substr(sizeof code), code.first_line, instruction)};
+  }
+
+ private:
+  PythonBuild build_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Runtime> make_cpython(const PythonBuild& build) {
+  return std::make_shared<CPython>(build);
+}
+
+std::shared_ptr<const Runtime> read_cpython(const ElfFile& elf) {
+  constexpr size_t kPublishedBytes = 1024;
+  const SymbolAddresses exports = find_exports(
+      elf, std::to_array<std::string_view>({"_PyRuntime", "Py_Version", "PyCode_Type", "PyEval_EvalFrameEx",
+                                            "PyIter_Send", "PyCMethod_New"}));
+  if (!exports.contains("PyEval_EvalFrameEx")) return nullptr;
+  PythonBuild build;
+  if (uint32_t version = 0; exports.contains("Py_Version")) {
+    MemoryCopy{0, elf.read_at_address(exports.at("Py_Version"), sizeof version)}.read(0, version);
+    build.major = version >> 24;
+    build.minor = version >> 16 & 0xff;
+  } else if (exports.contains("PyCMethod_New")) {
+    // Versions before 3.11 are told by what each has added.
+    build.minor = exports.contains("PyIter_Send") ? 10 : 9;
+  }
+  if (build.major == 3 && exports.contains("_PyRuntime") && exports.contains("PyCode_Type"))
+    build.layout =
+        python_layout_of(build.minor, elf.read_at_address(exports.at("_PyRuntime"), kPublishedBytes));
+  if (build.layout) {
+    build.layout->runtime = exports.at("_PyRuntime");
+    build.layout->code_type = exports.at("PyCode_Type");
+  }
+  if (const ElfSection* dynamic = elf.section(".dynamic")) build.dynamic_section = dynamic->address;
+  return make_cpython(build);
+}
+
+}  // namespace corescope

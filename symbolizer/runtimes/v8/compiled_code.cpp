@@ -1,0 +1,166 @@
+#include "symbolizer/runtimes/v8/compiled_code.h"
+
+#include "formats/bytes/byte_reader.h"
+
+namespace corescope {
+namespace {
+
+/// The heap is made of pages of this size, each at a multiple of it.
+constexpr uint64_t kHeapPageBytes = uint64_t{256} << 10;
+constexpr uint64_t kCodeAlignment = 32;
+
+/// The object that describes the instructions at `start`; 0 if no code starts there.
+Tagged description_at(uint64_t start, V8Heap& heap) {
+  const Tagged instructions = start - heap.layout.instructions_header + 1;
+  if (heap.type_of(instructions) != heap.layout.instructions_type) return 0;
+  if (!heap.layout.is_code_apart) return instructions;
+  const Tagged code = heap.field(instructions, 8);
+  return heap.type_of(code) == heap.layout.code_type ? code : 0;
+}
+
+/// The inlined call that a source position is in; negative for none.
+int32_t call_of(int64_t position) {
+  constexpr unsigned kCallShift = 31;
+  return static_cast<int32_t>(position >> kCallShift & 0xffff) - 1;
+}
+
+/// The table has the changes of the code's offset and of the source position, as zigzag varints. The sign of
+/// the first says whether a statement starts there.
+std::vector<CompiledCode::Inlining> inlinings_in(std::string_view table) {
+  std::vector<CompiledCode::Inlining> result;
+  uint64_t offset = 0;
+  uint64_t position = 0;
+  try {
+    for (ByteReader in(table); !in.at_end();) {
+      const int64_t step = in.signed_varint();
+      offset += static_cast<uint64_t>(step < 0 ? -(step + 1) : step);
+      position += static_cast<uint64_t>(in.signed_varint());
+      const int32_t call = call_of(static_cast<int64_t>(position));
+      if (call != (result.empty() ? -1 : result.back().call))
+        result.push_back({static_cast<uint32_t>(offset), call});
+    }
+  } catch (const MalformedData&) {
+    result.clear();
+  }
+  if (!std::ranges::is_sorted(result, {}, &CompiledCode::Inlining::offset)) result.clear();
+  return result;
+}
+
+/// Whether V8 could have made the page. Its header begins with small numbers, where code has instructions.
+bool may_be_heap_page(uint64_t page, ProcessMemory& memory) {
+  const uint64_t first = memory.word(page);
+  return first != 0 && first >> 32 == 0;
+}
+
+}  // namespace
+
+void CompiledCode::add_inlined(uint64_t pc, std::vector<RuntimeFrame>& frames) const {
+  const auto after = std::ranges::upper_bound(inlinings, pc - start, {},
+                                              [](const Inlining& one) { return uint64_t{one.offset}; });
+  int32_t call = after == inlinings.begin() ? -1 : after[-1].call;
+  for (size_t depth = 0; call >= 0 && call < std::ssize(calls) && depth < calls.size(); ++depth) {
+    if (calls[call].function) frames.push_back({calls[call].function});
+    call = calls[call].caller;
+  }
+}
+
+void CompiledCodeCache::forget() {
+  known_ = {};
+  other_pages_ = decltype(other_pages_)();
+}
+
+uint64_t CompiledCodeCache::find_start(uint64_t pc, V8Heap& heap) {
+  constexpr uint64_t kPieceBytes = 4096;
+  const uint64_t page = pc - (pc % kHeapPageBytes);
+  if (const auto other = other_pages_.find(page); other != other_pages_.end()) {
+    if (other->second.holds(heap.memory, LastCheck::kForCallers, [] { return false; })) return 0;
+    other_pages_.erase(other);
+  }
+  if (!may_be_heap_page(page, heap.memory)) {
+    // One that cannot be read may be about to become the heap's.
+    if (heap.memory.word(page) != 0 && other_pages_.size() < kPieceBytes)
+      other_pages_.emplace(page, LastCheck(heap.memory));
+    return 0;
+  }
+  // Nothing says where an object starts, but only there does a word lead to the map of instructions.
+  for (uint64_t end = pc; end > page; end -= ((end - 1) % kPieceBytes) + 1) {
+    const uint64_t first = (end - 1) - ((end - 1) % kPieceBytes);
+    const std::string bytes = heap.memory.bytes(first, kPieceBytes);
+    if (bytes.empty()) break;
+    for (uint64_t object = (end - 1) - ((end - 1) % kCodeAlignment); object >= first;
+         object -= kCodeAlignment) {
+      Tagged map = 0;
+      MemoryCopy{first, bytes}.read(object, map);
+      constexpr unsigned kAddressBits = 47;
+      if (map >> kAddressBits == 0 && map >> 32 != 0 &&
+          heap.type_of_map(map) == heap.layout.instructions_type)
+        return object + heap.layout.instructions_header;
+    }
+  }
+  return 0;
+}
+
+void CompiledCodeCache::read_optimised(Tagged description, CompiledCode& code, V8Heap& heap) {
+  struct InliningPosition {
+    int64_t position;
+    int32_t literal;
+  };
+  constexpr size_t kMostCalls = 4096;
+  Tagged shared = heap.element(code.data, heap.layout.deopt_shared);
+  // Newer versions keep it in a wrapper.
+  if (heap.type_of(shared) != heap.layout.shared_type) shared = heap.field(shared, 8);
+  code.function = functions_.of_shared(shared, heap);
+  const std::string positions = heap.bytes_of(heap.element(code.data, heap.layout.deopt_inlinings));
+  const Tagged literals = heap.element(code.data, heap.layout.deopt_literals);
+  InliningPosition call{};
+  while (code.function && code.calls.size() < kMostCalls &&
+         MemoryCopy{0, positions}.read(code.calls.size() * sizeof call, call)) {
+    // A function that is inlined into itself has no literal.
+    code.calls.push_back(
+        {call.literal < 0 ? code.function : functions_.of_shared(heap.element(literals, call.literal), heap),
+         call_of(call.position)});
+  }
+  if (!code.calls.empty())
+    code.inlinings = inlinings_in(heap.bytes_of(heap.field(description, heap.layout.code_positions)));
+}
+
+std::shared_ptr<CompiledCode> CompiledCodeCache::read_code(uint64_t start, V8Heap& heap) {
+  constexpr uint32_t kKindBits = 15;
+  constexpr uint32_t kPatternKind = 3;
+  const V8Layout& layout = heap.layout;
+  const Tagged description = description_at(start, heap);
+  if (description == 0) return nullptr;
+  auto code = std::make_shared<CompiledCode>(CompiledCode{
+      LastCheck(heap.memory), start, heap.memory.get<uint32_t>(address_of(description) + layout.code_bytes)});
+  code->data = heap.field(description, layout.code_data);
+  const uint32_t kind = heap.memory.get<uint32_t>(address_of(description) + layout.code_flags) & kKindBits;
+  if (kind == kPatternKind) code->kind = CompiledCode::Kind::pattern;
+  if (kind == layout.baseline_kind) code->kind = CompiledCode::Kind::baseline;
+  if (kind > layout.baseline_kind) {
+    code->kind = CompiledCode::Kind::optimised;
+    read_optimised(description, *code, heap);
+  }
+  return code;
+}
+
+const CompiledCode* CompiledCodeCache::code_at(uint64_t pc, Nanos trust, V8Heap& heap) {
+  if (const auto* known = known_.find(pc)) {
+    CompiledCode& code = *known->value;
+    const auto is_same = [&] {
+      const Tagged description = description_at(code.start, heap);
+      return description != 0 && heap.field(description, heap.layout.code_data) == code.data &&
+             heap.memory.get<uint32_t>(address_of(description) + heap.layout.code_bytes) == code.bytes;
+    };
+    if (code.check.holds(heap.memory, trust, is_same)) return &code;
+    known_.erase(code.start, code.start + code.bytes);
+  }
+  const uint64_t start = find_start(pc, heap);
+  const auto code = start != 0 && start <= pc ? read_code(start, heap) : nullptr;
+  if (!code || pc - start >= code->bytes) return nullptr;
+  counted_.add((2 * sizeof(CompiledCode)) + (code->inlinings.capacity() * sizeof(CompiledCode::Inlining)) +
+               (code->calls.capacity() * sizeof(CompiledCode::InlinedCall)));
+  known_.assign(start, code->bytes, code);
+  return code.get();
+}
+
+}  // namespace corescope

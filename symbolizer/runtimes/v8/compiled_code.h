@@ -1,0 +1,58 @@
+#pragma once
+
+#include "symbolizer/process/range_map.h"
+#include "symbolizer/runtimes/v8/script_functions.h"
+
+namespace corescope {
+
+/// Code that V8 has generated on its heap.
+struct CompiledCode {
+  enum class Kind : uint8_t { baseline, optimised, pattern, other };
+  /// From an offset on, the code is that of this inlined call, or of the function itself if it is negative.
+  struct Inlining {
+    uint32_t offset = 0;
+    int32_t call = -1;
+  };
+  struct InlinedCall {
+    FunctionPointer function;
+    int32_t caller = -1;
+  };
+
+  LastCheck check;
+  uint64_t start = 0;  ///< Of its instructions.
+  uint32_t bytes = 0;
+  Kind kind = Kind::other;
+  /// What it keeps for deoptimising, or the bytecode of baseline code. With the size, it tells one code from
+  /// the next at the same address.
+  Tagged data = 0;
+  FunctionPointer function;  ///< Of optimised code; null if it could not be read.
+  std::vector<Inlining> inlinings;
+  std::vector<InlinedCall> calls;
+
+  /// Appends the functions that are inlined at `pc`, innermost first. For a caller, `pc` is inside its call.
+  void add_inlined(uint64_t pc, std::vector<RuntimeFrame>& frames) const;
+};
+
+/// The generated code of one process.
+class CompiledCodeCache {
+ public:
+  CompiledCodeCache(ScriptFunctions& functions, WalkerMemory& counted)
+      : functions_(functions), counted_(counted) {}
+
+  /// Null for a builtin, and for anything else that is not on the heap. Valid until the next call.
+  const CompiledCode* code_at(uint64_t pc, Nanos trust, V8Heap& heap);
+  void forget();
+
+ private:
+  uint64_t find_start(uint64_t pc, V8Heap& heap);
+  std::shared_ptr<CompiledCode> read_code(uint64_t start, V8Heap& heap);
+  void read_optimised(Tagged description, CompiledCode& code, V8Heap& heap);
+
+  ScriptFunctions& functions_;
+  WalkerMemory& counted_;
+  RangeMap<std::shared_ptr<CompiledCode>> known_;
+  /// Pages that are not of the heap.
+  absl::flat_hash_map<uint64_t, LastCheck> other_pages_;
+};
+
+}  // namespace corescope

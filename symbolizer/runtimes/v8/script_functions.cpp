@@ -1,0 +1,160 @@
+#include "symbolizer/runtimes/v8/script_functions.h"
+
+namespace corescope {
+namespace {
+
+// The fields that V8 does not publish have been the same in all the versions that we know.
+constexpr uint64_t kScriptSource = 8;
+constexpr uint64_t kScriptName = 16;
+constexpr uint64_t kScriptLineOffset = 24;
+constexpr uint64_t kScriptId = 64;
+constexpr uint64_t kSharedData = 8;
+constexpr uint64_t kFeedbackShared = 16;
+
+Tagged script_of(Tagged shared, V8Heap& heap) {
+  const Tagged script = heap.field(shared, heap.layout.shared_script);
+  if (heap.type_of(script) == heap.layout.script_type) return script;
+  // Up to V8 11, a function that is being debugged has its script in the debugger's record.
+  constexpr uint64_t kDebugInfoScript = 24;
+  const Tagged debugged = heap.field(script, kDebugInfoScript);
+  return heap.type_of(debugged) == heap.layout.script_type ? debugged : 0;
+}
+
+Tagged bytecode_of(Tagged shared, V8Heap& heap) {
+  const V8Layout& layout = heap.layout;
+  if (heap.type_of(shared) != layout.shared_type) return 0;
+  Tagged data = heap.field(shared, kSharedData);
+  // In V8 11.3 baseline code leads to its bytecode through its instructions.
+  constexpr uint64_t kCodeInstructions = 8;
+  if (heap.type_of(data) == layout.code_type && layout.code_type != layout.instructions_type &&
+      !layout.is_code_apart)
+    data = heap.field(data, kCodeInstructions);
+  const uint16_t type = heap.type_of(data);
+  if (type == layout.code_type || type == layout.instructions_type) data = heap.field(data, layout.code_data);
+  return heap.type_of(data) == layout.interpreter_data_type ? heap.field(data, 8) : data;
+}
+
+struct ScopeNaming {
+  std::string name;
+  std::optional<uint32_t> position;
+};
+
+/// A ScopeInfo has the names and then the details of its variables, and after those a few optional fields:
+/// the function's name and its slot, the name that was inferred for it, and its place in the source.
+ScopeNaming naming_in_scope(Tagged scope, V8Heap& heap) {
+  constexpr uint64_t kLocalCount = 2;
+  constexpr uint64_t kEarlyPosition = 3;
+  // From this many on, their names are in one hash table.
+  constexpr uint64_t kManyLocals = 75;
+  const auto slot = [&](uint64_t index) { return heap.field(scope, (index + 1) * sizeof(Tagged)); };
+  const uint64_t locals = static_cast<uint32_t>(small_integer(slot(kLocalCount)));
+  const uint64_t first = heap.layout.scope_first_local + (locals < kManyLocals ? locals : 1) + locals;
+  const bool has_inferred = !is_small_integer(slot(first + 2));
+  ScopeNaming result{heap.text_of(slot(first))};
+  if (result.name.empty() && has_inferred) result.name = heap.text_of(slot(first + 2));
+  const Tagged position =
+      slot(heap.layout.scope_first_local > kEarlyPosition ? kEarlyPosition : first + (has_inferred ? 3 : 2));
+  if (is_small_integer(position) && small_integer(position) >= 0) result.position = small_integer(position);
+  return result;
+}
+
+/// Only the places of its line ends are kept of a source.
+std::vector<uint32_t> line_starts_of(const V8Heap::Characters& source, ProcessMemory& memory) {
+  constexpr uint32_t kPiece = 64 << 10;
+  constexpr size_t kLongestSource = size_t{32} << 20;
+  constexpr size_t kMostLines = 500'000;
+  std::vector<uint32_t> starts;
+  for (uint32_t first = 0; first < source.count && source.count <= kLongestSource; first += kPiece) {
+    const std::string piece = memory.bytes(source.address + (uint64_t{first} * source.width),
+                                           uint64_t{std::min(kPiece, source.count - first)} * source.width);
+    if (piece.empty() || starts.size() > kMostLines) return {};
+    for (size_t place = piece.find('\n'); place != std::string::npos; place = piece.find('\n', place + 1)) {
+      if (source.width == 1 || (place % 2 == 0 && piece[place + 1] == 0))
+        starts.push_back(first + static_cast<uint32_t>(place / source.width) + 1);
+    }
+  }
+  if (source.address != 0 && source.count <= kLongestSource) starts.push_back(UINT32_MAX);
+  starts.shrink_to_fit();
+  return starts;
+}
+
+}  // namespace
+
+void ScriptFunctions::forget() {
+  scripts_ = decltype(scripts_)();
+  by_shared_ = decltype(by_shared_)();
+  by_bytecode_ = decltype(by_bytecode_)();
+}
+
+const ScriptFunctions::Script& ScriptFunctions::script_at(Tagged script, V8Heap& heap) {
+  constexpr std::string_view kFileScheme = "file://";
+  const int32_t id = small_integer(heap.field(script, kScriptId));
+  const auto [entry, is_new] = scripts_.try_emplace(script);
+  Script& known = entry->second;
+  if (!is_new && known.id == id) return known;
+  known = {id, heap.text_of(heap.field(script, kScriptName)),
+           line_starts_of(heap.characters_of(heap.field(script, kScriptSource)), heap.memory),
+           static_cast<uint32_t>(small_integer(heap.field(script, kScriptLineOffset))) + 1};
+  if (known.path.starts_with(kFileScheme)) known.path.erase(0, kFileScheme.size());
+  // The name of such a script is all of its source.
+  if (known.path.starts_with("data:")) known.path = "data:";
+  counted_.add((2 * sizeof known) + known.path.size() + (known.line_starts.size() * sizeof(uint32_t)));
+  return known;
+}
+
+FunctionPointer ScriptFunctions::read_function(Tagged shared, Tagged script, V8Heap& heap) {
+  const Tagged name = heap.field(shared, heap.layout.shared_name);
+  ScopeNaming naming = heap.type_of(name) == heap.layout.scope_type ? naming_in_scope(name, heap)
+                                                                    : ScopeNaming{heap.text_of(name)};
+  const Script& source = script_at(script, heap);
+  if (heap.memory.is_closed()) return nullptr;
+  SourceFunction function{ModuleKind::javascript,
+                          naming.name.empty() ? "(anonymous)" : std::move(naming.name), source.path};
+  if (naming.position && !source.line_starts.empty()) {
+    function.first_line =
+        source.first_line +
+        static_cast<uint32_t>(std::ranges::upper_bound(source.line_starts, *naming.position) -
+                              source.line_starts.begin());
+  }
+  counted_.add((2 * sizeof(Known)) + sizeof function + function.name.size() + function.file.size());
+  return std::make_shared<const SourceFunction>(std::move(function));
+}
+
+FunctionPointer ScriptFunctions::of_shared(Tagged shared, V8Heap& heap) {
+  shared = address_of(shared) + (shared & 1);
+  const Tagged script = heap.type_of(shared) == heap.layout.shared_type ? script_of(shared, heap) : 0;
+  if (script == 0) return nullptr;
+  const std::array identity{script, heap.field(shared, heap.layout.shared_name)};
+  Known& known = by_shared_[shared];
+  if (known.identity != identity || !known.function) known = {identity, read_function(shared, script, heap)};
+  return known.function;
+}
+
+Tagged ScriptFunctions::shared_of_closure(Tagged closure, V8Heap& heap) {
+  // The collector leaves the rest of an object as it was when it moves it, and this field is all that we
+  // need.
+  const Tagged shared = heap.field(closure, heap.layout.function_shared);
+  return heap.type_of(shared) == heap.layout.shared_type ? shared : 0;
+}
+
+FunctionPointer ScriptFunctions::of_bytecode(Tagged bytecode, Tagged closure, Tagged feedback, V8Heap& heap) {
+  if (const auto known = by_bytecode_.find(bytecode); known != by_bytecode_.end()) {
+    Owner& owner = known->second;
+    const auto is_same = [&] {
+      return bytecode_of(owner.shared, heap) == bytecode && of_shared(owner.shared, heap) == owner.function;
+    };
+    if (owner.check.holds(heap.memory, LastCheck::kForCallers, is_same)) return owner.function;
+    by_bytecode_.erase(known);
+  }
+  if (heap.type_of(bytecode) != heap.layout.bytecode_type) return nullptr;
+  Tagged shared = shared_of_closure(closure, heap);
+  if (bytecode_of(shared, heap) != bytecode && heap.type_of(feedback) == heap.layout.feedback_type)
+    shared = heap.field(feedback, kFeedbackShared);
+  const FunctionPointer function = bytecode_of(shared, heap) == bytecode ? of_shared(shared, heap) : nullptr;
+  if (!function) return nullptr;
+  counted_.add(2 * sizeof(Owner));
+  by_bytecode_.emplace(bytecode, Owner{LastCheck(heap.memory), shared, function});
+  return function;
+}
+
+}  // namespace corescope
