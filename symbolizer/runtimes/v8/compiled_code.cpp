@@ -7,7 +7,7 @@ namespace {
 
 /// The heap is made of pages of this size, each at a multiple of it.
 constexpr uint64_t kHeapPageBytes = uint64_t{256} << 10;
-constexpr uint64_t kCodeAlignment = 32;
+constexpr uint64_t kCodeAlignment = 16;
 
 /// The object that describes the instructions at `start`; 0 if no code starts there.
 Tagged description_at(uint64_t start, V8Heap& heap) {

@@ -24,13 +24,7 @@ Tagged bytecode_of(Tagged shared, V8Heap& heap) {
   const V8Layout& layout = heap.layout;
   if (heap.type_of(shared) != layout.shared_type) return 0;
   Tagged data = heap.field(shared, kSharedData);
-  // In V8 11.3 baseline code leads to its bytecode through its instructions.
-  constexpr uint64_t kCodeInstructions = 8;
-  if (heap.type_of(data) == layout.code_type && layout.code_type != layout.instructions_type &&
-      !layout.is_code_apart)
-    data = heap.field(data, kCodeInstructions);
-  const uint16_t type = heap.type_of(data);
-  if (type == layout.code_type || type == layout.instructions_type) data = heap.field(data, layout.code_data);
+  if (heap.type_of(data) == layout.code_type) data = heap.field(data, layout.code_data);
   return heap.type_of(data) == layout.interpreter_data_type ? heap.field(data, 8) : data;
 }
 

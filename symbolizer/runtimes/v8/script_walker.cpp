@@ -103,7 +103,7 @@ class ScriptWalker final : public FrameWalker {
 
   LeafShape shape_of_leaf(Walk& walk, const CompiledCode* code) {
     // Baseline code begins by calling a builtin that makes its frame.
-    constexpr uint64_t kBaselinePrologue = 10;
+    constexpr uint64_t kBaselinePrologue = 20;
     if (code != nullptr && code->kind == CompiledCode::Kind::baseline &&
         walk.pc - code->start < kBaselinePrologue)
       return {false};

@@ -52,13 +52,12 @@ V8Build v8_build_of(const V8Constants& constants) {
   layout.interpreter_data_type = in.need("type_InterpreterData__");
   layout.instructions_type = in.need("type_InstructionStream__", "type_Code__");
   layout.code_type = in.need("type_Code__");
-  layout.is_code_apart = in.find("class_Code__instruction_stream__").has_value();
-  // What V8 does not publish, or publishes wrongly, is from its headers.
-  layout.instructions_header =
-      layout.is_code_apart ? in.need("class_InstructionStream__instruction_start__") : 128;
-  layout.code_flags = layout.is_code_apart ? in.need("class_Code__flags__") : 48;
-  layout.code_bytes = layout.is_code_apart ? in.need("class_Code__instruction_size__") : 40;
-  layout.code_data = layout.is_code_apart ? 8 : 16;
+  layout.is_code_apart = layout.instructions_type != layout.code_type;
+  // Older versions do not publish all of these.
+  layout.instructions_header = in.need("class_InstructionStream__instruction_start__", "class_Code__instruction_start__");
+  layout.code_flags = in.find("class_Code__flags__").value_or(48);
+  layout.code_bytes = in.find("class_Code__instruction_size__").value_or(56);
+  layout.code_data = in.find("class_Code__deoptimization_data__").value_or(layout.is_code_apart ? 8 : 16);
   layout.code_positions = layout.code_data + 8;
   layout.baseline_kind = in.need("CodeKindBaseline");
   layout.deopt_literals = in.find("DeoptimizationDataLiteralArrayIndex").value_or(2);

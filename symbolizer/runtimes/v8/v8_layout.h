@@ -11,7 +11,7 @@ namespace corescope {
 struct V8Layout {
   uint16_t first_function_type, last_function_type, shared_type, script_type, scope_type, bytecode_type,
       feedback_type, interpreter_data_type;
-  /// Of the object that holds instructions, and of the one that describes them. Up to V8 11.3, the first has
+  /// Of the object that holds instructions, and of the one that describes them. In Node 18, the first has
   /// both.
   uint16_t instructions_type, code_type;
   bool is_code_apart;
