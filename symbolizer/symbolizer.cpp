@@ -13,6 +13,8 @@ namespace corescope {
 namespace {
 
 constexpr Nanos kModuleTrimInterval = 10s;
+/// A capture that ends after this many frames has run out of room, and not met a bad one.
+constexpr size_t kDeepCapture = 1000;
 
 }  // namespace
 
@@ -295,7 +297,7 @@ class Symbolizer::State {
       const bool is_whole = languages.add_captured(*own.captured, *rest.user.captured_frames,
                                                    rest.stack_pointers, rest.frames, rest.kernel_frames);
       if (!is_whole && !is_truncated(rest.end))
-        rest.end = rest.frames.size() < kMaxUserFrames ? StackEnd::bad_frame : StackEnd::too_deep;
+        rest.end = rest.frames.size() < kDeepCapture ? StackEnd::bad_frame : StackEnd::too_deep;
     } else if (rest.user.registers.has(kIp)) {
       runtimes.request_capture(*rest.process);
     }

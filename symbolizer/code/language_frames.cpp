@@ -11,8 +11,11 @@ FrameId intern_runtime_frame(const RuntimeFrame& frame, OpenDictionary& names) {
   if (std::exchange(function.dictionary_number, names.number) != names.number) {
     function.id = names.builder.intern_function(
         names.builder.intern_module({function.kind, function.file, ""}), function.first_line, function.name);
+  } else if (function.last_place == frame.place) {
+    return function.last_frame;
   }
-  return names.builder.intern_frame(function.id, frame.place);
+  function.last_place = frame.place;
+  return function.last_frame = names.builder.intern_frame(function.id, frame.place);
 }
 
 void LanguageFrames::have_code_sent_again() {
@@ -80,8 +83,8 @@ FrameId LanguageFrames::frame_of(const CapturedFrame& captured, const Runtime& r
     if (const auto found = table->by_id.find(captured.code); found != table->by_id.end())
       code = found->second;
   }
-  const RuntimeFrame frame = runtime.describe(code, captured.instruction);
-  const FrameId id = frame.function ? intern_runtime_frame(frame, names_) : kUnnamedFrame;
+  const auto place = runtime.describe(code, captured.instruction);
+  const FrameId id = place ? intern_runtime_frame({&place->first, place->second}, names_) : kUnnamedFrame;
   if (!code.empty()) captured_frames_[key] = id;
   if (code.empty() && machine_.now() >= next_request_) have_code_sent_again();
   return id;

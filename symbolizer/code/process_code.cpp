@@ -61,24 +61,26 @@ bool ProcessCode::meet_usual_runtimes() {
   return !is_unfinished_;
 }
 
-const RuntimeStretch* ProcessCode::answer_for(const WalkPosition& position) {
-  const size_t place = stretches_++;
-  // A file that has been read since may have changed the way here.
-  if (place < questions_.size() && questions_[place]->from.registers.values != position.registers.values)
-    questions_.resize(place);
-  if (place >= questions_.size()) {
+const RuntimeStretch* ProcessCode::answer_for(const WalkPosition& position, const StackCopy& stack) {
+  const auto asked = std::ranges::find_if(questions_, [&](const auto& question) {
+    return question->from.registers.values[kSp] == position.registers.values[kSp] &&
+           question->from.registers.values[kIp] == position.registers.values[kIp];
+  });
+  if (asked == questions_.end()) {
+    if (const RuntimeStretch* recalled = context_.runtimes.recall(process_, position, stack, time_))
+      return recalled;
     auto question = context_.runtimes.ask(owner_, position, time_, attempt_);
     is_unfinished_ = question != nullptr;
     if (question) questions_.push_back(std::move(question));
     return nullptr;
   }
-  const RuntimeQuestion& question = *questions_[place];
+  const RuntimeQuestion& question = **asked;
   if (question.wait->is_over) return &question.answer;
   is_unfinished_ = attempt_.await(question.wait, context_.machine.now());
   return nullptr;
 }
 
-Handover ProcessCode::walk_runtime(WalkPosition& position, FrameList& out) {
+Handover ProcessCode::walk_runtime(WalkPosition& position, const StackCopy& stack, FrameList& out) {
   constexpr Handover kNoAnswer{true, StackEnd::no_rule};
   const bool is_generated = module_ == nullptr;
   if (!is_generated && (module_->elf() == nullptr || !module_->elf()->runtime())) return {};
@@ -86,7 +88,7 @@ Handover ProcessCode::walk_runtime(WalkPosition& position, FrameList& out) {
   if (is_generated && (!process_.runtimes || !process_.runtimes->walker) && !meet_usual_runtimes())
     return kNoAnswer;
   if (!process_.runtimes || !process_.runtimes->walker) return {};
-  const RuntimeStretch* stretch = answer_for(position);
+  const RuntimeStretch* stretch = answer_for(position, stack);
   if (stretch == nullptr) return kNoAnswer;
   for (const RuntimeFrame& frame : stretch->frames) {
     const CodeSite* site = frame.function ? nullptr : site_at(frame.place);

@@ -15,7 +15,7 @@ struct OpenFrame {
 /// What a sample's walks have left to be settled.
 struct OpenParts {
   std::vector<OpenFrame> frames;
-  /// One for each stretch of a runtime's frames, innermost first. They last from one walk to the next.
+  /// The stretches of a runtime's frames that it has had to ask for. They last from one walk to the next.
   std::vector<std::shared_ptr<RuntimeQuestion>> questions;
 };
 
@@ -58,7 +58,7 @@ class ProcessCode final : public RuleSource {
 
   const UnwindRow& row_of(UnwindRule rule) override { return module_->row(rule); }
 
-  Handover walk_runtime(WalkPosition& position, FrameList& out) override;
+  Handover walk_runtime(WalkPosition& position, const StackCopy& stack, FrameList& out) override;
 
   /// Reads the mapped files that usually hold a runtime. False if it has to wait for one.
   bool meet_usual_runtimes();
@@ -73,7 +73,7 @@ class ProcessCode final : public RuleSource {
  private:
   bool enter_mapping(uint64_t address);
   /// Null if there is none yet.
-  const RuntimeStretch* answer_for(const WalkPosition& position);
+  const RuntimeStretch* answer_for(const WalkPosition& position, const StackCopy& stack);
   const CodeSite* open_site(UnwindRule rule, OpenFrame frame);
   /// Empty if it has to wait.
   std::optional<FrameId> wait_or_give_up(const OpenFrame& frame);
@@ -84,7 +84,6 @@ class ProcessCode final : public RuleSource {
   MonoTime time_;
   std::vector<OpenFrame>& open_;
   std::vector<std::shared_ptr<RuntimeQuestion>>& questions_;
-  size_t stretches_ = 0;
   Attempt& attempt_;
   const AddressSpace* code_ = nullptr;
   uint64_t start_ = 0;

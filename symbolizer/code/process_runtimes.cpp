@@ -34,8 +34,7 @@ void RuntimeErrands::attach(Process& process, const std::shared_ptr<const Runtim
     return;
   own.all.push_back({runtime, path, bias});
   if (!own.captured && runtime->capture_plan()) own.captured = own.all.back();
-  if (!own.walker && (own.walker = runtime->make_walker(bias, MemoryClaim(share_))))
-    own.walked = own.all.back();
+  if (!own.walker && (own.walker = runtime->make_walker(bias, share_))) own.walked = own.all.back();
 }
 
 void RuntimeErrands::request_capture(Process& process) {
@@ -59,6 +58,14 @@ void RuntimeErrands::request_capture(Process& process) {
       [capture, plan = *plan, bias = own.captured->bias](const std::optional<ImageId>& image) {
         if (image) capture->learn_image(*image, plan, bias);
       });
+}
+
+const RuntimeStretch* RuntimeErrands::recall(Process& process, const WalkPosition& from,
+                                             const StackCopy& stack, MonoTime time) {
+  if (is_running(process.runtimes->look)) return nullptr;
+  ProcessMemory memory = ProcessMemory::recall(time);
+  process.runtimes->walker->walk(from, stack, memory, recalled_);
+  return memory.is_missed() ? nullptr : &recalled_;
 }
 
 std::shared_ptr<RuntimeQuestion> RuntimeErrands::ask(const std::shared_ptr<Process>& process,
@@ -99,7 +106,7 @@ void RuntimeErrands::start_look(const std::shared_ptr<Process>& process) {
         [&](uint64_t address, std::span<char> bytes) { return machine.read_memory(pid, address, bytes); },
         machine.now());
     for (const auto& question : questions)
-      question->answer = walker->walk(question->from, question->sample->user.stack, memory);
+      walker->walk(question->from, question->sample->user.stack, memory, question->answer);
     *is_forbidden = memory.is_forbidden();
   };
   const auto done = [this, wait = own.next_look, weak = std::weak_ptr(process), is_forbidden](Nanos cost) {

@@ -54,7 +54,11 @@ class RuntimeErrands {
   /// For a sample of a process with a `captured` runtime, of which nothing was captured.
   void request_capture(Process& process);
 
-  /// The process must have a walker. Null if the sample is to go without.
+  /// For both, the process must have a walker. The first goes by what that remembers, and is null if that is
+  /// not enough. Its result is valid until the next call.
+  const RuntimeStretch* recall(Process& process, const WalkPosition& from, const StackCopy& stack,
+                               MonoTime time);
+  /// Null if the sample is to go without.
   std::shared_ptr<RuntimeQuestion> ask(const std::shared_ptr<Process>& process, const WalkPosition& from,
                                        MonoTime time, Attempt& attempt);
   /// Starts the errands for the questions so far. Call when no more are about to come.
@@ -76,6 +80,7 @@ class RuntimeErrands {
   Machine& machine_;
   Errands& errands_;
   std::shared_ptr<MemoryShare> share_;
+  RuntimeStretch recalled_;
   std::vector<std::weak_ptr<Process>> asking_;
   std::optional<MonoTime> youngest_birth_;
   Nanos time_spent_{};

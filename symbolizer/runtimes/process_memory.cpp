@@ -3,13 +3,17 @@
 #include <cstring>
 
 namespace corescope {
+namespace {
+
+constexpr size_t kPageBytes = 4096;
+constexpr uint64_t kEndOfUserMemory = uint64_t{1} << 56;
+
+}  // namespace
 
 bool ProcessMemory::fetch(uint64_t address, std::span<char> bytes) {
   // In pages, each of which takes a microsecond or two.
   constexpr size_t kMostSpent = 200'000;
-  constexpr size_t kPageBytes = 4096;
-  constexpr uint64_t kEndOfUserMemory = uint64_t{1} << 56;
-  if (is_closed() || address < kPageBytes || address >= kEndOfUserMemory) return false;
+  if (is_closed()) return false;
   spent_ += 1 + (bytes.size() / kPageBytes);
   const MemoryAccess access = spent_ > kMostSpent ? MemoryAccess::process_gone : source_(address, bytes);
   if (access > MemoryAccess::unmapped) closed_by_ = access;
@@ -23,11 +27,14 @@ const ProcessMemory::Block* ProcessMemory::block_at(uint64_t start) {
     known_.clear();
     blocks_.clear();
   }
-  Block& block = blocks_.emplace_back();
+  Block& block = *blocks_.emplace_back(std::make_unique_for_overwrite<Block>());
   return known_[start] = fetch(start, block) ? &block : nullptr;
 }
 
 bool ProcessMemory::read(uint64_t address, std::span<char> bytes) {
+  if (address < kPageBytes || address >= kEndOfUserMemory) return false;
+  if (is_recall()) closed_by_ = MemoryAccess::process_gone;
+  if (is_closed()) return false;
   if (bytes.size() > kBlockBytes) return fetch(address, bytes);
   while (!bytes.empty()) {
     const size_t offset = address % kBlockBytes;

@@ -3,10 +3,11 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <array>
-#include <deque>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "formats/model/time.h"
 
@@ -24,7 +25,13 @@ class ProcessMemory {
 
   ProcessMemory(Source source, MonoTime now) : source_(std::move(source)), now_(now) {}
 
-  /// When the look began. It is the same for no two looks at a process.
+  /// For a walk that goes only by what its walker remembers of the time `now`. Its first read closes it.
+  static ProcessMemory recall(MonoTime now) { return {{}, now}; }
+  bool is_recall() const { return !source_; }
+  /// True if such a walk has needed a read, and so is of no use.
+  bool is_missed() const { return is_recall() && is_closed(); }
+
+  /// When the look began.
   MonoTime now() const { return now_; }
   /// True once a read has shown that no more will succeed.
   bool is_closed() const { return closed_by_ != MemoryAccess::read; }
@@ -59,7 +66,7 @@ class ProcessMemory {
   MemoryAccess closed_by_ = MemoryAccess::read;
   size_t spent_ = 0;
   absl::flat_hash_map<uint64_t, const Block*> known_;  ///< Null for one that cannot be read.
-  std::deque<Block> blocks_;
+  std::vector<std::unique_ptr<Block>> blocks_;
 };
 
 }  // namespace corescope

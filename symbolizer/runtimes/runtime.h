@@ -23,28 +23,33 @@ struct SourceFunction {
   /// Its entry in the dictionary of that number. Only the symbolizer's own thread uses these.
   mutable uint64_t dictionary_number = 0;
   mutable FunctionId id{};
+  /// Its latest frame there, which is mostly also its next.
+  mutable uint64_t last_place = 0;
+  mutable FrameId last_frame{};
 };
 
 struct RuntimeFrame {
   /// Null for code that the runtime leaves to a file or a JIT map to name.
-  std::shared_ptr<const SourceFunction> function;
+  const SourceFunction* function = nullptr;
   uint64_t place = 0;  ///< The line, or 0. With no function, the address.
 };
 
 /// A run of a runtime's frames between native ones.
 struct RuntimeStretch {
   Handover handover;
-  std::vector<RuntimeFrame> frames;  ///< Innermost first.
-  WalkPosition next;                 ///< If the walk goes on.
+  std::vector<RuntimeFrame> frames;   ///< Innermost first.
+  WalkPosition next;                  ///< If the walk goes on.
+  std::shared_ptr<const void> owner;  ///< Of the functions, unless the memory was only recalled.
 };
 
 /// Walks the frames that one process's runtime keeps on the native stack, and remembers what it has read of
-/// their code. It runs in errands, one at a time.
+/// their code. It belongs to one thread at a time.
 class FrameWalker {
  public:
   virtual ~FrameWalker() = default;
   /// `stack` is from the time of the sample, and `memory` from up to a few seconds later.
-  virtual RuntimeStretch walk(const WalkPosition& from, const StackCopy& stack, ProcessMemory& memory) = 0;
+  virtual void walk(const WalkPosition& from, const StackCopy& stack, ProcessMemory& memory,
+                    RuntimeStretch& out) = 0;
 };
 
 /// What a native function in a runtime's own file is to a reader of the language's frames.
@@ -87,8 +92,9 @@ class Runtime {
   /// `function` is mangled, and empty if it has no name.
   virtual Plumbing plumbing_of(std::string_view function) const = 0;
 
-  /// `bias` is where the file was loaded. What the walker remembers comes out of `claim`.
-  virtual std::unique_ptr<FrameWalker> make_walker(uint64_t /*bias*/, MemoryClaim /*claim*/) const {
+  /// `bias` is where the file was loaded. What the walker remembers comes out of `share`.
+  virtual std::unique_ptr<FrameWalker> make_walker(uint64_t /*bias*/,
+                                                   const std::shared_ptr<MemoryShare>& /*share*/) const {
     return nullptr;
   }
 
@@ -99,9 +105,12 @@ class Runtime {
                             std::vector<CapturedFrame>& /*out*/) const {
     return true;
   }
-  /// `code` is what was captured of the frame's code, and empty if that was lost. The result has no function
-  /// if the frame is none of the program's.
-  virtual RuntimeFrame describe(std::string_view /*code*/, int32_t /*instruction*/) const { return {}; }
+  /// The function and line of such a frame. `code` is what was captured of its code, and empty if that was
+  /// lost. The result is empty if the frame is none of the program's.
+  virtual std::optional<std::pair<SourceFunction, uint32_t>> describe(std::string_view /*code*/,
+                                                                      int32_t /*instruction*/) const {
+    return std::nullopt;
+  }
 };
 
 /// The runtime that a file holds; null for nearly all.

@@ -58,7 +58,8 @@ class Walk {
   Stop take_rare_step(CodeSite site, bool tables_only) {
     const UnwindRule rule = site.rule;
     if (rule.kind == UnwindRule::Kind::unknown && !tables_only) {
-      if (const Handover handover = rules_.walk_runtime(at_, out_); handover.is_taken) return handover.end;
+      if (const Handover handover = rules_.walk_runtime(at_, stack_, out_); handover.is_taken)
+        return handover.end;
     }
     if (rule.kind == UnwindRule::Kind::function_end && !at_.is_interrupted) return end_at_planted_address();
     out_.push_back(site.frame);

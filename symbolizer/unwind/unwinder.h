@@ -7,7 +7,7 @@
 
 namespace corescope {
 
-inline constexpr size_t kMaxUserFrames = 1024;
+inline constexpr size_t kMaxUserFrames = 8192;
 
 /// All that is known about one address, so that a frame costs one look-up.
 struct CodeSite {
@@ -43,7 +43,9 @@ class RuleSource {
 
   /// For a latest site that has no rule. If a runtime made that code, appends its frames from there on, and
   /// moves `position` to the native code that called them.
-  virtual Handover walk_runtime(WalkPosition& /*position*/, FrameList& /*out*/) { return {}; }
+  virtual Handover walk_runtime(WalkPosition& /*position*/, const StackCopy& /*stack*/, FrameList& /*out*/) {
+    return {};
+  }
 };
 
 /// Walks one copied user stack and appends its frames to `out`, innermost first. Does no I/O: rules come

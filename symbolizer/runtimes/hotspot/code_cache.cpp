@@ -5,7 +5,25 @@
 namespace corescope {
 namespace {
 
+using Effect = Instruction::Effect;
+
 constexpr uint32_t kSlotBytes = 8;
+
+/// An epilogue frees the frame, pops the frame pointer, polls for a safepoint, and returns.
+FrameExtent extent_in_body(const CodeBlob& blob, uint64_t pc, ProcessMemory& memory) {
+  constexpr uint64_t kRestOfEpilogue = 16;
+  const std::string bytes = memory.bytes(pc, kRestOfEpilogue);
+  uint32_t popped = 0;
+  for (auto next = decode_instruction({pc, bytes}, pc); next;
+       next = decode_instruction({pc, bytes}, next->end())) {
+    if (next->effect == Effect::ret) return {kSlotBytes + popped, popped != 0};
+    if (next->effect == Effect::pop) popped += kSlotBytes;
+    if (next->ends_flow() || next->target == kSp || next->effect == Effect::leave ||
+        next->effect == Effect::call)
+      break;
+  }
+  return {blob.frame_bytes};
+}
 
 }  // namespace
 
@@ -66,78 +84,69 @@ std::array<uint64_t, 2> CodeCache::identity_of(uint64_t blob, bool is_method, Pr
                                                          : memory.word(blob + layout_.blob_name)};
 }
 
-std::shared_ptr<CodeBlob> CodeCache::read_blob(uint64_t address, ProcessMemory& memory) {
+void CodeCache::read_method_part(CodeBlob& blob, ProcessMemory& memory) {
+  const JavaMethod* method = methods_.find(memory.word(blob.address + layout_.compiled_method), memory);
+  blob.function = method != nullptr ? method->function : methods_.unknown();
+  blob.deopt_handlers = {memory.word(blob.address + layout_.compiled_deopt_handler),
+                         memory.word(blob.address + layout_.compiled_deopt_mh_handler)};
+  blob.original_pc_offset = memory.get<uint32_t>(blob.address + layout_.compiled_original_pc);
+  const auto first = memory.get<uint32_t>(blob.address + layout_.compiled_places);
+  const std::string places = memory.bytes(
+      blob.address + first, memory.get<uint32_t>(blob.address + layout_.compiled_places_end) - first);
+  blob.places.resize(places.size() / layout_.place_bytes);
+  for (size_t place = 0; place < blob.places.size(); ++place) {
+    MemoryCopy{0, places}.read((place * layout_.place_bytes) + layout_.place_pc, blob.places[place].offset);
+    MemoryCopy{0, places}.read((place * layout_.place_bytes) + layout_.place_scope, blob.places[place].scope);
+  }
+}
+
+std::optional<CodeBlob> CodeCache::read_blob(uint64_t address, ProcessMemory& memory) {
   constexpr size_t kLongestName = 128;
   const std::string name = memory.text(memory.word(address + layout_.blob_name), kLongestName);
-  if (name.empty()) return nullptr;
-  auto blob = std::make_shared<CodeBlob>(CodeBlob{LastCheck(memory), address});
-  blob->is_method = name == "nmethod" || name == "native nmethod";
-  blob->identity = identity_of(address, blob->is_method, memory);
-  blob->code_begin = memory.word(address + layout_.blob_code_begin);
-  blob->code_end = memory.word(address + layout_.blob_code_end);
+  if (name.empty()) return std::nullopt;
+  CodeBlob blob{LastCheck(memory), address};
+  blob.is_method = name == "nmethod" || name == "native nmethod";
+  blob.identity = identity_of(address, blob.is_method, memory);
+  blob.code_begin = memory.word(address + layout_.blob_code_begin);
+  blob.code_end = memory.word(address + layout_.blob_code_end);
   const uint64_t bytes = memory.get<uint32_t>(address + layout_.blob_bytes);
-  if (blob->code_begin - address > bytes || blob->code_end - address > bytes) return nullptr;
-  blob->frame_complete =
-      blob->code_begin +
-      static_cast<uint64_t>(std::max(0, memory.get<int32_t>(address + layout_.blob_frame_complete)));
-  blob->frame_bytes = kSlotBytes * static_cast<uint32_t>(
-                                       std::max(0, memory.get<int32_t>(address + layout_.blob_frame_words)));
-  if (!blob->is_method) {
-    blob->function = std::make_shared<const SourceFunction>(SourceFunction{ModuleKind::jit, name, "[jvm]"});
-    return blob;
-  }
-  if (const JavaMethod* method = methods_.find(memory.word(address + layout_.compiled_method), memory))
-    blob->function = method->function;
-  blob->deopt_handlers = {memory.word(address + layout_.compiled_deopt_handler),
-                          memory.word(address + layout_.compiled_deopt_mh_handler)};
-  blob->original_pc_offset = memory.get<uint32_t>(address + layout_.compiled_original_pc);
+  if (blob.code_begin - address > bytes || blob.code_end - address > bytes) return std::nullopt;
+  blob.frame_complete = blob.code_begin + static_cast<uint64_t>(std::max(
+                                              0, memory.get<int32_t>(address + layout_.blob_frame_complete)));
+  blob.frame_bytes = kSlotBytes * static_cast<uint32_t>(
+                                      std::max(0, memory.get<int32_t>(address + layout_.blob_frame_words)));
+  if (blob.is_method) read_method_part(blob, memory);
+  if (!blob.is_method) blob.function = counted_.keep({ModuleKind::jit, name, "[jvm]"});
   return blob;
 }
 
-CodeBlob* CodeCache::blob_at(uint64_t pc, Nanos trust, ProcessMemory& memory) {
-  if (const auto* known = blobs_.find(pc)) {
-    CodeBlob& blob = *known->value;
-    if (blob.check.holds(memory, trust,
-                         [&] { return identity_of(blob.address, blob.is_method, memory) == blob.identity; }))
-      return &blob;
-    blobs_.erase(blob.code_begin, blob.code_end);
-  }
-  const uint64_t address = start_of_blob(pc, memory);
-  const auto blob = address != 0 ? read_blob(address, memory) : nullptr;
-  if (!blob || pc < blob->code_begin || pc >= blob->code_end) return nullptr;
-  counted_.add(sizeof(CodeBlob) + sizeof(SourceFunction));
-  blobs_.assign(blob->code_begin, blob->code_end - blob->code_begin, blob);
-  return blob.get();
+bool CodeCache::is_current(CodeBlob& blob, Nanos trust, ProcessMemory& memory) {
+  const auto is_same = [&] { return identity_of(blob.address, blob.is_method, memory) == blob.identity; };
+  blob.is_replaced = blob.is_replaced || !blob.check.holds(memory, trust, is_same);
+  return !blob.is_replaced;
 }
 
-void CodeCache::read_scopes(const CodeBlob& blob, uint64_t pc, bool is_interrupted, CompiledSite& site,
-                            ProcessMemory& memory) {
+CodeBlob* CodeCache::blob_at(uint64_t pc, Nanos trust, ProcessMemory& memory) {
+  if (const auto* known = blobs_.find(pc); known != nullptr && is_current(*known->value, trust, memory))
+    return known->value;
+  const uint64_t address = start_of_blob(pc, memory);
+  auto blob = address != 0 ? read_blob(address, memory) : std::nullopt;
+  if (!blob || pc < blob->code_begin || pc >= blob->code_end || memory.is_closed()) return nullptr;
+  counted_.add(sizeof(CodeBlob) + sizeof(RangeMap<CodeBlob*>::Range) +
+               (blob->places.size() * sizeof(CodeBlob::Place)));
+  blobs_.for_each_in(blob->code_begin, blob->code_end,
+                     [](const auto& old) { old.value->is_replaced = true; });
+  CodeBlob& kept = all_blobs_.emplace_back(std::move(*blob));
+  blobs_.assign(kept.code_begin, kept.code_end - kept.code_begin, &kept);
+  return &kept;
+}
+
+InlinedFrames CodeCache::read_scopes(const CodeBlob& blob, uint32_t scope, ProcessMemory& memory) {
   constexpr size_t kDeepestInlining = 128;
   constexpr size_t kScopeBytes = 15;
-  const auto part_at = [&](uint64_t field) {
-    return blob.address + memory.get<uint32_t>(blob.address + field);
-  };
-  const uint64_t places = part_at(layout_.compiled_places);
-  const auto offset_of = [&](uint64_t place) {
-    return int64_t{memory.get<int32_t>(places + (place * layout_.place_bytes) + layout_.place_pc)};
-  };
-  // Each place describes the code that ends there.
-  const auto wanted = static_cast<int64_t>(pc - blob.code_begin) + (is_interrupted ? 1 : 0);
-  const uint64_t count = (part_at(layout_.compiled_places_end) - places) / layout_.place_bytes;
-  uint64_t first = 0;
-  for (uint64_t last = count; first < last;) {
-    const uint64_t middle = first + ((last - first) / 2);
-    if (offset_of(middle) < wanted) {
-      first = middle + 1;
-    } else {
-      last = middle;
-    }
-  }
-  // The wrapper of a native method has no places.
-  site.is_exact = count == 0 || (first < count && offset_of(first) == wanted);
-  uint32_t scope =
-      first < count ? memory.get<uint32_t>(places + (first * layout_.place_bytes) + layout_.place_scope) : 0;
-  while (scope != 0 && site.frames.size() < kDeepestInlining) {
+  const uint64_t methods = blob.address + memory.get<uint32_t>(blob.address + layout_.compiled_metadata);
+  InlinedFrames frames;
+  while (scope != 0 && frames.size() < kDeepestInlining) {
     const std::string bytes =
         memory.bytes(memory.word(blob.address + layout_.compiled_scopes) + scope, kScopeBytes);
     VmNumbers in(bytes, layout_);
@@ -145,72 +154,70 @@ void CodeCache::read_scopes(const CodeBlob& blob, uint64_t pc, bool is_interrupt
     // Methods are numbered from 1, and so is bytecode, after the method's entry.
     const uint64_t number = in.number();
     const JavaMethod* method =
-        number == 0
-            ? nullptr
-            : methods_.find(memory.word(part_at(layout_.compiled_metadata) + ((number - 1) * kSlotBytes)),
-                            memory);
-    if (method == nullptr) {
-      site.frames.clear();
-      return;
-    }
-    site.frames.push_back(method->frame_at(std::max(in.number(), 1U) - 1));
+        number == 0 ? nullptr : methods_.find(memory.word(methods + ((number - 1) * kSlotBytes)), memory);
+    if (method == nullptr) return {};
+    frames.push_back(method->frame_at(std::max(in.number(), 1U) - 1));
   }
+  return frames;
 }
 
-void CodeCache::measure_frame(const CodeBlob& blob, uint64_t pc, CompiledSite& site,
-                              ProcessMemory& memory) const {
-  using Effect = Instruction::Effect;
-  constexpr uint64_t kLongestPrologue = 256;
-  if (pc < blob.frame_complete) {
-    const uint64_t entry = std::min(memory.word(blob.address + layout_.compiled_entry), pc);
-    const std::string bytes = memory.bytes(entry, std::min(pc - entry, kLongestPrologue));
-    site.frame_bytes = kSlotBytes;
-    site.has_saved_bp = false;
-    for (auto next = decode_instruction({entry, bytes}, entry); next;
-         next = decode_instruction({entry, bytes}, next->end())) {
-      if (next->effect == Effect::push) site.frame_bytes += kSlotBytes;
-      if (next->effect == Effect::sum && next->target == kSp)
-        site.frame_bytes -= static_cast<uint32_t>(next->amount);
-      site.has_saved_bp = site.has_saved_bp || (next->effect == Effect::push && next->source == kBp);
-    }
-    return;
-  }
-  // An epilogue frees the frame, pops the frame pointer, polls for a safepoint, and returns.
-  constexpr uint64_t kRestOfEpilogue = 16;
-  const std::string bytes = memory.bytes(pc, kRestOfEpilogue);
-  uint32_t popped = 0;
-  for (auto next = decode_instruction({pc, bytes}, pc); next;
-       next = decode_instruction({pc, bytes}, next->end())) {
-    if (next->effect == Effect::ret) {
-      site.frame_bytes = kSlotBytes + popped;
-      site.has_saved_bp = popped != 0;
-    }
-    if (next->effect == Effect::pop) popped += kSlotBytes;
-    if (next->ends_flow() || next->target == kSp || next->effect == Effect::leave ||
-        next->effect == Effect::call)
-      break;
-  }
-}
-
-const CompiledSite& CodeCache::site_at(CodeBlob& blob, uint64_t pc, bool is_interrupted,
-                                       ProcessMemory& memory) {
-  const auto [entry, is_new] = blob.sites.try_emplace((2 * pc) + (is_interrupted ? 1 : 0));
-  CompiledSite& site = entry->second;
-  if (!is_new) return site;
-  site.frame_bytes = blob.frame_bytes;
-  if (is_interrupted) measure_frame(blob, pc, site, memory);
-  if (pc >= blob.frame_complete && site.frame_bytes == blob.frame_bytes)
-    read_scopes(blob, pc, is_interrupted, site, memory);
+InlinedFrames CodeCache::frames_at(CodeBlob& blob, uint64_t pc, ProcessMemory& memory) {
+  const auto place = std::ranges::lower_bound(blob.places, static_cast<int32_t>(pc - blob.code_begin), {},
+                                              &CodeBlob::Place::offset);
+  if (place == blob.places.end() || place->scope == 0 || pc < blob.frame_complete) return {{blob.function}};
+  if (const auto known = blob.scopes.find(place->scope); known != blob.scopes.end()) return known->second;
+  InlinedFrames frames =
+      is_current(blob, LastCheck::kNever, memory) ? read_scopes(blob, place->scope, memory) : InlinedFrames();
   // Of a process that has exited, the method itself is still known.
-  if (memory.is_closed()) site.is_exact = true;
-  if (site.frames.empty() ||
-      site.frames.back().function->name != (blob.function ? blob.function->name : "")) {
-    site.frames = {{blob.function
-                        ? blob.function
-                        : std::make_shared<const SourceFunction>(SourceFunction{ModuleKind::java})}};
+  if (frames.empty() || frames.back().function->name != blob.function->name)
+    frames = {{blob.is_replaced ? methods_.unknown() : blob.function}};
+  if (memory.is_closed()) return frames;
+  counted_.add((2 * sizeof(InlinedFrames)) + (frames.size() * sizeof(RuntimeFrame)));
+  return blob.scopes[place->scope] = frames;
+}
+
+const CallSite* CodeCache::call_at(uint64_t pc, ProcessMemory& memory) {
+  const auto known = calls_.find(pc);
+  if (known != calls_.end() && is_current(*known->second.blob, LastCheck::kForSamePlace, memory))
+    return &known->second;
+  for (const Nanos trust : {LastCheck::kForCode, LastCheck::kNever}) {
+    CodeBlob* blob = blob_at(pc, trust, memory);
+    if (blob == nullptr || !blob->is_method) return nullptr;
+    // The wrapper of a native method has no places.
+    if (!blob->places.empty() &&
+        !std::ranges::binary_search(blob->places, static_cast<int32_t>(pc - blob->code_begin), {},
+                                    &CodeBlob::Place::offset))
+      continue;
+    CallSite site{blob, frames_at(*blob, pc, memory)};
+    if (memory.is_closed()) return &(unchecked_call_ = std::move(site));
+    counted_.add((2 * sizeof site) + (site.frames.size() * sizeof(RuntimeFrame)));
+    return &(calls_[pc] = std::move(site));
   }
-  counted_.add((2 * sizeof *entry) + (site.frames.size() * sizeof(RuntimeFrame)));
-  return site;
+  return nullptr;
+}
+
+FrameExtent CodeCache::extent_in_prologue(const CodeBlob& blob, uint64_t pc, ProcessMemory& memory) const {
+  constexpr uint64_t kLongestPrologue = 256;
+  const uint64_t entry = std::min(memory.word(blob.address + layout_.compiled_entry), pc);
+  const std::string bytes = memory.bytes(entry, std::min(pc - entry, kLongestPrologue));
+  FrameExtent extent{kSlotBytes, false};
+  for (auto next = decode_instruction({entry, bytes}, entry); next;
+       next = decode_instruction({entry, bytes}, next->end())) {
+    if (next->effect == Effect::push) extent.bytes += kSlotBytes;
+    if (next->effect == Effect::sum && next->target == kSp)
+      extent.bytes -= static_cast<uint32_t>(next->amount);
+    extent.has_saved_bp = extent.has_saved_bp || (next->effect == Effect::push && next->source == kBp);
+  }
+  return extent;
+}
+
+FrameExtent CodeCache::extent_at(CodeBlob& blob, uint64_t pc, ProcessMemory& memory) {
+  if (const auto known = blob.extents.find(pc); known != blob.extents.end()) return known->second;
+  const FrameExtent extent =
+      pc < blob.frame_complete ? extent_in_prologue(blob, pc, memory) : extent_in_body(blob, pc, memory);
+  if (memory.is_closed()) return extent;
+  counted_.add(2 * sizeof(std::pair<uint64_t, FrameExtent>));
+  return blob.extents[pc] = extent;
 }
 
 }  // namespace corescope

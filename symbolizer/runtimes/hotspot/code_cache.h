@@ -1,25 +1,25 @@
 #pragma once
 
-#include <absl/container/inlined_vector.h>
-
 #include "symbolizer/process/range_map.h"
 #include "symbolizer/runtimes/hotspot/java_methods.h"
 
 namespace corescope {
 
-/// What one address in a compiled method says.
-struct CompiledSite {
-  /// The method, after all that are inlined there, innermost first.
-  absl::InlinedVector<RuntimeFrame, 1> frames;
-  /// The compiler has described this very address, as it does each call into Java or the JVM.
-  bool is_exact = false;
-  /// For an instruction: how much of the frame is there, in bytes and with the return address.
-  uint32_t frame_bytes = 0;
+/// How much of its frame the code at an instruction has.
+struct FrameExtent {
+  uint32_t bytes = 0;  ///< With the return address.
   bool has_saved_bp = true;
 };
 
 /// A compiled method, or one of the JVM's own stubs.
 struct CodeBlob {
+  /// The compiler describes the code that ends at each of these: at every call into Java or the JVM, and
+  /// where a loop may stop.
+  struct Place {
+    int32_t offset = 0;
+    uint32_t scope = 0;
+  };
+
   LastCheck check;
   uint64_t address = 0;
   std::array<uint64_t, 2> identity{};
@@ -28,13 +28,22 @@ struct CodeBlob {
   uint64_t frame_complete = 0;  ///< The end of its prologue.
   uint32_t frame_bytes = 0;     ///< 0 if it does not say.
   bool is_method = false;
-  /// Its own name. Null for a method that could not be read.
-  std::shared_ptr<const SourceFunction> function;
+  bool is_replaced = false;
+  const SourceFunction* function = nullptr;
   /// A frame that is to be deoptimised returns to one of these, and keeps its own address at that offset.
   std::array<uint64_t, 2> deopt_handlers{};
   uint32_t original_pc_offset = 0;
-  /// By twice the address, plus one for an instruction.
-  absl::flat_hash_map<uint64_t, CompiledSite> sites;
+  std::vector<Place> places;
+  absl::flat_hash_map<uint32_t, InlinedFrames> scopes;
+  absl::flat_hash_map<uint64_t, FrameExtent> extents;
+
+  bool is_deopt_handler(uint64_t pc) const { return pc == deopt_handlers[0] || pc == deopt_handlers[1]; }
+};
+
+/// A return address in a compiled method.
+struct CallSite {
+  CodeBlob* blob = nullptr;
+  InlinedFrames frames;
 };
 
 /// The generated code of one JVM.
@@ -51,12 +60,15 @@ class CodeCache {
   /// Where the stub through which native code calls Java makes that call.
   bool is_call_stub(uint64_t pc) const { return pc == call_stub_return_; }
 
-  /// Null if there is none. Valid until the next call.
+  /// Null if there is none.
   CodeBlob* blob_at(uint64_t pc, Nanos trust, ProcessMemory& memory);
-  /// The blob must be a method's. Valid until the next call.
-  const CompiledSite& site_at(CodeBlob& blob, uint64_t pc, bool is_interrupted, ProcessMemory& memory);
 
-  void forget() { blobs_ = {}; }
+  /// Null unless the compiler has described a call that returns there. Valid until the next call.
+  const CallSite* call_at(uint64_t pc, ProcessMemory& memory);
+
+  /// Both are for a method's blob. The frames are those of the next place at or after `pc`.
+  InlinedFrames frames_at(CodeBlob& blob, uint64_t pc, ProcessMemory& memory);
+  FrameExtent extent_at(CodeBlob& blob, uint64_t pc, ProcessMemory& memory);
 
  private:
   struct Heap {
@@ -69,10 +81,11 @@ class CodeCache {
   const Heap* heap_of(uint64_t pc) const;
   uint64_t start_of_blob(uint64_t pc, ProcessMemory& memory) const;
   std::array<uint64_t, 2> identity_of(uint64_t blob, bool is_method, ProcessMemory& memory) const;
-  std::shared_ptr<CodeBlob> read_blob(uint64_t address, ProcessMemory& memory);
-  void read_scopes(const CodeBlob& blob, uint64_t pc, bool is_interrupted, CompiledSite& site,
-                   ProcessMemory& memory);
-  void measure_frame(const CodeBlob& blob, uint64_t pc, CompiledSite& site, ProcessMemory& memory) const;
+  bool is_current(CodeBlob& blob, Nanos trust, ProcessMemory& memory);
+  std::optional<CodeBlob> read_blob(uint64_t address, ProcessMemory& memory);
+  void read_method_part(CodeBlob& blob, ProcessMemory& memory);
+  InlinedFrames read_scopes(const CodeBlob& blob, uint32_t scope, ProcessMemory& memory);
+  FrameExtent extent_in_prologue(const CodeBlob& blob, uint64_t pc, ProcessMemory& memory) const;
 
   const VmLayout& layout_;
   JavaMethods& methods_;
@@ -81,7 +94,10 @@ class CodeCache {
   uint64_t interpreter_ = 0;
   uint64_t interpreter_bytes_ = 0;
   uint64_t call_stub_return_ = 0;
-  RangeMap<std::shared_ptr<CodeBlob>> blobs_;
+  std::deque<CodeBlob> all_blobs_;
+  RangeMap<CodeBlob*> blobs_;
+  absl::flat_hash_map<uint64_t, CallSite> calls_;
+  CallSite unchecked_call_;
 };
 
 }  // namespace corescope

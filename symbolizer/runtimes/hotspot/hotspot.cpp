@@ -26,8 +26,9 @@ class HotSpot final : public Runtime {
                : Plumbing::none;
   }
 
-  std::unique_ptr<FrameWalker> make_walker(uint64_t bias, MemoryClaim claim) const override {
-    return make_java_walker({build_.version, build_.fields + bias, build_.types + bias}, std::move(claim));
+  std::unique_ptr<FrameWalker> make_walker(uint64_t bias,
+                                           const std::shared_ptr<MemoryShare>& share) const override {
+    return make_java_walker({build_.version, build_.fields + bias, build_.types + bias}, share);
   }
 
  private:

@@ -66,7 +66,7 @@ void JavaMethods::read_lines(JavaMethod& method, ProcessMemory& memory) const {
   std::ranges::sort(method.lines);
 }
 
-std::optional<JavaMethod> JavaMethods::read(uint64_t address, ProcessMemory& memory) const {
+std::optional<JavaMethod> JavaMethods::read(uint64_t address, ProcessMemory& memory) {
   JavaMethod method{LastCheck(memory), nullptr, memory.word(address + layout_.method_constant)};
   method.name_symbol = name_symbol_of(method.constant_part, memory);
   const uint64_t pool = memory.word(method.constant_part + layout_.constant_pool);
@@ -82,9 +82,9 @@ std::optional<JavaMethod> JavaMethods::read(uint64_t address, ProcessMemory& mem
   std::string file =
       text_of(symbol_in(pool, memory.get<uint16_t>(pool + layout_.pool_source_file), memory), memory);
   if (!file.empty()) file.insert(0, holder, 0, holder.rfind('/') + 1);
-  method.function = std::make_shared<const SourceFunction>(
-      SourceFunction{ModuleKind::java, dotted_class_name(holder) + "." + name, std::move(file),
-                     method.lines.empty() ? 0U : method.lines.front().second});
+  if (memory.is_closed()) return std::nullopt;
+  method.function = counted_.keep({ModuleKind::java, dotted_class_name(holder) + "." + name, std::move(file),
+                                   method.lines.empty() ? 0U : method.lines.front().second});
   return method;
 }
 
@@ -96,13 +96,12 @@ const JavaMethod* JavaMethods::find(uint64_t address, ProcessMemory& memory) {
       return memory.word(address + layout_.method_constant) == method.constant_part &&
              name_symbol_of(method.constant_part, memory) == method.name_symbol;
     };
-    if (method.check.holds(memory, LastCheck::kForCallers, is_same)) return &method;
+    if (method.check.holds(memory, LastCheck::kForSamePlace, is_same)) return &method;
     known_.erase(known);
   }
   auto method = address % sizeof address == 0 ? read(address, memory) : std::nullopt;
   if (!method) return nullptr;
-  counted_.add((2 * sizeof(JavaMethod)) + sizeof(SourceFunction) + method->function->name.size() +
-               method->function->file.size() + (method->lines.capacity() * sizeof(uint32_t)));
+  counted_.add((2 * sizeof(JavaMethod)) + (method->lines.capacity() * sizeof(uint32_t)));
   return &known_.emplace(address, std::move(*method)).first->second;
 }
 

@@ -1,14 +1,14 @@
 #pragma once
 
 #include "symbolizer/runtimes/hotspot/vm_layout.h"
-#include "symbolizer/runtimes/last_check.h"
+#include "symbolizer/runtimes/remembering.h"
 #include "symbolizer/runtimes/runtime.h"
 
 namespace corescope {
 
 struct JavaMethod {
   LastCheck check;
-  std::shared_ptr<const SourceFunction> function;
+  const SourceFunction* function = nullptr;
   uint64_t constant_part = 0;  ///< The address of its ConstMethod.
   uint64_t name_symbol = 0;
   uint64_t bytecode = 0;
@@ -27,10 +27,12 @@ class JavaMethods {
 
   /// Null unless the address holds a method. Valid until the next call.
   const JavaMethod* find(uint64_t address, ProcessMemory& memory);
-  void forget() { known_ = decltype(known_)(); }
+
+  /// Stands for a method that cannot be read any more.
+  const SourceFunction* unknown() const { return unknown_; }
 
  private:
-  std::optional<JavaMethod> read(uint64_t address, ProcessMemory& memory) const;
+  std::optional<JavaMethod> read(uint64_t address, ProcessMemory& memory);
   /// The address of a Symbol in a constant pool; 0 unless the entry is one.
   uint64_t symbol_in(uint64_t pool, uint16_t index, ProcessMemory& memory) const;
   uint64_t name_symbol_of(uint64_t constant_part, ProcessMemory& memory) const;
@@ -39,6 +41,7 @@ class JavaMethods {
 
   const VmLayout& layout_;
   WalkerMemory& counted_;
+  const SourceFunction* unknown_ = counted_.keep({ModuleKind::java});
   absl::flat_hash_map<uint64_t, JavaMethod> known_;
 };
 

@@ -39,7 +39,7 @@ class JavaWalk {
     } else {
       begin_in_blob(first, registers, from.is_interrupted);
     }
-    if (!end_) frames_.push_back(call_stub);
+    if (!end_ && !is_called_by_native_) frames_.push_back(call_stub);
     out_.handover = {true, end_};
   }
 
@@ -61,7 +61,7 @@ class JavaWalk {
   bool try_from(JavaFrame frame) {
     // By then a walk that had gone astray would have failed.
     constexpr size_t kConvincingFrames = 8;
-    if (!code_.holds(frame.pc)) return false;
+    if (!code_.holds(frame.pc) || memory_.is_missed()) return false;
     const size_t before = frames_.size();
     const Stop stop = walk_on(frame);
     const bool is_good = !stop || frames_.size() >= before + kConvincingFrames ||
@@ -82,9 +82,9 @@ class JavaWalk {
     const JavaMethod* method = methods_.find(slot(first.bp - kFrameMethod), memory_);
     const uint64_t index = method != nullptr ? registers.values[kR13] - method->bytecode : 0;
     if (is_interrupted && method != nullptr && index < method->bytecode_bytes) {
+      const RuntimeFrame innermost = method->frame_at(index);
       end_ = walk_on(first);
-      if (!frames_.empty())
-        frames_.front() = methods_.find(slot(first.bp - kFrameMethod), memory_)->frame_at(index);
+      if (!frames_.empty()) frames_.front() = innermost;
       return;
     }
     // The frame pointer is the caller's until the new frame is begun, and that has no method at first.
@@ -98,8 +98,9 @@ class JavaWalk {
   }
 
   void begin_in_blob(JavaFrame first, const Registers& registers, bool is_interrupted) {
-    CodeBlob* blob =
-        code_.blob_at(first.pc, is_interrupted ? LastCheck::kForLeaf : LastCheck::kForCallers, memory_);
+    // Native code that has been called is mostly at a described call.
+    if (!is_interrupted && code_.call_at(first.pc, memory_) != nullptr && try_from(first)) return;
+    CodeBlob* blob = code_.blob_at(first.pc, LastCheck::kForCode, memory_);
     if (blob == nullptr) {
       frames_.push_back({nullptr, first.pc});
       return;
@@ -107,13 +108,25 @@ class JavaWalk {
     const uint64_t whole = first.sp + blob->frame_bytes;
     const bool is_method = blob->is_method;
     if (is_method) {
-      const CompiledSite& site =
-          code_.site_at(*blob, own_pc(*blob, first, is_interrupted), is_interrupted, memory_);
-      frames_.insert(frames_.end(), site.frames.begin(), site.frames.end());
-      if (try_from(caller_above(first.sp + site.frame_bytes, site.has_saved_bp, first.bp))) return;
+      // In an epilogue, the return address is at the top.
+      const bool may_be_partial =
+          is_interrupted &&
+          (first.pc < blob->frame_complete || code_.holds(slot(first.sp)) || code_.holds(slot(first.sp + 8)));
+      const FrameExtent extent =
+          may_be_partial ? code_.extent_at(*blob, first.pc, memory_) : FrameExtent{blob->frame_bytes};
+      const uint64_t pc = is_interrupted ? first.pc + 1 : own_pc(*blob, first);
+      append(extent.bytes == blob->frame_bytes ? code_.frames_at(*blob, pc, memory_)
+                                               : InlinedFrames{{blob->function}});
+      if (try_from(caller_above(first.sp + extent.bytes, extent.has_saved_bp, first.bp))) return;
     } else {
       frames_.push_back({blob->function});
       after_stub_ = true;
+      // The JVM calls this one itself, whenever it has written code.
+      if (blob->function->name == "flush_icache_stub") {
+        is_called_by_native_ = true;
+        end_ = leave_to(caller_above(first.sp + 8, false, first.bp));
+        return;
+      }
       if (whole != first.sp && try_from(caller_above(whole, true, 0))) return;
     }
     if (is_interrupted && try_from(caller_above(first.sp + 8, false, first.bp))) return;
@@ -128,10 +141,11 @@ class JavaWalk {
     if (!stack_.current.holds(whole)) end_ = StackEnd::copy_ended;
   }
 
-  uint64_t own_pc(const CodeBlob& blob, JavaFrame frame, bool is_interrupted) const {
-    const bool is_patched = !is_interrupted && std::ranges::count(blob.deopt_handlers, frame.pc) != 0;
-    return is_patched ? slot(frame.sp + blob.original_pc_offset) : frame.pc;
+  uint64_t own_pc(const CodeBlob& blob, JavaFrame frame) const {
+    return blob.is_deopt_handler(frame.pc) ? slot(frame.sp + blob.original_pc_offset) : frame.pc;
   }
+
+  void append(const InlinedFrames& frames) { frames_.insert(frames_.end(), frames.begin(), frames.end()); }
 
   Stop step_interpreted(JavaFrame& frame) {
     if (!stack_.current.holds(frame.bp))
@@ -139,36 +153,36 @@ class JavaWalk {
     const JavaMethod* method = methods_.find(slot(frame.bp - kFrameMethod), memory_);
     if (method == nullptr && !memory_.is_closed()) return StackEnd::bad_frame;
     frames_.push_back(method != nullptr ? method->frame_at(slot(frame.bp - kFrameBytecode) - method->bytecode)
-                                        : RuntimeFrame{std::make_shared<const SourceFunction>(
-                                              SourceFunction{ModuleKind::java})});
+                                        : RuntimeFrame{methods_.unknown()});
     frame = {slot(frame.bp + 8), slot(frame.bp - kSenderSp), slot(frame.bp)};
     return std::nullopt;
   }
 
-  Stop step_in_blob(JavaFrame& frame, bool after_stub) {
-    CodeBlob* blob = code_.blob_at(frame.pc, LastCheck::kForCallers, memory_);
-    const auto site_in = [&](CodeBlob& method) {
-      return &code_.site_at(method, own_pc(method, frame, false), false, memory_);
-    };
-    const CompiledSite* site = blob != nullptr && blob->is_method ? site_in(*blob) : nullptr;
-    if (site != nullptr && !site->is_exact) {
-      // What we remember may have been replaced.
-      blob = code_.blob_at(frame.pc, LastCheck::kForLeaf, memory_);
-      site = blob != nullptr && blob->is_method ? site_in(*blob) : nullptr;
-    }
-    if (blob == nullptr) return memory_.is_closed() ? StackEnd::no_rule : StackEnd::bad_frame;
-    // Only calls of stubs that never stop the thread go undescribed.
-    if (site != nullptr && !site->is_exact && !after_stub) return StackEnd::bad_frame;
-    // The outer frames of a virtual thread that has been parked stay on the heap until it returns to them.
-    if (site == nullptr && blob->function->name.find("continuation") != std::string::npos)
-      return StackEnd::no_rule;
-    if (site != nullptr) frames_.insert(frames_.end(), site->frames.begin(), site->frames.end());
-    if (site == nullptr) frames_.push_back({blob->function});
-    is_in_stub_ = site == nullptr;
-    const uint64_t end = blob->frame_bytes != 0 ? frame.sp + blob->frame_bytes : frame.bp + 16;
+  Stop step_over(const CodeBlob& blob, JavaFrame& frame) const {
+    const uint64_t end = blob.frame_bytes != 0 ? frame.sp + blob.frame_bytes : frame.bp + 16;
     if (!stack_.current.holds(end - 8)) return end > frame.sp ? StackEnd::copy_ended : StackEnd::bad_frame;
     frame = caller_above(end, true, 0);
     return std::nullopt;
+  }
+
+  Stop step_in_blob(JavaFrame& frame, bool after_stub) {
+    if (const CallSite* site = code_.call_at(frame.pc, memory_)) {
+      append(site->frames);
+      return step_over(*site->blob, frame);
+    }
+    CodeBlob* blob = code_.blob_at(frame.pc, LastCheck::kForCode, memory_);
+    if (blob == nullptr) return memory_.is_closed() ? StackEnd::no_rule : StackEnd::bad_frame;
+    if (blob->is_method) {
+      // Only calls of stubs that never stop the thread go undescribed.
+      if (!after_stub && !blob->is_deopt_handler(frame.pc)) return StackEnd::bad_frame;
+      append(code_.frames_at(*blob, own_pc(*blob, frame), memory_));
+    } else {
+      // The outer frames of a virtual thread that has been parked stay on the heap until it returns to them.
+      if (blob->function->name.find("continuation") != std::string::npos) return StackEnd::no_rule;
+      frames_.push_back({blob->function});
+      is_in_stub_ = true;
+    }
+    return step_over(*blob, frame);
   }
 
   /// From a frame that is whole. Empty if it has reached native code.
@@ -181,16 +195,17 @@ class JavaWalk {
       if (const Stop stop =
               code_.is_interpreter(frame.pc) ? step_interpreted(frame) : step_in_blob(frame, after_stub))
         return stop;
-      if (frame.sp <= sp) return StackEnd::bad_frame;
+      if (frame.sp <= sp || memory_.is_missed()) return StackEnd::bad_frame;
     }
     // The stub's frame has a fixed part, and then the arguments.
     constexpr uint64_t kLargestStubFrame = 4096;
     if (frame.bp - frame.sp > kLargestStubFrame) return StackEnd::bad_frame;
     if (!stack_.current.holds(frame.bp + 8)) return StackEnd::copy_ended;
-    out_.next = {{}, false};
-    out_.next.registers.set(kIp, slot(frame.bp + 8));
-    out_.next.registers.set(kSp, frame.bp + 16);
-    out_.next.registers.set(kBp, slot(frame.bp));
+    return leave_to(caller_above(frame.bp + 16, true, 0));
+  }
+
+  Stop leave_to(JavaFrame native) {
+    out_.next = native_caller(native.pc, native.sp, native.bp);
     return std::nullopt;
   }
 
@@ -201,28 +216,26 @@ class JavaWalk {
   RuntimeStretch& out_;
   std::vector<RuntimeFrame>& frames_;
   Stop end_ = StackEnd::no_rule;
+  bool is_called_by_native_ = false;
   bool after_stub_ = false;  ///< The first frame is a stub's.
   bool is_in_stub_ = false;  ///< The latest frame is.
 };
 
-class JavaWalker final : public FrameWalker {
+/// All that is remembered of one JVM.
+class JavaKnowledge {
  public:
-  JavaWalker(const HotSpotBuild& build, MemoryClaim claim) : build_(build), counted_(std::move(claim)) {}
+  JavaKnowledge(const HotSpotBuild& build, WalkerMemory& counted) : build_(build), counted_(counted) {}
 
-  RuntimeStretch walk(const WalkPosition& from, const StackCopy& stack, ProcessMemory& memory) override {
-    RuntimeStretch result;
-    if (!start(memory) || !code_.holds(from.registers.values[kIp])) return result;
-    if (counted_.must_forget()) {
-      code_.forget();
-      methods_.forget();
-    }
-    JavaWalk(code_, methods_, stack, memory, result).run(from, call_stub_);
-    return result;
+  void walk(const WalkPosition& from, const StackCopy& stack, ProcessMemory& memory, RuntimeStretch& out) {
+    if (start(memory) && code_.holds(from.registers.values[kIp]))
+      JavaWalk(code_, methods_, stack, memory, out).run(from, call_stub_);
   }
 
  private:
   bool start(ProcessMemory& memory) {
-    if (!has_layout_ && std::exchange(tried_at_, memory.now()) != memory.now()) {
+    if (!has_layout_ &&
+        std::exchange(tried_at_, memory.is_recall() ? std::nullopt : std::optional(memory.now())) !=
+            memory.now()) {
       const auto layout = read_vm_layout(build_, memory);
       has_layout_ = layout.has_value();
       layout_ = layout.value_or(VmLayout{});
@@ -231,20 +244,20 @@ class JavaWalker final : public FrameWalker {
   }
 
   HotSpotBuild build_;
-  WalkerMemory counted_;
+  WalkerMemory& counted_;
   VmLayout layout_{};
   bool has_layout_ = false;
-  std::optional<MonoTime> tried_at_;
+  std::optional<MonoTime> tried_at_;  ///< One try in a look is enough.
   JavaMethods methods_{layout_, counted_};
   CodeCache code_{layout_, methods_, counted_};
-  RuntimeFrame call_stub_{
-      std::make_shared<const SourceFunction>(SourceFunction{ModuleKind::interpreter, "call_stub", "[jvm]"})};
+  RuntimeFrame call_stub_{counted_.keep({ModuleKind::interpreter, "call_stub", "[jvm]"})};
 };
 
 }  // namespace
 
-std::unique_ptr<FrameWalker> make_java_walker(const HotSpotBuild& build, MemoryClaim claim) {
-  return std::make_unique<JavaWalker>(build, std::move(claim));
+std::unique_ptr<FrameWalker> make_java_walker(const HotSpotBuild& build,
+                                              const std::shared_ptr<MemoryShare>& share) {
+  return std::make_unique<RememberingWalker<JavaKnowledge, HotSpotBuild>>(build, share);
 }
 
 }  // namespace corescope

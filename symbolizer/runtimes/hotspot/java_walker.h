@@ -6,6 +6,7 @@
 namespace corescope {
 
 /// The addresses in `build` are those in the process.
-std::unique_ptr<FrameWalker> make_java_walker(const HotSpotBuild& build, MemoryClaim claim);
+std::unique_ptr<FrameWalker> make_java_walker(const HotSpotBuild& build,
+                                              const std::shared_ptr<MemoryShare>& share);
 
 }  // namespace corescope

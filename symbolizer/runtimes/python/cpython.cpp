@@ -83,21 +83,23 @@ class CPython final : public Runtime {
     return frame.code != kWalkFailed;
   }
 
-  RuntimeFrame describe(std::string_view bytes, int32_t instruction) const override {
-    const auto function = std::make_shared<SourceFunction>(SourceFunction{ModuleKind::python});
+  std::optional<std::pair<SourceFunction, uint32_t>> describe(std::string_view bytes,
+                                                              int32_t instruction) const override {
+    SourceFunction function{ModuleKind::python};
     python_code code{};
-    if (!MemoryCopy{0, bytes}.read(0, code)) return {function};
+    if (!MemoryCopy{0, bytes}.read(0, code)) return std::pair(function, 0);
     const auto text = [](const auto& characters, size_t count, size_t width) {
       const std::string result = utf8_of({std::begin(characters), std::min(count, sizeof characters)}, width);
       // Only the end of a longer one is captured.
       return count == sizeof characters ? "…" + result : result;
     };
-    function->name = text(code.name, code.name_bytes, code.name_width);
-    function->file = text(code.file, code.file_bytes, code.file_width);
-    function->first_line = static_cast<uint32_t>(std::max(code.first_line, 0));
+    function.name = text(code.name, code.name_bytes, code.name_width);
+    function.file = text(code.file, code.file_bytes, code.file_width);
+    function.first_line = static_cast<uint32_t>(std::max(code.first_line, 0));
     // The interpreter puts a frame of its own under a constructor, to check what that returns.
-    if (function->name == "__init__" && function->file == "__init__") return {};
-    return {function, python_line(build_.minor, bytes.substr(sizeof code), code.first_line, instruction)};
+    if (function.name == "__init__" && function.file == "__init__") return std::nullopt;
+    return std::pair(function,
+                     python_line(build_.minor, bytes.substr(sizeof code), code.first_line, instruction));
   }
 
  private:

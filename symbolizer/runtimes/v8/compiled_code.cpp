@@ -46,15 +46,10 @@ std::vector<CompiledCode::Inlining> inlinings_in(std::string_view table) {
   return result;
 }
 
-/// Whether V8 could have made the page. Its header begins with small numbers, where code has instructions.
-bool may_be_heap_page(uint64_t page, ProcessMemory& memory) {
-  const uint64_t first = memory.word(page);
-  return first != 0 && first >> 32 == 0;
-}
-
 }  // namespace
 
-void CompiledCode::add_inlined(uint64_t pc, std::vector<RuntimeFrame>& frames) const {
+InlinedFrames CompiledCode::inlined_at(uint64_t pc) const {
+  InlinedFrames frames;
   const auto after = std::ranges::upper_bound(inlinings, pc - start, {},
                                               [](const Inlining& one) { return uint64_t{one.offset}; });
   int32_t call = after == inlinings.begin() ? -1 : after[-1].call;
@@ -62,26 +57,26 @@ void CompiledCode::add_inlined(uint64_t pc, std::vector<RuntimeFrame>& frames) c
     if (calls[call].function) frames.push_back({calls[call].function});
     call = calls[call].caller;
   }
+  return frames;
 }
 
-void CompiledCodeCache::forget() {
-  known_ = {};
-  other_pages_ = decltype(other_pages_)();
+bool CompiledCodeCache::is_other_page(uint64_t pc, V8Heap& heap) {
+  const uint64_t page = pc - (pc % kHeapPageBytes);
+  // The header of one of V8's pages begins with small numbers, where code has instructions.
+  const auto has_instructions = [&] { return heap.memory.word(page) >> 32 != 0; };
+  if (const auto other = other_pages_.find(page); other != other_pages_.end()) {
+    if (other->second.holds(heap.memory, LastCheck::kForSamePlace, has_instructions)) return true;
+    other_pages_.erase(other);
+  }
+  if (!has_instructions()) return false;
+  counted_.add(2 * sizeof(std::pair<uint64_t, LastCheck>));
+  return other_pages_.emplace(page, LastCheck(heap.memory)).second;
 }
 
 uint64_t CompiledCodeCache::find_start(uint64_t pc, V8Heap& heap) {
   constexpr uint64_t kPieceBytes = 4096;
   const uint64_t page = pc - (pc % kHeapPageBytes);
-  if (const auto other = other_pages_.find(page); other != other_pages_.end()) {
-    if (other->second.holds(heap.memory, LastCheck::kForCallers, [] { return false; })) return 0;
-    other_pages_.erase(other);
-  }
-  if (!may_be_heap_page(page, heap.memory)) {
-    // One that cannot be read may be about to become the heap's.
-    if (heap.memory.word(page) != 0 && other_pages_.size() < kPieceBytes)
-      other_pages_.emplace(page, LastCheck(heap.memory));
-    return 0;
-  }
+  if (heap.memory.word(page) == 0) return 0;
   // Nothing says where an object starts, but only there does a word lead to the map of instructions.
   for (uint64_t end = pc; end > page; end -= ((end - 1) % kPieceBytes) + 1) {
     const uint64_t first = (end - 1) - ((end - 1) % kPieceBytes);
@@ -124,18 +119,22 @@ void CompiledCodeCache::read_optimised(Tagged description, CompiledCode& code, V
     code.inlinings = inlinings_in(heap.bytes_of(heap.field(description, heap.layout.code_positions)));
 }
 
-std::shared_ptr<CompiledCode> CompiledCodeCache::read_code(uint64_t start, V8Heap& heap) {
+std::optional<CompiledCode> CompiledCodeCache::read_code(uint64_t start, V8Heap& heap) {
   constexpr uint32_t kKindBits = 15;
   constexpr uint32_t kPatternKind = 3;
   const V8Layout& layout = heap.layout;
   const Tagged description = description_at(start, heap);
-  if (description == 0) return nullptr;
-  auto code = std::make_shared<CompiledCode>(CompiledCode{
-      LastCheck(heap.memory), start, heap.memory.get<uint32_t>(address_of(description) + layout.code_bytes)});
+  if (description == 0) return std::nullopt;
+  std::optional code(CompiledCode{LastCheck(heap.memory), start,
+                                  heap.memory.get<uint32_t>(address_of(description) + layout.code_bytes)});
   code->data = heap.field(description, layout.code_data);
   const uint32_t kind = heap.memory.get<uint32_t>(address_of(description) + layout.code_flags) & kKindBits;
   if (kind == kPatternKind) code->kind = CompiledCode::Kind::pattern;
-  if (kind == layout.baseline_kind) code->kind = CompiledCode::Kind::baseline;
+  if (kind == layout.baseline_kind) {
+    code->kind = CompiledCode::Kind::baseline;
+    code->bytecode =
+        heap.type_of(code->data) == layout.interpreter_data_type ? heap.field(code->data, 8) : code->data;
+  }
   if (kind > layout.baseline_kind) {
     code->kind = CompiledCode::Kind::optimised;
     read_optimised(description, *code, heap);
@@ -143,24 +142,43 @@ std::shared_ptr<CompiledCode> CompiledCodeCache::read_code(uint64_t start, V8Hea
   return code;
 }
 
-const CompiledCode* CompiledCodeCache::code_at(uint64_t pc, Nanos trust, V8Heap& heap) {
-  if (const auto* known = known_.find(pc)) {
-    CompiledCode& code = *known->value;
-    const auto is_same = [&] {
-      const Tagged description = description_at(code.start, heap);
-      return description != 0 && heap.field(description, heap.layout.code_data) == code.data &&
-             heap.memory.get<uint32_t>(address_of(description) + heap.layout.code_bytes) == code.bytes;
-    };
-    if (code.check.holds(heap.memory, trust, is_same)) return &code;
-    known_.erase(code.start, code.start + code.bytes);
-  }
-  const uint64_t start = find_start(pc, heap);
-  const auto code = start != 0 && start <= pc ? read_code(start, heap) : nullptr;
-  if (!code || pc - start >= code->bytes) return nullptr;
+bool CompiledCodeCache::is_current(CompiledCode& code, Nanos trust, V8Heap& heap) {
+  const auto is_same = [&] {
+    const Tagged description = description_at(code.start, heap);
+    return description != 0 && heap.field(description, heap.layout.code_data) == code.data &&
+           heap.memory.get<uint32_t>(address_of(description) + heap.layout.code_bytes) == code.bytes;
+  };
+  code.is_replaced = code.is_replaced || !code.check.holds(heap.memory, trust, is_same);
+  return !code.is_replaced;
+}
+
+CompiledCode* CompiledCodeCache::code_at(uint64_t pc, V8Heap& heap) {
+  if (const auto* known = known_.find(pc);
+      known != nullptr && is_current(*known->value, LastCheck::kForCode, heap))
+    return known->value;
+  const uint64_t start = is_other_page(pc, heap) ? 0 : find_start(pc, heap);
+  auto code = start != 0 && start <= pc ? read_code(start, heap) : std::nullopt;
+  if (!code || pc - start >= code->bytes || heap.memory.is_closed()) return nullptr;
   counted_.add((2 * sizeof(CompiledCode)) + (code->inlinings.capacity() * sizeof(CompiledCode::Inlining)) +
                (code->calls.capacity() * sizeof(CompiledCode::InlinedCall)));
-  known_.assign(start, code->bytes, code);
-  return code.get();
+  known_.for_each_in(start, start + code->bytes, [](const auto& old) { old.value->is_replaced = true; });
+  CompiledCode& kept = all_.emplace_back(std::move(*code));
+  known_.assign(start, kept.bytes, &kept);
+  return &kept;
+}
+
+const CompiledCodeCache::Call& CompiledCodeCache::call_at(uint64_t pc, V8Heap& heap) {
+  if (const auto known = calls_.find(pc); known != calls_.end()) {
+    const Call& call = known->second;
+    if (call.code == nullptr ? is_other_page(pc, heap)
+                             : is_current(*call.code, LastCheck::kForSamePlace, heap))
+      return call;
+  }
+  Call call{code_at(pc, heap)};
+  if (call.code != nullptr) call.inlined = call.code->inlined_at(pc);
+  if (heap.memory.is_closed()) return unremembered_call_ = std::move(call);
+  if (!calls_.contains(pc)) counted_.add((2 * sizeof call) + (call.inlined.size() * sizeof(RuntimeFrame)));
+  return calls_[pc] = std::move(call);
 }
 
 }  // namespace corescope

@@ -14,7 +14,7 @@ struct CompiledCode {
     int32_t call = -1;
   };
   struct InlinedCall {
-    FunctionPointer function;
+    const SourceFunction* function = nullptr;
     int32_t caller = -1;
   };
 
@@ -22,15 +22,17 @@ struct CompiledCode {
   uint64_t start = 0;  ///< Of its instructions.
   uint32_t bytes = 0;
   Kind kind = Kind::other;
+  bool is_replaced = false;
   /// What it keeps for deoptimising, or the bytecode of baseline code. With the size, it tells one code from
   /// the next at the same address.
   Tagged data = 0;
-  FunctionPointer function;  ///< Of optimised code; null if it could not be read.
+  Tagged bytecode = 0;                       ///< Of baseline code.
+  const SourceFunction* function = nullptr;  ///< Of optimised code; null if it could not be read.
   std::vector<Inlining> inlinings;
   std::vector<InlinedCall> calls;
 
-  /// Appends the functions that are inlined at `pc`, innermost first. For a caller, `pc` is inside its call.
-  void add_inlined(uint64_t pc, std::vector<RuntimeFrame>& frames) const;
+  /// For a caller, `pc` is inside its call.
+  InlinedFrames inlined_at(uint64_t pc) const;
 };
 
 /// The generated code of one process.
@@ -39,18 +41,30 @@ class CompiledCodeCache {
   CompiledCodeCache(ScriptFunctions& functions, WalkerMemory& counted)
       : functions_(functions), counted_(counted) {}
 
-  /// Null for a builtin, and for anything else that is not on the heap. Valid until the next call.
-  const CompiledCode* code_at(uint64_t pc, Nanos trust, V8Heap& heap);
-  void forget();
+  /// Null for a builtin, and for anything else that is not on the heap.
+  CompiledCode* code_at(uint64_t pc, V8Heap& heap);
+
+  struct Call {
+    CompiledCode* code = nullptr;
+    InlinedFrames inlined;
+  };
+  /// The same for the last byte of a call, with what is inlined there. Valid until the next call.
+  const Call& call_at(uint64_t pc, V8Heap& heap);
+  bool is_known_call(uint64_t pc) const { return calls_.contains(pc); }
 
  private:
   uint64_t find_start(uint64_t pc, V8Heap& heap);
-  std::shared_ptr<CompiledCode> read_code(uint64_t start, V8Heap& heap);
+  static bool is_current(CompiledCode& code, Nanos trust, V8Heap& heap);
+  bool is_other_page(uint64_t pc, V8Heap& heap);
+  std::optional<CompiledCode> read_code(uint64_t start, V8Heap& heap);
   void read_optimised(Tagged description, CompiledCode& code, V8Heap& heap);
 
   ScriptFunctions& functions_;
   WalkerMemory& counted_;
-  RangeMap<std::shared_ptr<CompiledCode>> known_;
+  std::deque<CompiledCode> all_;
+  RangeMap<CompiledCode*> known_;
+  absl::flat_hash_map<uint64_t, Call> calls_;
+  Call unremembered_call_;
   /// Pages that are not of the heap.
   absl::flat_hash_map<uint64_t, LastCheck> other_pages_;
 };

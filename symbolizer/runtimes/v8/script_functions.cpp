@@ -74,12 +74,6 @@ std::vector<uint32_t> line_starts_of(const V8Heap::Characters& source, ProcessMe
 
 }  // namespace
 
-void ScriptFunctions::forget() {
-  scripts_ = decltype(scripts_)();
-  by_shared_ = decltype(by_shared_)();
-  by_bytecode_ = decltype(by_bytecode_)();
-}
-
 const ScriptFunctions::Script& ScriptFunctions::script_at(Tagged script, V8Heap& heap) {
   constexpr std::string_view kFileScheme = "file://";
   const int32_t id = small_integer(heap.field(script, kScriptId));
@@ -96,7 +90,7 @@ const ScriptFunctions::Script& ScriptFunctions::script_at(Tagged script, V8Heap&
   return known;
 }
 
-FunctionPointer ScriptFunctions::read_function(Tagged shared, Tagged script, V8Heap& heap) {
+const SourceFunction* ScriptFunctions::read_function(Tagged shared, Tagged script, V8Heap& heap) {
   const Tagged name = heap.field(shared, heap.layout.shared_name);
   ScopeNaming naming = heap.type_of(name) == heap.layout.scope_type ? naming_in_scope(name, heap)
                                                                     : ScopeNaming{heap.text_of(name)};
@@ -110,11 +104,11 @@ FunctionPointer ScriptFunctions::read_function(Tagged shared, Tagged script, V8H
         static_cast<uint32_t>(std::ranges::upper_bound(source.line_starts, *naming.position) -
                               source.line_starts.begin());
   }
-  counted_.add((2 * sizeof(Known)) + sizeof function + function.name.size() + function.file.size());
-  return std::make_shared<const SourceFunction>(std::move(function));
+  counted_.add(2 * sizeof(Known));
+  return counted_.keep(std::move(function));
 }
 
-FunctionPointer ScriptFunctions::of_shared(Tagged shared, V8Heap& heap) {
+const SourceFunction* ScriptFunctions::of_shared(Tagged shared, V8Heap& heap) {
   shared = address_of(shared) + (shared & 1);
   const Tagged script = heap.type_of(shared) == heap.layout.shared_type ? script_of(shared, heap) : 0;
   if (script == 0) return nullptr;
@@ -131,20 +125,21 @@ Tagged ScriptFunctions::shared_of_closure(Tagged closure, V8Heap& heap) {
   return heap.type_of(shared) == heap.layout.shared_type ? shared : 0;
 }
 
-FunctionPointer ScriptFunctions::of_bytecode(Tagged bytecode, Tagged closure, Tagged feedback, V8Heap& heap) {
+const SourceFunction* ScriptFunctions::of_bytecode(Tagged bytecode, Tagged closure, Tagged feedback,
+                                                   V8Heap& heap) {
   if (const auto known = by_bytecode_.find(bytecode); known != by_bytecode_.end()) {
     Owner& owner = known->second;
     const auto is_same = [&] {
       return bytecode_of(owner.shared, heap) == bytecode && of_shared(owner.shared, heap) == owner.function;
     };
-    if (owner.check.holds(heap.memory, LastCheck::kForCallers, is_same)) return owner.function;
+    if (owner.check.holds(heap.memory, LastCheck::kForSamePlace, is_same)) return owner.function;
     by_bytecode_.erase(known);
   }
   if (heap.type_of(bytecode) != heap.layout.bytecode_type) return nullptr;
   Tagged shared = shared_of_closure(closure, heap);
   if (bytecode_of(shared, heap) != bytecode && heap.type_of(feedback) == heap.layout.feedback_type)
     shared = heap.field(feedback, kFeedbackShared);
-  const FunctionPointer function = bytecode_of(shared, heap) == bytecode ? of_shared(shared, heap) : nullptr;
+  const SourceFunction* function = bytecode_of(shared, heap) == bytecode ? of_shared(shared, heap) : nullptr;
   if (!function) return nullptr;
   counted_.add(2 * sizeof(Owner));
   by_bytecode_.emplace(bytecode, Owner{LastCheck(heap.memory), shared, function});

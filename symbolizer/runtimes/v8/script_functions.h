@@ -1,12 +1,10 @@
 #pragma once
 
-#include "symbolizer/runtimes/last_check.h"
+#include "symbolizer/runtimes/remembering.h"
 #include "symbolizer/runtimes/runtime.h"
 #include "symbolizer/runtimes/v8/heap.h"
 
 namespace corescope {
-
-using FunctionPointer = std::shared_ptr<const SourceFunction>;
 
 /// The JavaScript functions of one process. Each result is null if the objects are no longer what they were.
 class ScriptFunctions {
@@ -14,17 +12,15 @@ class ScriptFunctions {
   explicit ScriptFunctions(WalkerMemory& counted) : counted_(counted) {}
 
   /// By its SharedFunctionInfo, which must have been reached in this look.
-  FunctionPointer of_shared(Tagged shared, V8Heap& heap);
+  const SourceFunction* of_shared(Tagged shared, V8Heap& heap);
 
   /// For a frame of the interpreter or the baseline compiler. Its bytecode hardly ever moves, but does not
   /// say whose it is. Its closure and its feedback do, but a closure is often young, and gone by now. So each
   /// of those counts only if it leads back to the bytecode.
-  FunctionPointer of_bytecode(Tagged bytecode, Tagged closure, Tagged feedback, V8Heap& heap);
+  const SourceFunction* of_bytecode(Tagged bytecode, Tagged closure, Tagged feedback, V8Heap& heap);
 
   /// 0 unless `closure` is a function.
   static Tagged shared_of_closure(Tagged closure, V8Heap& heap);
-
-  void forget();
 
  private:
   struct Script {
@@ -36,16 +32,16 @@ class ScriptFunctions {
   };
   struct Known {
     std::array<Tagged, 2> identity{};
-    FunctionPointer function;
+    const SourceFunction* function = nullptr;
   };
   struct Owner {
     LastCheck check;
     Tagged shared = 0;
-    FunctionPointer function;
+    const SourceFunction* function = nullptr;
   };
 
   const Script& script_at(Tagged script, V8Heap& heap);
-  FunctionPointer read_function(Tagged shared, Tagged script, V8Heap& heap);
+  const SourceFunction* read_function(Tagged shared, Tagged script, V8Heap& heap);
 
   WalkerMemory& counted_;
   absl::flat_hash_map<Tagged, Script> scripts_;

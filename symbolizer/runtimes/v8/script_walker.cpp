@@ -16,6 +16,8 @@ constexpr uint64_t kFrameBytecodeOffset = 40;
 constexpr uint64_t kFrameFeedback = 48;
 /// The types of the two frames through which C++ calls JavaScript.
 constexpr uint64_t kLastEntryType = 2;
+/// A function is called with its closure in rdi.
+constexpr unsigned kClosureRegister = 5;
 
 /// What the code at an instruction has made of its own frame.
 struct LeafShape {
@@ -48,33 +50,25 @@ LeafShape shape_at(uint64_t pc, ProcessMemory& memory) {
   return {};
 }
 
-class ScriptWalker final : public FrameWalker {
+/// All that is remembered of one process's V8.
+class ScriptKnowledge {
  public:
-  ScriptWalker(const V8Layout& layout, MemoryClaim claim) : layout_(layout), counted_(std::move(claim)) {}
+  ScriptKnowledge(const V8Layout& layout, WalkerMemory& counted) : layout_(layout), counted_(counted) {}
 
-  RuntimeStretch walk(const WalkPosition& from, const StackCopy& stack, ProcessMemory& memory) override {
-    if (counted_.must_forget()) {
-      code_.forget();
-      functions_.forget();
-      leaves_ = decltype(leaves_)();
-    }
+  void walk(const WalkPosition& from, const StackCopy& stack, ProcessMemory& memory, RuntimeStretch& out) {
+    const Registers& registers = from.registers;
+    if (!registers.has(kBp)) return;
     V8Heap heap(layout_, memory, map_types_);
-    RuntimeStretch result;
-    if (!from.registers.has(kBp)) return result;
     Walk walk{stack,
               heap,
-              result.frames,
-              from.registers.values[kIp],
-              from.registers.values[kSp],
-              from.registers.values[kBp],
+              out.frames,
+              registers.values[kIp],
+              registers.values[kSp],
+              registers.values[kBp],
               from.is_interrupted};
-    if (from.is_interrupted) leave_frameless_leaf(walk);
-    result.handover = {true, walk_frames(walk)};
-    result.next = {{}, false};
-    result.next.registers.set(kIp, walk.pc);
-    result.next.registers.set(kSp, walk.sp);
-    result.next.registers.set(kBp, walk.bp);
-    return result;
+    if (from.is_interrupted) leave_frameless_leaf(walk, registers.values[kClosureRegister]);
+    out.handover = {true, walk_frames(walk)};
+    out.next = native_caller(walk.pc, walk.sp, walk.bp);
   }
 
  private:
@@ -96,9 +90,12 @@ class ScriptWalker final : public FrameWalker {
     uint64_t place() const { return pc - (is_interrupted ? 0 : 1); }
   };
 
-  const CompiledCode* code_of(Walk& walk) {
-    return code_.code_at(walk.place(), walk.is_interrupted ? LastCheck::kForLeaf : LastCheck::kForCallers,
-                         walk.heap);
+  /// V8 keeps all of its generated code within a few of these, and its builtins in a few more.
+  static uint64_t region_of(uint64_t address) { return address >> 27; }
+  bool is_near_code(uint64_t address) const { return std::ranges::count(regions_, region_of(address)) != 0; }
+  void note_code_at(uint64_t address) {
+    constexpr size_t kMostRegions = 64;
+    if (!is_near_code(address) && regions_.size() < kMostRegions) regions_.push_back(region_of(address));
   }
 
   LeafShape shape_of_leaf(Walk& walk, const CompiledCode* code) {
@@ -107,34 +104,37 @@ class ScriptWalker final : public FrameWalker {
     if (code != nullptr && code->kind == CompiledCode::Kind::baseline &&
         walk.pc - code->start < kBaselinePrologue)
       return {false};
-    if (code != nullptr) return shape_at(walk.pc, walk.heap.memory);
-    // Builtins never change.
-    if (const auto known = leaves_.find(walk.pc); known != leaves_.end()) return known->second;
+    // Generated code pushes only the frame pointer before it has a frame.
+    if (code != nullptr && !is_near_code(walk.slot(walk.sp)) && !is_near_code(walk.slot(walk.sp + 8)))
+      return {};
+    const std::pair key(walk.pc, code);
+    if (const auto known = leaves_.find(key); known != leaves_.end()) return known->second;
     const LeafShape shape = shape_at(walk.pc, walk.heap.memory);
-    if (walk.heap.memory.is_closed())
-      return {code_.code_at(walk.slot(walk.sp), LastCheck::kForCallers, walk.heap) == nullptr};
-    counted_.add(2 * sizeof(std::pair<uint64_t, LeafShape>));
-    return leaves_[walk.pc] = shape;
+    if (walk.heap.memory.is_closed()) return {code != nullptr || !is_near_code(walk.slot(walk.sp))};
+    counted_.add(2 * (sizeof key + sizeof shape));
+    return leaves_[key] = shape;
   }
 
   /// Most builtins have no frame, and no code has one at its very start and end. The frame pointer is then
   /// the caller's.
-  void leave_frameless_leaf(Walk& walk) {
-    const CompiledCode* code = code_of(walk);
+  void leave_frameless_leaf(Walk& walk, Tagged closure) {
+    note_code_at(walk.pc);
+    const CompiledCode* code = code_.code_at(walk.pc, walk.heap);
     const LeafShape shape = shape_of_leaf(walk, code);
     if (shape.has_frame) return;
     // Code that drops its arguments has its return address in a register for a moment.
     const uint64_t top = walk.sp + (shape.pushed * sizeof(uint64_t));
     const uint64_t caller = walk.slot(top);
     if (!may_be_return_address(caller, walk)) return;
-    add_frames(walk, code_of(walk), /*has_frame=*/false);
+    if (code == nullptr) walk.frames.push_back({nullptr, walk.pc});
+    if (code != nullptr) add_compiled(walk, *code, closure, 0);
     walk.pc = caller;
     walk.sp = top + sizeof caller;
     walk.is_interrupted = false;
   }
 
   bool may_be_return_address(uint64_t address, Walk& walk) {
-    if (const auto known = calls_.find(address); known != calls_.end()) return true;
+    if (calls_.contains(address) || code_.is_known_call(address - 1)) return true;
     if (walk.stack.current.holds(address) || is_small_integer(address)) return false;
     constexpr uint64_t kLongestCall = 8;
     constexpr size_t kMostRemembered = 4096;
@@ -145,8 +145,7 @@ class ScriptWalker final : public FrameWalker {
       if (calls_.size() == kMostRemembered) calls_.clear();
       return calls_.insert(address).second;
     }
-    return walk.heap.memory.is_closed() &&
-           code_.code_at(address, LastCheck::kForCallers, walk.heap) != nullptr;
+    return walk.heap.memory.is_closed() && is_near_code(address);
   }
 
   /// True if the frame is one of the interpreter's, whether or not its function can still be told.
@@ -159,7 +158,7 @@ class ScriptWalker final : public FrameWalker {
     if (!is_function || !is_small_integer(offset) ||
         small_integer(offset) + 2 < static_cast<int32_t>(layout_.bytecode_header))
       return false;
-    const FunctionPointer function = functions_.of_bytecode(bytecode, walk.slot(walk.bp - kFrameClosure),
+    const SourceFunction* function = functions_.of_bytecode(bytecode, walk.slot(walk.bp - kFrameClosure),
                                                             walk.slot(walk.bp - kFrameFeedback), walk.heap);
     if (!function && walk.heap.type_of(bytecode) != layout_.bytecode_type && walk.pc != interpreter_return_)
       return false;
@@ -168,44 +167,49 @@ class ScriptWalker final : public FrameWalker {
     return true;
   }
 
-  FunctionPointer function_of_baseline(Walk& walk, const CompiledCode& code, bool has_frame) {
-    const Tagged bytecode = walk.heap.type_of(code.data) == layout_.interpreter_data_type
-                                ? walk.heap.field(code.data, 8)
-                                : code.data;
-    // A function is called with its closure in rdi, but that is not at hand here.
-    if (!has_frame) return functions_.of_bytecode(bytecode, 0, 0, walk.heap);
-    const uint64_t feedback = layout_.has_feedback_in_frames ? kFrameFeedback : kFrameBytecodeOffset;
-    return functions_.of_bytecode(bytecode, walk.slot(walk.bp - kFrameClosure), walk.slot(walk.bp - feedback),
-                                  walk.heap);
+  void add_compiled(Walk& walk, const CompiledCode& code, Tagged closure, Tagged feedback) {
+    using Kind = CompiledCode::Kind;
+    const SourceFunction* function = code.kind == Kind::pattern ? pattern_ : code.function;
+    if (code.kind == Kind::baseline)
+      function = functions_.of_bytecode(code.bytecode, closure, feedback, walk.heap);
+    walk.frames.push_back(code.kind == Kind::other ? RuntimeFrame{nullptr, walk.place()}
+                                                   : RuntimeFrame{function != nullptr ? function : unknown_});
   }
 
-  void add_frames(Walk& walk, const CompiledCode* code, bool has_frame) {
-    using Kind = CompiledCode::Kind;
+  /// Adds the frames of the one that the frame pointer is at, and returns its code.
+  const CompiledCode* add_frames(Walk& walk) {
     std::vector<RuntimeFrame>& frames = walk.frames;
-    const Kind kind = code != nullptr ? code->kind : Kind::other;
-    if (kind == Kind::pattern) {
-      frames.push_back({pattern_});
-    } else if (kind == Kind::baseline) {
-      const FunctionPointer function = function_of_baseline(walk, *code, has_frame);
-      frames.push_back({function ? function : unknown_});
-    } else if (kind == Kind::optimised) {
-      code->add_inlined(walk.place(), frames);
-      frames.push_back({code->function ? code->function : unknown_});
+    const auto add_inlined = [&frames](const InlinedFrames& inlined) {
+      frames.insert(frames.end(), inlined.begin(), inlined.end());
+    };
+    const CompiledCode* code = nullptr;
+    if (walk.is_interrupted) {
+      code = code_.code_at(walk.pc, walk.heap);
+      if (code != nullptr) add_inlined(code->inlined_at(walk.pc));
     } else {
-      frames.push_back({nullptr, walk.place()});
-      // With --interpreted-frames-native-stack, each function has a copy of the interpreter's entry.
-      if (has_frame && add_interpreted(walk) && code != nullptr) frames.erase(frames.end() - 2);
+      const CompiledCodeCache::Call& call = code_.call_at(walk.place(), walk.heap);
+      code = call.code;
+      add_inlined(call.inlined);
     }
+    if (code == nullptr) {
+      frames.push_back({nullptr, walk.place()});
+      add_interpreted(walk);
+      // With --interpreted-frames-native-stack, each function has a copy of the interpreter's entry.
+    } else if (code->kind != CompiledCode::Kind::other || !add_interpreted(walk)) {
+      const uint64_t feedback = layout_.has_feedback_in_frames ? kFrameFeedback : kFrameBytecodeOffset;
+      add_compiled(walk, *code, walk.slot(walk.bp - kFrameClosure), walk.slot(walk.bp - feedback));
+    }
+    return code;
   }
 
   /// Empty if it has reached C++.
   std::optional<StackEnd> walk_frames(Walk& walk) {
     for (;;) {
-      if (walk.frames.size() >= kMaxUserFrames) return StackEnd::too_deep;
-      const CompiledCode* code = code_of(walk);
+      if (walk.frames.size() >= kMaxUserFrames || walk.heap.memory.is_missed()) return StackEnd::too_deep;
+      const CompiledCode* code = add_frames(walk);
+      if (code == nullptr) note_code_at(walk.pc);
       // C++ calls a regular expression with no frame in between.
       const bool is_pattern = code != nullptr && code->kind == CompiledCode::Kind::pattern;
-      add_frames(walk, code, /*has_frame=*/true);
       constexpr uint64_t kLargestFrame = uint64_t{8} << 20;
       if (walk.bp - walk.sp > kLargestFrame) return StackEnd::no_rule;
       if (!walk.stack.current.holds(walk.bp + 8)) return StackEnd::copy_ended;
@@ -223,22 +227,23 @@ class ScriptWalker final : public FrameWalker {
   }
 
   V8Layout layout_;
-  WalkerMemory counted_;
+  WalkerMemory& counted_;
   ScriptFunctions functions_{counted_};
   CompiledCodeCache code_{functions_, counted_};
   absl::flat_hash_map<Tagged, uint16_t> map_types_;
-  absl::flat_hash_map<uint64_t, LeafShape> leaves_;
+  absl::flat_hash_map<std::pair<uint64_t, const CompiledCode*>, LeafShape> leaves_;
   absl::flat_hash_set<uint64_t> calls_;  ///< Addresses that follow a call.
+  std::vector<uint64_t> regions_;
   uint64_t interpreter_return_ = 0;
-  FunctionPointer unknown_ = std::make_shared<const SourceFunction>(SourceFunction{ModuleKind::javascript});
-  FunctionPointer pattern_ =
-      std::make_shared<const SourceFunction>(SourceFunction{ModuleKind::javascript, "(regular expression)"});
+  const SourceFunction* unknown_ = counted_.keep({ModuleKind::javascript});
+  const SourceFunction* pattern_ = counted_.keep({ModuleKind::javascript, "(regular expression)"});
 };
 
 }  // namespace
 
-std::unique_ptr<FrameWalker> make_script_walker(const V8Layout& layout, MemoryClaim claim) {
-  return std::make_unique<ScriptWalker>(layout, std::move(claim));
+std::unique_ptr<FrameWalker> make_script_walker(const V8Layout& layout,
+                                                const std::shared_ptr<MemoryShare>& share) {
+  return std::make_unique<RememberingWalker<ScriptKnowledge, V8Layout>>(layout, share);
 }
 
 }  // namespace corescope

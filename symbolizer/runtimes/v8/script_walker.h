@@ -5,6 +5,7 @@
 
 namespace corescope {
 
-std::unique_ptr<FrameWalker> make_script_walker(const V8Layout& layout, MemoryClaim claim);
+std::unique_ptr<FrameWalker> make_script_walker(const V8Layout& layout,
+                                                const std::shared_ptr<MemoryShare>& share);
 
 }  // namespace corescope

@@ -25,8 +25,9 @@ class V8 final : public Runtime {
                             : (RE2::FullMatch(function, calling) ? Plumbing::calling : Plumbing::none);
   }
 
-  std::unique_ptr<FrameWalker> make_walker(uint64_t /*bias*/, MemoryClaim claim) const override {
-    return build_.layout ? make_script_walker(*build_.layout, std::move(claim)) : nullptr;
+  std::unique_ptr<FrameWalker> make_walker(uint64_t /*bias*/,
+                                           const std::shared_ptr<MemoryShare>& share) const override {
+    return build_.layout ? make_script_walker(*build_.layout, share) : nullptr;
   }
 
  private:
