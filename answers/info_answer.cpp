@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/counters/counter_grid.h"
+#include "answers/words/stack_fault_words.h"
 #include "formats/text/scanning.h"
 
 namespace corescope {
@@ -25,6 +26,7 @@ InfoAnswer answer_info(const Inquiry& inquiry, const Wording& words) {
                     recording.cpus(),
                     caveats_in(inquiry, {.span = recording.span()}).degraded,
                     unavailable_sources(inquiry, recording.span()),
+                    find_poor_stacks(inquiry),
                     recording_warnings(inquiry, words)};
   std::erase(answer.cpus, kUnknownCpu);
   return answer;
@@ -48,6 +50,7 @@ Json info_json(const InfoAnswer& answer) {
   result["facts"] = recording.latest_header().facts;
   result["kinds"] = counts_json(kSampleKindNames, overview.by_kind);
   result["stacks"] = counts_json(kStackEndNames, overview.by_stack_end);
+  result["poor_stacks"] = poor_stacks_json(answer.poor_stacks);
   result["bytes"] = overview.bytes;
   result["bytes_by_section"] = {{"dictionary", overview.dictionary_bytes},
                                 {"samples", overview.sample_bytes},

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/views/overview.h"
+#include "analysis/views/poor_stacks.h"
 #include "answers/json/values.h"
 
 namespace corescope {
@@ -13,6 +14,7 @@ struct InfoAnswer {
   std::vector<DegradedTime> degraded;
   /// Why each source of counters gave nothing at some time.
   std::map<std::string, std::string> unavailable;
+  PoorStacks poor_stacks;
   std::vector<std::string> warnings;
 };
 

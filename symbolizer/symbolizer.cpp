@@ -137,7 +137,7 @@ class Symbolizer::State {
       ProcessCode code(context, process, context.machine.now(), open, attempt);
       code.use(*process->code);
       is_done = code.meet_usual_runtimes() && is_done;
-      if (context.machine.frame_capture() != nullptr) runtimes.request_capture(*process);
+      runtimes.request_capture(*process);
       if (process->runtimes->all.empty()) process->runtimes.reset();
     }
     return is_done;
@@ -156,6 +156,7 @@ class Symbolizer::State {
   Lookahead lookahead;
   std::vector<StackHint> hints;
   MonoTime trimmed_at;
+  MonoTime language_seen_at;
 
  private:
   struct KernelPart {
@@ -291,8 +292,9 @@ class Symbolizer::State {
     return true;
   }
 
-  void add_language(Naming::Rest& rest) {
+  void add_language(Naming::Rest& rest, MonoTime time) {
     const ProcessRuntimes& own = *rest.process->runtimes;
+    if (own.walker || rest.user.captured_frames) language_seen_at = time;
     if (own.captured && rest.user.captured_frames) {
       const bool is_whole = languages.add_captured(*own.captured, *rest.user.captured_frames,
                                                    rest.stack_pointers, rest.frames, rest.kernel_frames);
@@ -316,7 +318,7 @@ class Symbolizer::State {
       rest.code_bytes = 0;
     }
     if (!rest.open.frames.empty() && !code.name_open_frames(rest.frames)) return;
-    if (rest.process->runtimes) add_language(rest);
+    if (rest.process->runtimes) add_language(rest, naming.sample.time);
     const size_t place = rest.cpu < kUnknownCpu ? index_of(rest.cpu) : 0;
     if (place >= hints.size()) hints.resize(place + 1);
     naming.sample.stack = names.builder.intern_stack(rest.frames, rest.end, hints[place]);
@@ -419,6 +421,8 @@ void Symbolizer::tidy(MonoTime now) {
 bool Symbolizer::has_kernel_names() const { return state_->kernel.has_names(); }
 
 Nanos Symbolizer::patience() const { return state_->runtimes.patience(state_->context.machine.now()); }
+
+bool Symbolizer::sees_languages() const { return state_->language_seen_at + 3s > state_->context.machine.now(); }
 
 Nanos Symbolizer::time_in_runtimes() const { return state_->runtimes.time_spent(); }
 

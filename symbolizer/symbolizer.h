@@ -91,6 +91,8 @@ class Symbolizer {
 
   /// How long samples may wait before they come here, for the sake of processes whose memory is needed.
   Nanos patience() const;
+  /// True if a recent sample was of a process whose language's frames are read.
+  bool sees_languages() const;
   /// The CPU time that errands have spent on walking samples.
   Nanos time_in_runtimes() const;
   /// Each is given once for each dictionary.

@@ -198,7 +198,7 @@ Command record_command() {
           {"-d,--duration", "TIME", "Stop after this long, such as 90s", &given->duration},
           {"--unwind", "auto|fp",
            "auto (default) unwinds copies of user stacks; fp only follows frame pointers", &given->unwind},
-          {"--stack-size", "SIZE", "How much of each user stack to copy (default 32K, at most 63K)",
+          {"--stack-size", "SIZE", "The most to copy of a user stack, up to 63K (default: all of it with BPF, else 32K)",
            &given->stack_size},
           {"-g", "", "Accepted as perf's; stacks are always recorded", &given->call_graph},
           {"--bpf", "auto|off",

@@ -1,13 +1,11 @@
 #include "cli/mcp/evidence.h"
 
-#include <future>
-
 #include "analysis/reading/inquiry.h"
 #include "analysis/sources/opening.h"
 #include "answers/selection/opening.h"
 #include "answers/words/shell_wording.h"
+#include "cli/own_sampling.h"
 #include "formats/text/console.h"
-#include "recorder/storage/memory_store.h"
 
 namespace corescope {
 
@@ -40,15 +38,7 @@ std::shared_ptr<const Recording> Evidence::capture(const RecordOptions& options,
     const std::scoped_lock lock(mutex);
     notes.push_back(message);
   };
-  MemoryStore store(SIZE_MAX, [] {});
-  // On a thread of its own, whose priority the recorder raises.
-  std::async(std::launch::async, [&] {
-    record_into(store, options, {note, [](const std::string&) {}}, stop);
-  }).get();
-  std::shared_ptr<const Recording> captured;
-  store.read_news([&](const MemoryStore::Files& files) {
-    captured = std::make_shared<Recording>(open_held("REC", files, nullptr, print_note));
-  });
+  auto captured = sample_into_memory(options, note, stop);
   if (stop.stop_requested()) throw Cancelled();
   if (!captured) throw Error("the sampling ended before it had anything; call again");
   return captured;

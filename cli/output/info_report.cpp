@@ -8,6 +8,7 @@
 
 #include "answers/words/caveat_words.h"
 #include "answers/words/recording_words.h"
+#include "answers/words/stack_fault_words.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
 #include "formats/text/scanning.h"
@@ -109,6 +110,7 @@ std::string info_text(const InfoAnswer& answer, const TimeStyle& style) {
   if (header.facts.contains("pid_namespace"))
     row("Namespace", "the recorder ran in a pid namespace of its own, and could not name tasks outside it");
   row("Missing", header.fact("missing"));
+  row("BPF", header.fact("bpf"));
   std::vector<std::string> values;
   values.reserve(overview.recorded.size());
   for (const WallInterval span : overview.recorded)
@@ -125,6 +127,10 @@ std::string info_text(const InfoAnswer& answer, const TimeStyle& style) {
   rows("Events", values);
   row("Kinds", shares_text(kSampleKindNames, overview.by_kind));
   row("Stacks", shares_text(kStackEndNames, overview.by_stack_end));
+  values = describe_poor_stacks(answer.poor_stacks);
+  if (!values.empty() && answer.poor_stacks.span != recording.span())
+    values.insert(values.begin(), fmt::format("in the last {}:", format_duration(answer.poor_stacks.span.length())));
+  rows("Poor", values);
   const std::string losses = describe_losses(overview.gaps);
   row("Losses", losses.empty() ? "none" : losses);
   rows("Gaps", gap_rows(overview, style));

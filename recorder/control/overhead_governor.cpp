@@ -13,10 +13,13 @@ constexpr double kCalmShare = 0.3;
 
 }  // namespace
 
-OverheadGovernor::OverheadGovernor(const SamplingPlan& wanted, double limit) : steps_{wanted}, limit_(limit) {
-  SamplingPlan plan = wanted;
-  plan.stack_bytes = 0;
-  if (plan != wanted) steps_.push_back(plan);
+OverheadGovernor::OverheadGovernor(const SamplingPlan& wanted, double limit) : steps_{wanted}, limit_(limit) {}
+
+void OverheadGovernor::plan_steps(bool keeps_copies) {
+  steps_.resize(1);
+  SamplingPlan plan = steps_.front();
+  if (!keeps_copies) plan.stack_bytes = 0;
+  if (plan != steps_.front()) steps_.push_back(plan);
   // Below ten samples a second there would be no spike left to see.
   constexpr double kLowestFrequency = 10;
   while (plan.frequency / 2 >= kLowestFrequency) {
@@ -26,7 +29,7 @@ OverheadGovernor::OverheadGovernor(const SamplingPlan& wanted, double limit) : s
   }
 }
 
-std::optional<SamplingPlan> OverheadGovernor::update(MonoTime now, Nanos cpu_time) {
+std::optional<SamplingPlan> OverheadGovernor::update(MonoTime now, Nanos cpu_time, bool sees_languages) {
   if (window_start_ && now - *window_start_ < kWindow) return std::nullopt;
   const auto start = std::exchange(window_start_, now);
   const Nanos used = cpu_time - std::exchange(window_cpu_time_, cpu_time);
@@ -37,6 +40,7 @@ std::optional<SamplingPlan> OverheadGovernor::update(MonoTime now, Nanos cpu_tim
   if (load > limit_ * kCalmShare) calm_since_ = now;
   if (now < resting_until_) return std::nullopt;
   step_before_ = step_;
+  if (step_ == 0) plan_steps(sees_languages);
   if (windows_over_ >= kWindowsToAct && step_ + 1 < steps_.size()) {
     windows_over_ = 0;
     const auto restored_at = std::exchange(restored_at_, std::nullopt);

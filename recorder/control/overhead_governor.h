@@ -16,7 +16,8 @@ class OverheadGovernor {
   OverheadGovernor(const SamplingPlan& wanted, double limit);
 
   /// Takes the total of that time, a few times a second. Returns a plan if it should change.
-  std::optional<SamplingPlan> update(MonoTime now, Nanos cpu_time);
+  /// While it `sees_languages`, only the rate is lowered, since frame pointers would lose all of their frames.
+  std::optional<SamplingPlan> update(MonoTime now, Nanos cpu_time, bool sees_languages = false);
 
   /// The plan that `update` has just returned could not be put in place. It is not tried again for a while.
   void take_back();
@@ -24,6 +25,8 @@ class OverheadGovernor {
   bool is_reduced() const { return step_ != 0; }
 
  private:
+  void plan_steps(bool keeps_copies);
+
   std::vector<SamplingPlan> steps_;
   double limit_;
   size_t step_ = 0;

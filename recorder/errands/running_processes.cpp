@@ -1,5 +1,8 @@
 #include "recorder/errands/running_processes.h"
 
+#include "recorder/host/live_machine.h"
+#include "recorder/host/proc_files.h"
+
 namespace corescope {
 
 size_t add_running_processes(std::span<const Pid> pids, ErrandThreads& errands, Symbolizer& symbolizer) {
@@ -37,6 +40,15 @@ void meet_runtimes(ErrandThreads& errands, Symbolizer& symbolizer) {
     errands.await_news(20ms);
     errands.collect();
   }
+}
+
+std::vector<StackProblem> survey_runtimes() {
+  const auto machine = std::make_shared<LiveMachine>();
+  ErrandThreads errands(machine, 0, [] {});
+  Symbolizer symbolizer(*machine, errands, {});
+  add_running_processes(list_processes({}), errands, symbolizer);
+  meet_runtimes(errands, symbolizer);
+  return symbolizer.take_problems();
 }
 
 }  // namespace corescope

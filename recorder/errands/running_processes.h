@@ -15,4 +15,8 @@ size_t add_running_processes(std::span<const Pid> pids, ErrandThreads& errands, 
 /// Reads the runtimes of those processes, for as long as a user can be kept waiting.
 void meet_runtimes(ErrandThreads& errands, Symbolizer& symbolizer);
 
+/// What would keep the runtimes of the running processes from being read by a recorder that has no BPF. It
+/// samples nothing.
+std::vector<StackProblem> survey_runtimes();
+
 }  // namespace corescope

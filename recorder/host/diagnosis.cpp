@@ -10,6 +10,7 @@
 
 #include "formats/error.h"
 #include "formats/text/scanning.h"
+#include "recorder/bpf/capture_program.h"
 #include "recorder/events/event_attributes.h"
 #include "recorder/host/permissions.h"
 #include "recorder/host/pid_namespace.h"
@@ -44,7 +45,7 @@ HostCheck check_capabilities(const Permissions& permissions) {
   };
   constexpr std::array<Need, 5> kNeeds = {{
       {CAP_PERFMON, "CAP_PERFMON", "sampling depends on perf_event_paranoid"},
-      {CAP_SYS_PTRACE, "CAP_SYS_PTRACE", "no user stacks for other users' running processes"},
+      {CAP_SYS_PTRACE, "CAP_SYS_PTRACE", "no user stacks for other users' running processes, and no names from a JVM or Node"},
       {CAP_DAC_READ_SEARCH, "CAP_DAC_READ_SEARCH", "no names from files that this user cannot read"},
       {CAP_CHECKPOINT_RESTORE, "CAP_CHECKPOINT_RESTORE", "no names from deleted libraries"},
       {CAP_IPC_LOCK, "CAP_IPC_LOCK", "small rings, which lose samples in bursts"},
@@ -110,6 +111,23 @@ HostCheck check_cgroups(const HostPaths& paths) {
                "`mount -t cgroup2 cgroup2 /sys/fs/cgroup`");
 }
 
+HostCheck check_bpf(const Permissions& permissions, const std::string& refusal) {
+  const bool has_rights = permissions.has(CAP_SYS_ADMIN) || (permissions.has(CAP_BPF) && permissions.has(CAP_PERFMON));
+  return check("bpf", refusal.empty(), refusal.empty() ? "the program loads" : refusal,
+               "Python has only native frames, and stacks are cut after 32 KB, at an alternate signal stack, or where Go calls C",
+               has_rights ? "boot Linux 5.10 or later with CONFIG_DEBUG_INFO_BTF, and allow bpf(2) in any sandbox or lockdown"
+                          : "run with sudo, or grant CAP_BPF and CAP_PERFMON");
+}
+
+std::string probe_bpf() {
+  try {
+    const CaptureProgram program({.ring = size_t{1} << 20});
+    return {};
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
 int probe_event(perf_event_attr attr, Pid thread) {
   return open_perf_event(attr, thread, id_at<CpuId>(static_cast<size_t>(std::max(0, ::sched_getcpu()))))
              ? 0
@@ -124,7 +142,7 @@ EventProbes probe_events() {
   const EventEncoding cycles{.type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES};
   return {probe_event(sampling_attributes(clock, plan, {false, false}), 0),
           probe_event(sampling_attributes(clock, plan, {true, false}), -1),
-          probe_event(sampling_attributes(cycles, plan, {false, false}), 0)};
+          probe_event(sampling_attributes(cycles, plan, {false, false}), 0), probe_bpf()};
 }
 
 std::vector<HostCheck> diagnose_host(const HostPaths& paths, const EventProbes& probes) {
@@ -156,6 +174,7 @@ std::vector<HostCheck> diagnose_host(const HostPaths& paths, const EventProbes& 
             "processes outside it have no pid, name or user stack",
             "run on the host, or share its pid namespace: `docker run --pid=host`, or `hostPID: true` in a "
             "pod"),
+      check_bpf(permissions, probes.bpf_refusal),
   };
 }
 

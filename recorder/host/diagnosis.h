@@ -22,6 +22,7 @@ struct EventProbes {
   int own_user_code = 0;
   int whole_machine = 0;
   int hardware = 0;
+  std::string bpf_refusal;  ///< Empty if the BPF program loads.
 };
 
 EventProbes probe_events();

@@ -29,6 +29,7 @@ void NamingThread::run() {
       stream_.process(*batch);
       queue_.pop();
       cpu_time_ = thread_cpu_time() + stream_.symbolizer().time_in_runtimes();
+      sees_languages_ = stream_.symbolizer().sees_languages();
     } else if (is_closed) {
       break;
     }

@@ -28,6 +28,7 @@ class NamingThread {
 
   /// As of its latest batch, with what errands have spent on walking samples.
   Nanos cpu_time() const { return cpu_time_; }
+  bool sees_languages() const { return sees_languages_; }
   /// How long samples may wait in their rings.
   Nanos patience() const { return ring_patience_; }
 
@@ -40,6 +41,7 @@ class NamingThread {
   Nanos patience_{};  ///< Read once the queue is closed.
   std::atomic<Nanos> cpu_time_{};
   std::atomic<Nanos> ring_patience_{kMaxTime};
+  std::atomic<bool> sees_languages_ = false;
   std::function<void(Nanos)> on_hurry_;
   std::exception_ptr failure_;
   std::jthread thread_;

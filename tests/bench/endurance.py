@@ -1,14 +1,12 @@
 """What a host at its worst does to the recorder."""
 
 import json
-import os
-import pathlib
 import signal
 import subprocess
 import time
 
 import loads
-from measuring import BUILD, MEGABYTE, ROOT, Recorder, answer, memory_of, report
+from measuring import BUILD, MEGABYTE, Recorder, answer, memory_of, report
 
 CHURN = BUILD / "tests/churn"
 
@@ -59,11 +57,11 @@ def replay(folder):
     with loads.compilers(folder), subprocess.Popen([BUILD / "tests/replay", folder / "rec", "96", "60"],
                                                    stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         result = json.loads(process.stdout.readline())
-        memory = memory_of(process.pid) - result["capture_bytes"]
+        memory = memory_of(process.pid) - result["capture_bytes"] + result["bpf_tables"]
     report("samples a second", result["samples_a_second"], "", at_least=96 * 98)
     report("samples or stacks lost", result["lost"], "", at_most=0)
     report("CPU time of the pipeline", result["cores"], "cores", at_most=0.1)
-    report("peak memory, with 96 full rings", memory / MEGABYTE, "MB", at_most=256)
+    report("peak memory, with 96 full rings and all that BPF takes", memory / MEGABYTE, "MB", at_most=100)
 
 
 def stopping(folder):
@@ -83,23 +81,4 @@ def stopping(folder):
     report("lost to kill -9", max(lost), "s", at_most=2)
 
 
-def jit(folder):
-    """Whole stacks of JIT runtimes, 10 s at 999 Hz"""
-    sources = ROOT / "tests/programs/runtimes"
-    subprocess.run(["javac", "-d", folder, sources / "Hot.java"], check=True)
-    for command in (["node", "--perf-basic-prof", "--no-logfile-per-isolate", f"--logfile={os.devnull}",
-                     sources / "hot.js", "60"], ["java", "-XX:+PreserveFramePointer", "-cp", folder, "Hot"]):
-        with loads.running(command) as (process,):
-            time.sleep(5)
-            if command[0] == "java":
-                subprocess.run(["jcmd", str(process.pid), "Compiler.perfmap"], check=True, capture_output=True)
-            with Recorder(folder, "-F", 999, "-p", process.pid) as recorder:
-                time.sleep(10)
-        pathlib.Path(f"/tmp/perf-{process.pid}.map").unlink()
-        profile = answer("flame", recorder.path)
-        nameless = answer("flame", recorder.path, "--match", r"^\[jit\]$")["samples"]
-        report(f"{command[0]}: complete", 100 - 100 * profile["truncated"] / profile["samples"], "%", at_least=95)
-        report(f"{command[0]}: with a generated frame that has no name", 100 * nameless / profile["samples"], "%")
-
-
-BENCHMARKS = [high_rate, short_processes, rotations, replay, stopping, jit]
+BENCHMARKS = [high_rate, short_processes, rotations, replay, stopping]

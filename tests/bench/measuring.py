@@ -1,5 +1,6 @@
 """Runs corescope and perf, and reads what they cost."""
 
+import contextlib
 import json
 import os
 import pathlib
@@ -86,7 +87,7 @@ def memory_of(pid, field="VmHWM"):
     for line in (folder / "smaps").open():
         name, value = line.split()[:2]
         if not name.endswith(":"):
-            in_ring = "[perf_event]" in line
+            in_ring = "[perf_event]" in line or "bpf-map" in line
         elif in_ring:
             total += {"Size:": 1, "Rss:": -1}.get(name, 0) * (int(value) if value.isdigit() else 0)
     return total * 1024
@@ -108,7 +109,12 @@ class Recorder:
 
     def cpu_seconds(self):
         """With the children that load files for it."""
-        return cpu_clock_of(self.process.pid) + reaped_seconds_of(self.process.pid)
+        seconds = cpu_clock_of(self.process.pid) + reaped_seconds_of(self.process.pid)
+        for status in pathlib.Path("/proc").glob("[0-9]*/status"):
+            with contextlib.suppress(OSError):
+                if f"\nPPid:\t{self.process.pid}\n" in status.read_text(errors="replace"):
+                    seconds += cpu_clock_of(int(status.parent.name))
+        return seconds
 
     def memory(self, field="VmHWM"):
         return memory_of(self.process.pid, field)

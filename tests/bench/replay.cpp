@@ -3,6 +3,7 @@
 // draining, ordering, unwinding, naming, encoding and writing. Stack bytes stay in memory.
 
 #include <fmt/format.h>
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <numeric>
@@ -44,8 +45,8 @@ Nanos time_of_children() {
 /// Stands in for the kernel of the larger machine, so its time is not the recorder's.
 class Relay {
  public:
-  Relay(const EventRings& source, size_t cpus) : source_(source) {
-    for (size_t cpu = 0; cpu < cpus; ++cpu) rings.emplace_back(ring_bytes_for({}, 1, cpus));
+  Relay(const EventRings& source, size_t cpus, size_t ring_bytes) : source_(source) {
+    for (size_t cpu = 0; cpu < cpus; ++cpu) rings.emplace_back(ring_bytes);
   }
 
   void run() {
@@ -78,27 +79,34 @@ int replay(const std::string& folder, size_t cpus, Nanos length) {
   const double frequency =
       static_cast<double>(kDefaultFrequency * cpus) / static_cast<double>(OnlineCpus({}).read().size());
   Sampler sampler({{encode_event("cpu-clock")}, {.frequency = frequency}}, {}, print_warning);
-  const MemoryBudget budget = divide_memory(default_memory(cpus), cpus * ring_bytes_for({}, 1, cpus), false);
-  const auto machine = std::make_shared<LiveMachine>();
+  // The BPF program's ring is for all CPUs, and so has the size and the traffic that it would have there.
+  const std::shared_ptr<CaptureProgram>& bpf = sampler.bpf();
+  const size_t ring_bytes = bpf ? small_ring_bytes_for({}, 1, cpus) : ring_bytes_for({}, 1, cpus);
+  const size_t bpf_bytes = bpf ? bpf->memory(cpus) : 0;
+  const MemoryBudget budget = divide_memory(default_memory(cpus), (cpus * ring_bytes) + bpf_bytes, false);
+  const auto machine = std::make_shared<LiveMachine>(HostPaths{}, budget.snapshots, bpf.get());
   BatchQueue queue;
   ErrandThreads errands(machine, 0, [&queue] { queue.wake(); });
   Symbolizer symbolizer(*machine, errands, budget.symbolizer);
   add_running_processes(list_processes({}), errands, symbolizer);
-  Relay relay(sampler.rings(), cpus);
+  Relay relay(sampler.rings(), cpus, ring_bytes);
   const MonoTime start = sample_clock_now();
   Drainer drainer(sampler.rings().decoder(), queue, start, budget.queue);
   const auto setup = std::make_shared<SegmentHeader>();
   setup->events = {{"cpu-clock", sampling_period(kDefaultFrequency), true, true}};
   for (size_t cpu = 0; cpu < cpus; ++cpu)
     drainer.set_ring(setup->cpus.emplace_back(id_at<CpuId>(cpu)), relay.rings[cpu].reader());
+  const std::vector<CpuId> sources = sampler.rings().open_cpus();
+  if (bpf) drainer.set_captures(bpf->ring(), [&](CpuId cpu) { return sources[index_of(cpu) / (cpus / sources.size())]; });
   FolderWriter writer(folder, {}, print_warning);
   SegmentStream stream(symbolizer, writer, {.dictionary_bytes = budget.dictionary},
                        std::make_shared<SideInbox>(), budget.waiting_samples);
   NamingThread naming(queue, errands, stream, [] {});
 
-  const Nanos interval = drain_interval_for({}, 1, relay.rings.front().reader()->capacity());
+  const Nanos interval = drain_interval_for({.stack_bytes = bpf ? 0 : kDefaultStackBytes}, 1, ring_bytes);
+  ::malloc_trim(0);
   const auto run_until = [&](MonoTime end) {
-    for (MonoTime next = sample_clock_now(); next < end; std::this_thread::sleep_until(next += interval)) {
+    for (MonoTime next = sample_clock_now(); next < end; std::this_thread::sleep_until(next += std::min(interval, drainer.capture_interval()))) {
       const ClockPair clocks = read_clocks();
       relay.run();
       drainer.drain(clocks, setup);
@@ -112,12 +120,12 @@ int replay(const std::string& folder, size_t cpus, Nanos length) {
   naming.finish(kErrandDeadline);
   const size_t capture_bytes = sampler.rings().memory();
   const StreamCounts counts = stream.counts();
-  fmt::print(R"({{"cores": {}, "samples_a_second": {}, "lost": {}, "capture_bytes": {}}})"
+  fmt::print(R"({{"cores": {}, "samples_a_second": {}, "lost": {}, "capture_bytes": {}, "bpf_tables": {}}})"
              "\n",
              ratio(used - used_before, end - warm),
              static_cast<double>(counts.samples) / to_seconds(end - start),
              counts.lost + std::reduce(counts.degraded.begin(), counts.degraded.end()) + relay.overflows,
-             capture_bytes);
+             capture_bytes, bpf ? bpf_bytes - bpf->ring()->capacity() : 0);
   std::fflush(stdout);
   // The caller reads our memory, and then closes this.
   std::getchar();

@@ -23,7 +23,7 @@ def quiet():
 @pytest.fixture
 def rec(quiet, tmp_path):
     """Where to record, on a host that allows it."""
-    if answer("doctor")["can_record"] != "machine":
+    if answer("doctor", "--no-sampling")["can_record"] != "machine":
         pytest.skip("this user may not sample the whole machine; run with sudo")
     return tmp_path / "rec"
 

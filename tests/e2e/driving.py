@@ -89,6 +89,12 @@ def need_label(label):
     assert os.environ.get("CORESCOPE_LABEL", label) == label, f"name the fixture `{label}` among the test's arguments"
 
 
+def need_bpf():
+    check = next(check for check in answer("doctor", "--no-sampling")["checks"] if check["check"] == "bpf")
+    if not check["ok"]:
+        pytest.skip(f"there is no BPF: {check['found']}")
+
+
 def need_viewer():
     need(str(BUILD / "corescope-view"), "Xvfb")
 
@@ -105,7 +111,7 @@ def perf_record(path, *arguments):
     """Only ever of a test's own command: perf writes stack memory to its file."""
     need_label("quiet")
     need("perf")
-    if answer("doctor")["can_record"] != "machine":
+    if answer("doctor", "--no-sampling")["can_record"] != "machine":
         pytest.skip("this user may not sample the kernel; run with sudo")
     run("perf", "record", "-q", "-e", "cpu-clock", "-F", 999, "--no-buildid-cache", "-o", path, *arguments)
     return path

@@ -1,46 +1,178 @@
-"""Real Node, JVM, Go and Rust programs."""
+"""Real Python, JVM, Node, Go and Rust programs, started with no flag."""
 
+import gzip
 import os
 import pathlib
 import subprocess
+import time
 
-from driving import FAST, ROOT, corescope, count, folded, need, run, share
+import pytest
+
+import known_stacks
+import runtimes
+from driving import FAST, ROOT, answer, corescope, count, folded, need, need_bpf, run, share
 
 SOURCES = ROOT / "tests/programs/runtimes"
+STACKS = ROOT / "tests/programs/stacks"
+DEBIAN = "debian"
 
 
 def whole(stacks):
     return 1 - share(stacks, r"\[truncated\]")
 
 
-def test_node(rec, start, tmp_path):
+def program(package, name):
+    if package == DEBIAN:
+        need(f"/usr/bin/{name}")
+        return pathlib.Path("/usr/bin", name)
+    return (runtimes.fetch(package) or pytest.skip(f"{package} cannot be had; install micromamba")) / name
+
+
+def assert_known(stacks):
+    verdict = known_stacks.judge(stacks)
+    assert verdict.whole >= 0.97 and verdict.right >= 0.995, (verdict[:4], verdict.wrong_stacks.most_common(1))
+
+
+def assert_mixed_python(rec):
+    stacks = folded(rec)
+    assert whole(stacks) >= 0.99
+    assert not count(folded(rec, "--match", r"mixed\.py"), "_PyEval_EvalFrameDefault")
+    own = r" \(mixed\.py\);"
+    for pattern in (rf"start_thread;.*run \(threading\.py\);in_thread{own}burn",
+                    rf"<module>{own}main{own}in_fork{own}burn",
+                    rf"main{own}consume{own}produce{own}burn",
+                    rf"run_forever.*;in_task{own}awaited{own}burn",
+                    rf"through_libc{own}.*ffi_call.*;_*qsort.*;compare{own}burn",
+                    rf"main{own}without_gil{own}.*deflate",
+                    rf"main{own}(Größe\.)?__init__{own}burn"):
+        assert count(stacks, pattern) >= 30, pattern
+    made = [count(stacks, rf"calls_{n}{own}made_{n} \(<made>\)") for n in range(3)]
+    assert min(made) >= 10 and sum(made) == count(stacks, rf"calls_\d{own}(made_|\[Python)")
+
+
+@pytest.mark.parametrize("package", [DEBIAN, *runtimes.PYTHONS])
+def test_python(rec, package):
+    need_bpf()
+    corescope("record", "-o", rec, *FAST, "--", program(package, "python3"), STACKS / "mixed.py")
+    assert_mixed_python(rec)
+    source = (STACKS / "mixed.py").read_text().splitlines()
+    hottest = next(line for line in answer("flame", rec, "--interpreter", "folded")["lines"]
+                   if line["function"] == "burn (mixed.py)")
+    assert hottest["file"] == str(STACKS / "mixed.py") and "sum(range" in source[hottest["line"] - 1]
+
+
+def test_python_in_a_library_that_is_loaded_late(rec, tmp_path):
+    need_bpf()
+    library = program("python=3.12", "python3").parents[1] / "lib/libpython3.12.so.1.0"
+    (tmp_path / "host.c").write_text("""
+        #include <dlfcn.h>
+        int main(int argc, char** argv) {
+          return ((int (*)(int, char**))dlsym(dlopen(argv[1], RTLD_NOW | RTLD_GLOBAL), "Py_BytesMain"))(2, argv + 1);
+        }""")
+    run("gcc", "-o", tmp_path / "host", tmp_path / "host.c")
+    (tmp_path / "known.py").write_text(known_stacks.python_source(1.5))
+    corescope("record", "-o", rec, *FAST, "--", tmp_path / "host", library, tmp_path / "known.py",
+              env=os.environ | {"PYTHONHOME": str(library.parents[1])})
+    assert_known(folded(rec))
+
+
+def test_python_processes_that_are_gone_at_once(rec, tmp_path):
+    need_bpf()
+    (tmp_path / "brief.py").write_text("def brief():\n    sum(range(2_000_000))\nbrief()\n")
+    corescope("record", "-o", rec, *FAST, "--", "sh", "-c",
+              f"for n in $(seq 25); do {program(DEBIAN, 'python3')} -S {tmp_path}/brief.py; done")
+    stacks = folded(rec, "--comm", "python3")
+    assert share(stacks, r"<module> \(brief\.py\);brief \(brief\.py\)") > 0.4
+    assert share(stacks, "_PyEval_EvalFrameDefault") < 0.1
+
+
+def test_python_that_ran_before_survives_export_and_extract(rec, start, tmp_path):
+    need_bpf()
+    (tmp_path / "known.py").write_text(known_stacks.python_source(60))
+    python = start(program(DEBIAN, "python3"), tmp_path / "known.py")
+    time.sleep(0.5)
+    corescope("record", "-o", rec, *FAST, "-p", python.pid, "-d", "700ms")
+    stacks = folded(rec)
+    assert_known(stacks)
+    assert share(stacks, r"drive \(known\.py\)") > 0.99
+    functions = {function["name"]: function for function in answer("flame", rec)["functions"]}
+    assert (functions["drive (known.py)"]["language"], functions["_start"]["language"]) == ("python", None)
+
+    shown = folded(rec, "--interpreter", "shown")
+    assert share(shown, r"_PyEval_EvalFrameDefault;<module> \(known\.py\)") > 0.99
+    corescope("extract", rec, "-o", tmp_path / "part.cseg")
+    assert folded(tmp_path / "part.cseg") == stacks
+    assert folded(tmp_path / "part.cseg", "--interpreter", "shown") == shown
+    corescope("export", rec, "--format", "pprof", "-o", tmp_path / "out.pprof")
+    assert folded(tmp_path / "out.pprof") == stacks
+    assert str(tmp_path / "known.py").encode() in gzip.decompress((tmp_path / "out.pprof").read_bytes())
+
+
+def test_python_without_bpf_or_of_an_unknown_version(rec, start, tmp_path):
+    corescope("record", "-o", rec, *FAST, "--bpf", "off", "--", program(DEBIAN, "python3"), STACKS / "chain.py")
+    assert share(folded(rec), "^python3;_start;.*_PyEval_EvalFrameDefault") > 0.9
+    assert "python3: only native frames, since the frames of CPython 3.11 need BPF" in corescope("info", rec).stdout
+
+    old = start(program(runtimes.OLD_PYTHON, "python3.8"), "-c", "while True: pass")
+    corescope("record", "-o", tmp_path / "old", *FAST, "-p", old.pid, "-d", "500ms")
+    assert share(folded(tmp_path / "old"), "_start;.*_PyEval_EvalFrameDefault") > 0.8
+    assert len([line for line in corescope("doctor").stdout.splitlines() if "CPython 3.8" in line]) == 1
+
+
+@pytest.mark.parametrize("package", runtimes.NODES)
+def test_node(rec, tmp_path, package):
+    (tmp_path / "known.js").write_text(known_stacks.javascript_source(2))
+    corescope("record", "-o", rec, *FAST, "--", program(package, "node"), tmp_path / "known.js")
+    stacks = folded(rec)
+    assert_known(stacks)
+    assert count(stacks, r";node::Start;.*drive \(known\.js\);step_0 \(known\.js\)") > 0
+    assert count(stacks, r"\(known\.js\);Builtins_") > 0
+    assert not count(folded(rec, "--match", r"known\.js"), "InterpreterEntryTrampoline")
+    assert count(folded(rec, "--interpreter", "shown"), r"InterpreterEntryTrampoline;\(anonymous\) \(known\.js\)") > 0
+
+
+@pytest.mark.parametrize("flags", [[], ["--jitless"], ["--perf-prof", "--interpreted-frames-native-stack"]])
+def test_node_that_ran_before_with_no_bpf(rec, start, tmp_path, flags):
     need("node")
-    node = start("node", "--perf-basic-prof", SOURCES / "hot.js", 60, cwd=tmp_path)
-    try:
-        corescope("record", "-o", rec, *FAST, "-p", node.pid, "-d", "4s")
-    finally:
-        pathlib.Path(f"/tmp/perf-{node.pid}.map").unlink(missing_ok=True)
-    stacks = folded(rec, "--tid", node.pid, "--from", "+1s")
-    assert whole(stacks) >= 0.95
-    assert share(stacks, r";node::Start;.*hotCaller [^;]*hot\.js") >= 0.9
-    assert share(stacks, r"\[jit\]") < 0.05
+    (tmp_path / "known.js").write_text(known_stacks.javascript_source(60))
+    node = start("node", *flags, tmp_path / "known.js", cwd=tmp_path)
+    time.sleep(1)
+    corescope("record", "-o", rec, *FAST, "--bpf", "off", "-p", node.pid, "-d", "1s")
+    assert_known(folded(rec))
 
 
-def test_jvm(rec, start, tmp_path):
-    need("java", "javac", "jcmd")
+def compile_known(javac, folder, seconds):
+    (folder / "Known.java").write_text(known_stacks.java_source(seconds))
+    run(javac, "-d", folder, folder / "Known.java")
+
+
+@pytest.mark.parametrize("package", [DEBIAN, runtimes.JDK])
+def test_jvm(rec, start, tmp_path, package):
+    compile_known(program(package, "javac"), tmp_path, 2)
+    java = program(package, "java")
+    corescope("record", "-o", rec, *FAST, "--", java, "-XX:+UseG1GC", "-Xmx32m", "-cp", tmp_path, "Known")
+    stacks = folded(rec)
+    assert_known(stacks)
+    assert whole(stacks) >= 0.97
+    assert count(stacks, r"start_thread;.*JavaMain;Known\.main;Known\.drive;Known\.step_0") > 0
+    assert count(stacks, r"start_thread;.*;G1\w+::") > 0
+    assert any(line["file"] == "Known.java" and line["line"] > 2 for line in answer("flame", rec)["lines"])
+
+    compile_known(program(package, "javac"), tmp_path, 60)
+    interpreting = start(java, "-Xint", "-cp", tmp_path, "Known")
+    time.sleep(1)
+    corescope("record", "-o", tmp_path / "before", *FAST, "--bpf", "off", "-p", interpreting.pid, "-d", "700ms")
+    assert_known(folded(tmp_path / "before"))
+
+
+def test_jvm_names_inlined_methods(rec, start, tmp_path):
+    need("java", "javac")
     run("javac", "-d", tmp_path, SOURCES / "Hot.java")
-    java = start("java", "-XX:+PreserveFramePointer", "-cp", tmp_path, "Hot", stdout=subprocess.PIPE)
-    assert java.stdout.readline() == b"warm\n"
-    try:
-        run("jcmd", java.pid, "Compiler.perfmap")
-        corescope("record", "-o", rec, *FAST, "-p", java.pid, "-d", "3s")
-    finally:
-        pathlib.Path(f"/tmp/perf-{java.pid}.map").unlink(missing_ok=True)
-        java.terminate()
-        java.wait()
-    assert whole(folded(rec)) >= 0.95
-    stacks = folded(rec, "--match", "JavaMain")
-    assert share(stacks, r"JavaMain;.*Hot\.hot") >= 0.9
+    java = start("java", "-XX:CompileCommand=inline,Hot::hotLeaf", "-cp",
+                 tmp_path, "Hot", stdout=subprocess.PIPE)
+    assert b"warm\n" in java.stdout
+    corescope("record", "-o", rec, *FAST, "-p", java.pid, "-d", "1s")
+    assert share(folded(rec, "--match", "JavaMain"), r"Hot\.main;(Hot\.hotCaller;){9}Hot\.hotLeaf") >= 0.9
 
 
 def test_go(rec, tmp_path):

@@ -43,7 +43,7 @@ class CPython final : public Runtime {
   explicit CPython(const PythonBuild& build) : build_(build) {}
 
   std::string name() const override {
-    return build_.minor == 0 ? "CPython before 3.9"
+    return build_.minor == 0 ? "CPython before 3.6"
                              : fmt::format("CPython {}.{}", build_.major, build_.minor);
   }
   bool is_known() const override { return build_.layout.has_value(); }
@@ -114,18 +114,18 @@ std::shared_ptr<const Runtime> make_cpython(const PythonBuild& build) {
 
 std::shared_ptr<const Runtime> read_cpython(const ElfFile& elf) {
   constexpr size_t kPublishedBytes = 1024;
-  const SymbolAddresses exports = find_exports(
-      elf, std::to_array<std::string_view>({"_PyRuntime", "Py_Version", "PyCode_Type", "PyEval_EvalFrameEx",
-                                            "PyIter_Send", "PyCMethod_New"}));
+  // Versions before 3.11 are told by what each has added.
+  constexpr auto kAdditions = std::to_array<std::pair<std::string_view, unsigned>>(
+      {{"PyOS_FSPath", 6}, {"PyContext_New", 7}, {"PyCode_NewWithPosOnlyArgs", 8}, {"PyCMethod_New", 9}, {"PyIter_Send", 10}});
+  const SymbolAddresses exports = find_exports(elf, std::to_array<std::string_view>({"_PyRuntime", "Py"}));
   if (!exports.contains("PyEval_EvalFrameEx")) return nullptr;
   PythonBuild build;
   if (uint32_t version = 0; exports.contains("Py_Version")) {
     MemoryCopy{0, elf.read_at_address(exports.at("Py_Version"), sizeof version)}.read(0, version);
     build.major = version >> 24;
     build.minor = version >> 16 & 0xff;
-  } else if (exports.contains("PyCMethod_New")) {
-    // Versions before 3.11 are told by what each has added.
-    build.minor = exports.contains("PyIter_Send") ? 10 : 9;
+  } else {
+    for (const auto& [function, minor] : kAdditions) build.minor = exports.contains(std::string(function)) ? minor : build.minor;
   }
   if (build.major == 3 && exports.contains("_PyRuntime") && exports.contains("PyCode_Type"))
     build.layout =

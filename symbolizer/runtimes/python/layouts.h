@@ -9,7 +9,7 @@ namespace corescope {
 
 struct PythonBuild {
   unsigned major = 3;
-  unsigned minor = 0;                   ///< 0 if it is only known to be older than 3.9.
+  unsigned minor = 0;                   ///< 0 if it is only known to be older than 3.6.
   std::optional<python_layout> layout;  ///< Empty for a version that we do not know.
   __u64 dynamic_section = 0;
 };

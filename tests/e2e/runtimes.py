@@ -1,0 +1,34 @@
+#!/usr/bin/python3
+"""The runtimes that Debian does not have, from conda-forge. As a program, it fetches all of them."""
+
+import fcntl
+import pathlib
+import shutil
+import subprocess
+
+FOLDER = pathlib.Path(__file__).resolve().parents[2] / "build/runtimes"
+PYTHONS = [f"python=3.{minor}" for minor in range(9, 16)] + ["python-freethreading=3.14"]
+NODES = [f"nodejs={major}" for major in (18, 20, 22, 24)]
+JDK = "openjdk=21"
+GO = "go-nocgo=1.26"
+OLD_PYTHON = "python=3.8"
+
+
+def fetch(package):
+    """The folder of its programs; None if it cannot be had."""
+    prefix = FOLDER / package.replace("=", "-")
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    with open(FOLDER / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (prefix / "whole").exists() and shutil.which("micromamba"):
+            command = ["micromamba", "create", "-q", "-y", "-p", prefix, "--override-channels", "-c", "conda-forge"]
+            shutil.rmtree(prefix, ignore_errors=True)
+            if subprocess.run([*command, package], stdout=subprocess.DEVNULL).returncode == 0:
+                (prefix / "whole").touch()
+    return prefix / "bin" if (prefix / "whole").exists() else None
+
+
+if __name__ == "__main__":
+    for wanted in *PYTHONS, *NODES, JDK, GO, OLD_PYTHON:
+        if not fetch(wanted):
+            print(f"{wanted} cannot be had, so its tests will skip")

@@ -1,0 +1,8 @@
+#include "_cgo_export.h"
+
+volatile int calls;
+
+void through_c(void) {
+  calledBack();
+  calls++;
+}
