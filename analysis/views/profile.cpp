@@ -11,6 +11,7 @@
 #include "analysis/views/flame_frames.h"
 #include "analysis/views/segment_tally.h"
 #include "analysis/views/stack_merger.h"
+#include "formats/model/languages.h"
 #include "formats/text/printable.h"
 #include "formats/text/scanning.h"
 
@@ -41,15 +42,25 @@ std::vector<FunctionShare> function_shares(const StackTree& tree) {
 
 using LineValues = std::map<std::tuple<std::string, std::string, uint32_t>, FlameValue>;
 
+/// The frame whose line a sample counts for. What a line of Python, Java or JavaScript calls in native code
+/// is that line's work.
+NodeId node_with_line(const Dictionary& dictionary, NodeId leaf, bool has_languages) {
+  for (NodeId node = leaf; has_languages && !is_root(node); node = dictionary.parent[index_of(node)]) {
+    if (language_of(dictionary.module_of(dictionary.function_at(node)).kind) != nullptr) return node;
+  }
+  return leaf;
+}
+
 void add_lines(const Dictionary& dictionary, std::span<const StackTally> tallies, LineValues& lines) {
   if (dictionary.lines.empty()) return;
+  const bool has_languages = std::ranges::any_of(dictionary.modules, [](const Module& module) { return language_of(module.kind) != nullptr; });
   absl::flat_hash_map<std::tuple<FunctionId, uint32_t, uint32_t>, FlameValue> own;
   for (const StackTally& tally : tallies) {
     if (index_of(tally.stack) >= dictionary.leaf.size() || is_root(dictionary.leaf[index_of(tally.stack)]))
       continue;
-    const NodeId leaf = dictionary.leaf[index_of(tally.stack)];
+    const NodeId leaf = node_with_line(dictionary, dictionary.leaf[index_of(tally.stack)], has_languages);
     const SourceLine place = dictionary.lines[index_of(dictionary.frame[index_of(leaf)])];
-    if (place.file != 0) own[{dictionary.function_id_at(leaf), place.file, place.line}] += tally.value;
+    if (place.file != 0 && (place.line != 0 || !has_languages)) own[{dictionary.function_id_at(leaf), place.file, place.line}] += tally.value;
   }
   for (const auto& [key, value] : own) {
     const auto [function, file, line] = key;

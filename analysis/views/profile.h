@@ -42,7 +42,7 @@ struct Profile {
   std::vector<ThreadShare> processes, cgroups;
   /// Every sample of the selected CPUs, time and event, whether it matches or not.
   std::array<uint64_t, kSampleKinds> all_by_kind{};
-  std::vector<LineShare> lines;  ///< Heaviest first. Only a recording that was symbolized has any.
+  std::vector<LineShare> lines;  ///< Heaviest first. Native code has them only once it is symbolized.
   uint64_t truncated = 0;
   bool weights_differ = false;
   Caveats caveats;

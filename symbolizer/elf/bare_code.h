@@ -21,8 +21,6 @@ class BareCode {
   size_t memory() const { return claim_.bytes(); }
 
  private:
-  void keep(const ElfFile& elf, const ElfSection& section, AddressRange range);
-
   MemoryClaim claim_;
   std::vector<std::pair<uint64_t, std::string>> stretches_;  ///< Ascending.
 };

@@ -337,9 +337,7 @@ void CallFrames::add_covered(std::vector<AddressRange>& ranges) const {
     const uint64_t start = index_base_ + static_cast<uint64_t>(int64_t{entry.function});
     uint32_t length = 0;
     section.read(offset_of(entry) + (2 * sizeof(uint32_t)) + number_bytes, length);
-    // Only the gaps matter, and those of mere padding do not.
-    constexpr uint64_t kPadding = 32;
-    if (!ranges.empty() && start - ranges.back().end < kPadding) {
+    if (!ranges.empty() && start - ranges.back().end < kFunctionAlignment) {
       ranges.back().end = start + length;
     } else {
       ranges.push_back({start, start + length});

@@ -49,6 +49,9 @@ struct AddressRange {
   uint64_t end = 0;
 };
 
+/// Compilers usually start functions on multiples of this, so a shorter gap between two is padding.
+inline constexpr uint64_t kFunctionAlignment = 16;
+
 /// Which of the slightly different forms a section has.
 struct FrameDialect {
   bool is_debug_frame = false;
@@ -66,7 +69,7 @@ class CallFrames {
   /// Empty if no entry covers the address, or it is malformed.
   std::optional<FoundRow> row_at(uint64_t address) const;
   std::optional<uint64_t> function_start(uint64_t address) const;
-  /// Appends the code that its entries cover.
+  /// Appends the code that its entries cover, with the padding between them.
   void add_covered(std::vector<AddressRange>& ranges) const;
   void prefetch(uint64_t address, LookupStep step) const;
 

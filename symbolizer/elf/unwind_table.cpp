@@ -52,7 +52,6 @@ UnwindRow whole_row(const FoundRow& found, const CallFrames& frames) {
 UnwindTable::UnwindTable(const ElfFile& elf, const std::shared_ptr<MemoryShare>& share)
     : claim_(share), word_bytes_(elf.is_64_bit() ? 8 : 4) {
   if (!is_unwindable_machine(elf.machine())) return;
-  entry_point_ = elf.entry_point();
   for (const std::string_view name : {".plt", ".plt.sec", ".plt.got", ".iplt"}) {
     if (const ElfSection* section = elf.section(name))
       stubs_.push_back(
@@ -60,6 +59,7 @@ UnwindTable::UnwindTable(const ElfFile& elf, const std::shared_ptr<MemoryShare>&
   }
   read_frames(elf);
   read_debug_frames(elf);
+  if (!function_start(elf.entry_point())) entry_point_ = elf.entry_point();
 }
 
 void UnwindTable::keep_bare_code(const ElfFile& elf, AddressRange known) {

@@ -58,7 +58,7 @@ class UnwindTable {
   CallFrames frames_;
   CallFrames debug_frames_;
   BareCode bare_code_;
-  uint64_t entry_point_ = 0;
+  uint64_t entry_point_ = 0;  ///< Unless a table covers it.
   std::vector<Stubs> stubs_;
   std::vector<UnwindRow> rows_;
   size_t row_bytes_ = 0;

@@ -31,6 +31,16 @@ class Walk {
         goroutine_(stack.resume.ip != 0 ? stack.resume : ResumePoint{}),
         system_sp_(stack.resume.ip == 0 ? stack.resume.sp : 0) {}
 
+  StackEnd run(const Registers& registers) {
+    const StackEnd end = to_root(/*tables_only=*/false);
+    // The tables of assembly are written by hand, and some are wrong in places.
+    const bool is_lost_at_once = out_.size() == first_ + 1 && (end == StackEnd::bad_frame || value(kIp) == 0);
+    if (!is_lost_at_once) return end;
+    at_ = {registers};
+    return finish_by_guessing() ? StackEnd::complete : end;
+  }
+
+ private:
   /// With `tables_only`, code that has no unwind information ends the walk.
   StackEnd to_root(bool tables_only) {
     for (;;) {
@@ -51,7 +61,6 @@ class Walk {
     }
   }
 
- private:
   uint64_t value(unsigned number) const { return at_.registers.values[number]; }
   uint64_t words(int64_t count) const { return static_cast<uint64_t>(count) * stack_.word_bytes; }
 
@@ -241,7 +250,7 @@ class Walk {
 StackEnd unwind(const Registers& registers, const StackCopy& stack, RuleSource& rules, FrameList& out,
                 std::vector<uint64_t>* stack_pointers) {
   if (!registers.has(kIp) || !registers.has(kSp)) return StackEnd::no_rule;
-  return Walk(registers, stack, rules, out, stack_pointers).to_root(/*tables_only=*/false);
+  return Walk(registers, stack, rules, out, stack_pointers).run(registers);
 }
 
 StackEnd follow_chain(std::string_view chain, size_t first, RuleSource& rules, FrameList& out) {

@@ -11,6 +11,7 @@ import counters
 import endurance
 import finding
 import importing
+import languages
 import measuring
 import real_hosts
 import slowdown
@@ -18,7 +19,7 @@ import viewing
 
 
 def main(names):
-    modules = against_perf, real_hosts, slowdown, endurance, counters, importing, finding, viewing, asking
+    modules = against_perf, languages, real_hosts, slowdown, endurance, counters, importing, finding, viewing, asking
     known = {benchmark.__name__: benchmark for module in modules for benchmark in module.BENCHMARKS}
     if not set(names) <= set(known):
         sys.exit(f"usage: run.py [{' | '.join(known)}]...")

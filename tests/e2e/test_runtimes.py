@@ -154,7 +154,7 @@ def test_jvm(rec, start, tmp_path, package):
     stacks = folded(rec)
     assert_known(stacks)
     assert whole(stacks) >= 0.97
-    assert count(stacks, r"start_thread;.*JavaMain;Known\.main;Known\.drive;Known\.step_0") > 0
+    assert count(stacks, r"start_thread;.*JavaMain;.*;Known\.main;Known\.drive;Known\.step_0") > 0
     assert count(stacks, r"start_thread;.*;G1\w+::") > 0
     assert any(line["file"] == "Known.java" and line["line"] > 2 for line in answer("flame", rec)["lines"])
 

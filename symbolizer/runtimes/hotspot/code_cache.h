@@ -20,6 +20,12 @@ struct CodeBlob {
     uint32_t scope = 0;
   };
 
+  /// A jump or a return, after which the code does not run on.
+  struct Exit {
+    uint64_t end = 0;
+    uint64_t destination = 0;  ///< 0 if it is unknown, or outside the method.
+  };
+
   LastCheck check;
   uint64_t address = 0;
   std::array<uint64_t, 2> identity{};
@@ -35,6 +41,7 @@ struct CodeBlob {
   uint32_t original_pc_offset = 0;
   std::vector<Place> places;
   absl::flat_hash_map<uint32_t, InlinedFrames> scopes;
+  absl::flat_hash_map<int32_t, std::vector<Exit>> exits;  ///< Those before the place at that offset.
   absl::flat_hash_map<uint64_t, FrameExtent> extents;
 
   bool is_deopt_handler(uint64_t pc) const { return pc == deopt_handlers[0] || pc == deopt_handlers[1]; }
@@ -66,8 +73,11 @@ class CodeCache {
   /// Null unless the compiler has described a call that returns there. Valid until the next call.
   const CallSite* call_at(uint64_t pc, ProcessMemory& memory);
 
-  /// Both are for a method's blob. The frames are those of the next place at or after `pc`.
+  /// These are for a method's blob. The frames are those of the next place at or after `pc`.
   InlinedFrames frames_at(CodeBlob& blob, uint64_t pc, ProcessMemory& memory);
+  /// An instruction has no description of its own. It gets that of the place that it leads to, so that its
+  /// frames are those that the thread is about to have.
+  InlinedFrames frames_at_instruction(CodeBlob& blob, uint64_t pc, ProcessMemory& memory);
   FrameExtent extent_at(CodeBlob& blob, uint64_t pc, ProcessMemory& memory);
 
  private:
@@ -85,6 +95,7 @@ class CodeCache {
   std::optional<CodeBlob> read_blob(uint64_t address, ProcessMemory& memory);
   void read_method_part(CodeBlob& blob, ProcessMemory& memory);
   InlinedFrames read_scopes(const CodeBlob& blob, uint32_t scope, ProcessMemory& memory);
+  const std::vector<CodeBlob::Exit>& exits_before(CodeBlob& blob, size_t place, ProcessMemory& memory);
   FrameExtent extent_in_prologue(const CodeBlob& blob, uint64_t pc, ProcessMemory& memory) const;
 
   const VmLayout& layout_;

@@ -114,9 +114,11 @@ class JavaWalk {
           (first.pc < blob->frame_complete || code_.holds(slot(first.sp)) || code_.holds(slot(first.sp + 8)));
       const FrameExtent extent =
           may_be_partial ? code_.extent_at(*blob, first.pc, memory_) : FrameExtent{blob->frame_bytes};
-      const uint64_t pc = is_interrupted ? first.pc + 1 : own_pc(*blob, first);
-      append(extent.bytes == blob->frame_bytes ? code_.frames_at(*blob, pc, memory_)
-                                               : InlinedFrames{{blob->function}});
+      if (!is_interrupted) {
+        append(code_.frames_at(*blob, own_pc(*blob, first), memory_));
+      } else {
+        append(extent.bytes == blob->frame_bytes ? code_.frames_at_instruction(*blob, first.pc, memory_) : InlinedFrames{{blob->function}});
+      }
       if (try_from(caller_above(first.sp + extent.bytes, extent.has_saved_bp, first.bp))) return;
     } else {
       frames_.push_back({blob->function});
