@@ -422,7 +422,9 @@ bool Symbolizer::has_kernel_names() const { return state_->kernel.has_names(); }
 
 Nanos Symbolizer::patience() const { return state_->runtimes.patience(state_->context.machine.now()); }
 
-bool Symbolizer::sees_languages() const { return state_->language_seen_at + 3s > state_->context.machine.now(); }
+bool Symbolizer::sees_languages() const {
+  return state_->language_seen_at + 3s > state_->context.machine.now();
+}
 
 Nanos Symbolizer::time_in_runtimes() const { return state_->runtimes.time_spent(); }
 

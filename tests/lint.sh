@@ -7,7 +7,7 @@ packaging/install-dependencies build viewer test lint
 
 sources() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 
-sources '*.cpp' '*.h' | xargs -0 clang-format-19 --dry-run --Werror
+sources '*.cpp' '*.h' '*.bpf.c' | xargs -0 clang-format-19 --dry-run --Werror
 sources | xargs -0 grep -lZE -d skip '^#!/bin/(ba)?sh|^# shellcheck shell' | xargs -0 shellcheck --external-sources
 sources '*.py' | xargs -0 flake8 --max-line-length 120
 

@@ -11,7 +11,8 @@ bool is_sampled_as_wanted(const Segment& segment) {
 std::vector<DegradationCause> causes_of_reduction(const SegmentHeader& header, const SegmentHeader* wanted) {
   if (header.events.empty() || !header.facts.contains("reduced")) return {};
   // Whoever chose frame pointers has only the rate left to give up, as has a recorder that keeps its copies.
-  if (header.fact("unwind") == "auto" || (wanted != nullptr && wanted->fact("unwind") == "fp")) return {DegradationCause::lower_rate};
+  if (header.fact("unwind") == "auto" || (wanted != nullptr && wanted->fact("unwind") == "fp"))
+    return {DegradationCause::lower_rate};
   const EventInfo& event = header.events.front();
   const bool is_slower = wanted != nullptr && wanted->events.front().name == event.name &&
                          event.period > wanted->events.front().period;

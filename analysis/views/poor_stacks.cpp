@@ -21,7 +21,8 @@ using FaultKey = std::pair<FaultKind, std::string_view>;
 /// Judges every stack of a dictionary in one pass over its tree.
 class StackJudge {
  public:
-  explicit StackJudge(const Dictionary& dictionary) : dictionary_(dictionary), paths_(dictionary.parent.size()) {
+  explicit StackJudge(const Dictionary& dictionary)
+      : dictionary_(dictionary), paths_(dictionary.parent.size()) {
     for (size_t node = kRootNodes; node < paths_.size(); ++node) {
       const NodeId own = id_at<NodeId>(node);
       const NodeId parent = dictionary.parent[node];
@@ -29,13 +30,15 @@ class StackJudge {
       const ModuleKind kind = dictionary.module_of(function).kind;
       Path& path = paths_[node] = is_root(parent) ? Path{own} : paths_[index_of(parent)];
       if (kind != ModuleKind::kernel) path.innermost_user = own;
-      if (function.name.empty() && (kind == ModuleKind::jit || language_of(kind) != nullptr)) path.nameless_generated = own;
+      if (function.name.empty() && (kind == ModuleKind::jit || language_of(kind) != nullptr))
+        path.nameless_generated = own;
     }
   }
 
   std::optional<FaultKey> cut_of(NodeId leaf) const {
     const NodeId outermost = paths_[index_of(leaf)].outermost;
-    const auto end = id_at<StackEnd>(index_of(is_root(leaf) ? leaf : dictionary_.parent[index_of(outermost)]));
+    const auto end =
+        id_at<StackEnd>(index_of(is_root(leaf) ? leaf : dictionary_.parent[index_of(outermost)]));
     if (!is_truncated(end)) return std::nullopt;
     if (end == StackEnd::copy_ended) return FaultKey(FaultKind::deeper_than_copy, "");
     if (end == StackEnd::too_deep) return FaultKey(FaultKind::too_many_frames, "");
@@ -43,7 +46,8 @@ class StackJudge {
     const Module* module = is_root(leaf) ? nullptr : &module_at(outermost);
     if (module == nullptr || module->kind == ModuleKind::kernel) return FaultKey(FaultKind::unread_file, "");
     if (module->kind == ModuleKind::unread) return FaultKey(FaultKind::unread_file, module->path);
-    if (module->kind == ModuleKind::jit || language_of(module->kind) != nullptr) return FaultKey(FaultKind::lost_in_generated_code, "");
+    if (module->kind == ModuleKind::jit || language_of(module->kind) != nullptr)
+      return FaultKey(FaultKind::lost_in_generated_code, "");
     return FaultKey(FaultKind::lost_in_file, module->path);
   }
 
@@ -53,11 +57,13 @@ class StackJudge {
       const bool is_jit = module_at(path.nameless_generated).kind == ModuleKind::jit;
       return FaultKey(is_jit ? FaultKind::nameless_generated_code : FaultKind::code_gone, "");
     }
-    if (is_root(path.innermost_user) || !dictionary_.function_at(path.innermost_user).name.empty()) return std::nullopt;
+    if (is_root(path.innermost_user) || !dictionary_.function_at(path.innermost_user).name.empty())
+      return std::nullopt;
     const Module& module = module_at(path.innermost_user);
     // Such as the vDSO, for which there is nothing to install.
     if (!module.path.starts_with('/')) return std::nullopt;
-    return FaultKey(module.kind == ModuleKind::elf ? FaultKind::stripped_file : FaultKind::unread_file, module.path);
+    return FaultKey(module.kind == ModuleKind::elf ? FaultKind::stripped_file : FaultKind::unread_file,
+                    module.path);
   }
 
  private:
@@ -119,7 +125,8 @@ PoorProcess with_notable_faults(const std::string& name, ProcessSums sums) {
     return std::pair(fault.kind == FaultKind::no_language, fault.samples);
   });
   process.faults.resize(std::min(process.faults.size(), kMostFaults));
-  const auto worst = std::ranges::max_element(sums.faults_by_pid, {}, [](const auto& entry) { return entry.second; });
+  const auto worst =
+      std::ranges::max_element(sums.faults_by_pid, {}, [](const auto& entry) { return entry.second; });
   if (worst != sums.faults_by_pid.end() && worst->first > 0) process.pid = worst->first;
   return process;
 }
@@ -142,7 +149,8 @@ PoorStacks find_poor_stacks(const Inquiry& inquiry) {
     StackCounts counts;
     filter.read_tracks([&](const Track& track) {
       for (const Sample& sample : track.samples) {
-        if (filter.in_span(sample) && filter.matches(sample)) counts[{sample.thread, sample.stack}] += filter.event()->samples_in(sample.weight);
+        if (filter.in_span(sample) && filter.matches(sample))
+          counts[{sample.thread, sample.stack}] += filter.event()->samples_in(sample.weight);
       }
     });
     const auto dictionary = inquiry.dictionary(segment, query.span.end, /*shows_interpreter=*/false);
@@ -160,7 +168,8 @@ PoorStacks find_poor_stacks(const Inquiry& inquiry) {
       result.processes.push_back(std::move(process));
   }
   std::ranges::stable_sort(result.processes, std::greater(), [](const PoorProcess& process) {
-    return process.faults.front().kind == FaultKind::no_language ? process.samples : process.cut + process.nameless;
+    return process.faults.front().kind == FaultKind::no_language ? process.samples
+                                                                 : process.cut + process.nameless;
   });
   return result;
 }

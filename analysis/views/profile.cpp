@@ -53,14 +53,16 @@ NodeId node_with_line(const Dictionary& dictionary, NodeId leaf, bool has_langua
 
 void add_lines(const Dictionary& dictionary, std::span<const StackTally> tallies, LineValues& lines) {
   if (dictionary.lines.empty()) return;
-  const bool has_languages = std::ranges::any_of(dictionary.modules, [](const Module& module) { return language_of(module.kind) != nullptr; });
+  const bool has_languages = std::ranges::any_of(
+      dictionary.modules, [](const Module& module) { return language_of(module.kind) != nullptr; });
   absl::flat_hash_map<std::tuple<FunctionId, uint32_t, uint32_t>, FlameValue> own;
   for (const StackTally& tally : tallies) {
     if (index_of(tally.stack) >= dictionary.leaf.size() || is_root(dictionary.leaf[index_of(tally.stack)]))
       continue;
     const NodeId leaf = node_with_line(dictionary, dictionary.leaf[index_of(tally.stack)], has_languages);
     const SourceLine place = dictionary.lines[index_of(dictionary.frame[index_of(leaf)])];
-    if (place.file != 0 && (place.line != 0 || !has_languages)) own[{dictionary.function_id_at(leaf), place.file, place.line}] += tally.value;
+    if (place.file != 0 && (place.line != 0 || !has_languages))
+      own[{dictionary.function_id_at(leaf), place.file, place.line}] += tally.value;
   }
   for (const auto& [key, value] : own) {
     const auto [function, file, line] = key;

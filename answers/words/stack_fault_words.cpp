@@ -18,22 +18,37 @@ FaultWords words_for(const StackFault& fault, bool had_bpf) {
   using Kind = StackFault::Kind;
   switch (fault.kind) {
     case Kind::deeper_than_copy:
-      if (!had_bpf) return {"deeper_than_copy", "they are deeper than the copy of the stack", "record with BPF and without --stack-size, which copies stacks of 256 KB"};
-      return {"deeper_than_copy", "they are deeper than the copy of the stack", "leave --stack-size out, or give 63K for a program with fibers; no stack beyond 288 KB is whole"};
+      if (!had_bpf)
+        return {"deeper_than_copy", "they are deeper than the copy of the stack",
+                "record with BPF and without --stack-size, which copies stacks of 256 KB"};
+      return {
+          "deeper_than_copy", "they are deeper than the copy of the stack",
+          "leave --stack-size out, or give 63K for a program with fibers; no stack beyond 288 KB is whole"};
     case Kind::lost_in_file:
-      return {"lost_in_file", fmt::format("the way to the caller was lost in {}", fault.subject), "build it with -fasynchronous-unwind-tables or -fno-omit-frame-pointer"};
+      return {"lost_in_file", fmt::format("the way to the caller was lost in {}", fault.subject),
+              "build it with -fasynchronous-unwind-tables or -fno-omit-frame-pointer"};
     case Kind::lost_in_generated_code:
-      return {"lost_in_generated_code", "the way to the caller was lost in generated code", "have its runtime keep frame pointers"};
-    case Kind::too_many_frames: return {"too_many_frames", "they have more frames than are kept", "their inner frames are right, and nothing mends the rest"};
-    case Kind::shed: return {"shed", "the recorder had no room or time for them", "record with a lower -F or a higher --max-memory"};
+      return {"lost_in_generated_code", "the way to the caller was lost in generated code",
+              "have its runtime keep frame pointers"};
+    case Kind::too_many_frames:
+      return {"too_many_frames", "they have more frames than are kept",
+              "their inner frames are right, and nothing mends the rest"};
+    case Kind::shed:
+      return {"shed", "the recorder had no room or time for them",
+              "record with a lower -F or a higher --max-memory"};
     case Kind::stripped_file:
-      return {"stripped_file", fmt::format("{} is stripped", fault.subject), "install its debug file, and run `corescope symbolize` for what is recorded already"};
+      return {"stripped_file", fmt::format("{} is stripped", fault.subject),
+              "install its debug file, and run `corescope symbolize` for what is recorded already"};
     case Kind::unread_file:
-      return {"unread_file", fmt::format("{} could not be read", fault.subject.empty() ? "their code" : fault.subject), "record with sudo, and keep the file until the process has run for a second"};
+      return {"unread_file",
+              fmt::format("{} could not be read", fault.subject.empty() ? "their code" : fault.subject),
+              "record with sudo, and keep the file until the process has run for a second"};
     case Kind::nameless_generated_code:
-      return {"nameless_generated_code", "their generated code has no names", "have its runtime write a perf map or a jitdump file"};
+      return {"nameless_generated_code", "their generated code has no names",
+              "have its runtime write a perf map or a jitdump file"};
     case Kind::code_gone:
-      return {"code_gone", "their code was freed, or the process had exited, before its names were read", "let the process run for a second longer"};
+      return {"code_gone", "their code was freed, or the process had exited, before its names were read",
+              "let the process run for a second longer"};
     case Kind::no_language: break;
   }
   std::string_view rest = fault.subject;
@@ -49,8 +64,10 @@ std::vector<std::string> describe_poor_stacks(const PoorStacks& stacks) {
     for (const StackFault& fault : process.faults) {
       const FaultWords words = words_for(fault, stacks.had_bpf);
       const std::string extent =
-          fault.samples == 0 ? "only native frames"
-                             : fmt::format("{:.0f}% of {} {}", percent_of(fault.samples, process.samples), counted(process.samples, "stack"), fault.cuts() ? "cut" : "nameless");
+          fault.samples == 0
+              ? "only native frames"
+              : fmt::format("{:.0f}% of {} {}", percent_of(fault.samples, process.samples),
+                            counted(process.samples, "stack"), fault.cuts() ? "cut" : "nameless");
       lines.push_back(fmt::format("{}: {}, since {}; {}", process.name, extent, words.reason, words.remedy));
     }
   }
@@ -63,10 +80,17 @@ Json poor_stacks_json(const PoorStacks& stacks) {
     Json faults = Json::array();
     for (const StackFault& fault : process.faults) {
       const FaultWords words = words_for(fault, stacks.had_bpf);
-      faults.push_back({{"fault", words.key}, {"samples", fault.samples == 0 ? Json() : Json(fault.samples)}, {"reason", words.reason}, {"remedy", words.remedy}});
+      faults.push_back({{"fault", words.key},
+                        {"samples", fault.samples == 0 ? Json() : Json(fault.samples)},
+                        {"reason", words.reason},
+                        {"remedy", words.remedy}});
     }
-    list.push_back({{"comm", process.name}, {"pid", process.pid ? Json(*process.pid) : Json()}, {"samples", process.samples},
-                    {"cut", process.cut}, {"nameless", process.nameless}, {"faults", std::move(faults)}});
+    list.push_back({{"comm", process.name},
+                    {"pid", process.pid ? Json(*process.pid) : Json()},
+                    {"samples", process.samples},
+                    {"cut", process.cut},
+                    {"nameless", process.nameless},
+                    {"faults", std::move(faults)}});
   }
   return list;
 }

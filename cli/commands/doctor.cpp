@@ -40,13 +40,15 @@ PoorStacks poor_stacks_here(const EventProbes& probes) {
     // The checks have said all that it would warn of.
     if (const auto recording = sample_into_memory(options, [](const std::string&) {})) {
       PoorStacks found = find_poor_stacks(Inquiry(*recording));
-      std::erase_if(found.processes, [](const PoorProcess& process) { return process.name.starts_with("corescope"); });
+      std::erase_if(found.processes,
+                    [](const PoorProcess& process) { return process.name.starts_with("corescope"); });
       return found;
     }
   }
   PoorStacks found;
   for (const auto& [process, reason] : survey_runtimes())
-    found.processes.push_back({.name = printable(process), .faults = {{StackFault::Kind::no_language, reason}}});
+    found.processes.push_back(
+        {.name = printable(process), .faults = {{StackFault::Kind::no_language, reason}}});
   return found;
 }
 
@@ -63,7 +65,8 @@ std::string host_report(bool as_json, bool looks_at_processes) {
   if (looks_at_processes) {
     const PoorStacks poor = poor_stacks_here(probes);
     json["poor_stacks"] = poor_stacks_json(poor);
-    for (const std::string& line : describe_poor_stacks(poor)) text += fmt::format("{:8}{:15}{}\n", "poor", "stacks", line);
+    for (const std::string& line : describe_poor_stacks(poor))
+      text += fmt::format("{:8}{:15}{}\n", "poor", "stacks", line);
   }
   return as_json ? json_text(json) : text;
 }
@@ -75,10 +78,12 @@ Command doctor_command() {
   return {"doctor",
           "Say what this host offers, what each gap costs and how to mend it",
           {{"--events", "", "List the events that libpfm4 has for this machine", &given->events},
-           {"--no-sampling", "", "Do not look for processes whose stacks would be cut or nameless", &given->no_sampling},
+           {"--no-sampling", "", "Do not look for processes whose stacks would be cut or nameless",
+            &given->no_sampling},
            {"--json", "", "Print JSON", &given->json}},
           [given] {
-            write_result(given->events ? events_report(given->json) : host_report(given->json, !given->no_sampling));
+            write_result(given->events ? events_report(given->json)
+                                       : host_report(given->json, !given->no_sampling));
             return 0;
           }};
 }

@@ -129,7 +129,8 @@ std::string info_text(const InfoAnswer& answer, const TimeStyle& style) {
   row("Stacks", shares_text(kStackEndNames, overview.by_stack_end));
   values = describe_poor_stacks(answer.poor_stacks);
   if (!values.empty() && answer.poor_stacks.span != recording.span())
-    values.insert(values.begin(), fmt::format("in the last {}:", format_duration(answer.poor_stacks.span.length())));
+    values.insert(values.begin(),
+                  fmt::format("in the last {}:", format_duration(answer.poor_stacks.span.length())));
   rows("Poor", values);
   const std::string losses = describe_losses(overview.gaps);
   row("Losses", losses.empty() ? "none" : losses);

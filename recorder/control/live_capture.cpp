@@ -128,7 +128,8 @@ Nanos LiveCapture::count_cost_of_samples() {
 }
 
 void LiveCapture::watch_overhead(MonoTime now) {
-  const auto plan = governor_ ? governor_->update(now, count_cost_of_samples(), naming_.sees_languages()) : std::nullopt;
+  const auto plan =
+      governor_ ? governor_->update(now, count_cost_of_samples(), naming_.sees_languages()) : std::nullopt;
   if (!plan) return;
   try {
     sampler_.change_plan(*plan);

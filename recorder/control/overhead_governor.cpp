@@ -13,7 +13,8 @@ constexpr double kCalmShare = 0.3;
 
 }  // namespace
 
-OverheadGovernor::OverheadGovernor(const SamplingPlan& wanted, double limit) : steps_{wanted}, limit_(limit) {}
+OverheadGovernor::OverheadGovernor(const SamplingPlan& wanted, double limit)
+    : steps_{wanted}, limit_(limit) {}
 
 void OverheadGovernor::plan_steps(bool keeps_copies) {
   steps_.resize(1);

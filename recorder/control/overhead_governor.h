@@ -16,7 +16,8 @@ class OverheadGovernor {
   OverheadGovernor(const SamplingPlan& wanted, double limit);
 
   /// Takes the total of that time, a few times a second. Returns a plan if it should change.
-  /// While it `sees_languages`, only the rate is lowered, since frame pointers would lose all of their frames.
+  /// While it `sees_languages`, only the rate is lowered, since frame pointers would lose all of their
+  /// frames.
   std::optional<SamplingPlan> update(MonoTime now, Nanos cpu_time, bool sees_languages = false);
 
   /// The plan that `update` has just returned could not be put in place. It is not tried again for a while.

@@ -45,7 +45,8 @@ HostCheck check_capabilities(const Permissions& permissions) {
   };
   constexpr std::array<Need, 5> kNeeds = {{
       {CAP_PERFMON, "CAP_PERFMON", "sampling depends on perf_event_paranoid"},
-      {CAP_SYS_PTRACE, "CAP_SYS_PTRACE", "no user stacks for other users' running processes, and no names from a JVM or Node"},
+      {CAP_SYS_PTRACE, "CAP_SYS_PTRACE",
+       "no user stacks for other users' running processes, and no names from a JVM or Node"},
       {CAP_DAC_READ_SEARCH, "CAP_DAC_READ_SEARCH", "no names from files that this user cannot read"},
       {CAP_CHECKPOINT_RESTORE, "CAP_CHECKPOINT_RESTORE", "no names from deleted libraries"},
       {CAP_IPC_LOCK, "CAP_IPC_LOCK", "small rings, which lose samples in bursts"},
@@ -112,11 +113,15 @@ HostCheck check_cgroups(const HostPaths& paths) {
 }
 
 HostCheck check_bpf(const Permissions& permissions, const std::string& refusal) {
-  const bool has_rights = permissions.has(CAP_SYS_ADMIN) || (permissions.has(CAP_BPF) && permissions.has(CAP_PERFMON));
-  return check("bpf", refusal.empty(), refusal.empty() ? "the program loads" : refusal,
-               "Python has only native frames, and stacks are cut after 32 KB, at an alternate signal stack, or where Go calls C",
-               has_rights ? "boot Linux 5.10 or later with CONFIG_DEBUG_INFO_BTF, and allow bpf(2) in any sandbox or lockdown"
-                          : "run with sudo, or grant CAP_BPF and CAP_PERFMON");
+  const bool has_rights =
+      permissions.has(CAP_SYS_ADMIN) || (permissions.has(CAP_BPF) && permissions.has(CAP_PERFMON));
+  return check(
+      "bpf", refusal.empty(), refusal.empty() ? "the program loads" : refusal,
+      "Python has only native frames, and stacks are cut after 32 KB, at an alternate signal stack, or where "
+      "Go calls C",
+      has_rights
+          ? "boot Linux 5.10 or later with CONFIG_DEBUG_INFO_BTF, and allow bpf(2) in any sandbox or lockdown"
+          : "run with sudo, or grant CAP_BPF and CAP_PERFMON");
 }
 
 std::string probe_bpf() {

@@ -6,10 +6,12 @@ namespace corescope {
 namespace {
 
 /// `covered` is ascending.
-void add_gaps(const ElfSection& section, const std::vector<AddressRange>& covered, std::vector<AddressRange>& gaps) {
+void add_gaps(const ElfSection& section, const std::vector<AddressRange>& covered,
+              std::vector<AddressRange>& gaps) {
   constexpr size_t kMostGaps = 65536;
   const auto add = [&gaps](uint64_t start, uint64_t end) {
-    if (end > start && end - start >= kFunctionAlignment && gaps.size() < kMostGaps) gaps.push_back({start, end});
+    if (end > start && end - start >= kFunctionAlignment && gaps.size() < kMostGaps)
+      gaps.push_back({start, end});
   };
   const uint64_t end = section.address + std::min(section.size, kMaxElfSectionBytes);
   uint64_t reached = section.address;

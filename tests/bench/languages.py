@@ -87,8 +87,8 @@ def names(folder):
 def real_programs_in(folder):
     """mypy from its Python sources, javac on java.util, and tsc on npm."""
     tools = runtimes.fetch("mypy").parent
-    shutil.copytree(next(tools.glob("lib/python3.*/site-packages")), folder / "site", dirs_exist_ok=True,
-                    ignore=lambda path, files: [file for file in files if file.endswith(".so") and "librt" not in path])
+    shutil.copytree(next(tools.glob("lib/python3.*/site-packages/mypy")), folder / "site/mypy", dirs_exist_ok=True,
+                    ignore=shutil.ignore_patterns("*.so"))
     jdk = runtimes.fetch(runtimes.JDK).parent
     with zipfile.ZipFile(jdk / "lib/jvm/lib/src.zip") as sources:
         java = [sources.extract(name, folder) for name in sources.namelist()

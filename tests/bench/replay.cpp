@@ -97,7 +97,9 @@ int replay(const std::string& folder, size_t cpus, Nanos length) {
   for (size_t cpu = 0; cpu < cpus; ++cpu)
     drainer.set_ring(setup->cpus.emplace_back(id_at<CpuId>(cpu)), relay.rings[cpu].reader());
   const std::vector<CpuId> sources = sampler.rings().open_cpus();
-  if (bpf) drainer.set_captures(bpf->ring(), [&](CpuId cpu) { return sources[index_of(cpu) / (cpus / sources.size())]; });
+  if (bpf)
+    drainer.set_captures(bpf->ring(),
+                         [&](CpuId cpu) { return sources[index_of(cpu) / (cpus / sources.size())]; });
   FolderWriter writer(folder, {}, print_warning);
   SegmentStream stream(symbolizer, writer, {.dictionary_bytes = budget.dictionary},
                        std::make_shared<SideInbox>(), budget.waiting_samples);
@@ -106,7 +108,8 @@ int replay(const std::string& folder, size_t cpus, Nanos length) {
   const Nanos interval = drain_interval_for({.stack_bytes = bpf ? 0 : kDefaultStackBytes}, 1, ring_bytes);
   ::malloc_trim(0);
   const auto run_until = [&](MonoTime end) {
-    for (MonoTime next = sample_clock_now(); next < end; std::this_thread::sleep_until(next += std::min(interval, drainer.capture_interval()))) {
+    for (MonoTime next = sample_clock_now(); next < end;
+         std::this_thread::sleep_until(next += std::min(interval, drainer.capture_interval()))) {
       const ClockPair clocks = read_clocks();
       relay.run();
       drainer.drain(clocks, setup);

@@ -8,7 +8,7 @@ build=build/fuzz
 packaging/install-dependencies build fuzz
 CXX=clang++-19 cmake -S . -B "$build" --log-level=WARNING -DCORESCOPE_TESTS=ON -DCORESCOPE_VIEWER=OFF \
   -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DCORESCOPE_SANITIZE=fuzzer-no-link,address,undefined
-cmake --build "$build" --parallel "$(nproc)" --target fuzzers stepped-pie-bfd
+cmake --build "$build" --parallel "$(nproc)" --target fuzzers stepped-pie-bfd stepped-bare-bfd
 [[ ${1:-} != --build-only ]] || exit 0
 
 limit='-seed=1 -runs=10000'
@@ -18,9 +18,9 @@ fuzz() {
   local target=$1 corpus=$build/corpus/$1 log=$build/$1.log options
   mkdir -p "$corpus"
   case $target in
-    fuzz_records) ;;
+    fuzz_records | fuzz_runtimes) ;;
     fuzz_segment) cp tests/recordings/*/*.cseg "$corpus" ;;
-    fuzz_unwinder) cp "$build/tests/stepped-pie-bfd" "$corpus" ;;
+    fuzz_unwinder) cp "$build"/tests/stepped-{pie,bare}-bfd "$corpus" ;;
     *) cp "tests/fuzz/seeds/${target#fuzz_}"/* "$corpus" ;;
   esac
   read -ra options <<<"$limit"

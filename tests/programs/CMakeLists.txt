@@ -11,6 +11,8 @@ foreach(linker bfd lld)
   test_program(stepped-pie-${linker} stepped.cpp -fuse-ld=${linker} -pie)
   test_program(stepped-fixed-${linker} stepped.cpp -fuse-ld=${linker} -no-pie)
   test_program(stepped-static-${linker} stepped.cpp -fuse-ld=${linker} -static)
+  test_program(stepped-bare-${linker} stepped.cpp -fuse-ld=${linker} -pie)
+  target_compile_options(stepped-bare-${linker} PRIVATE -fno-exceptions -fno-asynchronous-unwind-tables)
 endforeach()
 test_program(tasks tasks.cpp -pthread)
 # The linker's own build ids would be equal, since it does not hash names.

@@ -176,17 +176,22 @@ InlinedFrames CodeCache::frames_at(CodeBlob& blob, uint64_t pc, ProcessMemory& m
   return blob.scopes[place->scope] = frames;
 }
 
-const std::vector<CodeBlob::Exit>& CodeCache::exits_before(CodeBlob& blob, size_t place, ProcessMemory& memory) {
+const std::vector<CodeBlob::Exit>& CodeCache::exits_before(CodeBlob& blob, size_t place,
+                                                           ProcessMemory& memory) {
   constexpr uint64_t kLongestRun = 8192;
   static const std::vector<CodeBlob::Exit> none;
   const int32_t offset = blob.places[place].offset;
   if (const auto known = blob.exits.find(offset); known != blob.exits.end()) return known->second;
-  const uint64_t start = blob.code_begin + static_cast<uint64_t>(place == 0 ? 0 : std::max(0, blob.places[place - 1].offset));
-  const std::string bytes = memory.bytes(start, std::min(blob.code_begin + static_cast<uint64_t>(offset) - start, kLongestRun));
+  const uint64_t start =
+      blob.code_begin + static_cast<uint64_t>(place == 0 ? 0 : std::max(0, blob.places[place - 1].offset));
+  const std::string bytes =
+      memory.bytes(start, std::min(blob.code_begin + static_cast<uint64_t>(offset) - start, kLongestRun));
   if (memory.is_closed()) return none;
   std::vector<CodeBlob::Exit>& exits = blob.exits[offset];
-  for (auto next = decode_instruction({start, bytes}, start); next; next = decode_instruction({start, bytes}, next->end())) {
-    if (next->ends_flow()) exits.push_back({next->end(), next->effect == Effect::jump ? next->destination : 0});
+  for (auto next = decode_instruction({start, bytes}, start); next;
+       next = decode_instruction({start, bytes}, next->end())) {
+    if (next->ends_flow())
+      exits.push_back({next->end(), next->effect == Effect::jump ? next->destination : 0});
   }
   counted_.add((2 * sizeof exits) + (exits.capacity() * sizeof(CodeBlob::Exit)));
   return exits;
@@ -195,9 +200,11 @@ const std::vector<CodeBlob::Exit>& CodeCache::exits_before(CodeBlob& blob, size_
 InlinedFrames CodeCache::frames_at_instruction(CodeBlob& blob, uint64_t pc, ProcessMemory& memory) {
   constexpr int kMostJumps = 8;
   for (int jumps = 0; jumps < kMostJumps && pc >= blob.frame_complete && pc < blob.code_end; ++jumps) {
-    const auto place = std::ranges::upper_bound(blob.places, static_cast<int32_t>(pc - blob.code_begin), {}, &CodeBlob::Place::offset);
+    const auto place = std::ranges::upper_bound(blob.places, static_cast<int32_t>(pc - blob.code_begin), {},
+                                                &CodeBlob::Place::offset);
     if (place == blob.places.end() || place->scope == 0) break;
-    const std::vector<CodeBlob::Exit>& exits = exits_before(blob, static_cast<size_t>(place - blob.places.begin()), memory);
+    const std::vector<CodeBlob::Exit>& exits =
+        exits_before(blob, static_cast<size_t>(place - blob.places.begin()), memory);
     const auto exit = std::ranges::upper_bound(exits, pc, {}, &CodeBlob::Exit::end);
     if (exit == exits.end()) return frames_at(blob, pc + 1, memory);
     pc = exit->destination;

@@ -117,7 +117,8 @@ class JavaWalk {
       if (!is_interrupted) {
         append(code_.frames_at(*blob, own_pc(*blob, first), memory_));
       } else {
-        append(extent.bytes == blob->frame_bytes ? code_.frames_at_instruction(*blob, first.pc, memory_) : InlinedFrames{{blob->function}});
+        append(extent.bytes == blob->frame_bytes ? code_.frames_at_instruction(*blob, first.pc, memory_)
+                                                 : InlinedFrames{{blob->function}});
       }
       if (try_from(caller_above(first.sp + extent.bytes, extent.has_saved_bp, first.bp))) return;
     } else {

@@ -115,8 +115,12 @@ std::shared_ptr<const Runtime> make_cpython(const PythonBuild& build) {
 std::shared_ptr<const Runtime> read_cpython(const ElfFile& elf) {
   constexpr size_t kPublishedBytes = 1024;
   // Versions before 3.11 are told by what each has added.
-  constexpr auto kAdditions = std::to_array<std::pair<std::string_view, unsigned>>(
-      {{"PyOS_FSPath", 6}, {"PyContext_New", 7}, {"PyCode_NewWithPosOnlyArgs", 8}, {"PyCMethod_New", 9}, {"PyIter_Send", 10}});
+  constexpr auto kAdditions =
+      std::to_array<std::pair<std::string_view, unsigned>>({{"PyOS_FSPath", 6},
+                                                            {"PyContext_New", 7},
+                                                            {"PyCode_NewWithPosOnlyArgs", 8},
+                                                            {"PyCMethod_New", 9},
+                                                            {"PyIter_Send", 10}});
   const SymbolAddresses exports = find_exports(elf, std::to_array<std::string_view>({"_PyRuntime", "Py"}));
   if (!exports.contains("PyEval_EvalFrameEx")) return nullptr;
   PythonBuild build;
@@ -125,7 +129,8 @@ std::shared_ptr<const Runtime> read_cpython(const ElfFile& elf) {
     build.major = version >> 24;
     build.minor = version >> 16 & 0xff;
   } else {
-    for (const auto& [function, minor] : kAdditions) build.minor = exports.contains(std::string(function)) ? minor : build.minor;
+    for (const auto& [function, minor] : kAdditions)
+      build.minor = exports.contains(std::string(function)) ? minor : build.minor;
   }
   if (build.major == 3 && exports.contains("_PyRuntime") && exports.contains("PyCode_Type"))
     build.layout =

@@ -79,8 +79,9 @@ class SteppedProgram {
   std::string stack_;
 };
 
-TEST_CASE("every instruction unwinds to its true callers: PIE, fixed and static, by bfd and lld") {
-  const std::string layout = GENERATE("pie", "fixed", "static");
+TEST_CASE(
+    "every instruction unwinds to its true callers: PIE, fixed, static and with no tables, by bfd and lld") {
+  const std::string layout = GENERATE("pie", "fixed", "static", "bare");
   const std::string linker = GENERATE("bfd", "lld");
   CAPTURE(layout, linker);
   SteppedProgram program(fmt::format("{}/stepped-{}-{}", CORESCOPE_PROGRAMS, layout, linker));

@@ -20,6 +20,10 @@ constexpr UnwindRule kFromBp{UnwindRule::Kind::offset, kBp, -2, 0, 16};
 
 using Walked = std::pair<StackEnd, std::vector<size_t>>;
 
+std::string_view bytes_of(const std::vector<uint64_t>& words) {
+  return {reinterpret_cast<const char*>(words.data()), words.size() * 8};
+}
+
 /// Function N lies at 0xN00 to 0xNff, with one rule.
 class Functions final : public RuleSource {
  public:
@@ -39,15 +43,14 @@ class Functions final : public RuleSource {
     registers.set(kSp, kStackBase);
     registers.set(kBp, bp);
     FrameList frames;
-    Walked result{
-        unwind(registers, {{kStackBase, {reinterpret_cast<const char*>(words.data()), words.size() * 8}}},
-               *this, frames),
-        {}};
+    stack.current = {kStackBase, bytes_of(words)};
+    Walked result{unwind(registers, stack, *this, frames), {}};
     for (const FrameId frame : frames) result.second.push_back(index_of(frame));
     return result;
   }
 
   UnwindRow row;
+  StackCopy stack;
 
  private:
   std::vector<UnwindRule> rules_;
@@ -94,6 +97,32 @@ TEST_CASE("frame pointers and tables mix frame by frame") {
         Walked{StackEnd::complete, {1, 2, 3, 4, 5}});
 }
 
+TEST_CASE("the kernel's chain goes on from where the copy ends, if it has come the same way") {
+  Functions code{from_sp(8), kFromBp, kFromBp, kFromBp, kRoot};
+  const std::vector<uint64_t> chain{0x110, 0x310, 0x410, 0x510};
+  code.stack.chain = bytes_of(chain);
+  CHECK(code.walk(0x110, kStackBase + 8, {0x210, kStackBase + 90'000, 0x310}) ==
+        Walked{StackEnd::unverified, {1, 2, 3, 4, 5}});
+  Functions no_frame_pointer{from_sp(90'000), kRoot};
+  no_frame_pointer.stack.chain = code.stack.chain;
+  CHECK(no_frame_pointer.walk(0x110, kStackBase + 8, {0, 0}) == Walked{StackEnd::copy_ended, {1}});
+}
+
+TEST_CASE("a return address that was planted is a root") {
+  Functions code{from_sp(8), {UnwindRule::Kind::function_end, kSp, 0, 0, 8}, from_sp(8), kRoot};
+  CHECK(code.walk(0x110, 0, {0x300, 0x410}) == Walked{StackEnd::complete, {1, 3}});
+  CHECK(code.walk(0x2ff, 0, {0x410}) == Walked{StackEnd::complete, {2, 4}});
+}
+
+TEST_CASE("Go's system stack leads to its goroutine") {
+  constexpr UnwindRule kSwitch{UnwindRule::Kind::to_goroutine, kSp, 0, 0, 8};
+  Functions code{from_sp(8), kSwitch, kSwitch, from_sp(8), kRoot};
+  const std::vector<uint64_t> goroutine{0x410, 0x510};
+  code.stack.other = {0x1000, bytes_of(goroutine)};
+  code.stack.resume = {0x1000, 0x300};
+  CHECK(code.walk(0x110, 0, {0x210}) == Walked{StackEnd::complete, {1, 2, 4, 5}});
+}
+
 TEST_CASE("a cut walk says why it ended") {
   Functions code{from_sp(8), kNoRule, from_sp(0), kByRow};
   code.row.cfa = {{DW_OP_bra}};
@@ -102,7 +131,7 @@ TEST_CASE("a cut walk says why it ended") {
   CHECK(code.walk(0x110, 0, {0x9910}) == Walked{StackEnd::bad_frame, {1}});
   CHECK(code.walk(0x310, 0, {0x110}) == Walked{StackEnd::bad_frame, {3}});
   CHECK(code.walk(0x410, 0, {0x110}) == Walked{StackEnd::no_rule, {4}});
-  const Walked deep = code.walk(0x110, 0, std::vector<uint64_t>(2000, 0x110));
+  const Walked deep = code.walk(0x110, 0, std::vector<uint64_t>(2 * kMaxUserFrames, 0x110));
   CHECK(deep.first == StackEnd::too_deep);
   CHECK(deep.second.size() == kMaxUserFrames);
 }

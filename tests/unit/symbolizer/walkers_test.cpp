@@ -1,0 +1,77 @@
+// The walkers of runtimes, on images of their structures.
+
+#include <catch2/catch.hpp>
+
+#include <random>
+
+#include "symbolizer/runtimes/hotspot/hotspot.h"
+#include "symbolizer/runtimes/v8/v8.h"
+#include "tests/support/staged_runtimes.h"
+
+namespace corescope {
+namespace {
+
+constexpr MonoTime kFirstLook{100s};
+constexpr std::string_view kJavaStack =
+    "com.Shop.price:30 com.Shop.total:21 com.Shop.main:10 call_stub:0 native";
+constexpr std::string_view kScriptStack = "price:4 total:2 @ main:1 @ native";
+
+std::unique_ptr<FrameWalker> walker_of(const StagedRuntime& staged) {
+  return staged.runtime->make_walker(0, std::make_shared<MemoryShare>());
+}
+
+ProcessMemory memory_of_the_dead(MonoTime now) {
+  return {[](uint64_t, std::span<char>) { return MemoryAccess::process_gone; }, now};
+}
+
+TEST_CASE("a runtime's frames are read once, and then recalled for a while") {
+  const auto [staged, stack] =
+      GENERATE(std::pair(staged_jvm(), kJavaStack), std::pair(staged_node(), kScriptStack));
+  const auto walker = walker_of(staged);
+  CHECK(staged.walk(*walker, ProcessMemory::recall(kFirstLook)) == "missed");
+  CHECK(staged.walk(*walker, staged.look(kFirstLook)) == stack);
+  CHECK(staged.walk(*walker, ProcessMemory::recall(kFirstLook + 500ms)) == stack);
+  CHECK(staged.walk(*walker, ProcessMemory::recall(kFirstLook + 2s)) == "missed");
+  CHECK(staged.walk(*walker, memory_of_the_dead(kFirstLook + 2s)) == stack);
+  CHECK_THAT(staged.walk(*walker, memory_of_the_dead(kFirstLook + 1min)), !Catch::Contains("price"));
+}
+
+TEST_CASE("code that has been replaced does not keep its names") {
+  StagedRuntime staged = GENERATE(staged_jvm(), staged_node());
+  const auto walker = walker_of(staged);
+  CHECK_THAT(staged.walk(*walker, staged.look(kFirstLook)), Catch::Contains("price"));
+  staged.set(staged.inlined_callee, 0);
+  CHECK_THAT(staged.walk(*walker, staged.look(kFirstLook + 2s)), Catch::Contains("price"));
+  staged.set<uint32_t>(staged.code_identity, 60);
+  CHECK_THAT(staged.walk(*walker, staged.look(kFirstLook + 4s)),
+             Catch::Contains("total") && !Catch::Contains("price"));
+}
+
+TEST_CASE("a walk through damaged structures ends") {
+  const StagedRuntime whole = GENERATE(staged_jvm(), staged_node());
+  std::mt19937_64 random(1);
+  size_t changed = 0;
+  for (int round = 0; round < 400; ++round) {
+    StagedRuntime staged = whole;
+    const auto walker = walker_of(staged);
+    const std::string before = staged.walk(*walker, staged.look(kFirstLook));
+    for (int words = 0; words < 20; ++words) {
+      const auto place = [&] { return StagedRuntime::kBase + (random() % whole.used / 8 * 8); };
+      staged.set(place(), random() % 2 == 0 ? place() + (random() % 2) : random() >> (random() % 64));
+    }
+    const std::string after = staged.walk(*walker, staged.look(kFirstLook + 1min));
+    REQUIRE(after.size() < 100'000);
+    changed += after != before ? 1 : 0;
+  }
+  CHECK(changed > 100);
+}
+
+TEST_CASE("a version that we do not know has no walker") {
+  CHECK_FALSE(make_hotspot({25})->is_known());
+  CHECK_FALSE(make_hotspot({8})->is_known());
+  const auto future = make_v8(v8_build_of({{"major_E", 15}, {"minor_E", 1}}));
+  CHECK((future->name() == "V8 15.1" && !future->is_known()));
+}
+
+}  // namespace
+}  // namespace corescope
