@@ -1,5 +1,6 @@
 add_library(corescope_staging STATIC support/staged_recording.cpp support/fake_ring.cpp
-            support/staged_perf_data.cpp support/fake_host.cpp support/generated_recording.cpp)
+            support/staged_perf_data.cpp support/fake_host.cpp support/generated_recording.cpp
+            support/staged_runtimes.cpp)
 corescope_configure(corescope_staging)
 set(include_root ${PROJECT_BINARY_DIR}/include/tests)
 file(MAKE_DIRECTORY ${include_root})

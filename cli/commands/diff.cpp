@@ -63,7 +63,8 @@ Command diff_command() {
                   {"--top", "N", "List this many functions (default 20, and all in JSON)", &given->top},
                   {"--json", "", "Print JSON", &given->json}});
   for (const SelectionFlag& flag : kSelectionFlags) {
-    if (flag.is_for_import || flag.name == "tz" || flag.name == "event") continue;
+    if (flag.is_for_import || flag.name == "tz" || flag.name == "event" || flag.name == "interpreter")
+      continue;
     options.push_back({fmt::format("--base-{}", flag.name), std::string(flag.value),
                        fmt::format("In place of --{}", flag.name), &(given->base.*flag.field), false,
                        "For the side before"});

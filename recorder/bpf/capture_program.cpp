@@ -72,6 +72,7 @@ size_t CaptureProgram::memory(size_t cpus) const {
   size_t bytes = sizes_.ring;
   for (const bpf_map* map = nullptr; (map = bpf_object__next_map(object_.get(), map)) != nullptr;) {
     const size_t entry = bpf_map__key_size(map) + bpf_map__value_size(map);
+    if (bpf_map__type(map) == BPF_MAP_TYPE_ARRAY) bytes += bpf_map__max_entries(map) * entry;
     if (bpf_map__type(map) == BPF_MAP_TYPE_PERCPU_ARRAY) bytes += cpus * entry;
     if (bpf_map__type(map) == BPF_MAP_TYPE_LRU_HASH)
       bytes += bpf_map__max_entries(map) * (entry + kEntryOverhead);

@@ -83,8 +83,7 @@ SampleCapture CaptureRing::take(CpuId cpu, MonoTime time, uint64_t sp) {
   // Those that are passed belong to samples that were lost.
   for (; !queue.empty(); queue.pop_front()) {
     const Pending& first = queue.front();
-    const bool is_passed =
-        queue.size() > 1 && queue[1].sp == sp && distance(queue[1]) < distance(first) && queue[1].time < time;
+    const bool is_passed = queue.size() > 1 && queue[1].sp == sp && distance(queue[1]) < distance(first);
     if (first.sp == sp && distance(first) < kFurthestApart && !is_passed) {
       const SampleCapture capture = first.capture;
       queue.pop_front();

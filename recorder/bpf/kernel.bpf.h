@@ -63,7 +63,7 @@ struct sample {
   __u32 frame_count;
   /// The offsets of a layout are bytes, so none of them leads outside these.
   __u8 frame_bytes[256 + 8];
-  __u8 code_bytes[256 + 8];
+  __u8 code_bytes[2 * 256];
   struct capture_header header;
   struct python_frame frames[PYTHON_MOST_FRAMES];
 };

@@ -8,8 +8,25 @@ struct python_thread {
   __u64 misses;
 };
 MAP(python_threads, BPF_MAP_TYPE_LRU_HASH, 4096, __u64, struct python_thread);
-/// The code objects that have been sent.
-MAP(sent_code, BPF_MAP_TYPE_LRU_HASH, 16384, __u64, __u8);
+/// The ids of code that has been sent. A look-up touches one cache line, where a hash map's touches three.
+enum { SENT_WAYS = 8, SENT_BUCKETS = 8192 };
+struct sent_bucket {
+  __u64 ids[SENT_WAYS];
+};
+MAP(sent_code, BPF_MAP_TYPE_ARRAY, SENT_BUCKETS, __u32, struct sent_bucket);
+
+static __always_inline struct sent_bucket* bucket_of(__u64 id) {
+  const __u32 place = (id >> 32) % SENT_BUCKETS;
+  return bpf_map_lookup_elem(&sent_code, &place);
+}
+
+__noinline int was_sent(__u64 id) {
+  const struct sent_bucket* bucket = bucket_of(id);
+  for (int way = 0; bucket && way < SENT_WAYS; ++way) {
+    if (bucket->ids[way] == id) return 1;
+  }
+  return 0;
+}
 
 #define FIELD(type, bytes, offset) (*(type*)&(bytes)[offset])
 
@@ -110,17 +127,19 @@ static __always_inline int send_code_in(struct sample* sample, __u64 id, __u64 l
   return 1;
 }
 
-/// The names go with the sample, since neither the code object nor its process need be there later.
-__noinline int send_code(__u64 id) {
+/// The names go with the sample, since neither the code object nor its process need be there later. False if
+/// the object is no code.
+__noinline int send_code(__u64 code, __u64 id) {
   struct sample* sample = current_sample();
-  if (!sample) return 0;
+  struct sent_bucket* bucket = bucket_of(id);
+  if (!sample || !bucket || user_word(code + sample->python.object_type) != sample->python.code_type)
+    return 0;
   const __u64 lines = FIELD(__u64, sample->code_bytes, sample->python.code_lines);
   const __u64 bytes = user_word(lines + sample->python.object_size);
-  const __u8 yes = 1;
   if (bytes <= 1024 ? send_code_in(sample, id, lines, bytes, 1024)
                     : send_code_in(sample, id, lines, bytes, PYTHON_MOST_LINE_BYTES))
-    bpf_map_update_elem(&sent_code, &id, &yes, BPF_ANY);
-  return 0;
+    bucket->ids[bpf_get_prandom_u32() % SENT_WAYS] = id;
+  return 1;
 }
 
 /// Code that is made at run time often gets the very addresses of code that was just freed, for all its
@@ -141,8 +160,7 @@ static __always_inline __u64 id_of_code(struct sample* sample, __u64 code) {
   const __u64 name_hash = user_word(FIELD(__u64, bytes, layout->code_name) + layout->object_size + 8);
   __u64 id = mixed(mixed(code, sample->last_file_hash), name_hash);
   id = mixed(mixed(id, FIELD(__u64, bytes, layout->code_full_name)), FIELD(__u64, bytes, layout->code_lines));
-  id = mixed(mixed(id, FIELD(__u64, bytes, layout->object_size)),
-             FIELD(__u32, bytes, layout->code_first_line));
+  id = mixed(id, FIELD(__u32, bytes, layout->code_first_line));
   return mixed(id, sample->settings.generation) | 2;
 }
 
@@ -174,12 +192,15 @@ __noinline int walk_python_frame(void) {
     *out = (struct python_frame){.place = frame - sample->header.sp};
     return 1;
   }
-  const __u64 tag_bits = 3, code_bytes = 160;
+  const __u64 tag_bits = 3;
   const __u64 code = FIELD(__u64, bytes, layout->frame_code) & ~tag_bits;
-  if (bpf_probe_read_user(sample->code_bytes, code_bytes, (const void*)code) ||
-      FIELD(__u64, sample->code_bytes, layout->object_type) != layout->code_type)
+  // The fields from the first line to the table of lines are all that is needed.
+  const __u64 first = layout->code_first_line;
+  if (bpf_probe_read_user(sample->code_bytes + first, (__u8)(layout->code_lines + 8 - first),
+                          (const void*)(code + first)))
     return 0;
   const __u64 id = id_of_code(sample, code);
+  if (!was_sent(id) && !send_code(code, id)) return 0;
   out->code = id;
   out->instruction = instruction_of(sample, code);
   if (sample->c_frame && layout->frame_owner == PYTHON_ABSENT &&
@@ -187,7 +208,6 @@ __noinline int walk_python_frame(void) {
     out->place = sample->c_frame - sample->header.sp;
     sample->c_frame = user_word(sample->c_frame + layout->c_frame_previous);
   }
-  if (!bpf_map_lookup_elem(&sent_code, &id)) send_code(id);
   return 1;
 }
 

@@ -106,7 +106,7 @@ void Drainer::take(PerfRecord record, bool in_ring, Source& source, bool shed_sa
     // The sample that tripped the throttle is written just after the record that says so.
     if (source.throttled_since && record.time > *source.throttled_since + 1ms)
       end_throttle(record.cpu, source, record.time);
-    source.was_idle = sample->tid == 0 && sample->registers.empty() && sample->stack.empty();
+    source.was_idle = sample->tid == 0 && (captures_ ? sample->registers : sample->stack).empty();
     if (shed_samples || is_full) {
       note_gap({record.cpu, GapReason::shed, since_last, 1});
       return;

@@ -47,11 +47,10 @@ void LanguageFrames::follow_dictionary() {
   plumbing_ = decltype(plumbing_)();
 }
 
-LanguageFrames::FrameSort& LanguageFrames::sort_of(FrameId id, const ProcessRuntimes::Attached& runtime) {
+LanguageFrames::FrameSort& LanguageFrames::new_sort_of(FrameId id, const ProcessRuntimes::Attached& runtime) {
   const Dictionary& dictionary = names_.builder.dictionary();
   if (index_of(id) >= sorts_.size()) sorts_.resize(dictionary.frames.size());
   FrameSort& sort = sorts_[index_of(id)];
-  if (sort.is_sorted) return sort;
   const FunctionId function_id = dictionary.frames[index_of(id)].function;
   const Function& function = dictionary.functions[index_of(function_id)];
   const Module& module = dictionary.module_of(function);

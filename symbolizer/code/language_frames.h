@@ -38,7 +38,11 @@ class LanguageFrames {
   };
 
   void follow_dictionary();
-  FrameSort& sort_of(FrameId id, const ProcessRuntimes::Attached& runtime);
+  FrameSort& sort_of(FrameId id, const ProcessRuntimes::Attached& runtime) {
+    return index_of(id) < sorts_.size() && sorts_[index_of(id)].is_sorted ? sorts_[index_of(id)]
+                                                                          : new_sort_of(id, runtime);
+  }
+  FrameSort& new_sort_of(FrameId id, const ProcessRuntimes::Attached& runtime);
   FrameId folded_copy_of(FrameId id);
   /// `kUnnamedFrame` for one that is not shown.
   FrameId frame_of(const CapturedFrame& captured, const Runtime& runtime);

@@ -121,9 +121,10 @@ void RuntimeErrands::start_look(const std::shared_ptr<Process>& process) {
 }
 
 Nanos RuntimeErrands::patience(MonoTime now) const {
-  // A process then loses about a hundredth of its samples' names, whenever it exits.
-  constexpr int kPartOfAge = 50;
-  constexpr Nanos kShortest = 15ms;
+  // Whenever it exits, a sixtieth of its samples are then still to be named, and most of those are in known
+  // code.
+  constexpr int kPartOfAge = 30;
+  constexpr Nanos kShortest = 25ms;
   return youngest_birth_ ? std::max(kShortest, (now - *youngest_birth_) / kPartOfAge) : kMaxTime;
 }
 

@@ -224,7 +224,8 @@ class RowMachine {
 DwarfOperation take_operation(ByteReader& in, bool is_32_bit) {
   const auto code = in.fixed<uint8_t>();
   if (code >= DW_OP_breg0 && code <= DW_OP_breg31)
-    return {DW_OP_bregx, our_register(code - DW_OP_breg0, is_32_bit), static_cast<uint64_t>(signed_leb(in))};
+    return {static_cast<uint8_t>(DW_OP_breg0 + our_register(code - DW_OP_breg0, is_32_bit)),
+            static_cast<uint64_t>(signed_leb(in))};
   switch (code) {
     case DW_OP_const1u: return {code, in.fixed<uint8_t>()};
     case DW_OP_const1s: return {code, widened<int8_t>(in)};

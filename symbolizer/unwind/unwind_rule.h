@@ -62,7 +62,7 @@ struct MemoryCopy {
   }
 
   template <class Value>
-  bool read(uint64_t address, Value& value) const {
+  [[gnu::always_inline]] bool read(uint64_t address, Value& value) const {
     const uint64_t offset = address - base;
     if (offset >= bytes.size() || bytes.size() - offset < sizeof value) return false;
     std::memcpy(&value, bytes.data() + offset, sizeof value);
@@ -86,9 +86,12 @@ struct StackCopy {
   std::string_view chain{};
   uint8_t word_bytes = sizeof(uint64_t);
 
-  bool read(uint64_t address, uint64_t& word) const {
-    if (word_bytes == sizeof word) [[likely]]
-      return current.read(address, word) || other.read(address, word);
+  [[gnu::always_inline]] bool read(uint64_t address, uint64_t& word) const {
+    return (word_bytes == sizeof word && current.read(address, word)) || read_rare(address, word);
+  }
+
+  [[gnu::noinline]] bool read_rare(uint64_t address, uint64_t& word) const {
+    if (word_bytes == sizeof word) return other.read(address, word);
     uint32_t narrow = 0;
     if (!current.read(address, narrow) && !other.read(address, narrow)) return false;
     word = narrow;

@@ -79,10 +79,10 @@ def test_the_heatmap_shows_the_burst_in_the_terminal_and_as_a_picture(tmp_path):
 
 
 def test_doctor_reports_every_check_and_lists_events():
-    checks = answer("doctor")["checks"]
+    checks = answer("doctor", "--no-sampling")["checks"]
     assert [check["check"] for check in checks] == [
         "paranoid", "capabilities", "kallsyms", "pmu", "tracefs", "debugfs", "cgroups", "cpufreq", "resctrl",
-        "pid namespace"]
+        "pid namespace", "bpf"]
     assert all(check["ok"] != bool(check["cost"] and check["remedy"]) for check in checks)
     assert "perf::CPU-CLOCK" in corescope("doctor", "--events").stdout
 

@@ -266,7 +266,7 @@ def test_it_follows_a_recorder(rec, recorder, start):
 def test_with_no_recording_a_tool_samples_and_says_so(rec, start):
     server = Piped(start)
     tools = {tool["name"]: tool for tool in server.ask(request("tools/list", _meta=META))["result"]["tools"]}
-    offers = {check["check"]: check["ok"] for check in answer("doctor")["checks"]}
+    offers = {check["check"]: check["ok"] for check in answer("doctor", "--no-sampling")["checks"]}
     busy = start(BURST, CPUS[-1], "user", 60000, 0)
     rival = start(BURST, CPUS[-1], "user", 60000, 0)
     results = {name: server.result(name, seconds=1, cpu=CPUS[-1], tid=busy.pid)

@@ -39,7 +39,7 @@ void read_captured(std::string_view bytes) {
     python->describe(std::string(bytes) + std::string(sizeof(python_code), '\1') + std::string(bytes),
                      static_cast<int32_t>(bytes.size()));
   }
-  python_layout_of(13 + (bytes.size() % 3), bytes);
+  python_layout_of(static_cast<unsigned>(13 + (bytes.size() % 3)), bytes);
 }
 
 }  // namespace

@@ -46,6 +46,12 @@ std::vector<CompiledCode::Inlining> inlinings_in(std::string_view table) {
   return result;
 }
 
+/// The header of one of V8's pages begins with a small number, where other code has instructions.
+bool has_page_header(uint64_t page, ProcessMemory& memory) {
+  const uint64_t first = memory.word(page);
+  return first != 0 && first >> 32 == 0;
+}
+
 }  // namespace
 
 InlinedFrames CompiledCode::inlined_at(uint64_t pc) const {
@@ -62,23 +68,18 @@ InlinedFrames CompiledCode::inlined_at(uint64_t pc) const {
 
 bool CompiledCodeCache::is_other_page(uint64_t pc, V8Heap& heap) {
   const uint64_t page = pc - (pc % kHeapPageBytes);
-  // The header of one of V8's pages begins with small numbers, where code has instructions.
-  const auto has_instructions = [&] { return heap.memory.word(page) >> 32 != 0; };
-  if (const auto other = other_pages_.find(page); other != other_pages_.end()) {
-    if (other->second.holds(heap.memory, LastCheck::kForSamePlace, has_instructions)) return true;
-    other_pages_.erase(other);
-  }
-  if (!has_instructions()) return false;
-  counted_.add(2 * sizeof(std::pair<uint64_t, LastCheck>));
-  return other_pages_.emplace(page, LastCheck(heap.memory)).second;
+  const auto other = other_pages_.find(page);
+  return other != other_pages_.end() && other->second.holds(heap.memory, LastCheck::kForCode, [&] {
+    return !has_page_header(page, heap.memory) && !heap.memory.is_closed();
+  });
 }
 
 uint64_t CompiledCodeCache::find_start(uint64_t pc, V8Heap& heap) {
   constexpr uint64_t kPieceBytes = 4096;
   const uint64_t page = pc - (pc % kHeapPageBytes);
-  if (heap.memory.word(page) == 0) return 0;
   // Nothing says where an object starts, but only there does a word lead to the map of instructions.
-  for (uint64_t end = pc; end > page; end -= ((end - 1) % kPieceBytes) + 1) {
+  for (uint64_t end = has_page_header(page, heap.memory) ? pc : page; end > page;
+       end -= ((end - 1) % kPieceBytes) + 1) {
     const uint64_t first = (end - 1) - ((end - 1) % kPieceBytes);
     const std::string bytes = heap.memory.bytes(first, kPieceBytes);
     if (bytes.empty()) break;
@@ -92,6 +93,8 @@ uint64_t CompiledCodeCache::find_start(uint64_t pc, V8Heap& heap) {
         return object + heap.layout.instructions_header;
     }
   }
+  if (!heap.memory.is_closed() && other_pages_.insert_or_assign(page, LastCheck(heap.memory)).second)
+    counted_.add(2 * sizeof(std::pair<uint64_t, LastCheck>));
   return 0;
 }
 

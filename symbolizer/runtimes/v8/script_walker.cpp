@@ -26,14 +26,14 @@ struct LeafShape {
 };
 
 /// Reads on from `pc` until an instruction shows whether the frame pointer is the code's own.
-LeafShape shape_at(uint64_t pc, ProcessMemory& memory) {
+LeafShape shape_at(uint64_t pc, int most_instructions, ProcessMemory& memory) {
   using Effect = Instruction::Effect;
-  constexpr int kMostInstructions = 160;
   constexpr uint64_t kLongestInstruction = 16;
   int64_t popped = 0;
-  for (int count = 0; count < kMostInstructions; ++count) {
-    const std::string bytes = memory.bytes(pc, kLongestInstruction);
-    const auto next = decode_instruction({pc, bytes}, pc);
+  for (int count = 0; count < most_instructions; ++count) {
+    const auto bytes = memory.get<std::array<char, kLongestInstruction>>(pc);
+    const auto next =
+        memory.is_closed() ? std::nullopt : decode_instruction({pc, {bytes.data(), bytes.size()}}, pc);
     if (!next || next->effect == Effect::call || next->effect == Effect::leave ||
         next->effect == Effect::trap)
       break;
@@ -92,7 +92,10 @@ class ScriptKnowledge {
 
   /// V8 keeps all of its generated code within a few of these, and its builtins in a few more.
   static uint64_t region_of(uint64_t address) { return address >> 27; }
-  bool is_near_code(uint64_t address) const { return std::ranges::count(regions_, region_of(address)) != 0; }
+  bool is_near_code(uint64_t address) const {
+    constexpr uint64_t kLowestCode = 0x40'0000;
+    return address >= kLowestCode && std::ranges::count(regions_, region_of(address)) != 0;
+  }
   void note_code_at(uint64_t address) {
     constexpr size_t kMostRegions = 64;
     if (!is_near_code(address) && regions_.size() < kMostRegions) regions_.push_back(region_of(address));
@@ -107,9 +110,13 @@ class ScriptKnowledge {
     // Generated code pushes only the frame pointer before it has a frame.
     if (code != nullptr && !is_near_code(walk.slot(walk.sp)) && !is_near_code(walk.slot(walk.sp + 8)))
       return {};
+    // Both in instructions. A builtin may never make a frame.
+    constexpr int kLongestPrologue = 16;
+    constexpr int kLongestFrameless = 160;
     const std::pair key(walk.pc, code);
     if (const auto known = leaves_.find(key); known != leaves_.end()) return known->second;
-    const LeafShape shape = shape_at(walk.pc, walk.heap.memory);
+    const LeafShape shape =
+        shape_at(walk.pc, code != nullptr ? kLongestPrologue : kLongestFrameless, walk.heap.memory);
     if (walk.heap.memory.is_closed()) return {code != nullptr || !is_near_code(walk.slot(walk.sp))};
     counted_.add(2 * (sizeof key + sizeof shape));
     return leaves_[key] = shape;

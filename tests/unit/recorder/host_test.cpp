@@ -88,8 +88,9 @@ TEST_CASE("on a bare host every gap has a cost and a remedy") {
   root.write("sys/kernel/perf_event_paranoid", "3\n");
   std::filesystem::create_directories(root.path() + "/self/ns");
   std::filesystem::create_symlink("pid:[4026532201]", root.path() + "/self/ns/pid");
-  const std::vector<HostCheck> checks = diagnose_host({root.path(), root.path()}, {EACCES, EACCES, EACCES});
-  CHECK(checks.size() == 10);
+  const std::vector<HostCheck> checks =
+      diagnose_host({root.path(), root.path()}, {EACCES, EACCES, EACCES, "no permission"});
+  CHECK(checks.size() == 11);
   for (const HostCheck& check : checks) {
     CAPTURE(check.name);
     CHECK_FALSE((check.ok || check.cost.empty() || check.remedy.empty()));
