@@ -65,7 +65,10 @@ int capture(void* context) {
   if (!sample || !chosen) return keep_sample;
   const __u64 sp = user_sp(task);
   sample->settings = *chosen;
-  sample->header = (struct capture_header){bpf_ktime_get_ns(), sp, bpf_get_smp_processor_id()};
+  const __u64 now = bpf_ktime_get_ns();
+  const __u64 pause = now - sample->header.time;
+  sample->header = (struct capture_header){now, sp, bpf_get_smp_processor_id()};
+  sample->header.pause = pause >> 32 ? ~0U : pause;
   sample->thread_pointer = BPF_CORE_READ(task, thread.fsbase);
 
   const struct image_key key = {BPF_CORE_READ(mm, start_stack), BPF_CORE_READ(mm, start_code),

@@ -29,7 +29,8 @@ struct capture_header {
   __u64 resume_sp;
   __u64 resume_ip;
   __u32 size;  ///< Of the bytes that follow.
-  __u32 unused;
+  __u32
+      pause;  ///< Nanoseconds since the CPU's last sample of a process, even if the ring had no room for it.
 };
 
 struct capture_settings {

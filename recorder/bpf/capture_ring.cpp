@@ -45,7 +45,8 @@ void CaptureRing::add(uint64_t position, std::string_view record, std::vector<Ca
   if (header.cpu >= pending_.size()) pending_.resize(header.cpu + 1);
   std::deque<Pending>& queue = pending_[header.cpu];
   const MonoTime time{Nanos(header.time)};
-  if (queue.empty() || queue.back().time != time) queue.push_back({position, time, header.sp, {}});
+  if (queue.empty() || queue.back().time != time)
+    queue.push_back({position, time, Nanos(header.pause), header.sp, {}});
   SampleCapture& capture = queue.back().capture;
   if (header.kind == CAPTURE_STACK) capture.stack = MemoryCopy{header.base, bytes}.from(header.sp);
   if (header.kind == CAPTURE_FRAMES) capture.extras.frames = bytes;
@@ -83,6 +84,8 @@ SampleCapture CaptureRing::take(CpuId cpu, MonoTime time, uint64_t sp) {
   // Those that are passed belong to samples that were lost.
   for (; !queue.empty(); queue.pop_front()) {
     const Pending& first = queue.front();
+    // This sample found the ring full, and the capture is that of a later one.
+    if (first.time - time > first.pause / 2) break;
     const bool is_passed = queue.size() > 1 && queue[1].sp == sp && distance(queue[1]) < distance(first);
     if (first.sp == sp && distance(first) < kFurthestApart && !is_passed) {
       const SampleCapture capture = first.capture;

@@ -52,6 +52,7 @@ class CaptureRing {
   struct Pending {
     uint64_t position = 0;
     MonoTime time;
+    Nanos pause{};
     uint64_t sp = 0;
     SampleCapture capture;
   };

@@ -14,8 +14,15 @@ class StagedCaptures {
   /// Returns the record's position. The stack pointer of each is 0x1000.
   uint64_t write(uint32_t cpu, Nanos time, std::string_view bytes, capture_kind kind = CAPTURE_STACK,
                  uint32_t flags = 0) {
-    const capture_header header{static_cast<uint64_t>(time.count()), kSp, cpu, kind, kSp, 0, 0,
-                                static_cast<uint32_t>(bytes.size())};
+    const capture_header header{static_cast<uint64_t>(time.count()),
+                                kSp,
+                                cpu,
+                                kind,
+                                kSp,
+                                0,
+                                0,
+                                static_cast<uint32_t>(bytes.size()),
+                                static_cast<uint32_t>(Nanos(10ms).count())};
     const auto size = static_cast<uint32_t>(sizeof header + bytes.size());
     const uint32_t state = size | flags;
     std::memcpy(&data_[*produced_], &state, sizeof state);
@@ -58,7 +65,8 @@ TEST_CASE_METHOD(StagedCaptures, "a sample gets the capture of its own CPU and i
   CHECK((third.stack == "third" && third.extras.frames == "frames"));
   // The ring was full at the fourth.
   CHECK(stack_of(0, 40ms) == "none");
-  CHECK(stack_of(0, 50ms, 0x2000) == "none");
+  CHECK(stack_of(0, 50ms - 2us, 0x2000) == "none");
+  CHECK(stack_of(0, 50ms - 2us) == "fifth");
 }
 
 TEST_CASE_METHOD(StagedCaptures, "a CPU that is stolen in the middle of a record holds up no other") {
