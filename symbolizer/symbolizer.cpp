@@ -294,17 +294,18 @@ class Symbolizer::State {
 
   void add_language(Naming::Rest& rest, MonoTime time) {
     const ProcessRuntimes& own = *rest.process->runtimes;
-    if (own.walker || rest.user.captured_frames) language_seen_at = time;
+    if (own.walker || (own.captured && context.machine.frame_capture() != nullptr)) language_seen_at = time;
     if (own.captured && rest.user.captured_frames) {
-      const bool is_whole = languages.add_captured(*own.captured, *rest.user.captured_frames,
-                                                   rest.stack_pointers, rest.frames, rest.kernel_frames);
+      const bool is_whole = languages.add_captured(own, *rest.user.captured_frames, rest.stack_pointers,
+                                                   rest.frames, rest.kernel_frames);
       if (!is_whole && !is_truncated(rest.end))
         rest.end = rest.frames.size() < kDeepCapture ? StackEnd::bad_frame : StackEnd::too_deep;
     } else if (rest.user.registers.has(kIp)) {
       runtimes.request_capture(*rest.process);
+    } else if (!rest.user.stack.chain.empty()) {
+      runtimes.note_only_chain(*rest.process, time);
     }
-    for (const ProcessRuntimes::Attached& runtime : own.all)
-      languages.mark_plumbing(runtime, std::span(rest.frames).subspan(rest.kernel_frames));
+    languages.mark_plumbing(own, std::span(rest.frames).subspan(rest.kernel_frames));
   }
 
   void name_stack(Naming& naming, Naming::Rest& rest) {

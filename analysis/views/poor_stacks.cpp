@@ -46,8 +46,9 @@ class StackJudge {
     const Module* module = is_root(leaf) ? nullptr : &module_at(outermost);
     if (module == nullptr || module->kind == ModuleKind::kernel) return FaultKey(FaultKind::unread_file, "");
     if (module->kind == ModuleKind::unread) return FaultKey(FaultKind::unread_file, module->path);
-    if (module->kind == ModuleKind::jit || language_of(module->kind) != nullptr)
-      return FaultKey(FaultKind::lost_in_generated_code, "");
+    if (module->kind == ModuleKind::jit) return FaultKey(FaultKind::lost_in_generated_code, "");
+    if (const Language* language = language_of(module->kind))
+      return FaultKey(FaultKind::lost_in_language, language->title);
     return FaultKey(FaultKind::lost_in_file, module->path);
   }
 

@@ -12,6 +12,7 @@ struct StackFault {
     deeper_than_copy,
     lost_in_file,
     lost_in_generated_code,
+    lost_in_language,
     too_many_frames,
     shed,
     stripped_file,
@@ -21,7 +22,7 @@ struct StackFault {
     no_language,  ///< The recorder has said why.
   };
   Kind kind = Kind::shed;
-  std::string subject;   ///< The file, or the recorder's words.
+  std::string subject;   ///< The file, the language, or the recorder's words.
   uint64_t samples = 0;  ///< 0 if the number is unknown.
 
   bool cuts() const { return kind <= Kind::shed; }
@@ -31,7 +32,7 @@ struct StackFault {
 struct PoorProcess {
   std::string name;
   std::optional<Pid> pid;  ///< That with the most faults.
-  uint64_t samples = 0;    ///< Those that are not idle.
+  uint64_t samples = 0;    ///< Those that are not idle; 0 if none were taken, and the rest is then unknown.
   uint64_t cut = 0;
   /// Those whose innermost user frame has no name, or any frame of generated code.
   uint64_t nameless = 0;

@@ -30,6 +30,10 @@ FaultWords words_for(const StackFault& fault, bool had_bpf) {
     case Kind::lost_in_generated_code:
       return {"lost_in_generated_code", "the way to the caller was lost in generated code",
               "have its runtime keep frame pointers"};
+    case Kind::lost_in_language:
+      return {"lost_in_language",
+              fmt::format("their outer {} frames had changed or were out of reach", fault.subject),
+              "their inner frames are right, and nothing mends the rest"};
     case Kind::too_many_frames:
       return {"too_many_frames", "they have more frames than are kept",
               "their inner frames are right, and nothing mends the rest"};
@@ -85,11 +89,12 @@ Json poor_stacks_json(const PoorStacks& stacks) {
                         {"reason", words.reason},
                         {"remedy", words.remedy}});
     }
+    const auto known = [&process](uint64_t count) { return process.samples == 0 ? Json() : Json(count); };
     list.push_back({{"comm", process.name},
                     {"pid", process.pid ? Json(*process.pid) : Json()},
-                    {"samples", process.samples},
-                    {"cut", process.cut},
-                    {"nameless", process.nameless},
+                    {"samples", known(process.samples)},
+                    {"cut", known(process.cut)},
+                    {"nameless", known(process.nameless)},
                     {"faults", std::move(faults)}});
   }
   return list;

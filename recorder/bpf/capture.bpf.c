@@ -85,7 +85,11 @@ int capture(void* context) {
     go_slot = image->go_slot;
     if (image->python.runtime) {
       sample->python = image->python;
-      capture_python_frames();
+      const int outcome = capture_python_frames();
+      // Without its frames, the stack would pass for whole.
+      if (outcome == PYTHON_NO_ROOM) return keep_sample;
+      // The recorder has described the program that the process ran before.
+      if (outcome == PYTHON_NOT_THERE) image->python.runtime = image->samples = 0;
     }
   }
   if (!go_slot || !copy_go_stacks(sample->thread_pointer - go_slot, sp, key.start_stack))

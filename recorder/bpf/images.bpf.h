@@ -2,6 +2,7 @@
 #pragma once
 
 #include "recorder/bpf/go.bpf.h"
+#include "recorder/bpf/python.bpf.h"
 
 MAP(images, BPF_MAP_TYPE_LRU_HASH, 4096, struct image_key, struct image);
 /// The builds of CPython that the recorder has met, by the ELF address of their dynamic section. Their
@@ -49,7 +50,9 @@ __noinline __u64 find_python(__u64 link) {
       sample->python = *known;
       sample->python.runtime += entry.bias;
       sample->python.code_type += entry.bias;
-      return key;
+      // Another file may have its dynamic section at the same address.
+      if (is_python(&sample->python)) return key;
+      sample->python.runtime = 0;
     }
     hash = mixed(hash, key);
     link = entry.next;

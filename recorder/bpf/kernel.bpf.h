@@ -59,7 +59,7 @@ struct sample {
   __u64 thread_pointer;
   struct python_layout python;
   __u64 interpreter, thread_state, frame, c_frame;
-  __u64 last_file, last_file_hash;
+  __u64 last_file, last_file_hash, file_end[16];
   __u32 frame_count;
   /// The offsets of a layout are bytes, so none of them leads outside these.
   __u8 frame_bytes[256 + 8];

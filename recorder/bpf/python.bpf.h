@@ -5,6 +5,7 @@
 
 struct python_thread {
   __u64 state;
+  __u64 interpreter;  ///< The only one that the process had then; 0 if it had several.
   __u64 misses;
 };
 MAP(python_threads, BPF_MAP_TYPE_LRU_HASH, 4096, __u64, struct python_thread);
@@ -53,19 +54,31 @@ __noinline int search_thread_state(void) {
   return !take_thread_state(sample, sample->thread_state);
 }
 
+__noinline int search_thread_states(int steps) {
+  for (int step = 0; step < 2048 && step < steps && search_thread_state(); ++step) {
+  }
+  return 0;
+}
+
+/// A thread has a state in each interpreter that it has entered. The newest interpreter is first in their
+/// list, and is mostly the innermost. `interpreter` is left at the next one to search, or 0.
 static __always_inline void find_innermost_frame(struct sample* sample) {
   const __u64 id = bpf_get_current_pid_tgid();
   struct python_thread* known = bpf_map_lookup_elem(&python_threads, &id);
-  sample->frame = 0;
-  if (known && take_thread_state(sample, known->state)) return;
+  const __u64 newest = user_word(sample->python.runtime + sample->python.runtime_interpreters);
+  sample->frame = sample->interpreter = sample->thread_state = 0;
+  if (known && known->interpreter == newest && take_thread_state(sample, known->state)) return;
+  const int has_several = user_word(newest + sample->python.interpreter_next) != 0;
   // Some threads never run Python. A state that is new is near the head of its list.
-  const int steps = known && ++known->misses % 64 ? 12 : 2048;
-  sample->interpreter = user_word(sample->python.runtime + sample->python.runtime_interpreters);
+  const int is_brief = known && !(known->state && has_several) && ++known->misses % 64;
+  sample->interpreter = newest;
+  search_thread_states(is_brief ? 12 : 2048);
+  const struct python_thread found = {sample->frame ? sample->thread_state : 0, has_several ? 0 : newest, 0};
+  if (!known || (found.state && (found.state != known->state || found.interpreter != known->interpreter)))
+    bpf_map_update_elem(&python_threads, &id, &found, BPF_ANY);
+  sample->interpreter =
+      sample->frame && has_several ? user_word(sample->interpreter + sample->python.interpreter_next) : 0;
   sample->thread_state = 0;
-  for (int step = 0; step < 2048 && step < steps && search_thread_state(); ++step) {
-  }
-  const struct python_thread found = {sample->frame ? sample->thread_state : 0, 0};
-  if (found.state || !known) bpf_map_update_elem(&python_threads, &id, &found, BPF_ANY);
 }
 
 struct python_text {
@@ -152,10 +165,14 @@ static __always_inline __u64 id_of_code(struct sample* sample, __u64 code) {
     __u64 length = 0;
     __u16 width = 0;
     const __u64 start = find_characters(layout, file, &length, &width);
-    __u64 tail[2];
-    bpf_probe_read_user(tail, sizeof tail, (const void*)(start + length - sizeof tail));
+    __u64 hash = mixed(file, length), kept = length;
+    KEEP(kept);
+    if (kept > sizeof sample->file_end) kept = sizeof sample->file_end;
+    __builtin_memset(sample->file_end, 0, sizeof sample->file_end);
+    bpf_probe_read_user(sample->file_end, kept, (const void*)(start + length - kept));
+    for (int word = 0; word < sizeof sample->file_end / 8; ++word) hash = mixed(hash, sample->file_end[word]);
     sample->last_file = file;
-    sample->last_file_hash = mixed(mixed(mixed(file, length), tail[0]), tail[1]);
+    sample->last_file_hash = hash;
   }
   const __u64 name_hash = user_word(FIELD(__u64, bytes, layout->code_name) + layout->object_size + 8);
   __u64 id = mixed(mixed(code, sample->last_file_hash), name_hash);
@@ -211,20 +228,42 @@ __noinline int walk_python_frame(void) {
   return 1;
 }
 
+/// False if it has failed.
+__noinline int walk_python_frames(void) {
+  for (int depth = 0; depth < PYTHON_MOST_FRAMES && walk_python_frame(); ++depth) {
+  }
+  const struct sample* sample = current_sample();
+  return sample && sample->frame_count &&
+         sample->frames[(sample->frame_count - 1) % PYTHON_MOST_FRAMES].code != 1;
+}
+
+/// True if a Python lies where its layout says. The type of a type is its own type.
+static __always_inline int is_python(const struct python_layout* layout) {
+  const __u64 type = user_word(layout->code_type + layout->object_type);
+  return type && user_word(type + layout->object_type) == type;
+}
+
+enum python_outcome { PYTHON_SENT, PYTHON_NO_ROOM, PYTHON_NOT_THERE };
+
 /// An empty list says that the thread runs no Python just now.
 __noinline int capture_python_frames(void) {
   struct sample* sample = current_sample();
-  if (!sample) return 0;
+  if (!sample) return PYTHON_NO_ROOM;
   find_innermost_frame(sample);
   sample->frame_count = 0;
   sample->last_file = 0;
-  for (int depth = 0; depth < PYTHON_MOST_FRAMES && walk_python_frame(); ++depth) {
+  if (!walk_python_frames()) {
+    if (!is_python(&sample->python)) return PYTHON_NOT_THERE;
+  } else if (sample->interpreter) {
+    search_thread_states(2048);
+    walk_python_frames();
   }
   __u64 size = sample->frame_count * sizeof(struct python_frame);
   KEEP(size);
-  if (size > sizeof sample->frames) return 0;
+  if (size > sizeof sample->frames) return PYTHON_NO_ROOM;
   sample->header.kind = CAPTURE_FRAMES;
   sample->header.size = size;
-  bpf_ringbuf_output(&ring, &sample->header, sizeof sample->header + size, BPF_RB_NO_WAKEUP);
-  return 0;
+  return bpf_ringbuf_output(&ring, &sample->header, sizeof sample->header + size, BPF_RB_NO_WAKEUP)
+             ? PYTHON_NO_ROOM
+             : PYTHON_SENT;
 }

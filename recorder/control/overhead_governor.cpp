@@ -40,8 +40,10 @@ std::optional<SamplingPlan> OverheadGovernor::update(MonoTime now, Nanos cpu_tim
   windows_over_ = load > limit_ ? windows_over_ + 1 : 0;
   if (load > limit_ * kCalmShare) calm_since_ = now;
   if (now < resting_until_) return std::nullopt;
-  step_before_ = step_;
-  if (step_ == 0) plan_steps(sees_languages);
+  const bool needs_copies = sees_languages && steps_[step_].stack_bytes != steps_.front().stack_bytes;
+  if (step_ == 0 || needs_copies) plan_steps(sees_languages);
+  step_ = step_before_ = std::min(step_, steps_.size() - 1);
+  if (needs_copies) return steps_[step_];
   if (windows_over_ >= kWindowsToAct && step_ + 1 < steps_.size()) {
     windows_over_ = 0;
     const auto restored_at = std::exchange(restored_at_, std::nullopt);

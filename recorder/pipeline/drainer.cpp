@@ -54,10 +54,10 @@ void Drainer::add_captures(Batch& batch) {
     if (sample == nullptr || sample->registers.empty()) continue;
     const SampleCapture capture =
         captures_->take(cpu_of_ring_(record.cpu), record.time, registers_of(*sample).values[kSp]);
-    sample->stack = capture.stack.value_or("");
-    sample->stack_shed = !capture.stack;
-    if (capture.has_extras() && batch.memory() < limits_.everything / 2)
-      sample->extras = batch.keep(capture.extras);
+    // Without its language's frames, the rest would pass for whole.
+    sample->stack_shed = !capture.stack || (capture.has_extras() && batch.memory() >= limits_.everything / 2);
+    sample->stack = sample->stack_shed ? "" : *capture.stack;
+    if (capture.has_extras() && !sample->stack_shed) sample->extras = batch.keep(capture.extras);
   }
   captures_->forget_before(batch.span.end);
 }

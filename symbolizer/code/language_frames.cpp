@@ -47,7 +47,7 @@ void LanguageFrames::follow_dictionary() {
   plumbing_ = decltype(plumbing_)();
 }
 
-LanguageFrames::FrameSort& LanguageFrames::new_sort_of(FrameId id, const ProcessRuntimes::Attached& runtime) {
+LanguageFrames::FrameSort& LanguageFrames::new_sort_of(FrameId id, const ProcessRuntimes& own) {
   const Dictionary& dictionary = names_.builder.dictionary();
   if (index_of(id) >= sorts_.size()) sorts_.resize(dictionary.frames.size());
   FrameSort& sort = sorts_[index_of(id)];
@@ -56,10 +56,11 @@ LanguageFrames::FrameSort& LanguageFrames::new_sort_of(FrameId id, const Process
   const Module& module = dictionary.module_of(function);
   sort.is_sorted = true;
   sort.is_of_language = language_of(module.kind) != nullptr;
-  if (module.kind != ModuleKind::elf || module.path != runtime.path) return sort;
+  const auto attached = std::ranges::find(own.all, module.path, &ProcessRuntimes::Attached::path);
+  if (module.kind != ModuleKind::elf || attached == own.all.end()) return sort;
   sort.is_nameless = function.name.empty();
   const auto [known, is_new] = plumbing_.try_emplace(function_id);
-  if (is_new) known->second = runtime.runtime->plumbing_of(function.name);
+  if (is_new) known->second = attached->runtime->plumbing_of(function.name);
   sort.plumbing = known->second;
   return sort;
 }
@@ -85,42 +86,43 @@ FrameId LanguageFrames::frame_of(const CapturedFrame& captured, const Runtime& r
   const auto place = runtime.describe(code, captured.instruction);
   const FrameId id = place ? intern_runtime_frame({&place->first, place->second}, names_) : kUnnamedFrame;
   if (!code.empty()) captured_frames_[key] = id;
-  if (code.empty() && machine_.now() >= next_request_) have_code_sent_again();
+  if (code.empty() && captured.code != 0 && machine_.now() >= next_request_) have_code_sent_again();
   return id;
 }
 
-bool LanguageFrames::add_captured(const ProcessRuntimes::Attached& runtime, std::string_view captured,
+bool LanguageFrames::add_captured(const ProcessRuntimes& own, std::string_view captured,
                                   std::span<const uint64_t> stack_pointers, FrameList& frames, size_t first) {
   follow_dictionary();
+  const Runtime& runtime = *own.captured.value().runtime;
   native_ids_.assign(frames.begin() + static_cast<ptrdiff_t>(first), frames.end());
   native_.clear();
   for (size_t place = 0; place < native_ids_.size() && place < stack_pointers.size(); ++place) {
-    const FrameSort& sort = sort_of(native_ids_[place], runtime);
+    const FrameSort& sort = sort_of(native_ids_[place], own);
     native_.push_back({stack_pointers[place], sort.plumbing, sort.is_nameless});
   }
   placed_.clear();
-  const bool is_whole = runtime.runtime->place_frames(captured, native_, placed_);
+  const bool is_whole = runtime.place_frames(captured, native_, placed_);
   for (const CapturedFrame& frame : placed_) captured_frames_.prefetch({frame.code, frame.instruction});
 
   frames.resize(first);
   size_t next = 0;
   for (const CapturedFrame& frame : placed_) {
     for (; next < native_ids_.size() && next < frame.runner; ++next) frames.push_back(native_ids_[next]);
-    if (const FrameId id = frame_of(frame, *runtime.runtime); id != kUnnamedFrame) frames.push_back(id);
+    if (const FrameId id = frame_of(frame, runtime); id != kUnnamedFrame) frames.push_back(id);
   }
   // Where the language's outer frames are missing, the native ones around them would mislead.
-  if (is_whole || placed_.empty())
+  if (is_whole)
     frames.insert(frames.end(), native_ids_.begin() + static_cast<ptrdiff_t>(next), native_ids_.end());
   return is_whole;
 }
 
-void LanguageFrames::mark_plumbing(const ProcessRuntimes::Attached& runtime, std::span<FrameId> user_frames) {
+void LanguageFrames::mark_plumbing(const ProcessRuntimes& own, std::span<FrameId> user_frames) {
   follow_dictionary();
   const auto innermost =
-      std::ranges::find_if(user_frames, [&](FrameId id) { return sort_of(id, runtime).is_of_language; });
+      std::ranges::find_if(user_frames, [&](FrameId id) { return sort_of(id, own).is_of_language; });
   if (innermost == user_frames.end()) return;
   for (auto frame = user_frames.begin(); frame != user_frames.end(); ++frame) {
-    FrameSort& sort = sort_of(*frame, runtime);
+    FrameSort& sort = sort_of(*frame, own);
     if (sort.plumbing < (frame < innermost ? Plumbing::calling : Plumbing::work)) continue;
     if (sort.folded == kUnnamedFrame) sort.folded = folded_copy_of(*frame);
     *frame = sort.folded;

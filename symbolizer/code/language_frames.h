@@ -15,13 +15,13 @@ class LanguageFrames {
 
   void remember(const CapturedCodeRecord& record);
 
-  /// The user frames are those from `first` on, and each has one of `stack_pointers`. False if the outer
-  /// frames of the language are missing.
-  bool add_captured(const ProcessRuntimes::Attached& runtime, std::string_view captured,
+  /// For a process with a `captured` runtime. The user frames are those from `first` on, and each has one of
+  /// `stack_pointers`. False if the outer frames of the language are missing.
+  bool add_captured(const ProcessRuntimes& own, std::string_view captured,
                     std::span<const uint64_t> stack_pointers, FrameList& frames, size_t first);
 
   /// Marks those of a runtime's own frames that only carry out the language's.
-  void mark_plumbing(const ProcessRuntimes::Attached& runtime, std::span<FrameId> user_frames);
+  void mark_plumbing(const ProcessRuntimes& own, std::span<FrameId> user_frames);
 
  private:
   /// What is known of a frame of the current dictionary.
@@ -38,11 +38,11 @@ class LanguageFrames {
   };
 
   void follow_dictionary();
-  FrameSort& sort_of(FrameId id, const ProcessRuntimes::Attached& runtime) {
+  FrameSort& sort_of(FrameId id, const ProcessRuntimes& own) {
     return index_of(id) < sorts_.size() && sorts_[index_of(id)].is_sorted ? sorts_[index_of(id)]
-                                                                          : new_sort_of(id, runtime);
+                                                                          : new_sort_of(id, own);
   }
-  FrameSort& new_sort_of(FrameId id, const ProcessRuntimes::Attached& runtime);
+  FrameSort& new_sort_of(FrameId id, const ProcessRuntimes& own);
   FrameId folded_copy_of(FrameId id);
   /// `kUnnamedFrame` for one that is not shown.
   FrameId frame_of(const CapturedFrame& captured, const Runtime& runtime);

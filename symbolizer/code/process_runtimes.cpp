@@ -60,11 +60,21 @@ void RuntimeErrands::request_capture(Process& process) {
       });
 }
 
+void RuntimeErrands::note_only_chain(const Process& process, MonoTime time) {
+  ProcessRuntimes& own = *process.runtimes;
+  if (own.all.empty() || time < own.next_report) return;
+  own.next_report = time + 1s;
+  note_problem(process,
+               fmt::format("frame pointers do not give the frames of {}; record without --unwind fp, and "
+                           "with a --max-overhead that keeps full stacks",
+                           own.all.front().runtime->name()));
+}
+
 const RuntimeStretch* RuntimeErrands::recall(Process& process, const WalkPosition& from,
                                              const StackCopy& stack, MonoTime time) {
   if (is_running(process.runtimes->look)) return nullptr;
   ProcessMemory memory = ProcessMemory::recall(time);
-  process.runtimes->walker->walk(from, stack, memory, recalled_);
+  process.runtimes->walker->walk(from, stack, time, memory, recalled_);
   return memory.is_missed() ? nullptr : &recalled_;
 }
 
@@ -72,14 +82,19 @@ std::shared_ptr<RuntimeQuestion> RuntimeErrands::ask(const std::shared_ptr<Proce
                                                      const WalkPosition& from, MonoTime time,
                                                      Attempt& attempt) {
   ProcessRuntimes& own = *process->runtimes;
+  if (!own.looking_time.has_time(time)) {
+    attempt.note(DegradationCause::stacks_shed);
+    return nullptr;
+  }
   if (!own.next_look) {
     own.next_look = std::make_shared<Wait>(Wait{machine_.now()});
     asking_.push_back(process);
-    youngest_birth_ = std::max(youngest_birth_, process->born_at);
+    latest_change_ = std::max(latest_change_, process->born_at);
   }
   // One that hangs keeps the walker.
   if (!attempt.await(own.next_look, is_running(own.look) ? time - own.look->since : 0ns)) return nullptr;
-  const auto question = std::make_shared<RuntimeQuestion>(RuntimeQuestion{from, nullptr, own.next_look});
+  const auto question =
+      std::make_shared<RuntimeQuestion>(RuntimeQuestion{from, time, nullptr, own.next_look});
   own.questions.push_back(question);
   return question;
 }
@@ -99,20 +114,32 @@ void RuntimeErrands::start_look(const std::shared_ptr<Process>& process) {
   for (const auto& weak : own.questions) {
     if (auto question = weak.lock(); question && question->sample) questions.push_back(std::move(question));
   }
-  const auto is_forbidden = std::make_shared<bool>();
+  struct Findings {
+    bool is_forbidden = false;
+    bool is_unknown_build = false;
+    bool was_surprised = false;
+  };
+  const auto found = std::make_shared<Findings>();
   const auto answer = [questions = std::move(questions), walker = own.walker, pid = process->pid,
-                       is_forbidden](Machine& machine) {
+                       found](Machine& machine) {
     ProcessMemory memory(
         [&](uint64_t address, std::span<char> bytes) { return machine.read_memory(pid, address, bytes); },
         machine.now());
     for (const auto& question : questions)
-      walker->walk(question->from, question->sample->user.stack, memory, question->answer);
-    *is_forbidden = memory.is_forbidden();
+      walker->walk(question->from, question->sample->user.stack, question->time, memory, question->answer);
+    *found = {memory.is_forbidden(), !questions.empty() && questions.back()->answer.is_unknown_build,
+              memory.surprises != 0};
   };
-  const auto done = [this, wait = own.next_look, weak = std::weak_ptr(process), is_forbidden](Nanos cost) {
+  const auto done = [this, wait = own.next_look, weak = std::weak_ptr(process), found](Nanos cost) {
     wait->is_over = true;
     time_spent_ += cost;
-    if (const auto alive = weak.lock(); alive && *is_forbidden)
+    const auto alive = weak.lock();
+    if (!alive || !alive->runtimes || !alive->runtimes->walked) return;
+    alive->runtimes->looking_time.charge(cost, machine_.now());
+    if (found->was_surprised) latest_change_ = machine_.now();
+    if (found->is_unknown_build)
+      note_problem(*alive, unknown_version_reason(*alive->runtimes->walked->runtime));
+    if (found->is_forbidden)
       note_problem(*alive, "the recorder may not read its memory; run with sudo, or grant CAP_SYS_PTRACE");
   };
   if (!errands_.start({Errand::kMemory, answer, done})) return;
@@ -125,7 +152,7 @@ Nanos RuntimeErrands::patience(MonoTime now) const {
   // code.
   constexpr int kPartOfAge = 30;
   constexpr Nanos kShortest = 25ms;
-  return youngest_birth_ ? std::max(kShortest, (now - *youngest_birth_) / kPartOfAge) : kMaxTime;
+  return latest_change_ ? std::max(kShortest, (now - *latest_change_) / kPartOfAge) : kMaxTime;
 }
 
 }  // namespace corescope

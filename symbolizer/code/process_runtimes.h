@@ -12,6 +12,7 @@ namespace corescope {
 /// One stretch of one sample's stack, for a runtime to walk.
 struct RuntimeQuestion {
   WalkPosition from;
+  MonoTime time;
   std::shared_ptr<const KeptUserSide> sample;  ///< Set once the sample waits.
   WaitPointer wait;
   RuntimeStretch answer;  ///< An errand has it until `wait` is over.
@@ -26,6 +27,7 @@ struct ProcessRuntimes {
   };
   std::vector<Attached> all;
   MonoTime next_search;  ///< Among the files that it has mapped.
+  MonoTime next_report;
 
   /// Of the runtime whose frames are captured with each sample.
   std::optional<Attached> captured;
@@ -35,6 +37,8 @@ struct ProcessRuntimes {
   std::optional<Attached> walked;
   std::shared_ptr<FrameWalker> walker;
   WaitPointer look;
+  /// A compiler that has just started has new code in every sample.
+  TimeAllowance looking_time{5 * kCoresForOneProcess, kSavedForOneProcess};
   /// The questions for the next look. Their samples may give up meanwhile.
   std::vector<std::weak_ptr<RuntimeQuestion>> questions;
   WaitPointer next_look;
@@ -54,6 +58,9 @@ class RuntimeErrands {
   /// For a sample of a process with a `captured` runtime, of which nothing was captured.
   void request_capture(Process& process);
 
+  /// For a sample of a process with a runtime, of which only the frame pointers' chain was taken.
+  void note_only_chain(const Process& process, MonoTime time);
+
   /// For both, the process must have a walker. The first goes by what that remembers, and is null if that is
   /// not enough. Its result is valid until the next call.
   const RuntimeStretch* recall(Process& process, const WalkPosition& from, const StackCopy& stack,
@@ -64,7 +71,8 @@ class RuntimeErrands {
   /// Starts the errands for the questions so far. Call when no more are about to come.
   void send_questions();
 
-  /// How long samples may stay in their rings. A young process may exit at any time, and its memory with it.
+  /// How long samples may stay in their rings. A young process may exit at any time, and its memory with
+  /// it. One that has just replaced code may do so again.
   Nanos patience(MonoTime now) const;
   /// The CPU time of all looks so far.
   Nanos time_spent() const { return time_spent_; }
@@ -82,13 +90,13 @@ class RuntimeErrands {
   std::shared_ptr<MemoryShare> share_;
   RuntimeStretch recalled_;
   std::vector<std::weak_ptr<Process>> asking_;
-  std::optional<MonoTime> youngest_birth_;
+  std::optional<MonoTime> latest_change_;
   Nanos time_spent_{};
   std::vector<StackProblem> problems_;
   absl::flat_hash_set<std::pair<std::string, std::string>> reported_;
 };
 
-/// "CPython 3.8 is not a version that we can read; ..."
+/// The `reason` of a `StackProblem`.
 std::string unknown_version_reason(const Runtime& runtime);
 
 }  // namespace corescope

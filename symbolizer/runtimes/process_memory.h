@@ -37,6 +37,9 @@ class ProcessMemory {
   bool is_closed() const { return closed_by_ != MemoryAccess::read; }
   bool is_forbidden() const { return closed_by_ == MemoryAccess::forbidden; }
 
+  /// No read succeeds after this.
+  void close() { closed_by_ = std::max(closed_by_, MemoryAccess::process_gone); }
+
   bool read(uint64_t address, std::span<char> bytes);
 
   template <class Value>
@@ -52,6 +55,11 @@ class ProcessMemory {
   std::string text(uint64_t address, size_t longest);
 
   static constexpr size_t kMostBytes = size_t{2} << 20;
+
+  /// For how long what was read earlier may be taken for unchanged.
+  Nanos longest_trust = kMaxTime;
+  /// How often this look has found code replaced soon after it was last read.
+  size_t surprises = 0;
 
  private:
   /// A read costs about the same up to this size, and related fields lie close together.

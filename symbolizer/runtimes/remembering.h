@@ -23,7 +23,9 @@ inline WalkPosition native_caller(uint64_t return_address, uint64_t sp, uint64_t
 }
 
 /// When something that a walker remembers was last compared with the process's memory. That is only done when
-/// a stack leads to it, so to mislead it would have to be freed and replaced soon after it has run.
+/// a stack leads to it, so to mislead it would have to be freed and replaced soon after it has run. Programs
+/// that make code as they run do just that, and get the very same addresses. So nothing is trusted for longer
+/// than it has been seen to last, and little in a process that has surprised us.
 class LastCheck {
  public:
   /// For any address in a piece of code.
@@ -32,20 +34,26 @@ class LastCheck {
   static constexpr Nanos kForSamePlace = 8s;
   static constexpr Nanos kNever = 0s;
 
-  explicit LastCheck(const ProcessMemory& memory) : time_(memory.now()) {}
+  explicit LastCheck(const ProcessMemory& memory) : first_(memory.now()), time_(first_) {}
 
   /// Calls `is_same` if the last check is older than `trust`.
   template <class IsSame>
-  bool holds(const ProcessMemory& memory, Nanos trust, const IsSame& is_same) {
-    if (memory.now() - time_ <= trust) return true;
+  bool holds(ProcessMemory& memory, Nanos trust, const IsSame& is_same) {
+    const Nanos unchecked = memory.now() - time_;
+    if (unchecked <= std::min({trust, time_ - first_, memory.longest_trust})) return true;
+    if (is_same()) {
+      time_ = memory.now();
+      return true;
+    }
     // The last samples of a process that has exited can only go by what was.
-    if (!is_same())
-      return memory.is_recall() || (memory.is_closed() && memory.now() - time_ <= kForSamePlace);
-    time_ = memory.now();
-    return true;
+    if (memory.is_closed())
+      return memory.is_recall() || unchecked <= std::min(kForSamePlace, memory.longest_trust);
+    if (unchecked <= 2 * std::max(trust, kForCode)) ++memory.surprises;
+    return false;
   }
 
  private:
+  MonoTime first_;
   MonoTime time_;
 };
 
@@ -54,41 +62,75 @@ class WalkerMemory {
  public:
   explicit WalkerMemory(const std::shared_ptr<MemoryShare>& share) : claim_(share) {}
 
-  void add(size_t bytes) { claim_.resize(claim_.bytes() + bytes); }
+  /// For the length of one walk, whose `memory` is closed if it brings in more than the share can ever hold.
+  void begin_walk(ProcessMemory& memory) {
+    memory_ = &memory;
+    known_before_ = functions_.size();
+  }
+
+  void add(size_t bytes) {
+    claim_.resize(claim_.bytes() + bytes);
+    const MemoryShare& share = *claim_.share();
+    if (memory_ != nullptr && claim_.bytes() > kAlwaysAllowed && share.used() > 2 * share.limit())
+      memory_->close();
+  }
 
   const SourceFunction* keep(SourceFunction function) {
     add(sizeof function + function.name.size() + function.file.size());
     return &functions_.emplace_back(std::move(function));
   }
 
+  /// For a walk that has met replaced code. What it has found may have come only after the samples so far.
+  void doubt_new_functions() {
+    for (size_t place = known_before_; place < functions_.size(); ++place)
+      functions_[place].certain_from = memory_->now();
+  }
+
   bool is_too_much() const {
-    // Enough for the code of a few stacks, so that a full share does not have every sample read anew.
-    constexpr size_t kAlwaysAllowed = size_t{256} << 10;
     const MemoryShare& share = *claim_.share();
     return claim_.bytes() > kAlwaysAllowed && (share.room() == 0 || claim_.bytes() > share.limit() / 3 * 2);
   }
 
  private:
+  /// Enough for the code of a few stacks, so that a full share does not have every sample read anew.
+  static constexpr size_t kAlwaysAllowed = size_t{256} << 10;
+
   MemoryClaim claim_;
   std::deque<SourceFunction> functions_;
+  ProcessMemory* memory_ = nullptr;
+  size_t known_before_ = 0;
 };
 
 /// A walker whose `Knowledge` only grows, and is begun afresh when it has grown too much. That is made of a
-/// `Build` and a `WalkerMemory`, and has the `walk`.
+/// `Build` and a `WalkerMemory`, and has the `walk` and an `unknown` function.
 template <class Knowledge, class Build>
 class RememberingWalker final : public FrameWalker {
  public:
   RememberingWalker(const Build& build, std::shared_ptr<MemoryShare> share)
       : build_(build), share_(std::move(share)) {}
 
-  void walk(const WalkPosition& from, const StackCopy& stack, ProcessMemory& memory,
+  void walk(const WalkPosition& from, const StackCopy& stack, MonoTime time, ProcessMemory& memory,
             RuntimeStretch& out) override {
     if (!state_ || (!memory.is_closed() && state_->counted.is_too_much()))
       state_ = std::make_shared<State>(build_, share_);
     out.handover = {};
     out.frames.clear();
     if (!memory.is_recall()) out.owner = state_;
+    // A program that replaces code at any pace then has at most about a thirtieth of its time unchecked.
+    constexpr int kCalmPerTrust = 16;
+    if (surprised_at_) memory.longest_trust = std::max(0ns, memory.now() - *surprised_at_) / kCalmPerTrust;
+    const size_t surprises = memory.surprises;
+    state_->counted.begin_walk(memory);
     state_->knowledge.walk(from, stack, memory, out);
+    if (memory.surprises != surprises) {
+      surprised_at_ = memory.now();
+      state_->counted.doubt_new_functions();
+    }
+    if (time >= surprised_at_) return;
+    for (RuntimeFrame& frame : out.frames) {
+      if (frame.function != nullptr && time < frame.function->certain_from)
+        frame = {state_->knowledge.unknown()};
+    }
   }
 
  private:
@@ -102,6 +144,7 @@ class RememberingWalker final : public FrameWalker {
   Build build_;
   std::shared_ptr<MemoryShare> share_;
   std::shared_ptr<State> state_;
+  std::optional<MonoTime> surprised_at_;
 };
 
 }  // namespace corescope

@@ -19,6 +19,8 @@ struct SourceFunction {
   std::string name;
   std::string file;
   uint32_t first_line = 0;
+  /// A sample from before this may have been in other code at the same address.
+  MonoTime certain_from;
 
   /// Its entry in the dictionary of that number. Only the symbolizer's own thread uses these.
   mutable uint64_t dictionary_number = 0;
@@ -40,6 +42,7 @@ struct RuntimeStretch {
   std::vector<RuntimeFrame> frames;   ///< Innermost first.
   WalkPosition next;                  ///< If the walk goes on.
   std::shared_ptr<const void> owner;  ///< Of the functions, unless the memory was only recalled.
+  bool is_unknown_build = false;      ///< Its structures have turned out not to be those of its version.
 };
 
 /// Walks the frames that one process's runtime keeps on the native stack, and remembers what it has read of
@@ -47,8 +50,8 @@ struct RuntimeStretch {
 class FrameWalker {
  public:
   virtual ~FrameWalker() = default;
-  /// `stack` is from the time of the sample, and `memory` from up to a few seconds later.
-  virtual void walk(const WalkPosition& from, const StackCopy& stack, ProcessMemory& memory,
+  /// `stack` is from `time`, and `memory` from up to a few seconds later.
+  virtual void walk(const WalkPosition& from, const StackCopy& stack, MonoTime time, ProcessMemory& memory,
                     RuntimeStretch& out) = 0;
 };
 
@@ -68,7 +71,7 @@ struct NativeFrame {
 
 /// A frame that was captured with the sample.
 struct CapturedFrame {
-  uint64_t code = 0;
+  uint64_t code = 0;  ///< 0 if the frame could not be read.
   int32_t instruction = 0;
   uint32_t runner = 0;  ///< The native frame that runs it; past the last if that is unknown.
 };

@@ -108,10 +108,11 @@ ProcessMemory StagedRuntime::look(MonoTime now) const {
   return {read, now};
 }
 
-std::string StagedRuntime::walk(FrameWalker& walker, ProcessMemory memory) const {
+std::string StagedRuntime::walk(FrameWalker& walker, ProcessMemory memory, Nanos age) const {
   const uint64_t sp = position.registers.values[kSp];
   RuntimeStretch stretch;
-  walker.walk(position, {{sp, MemoryCopy{kBase, image}.from(sp).substr(0, 256)}}, memory, stretch);
+  walker.walk(position, {{sp, MemoryCopy{kBase, image}.from(sp).substr(0, 256)}}, memory.now() - age, memory,
+              stretch);
   if (memory.is_missed()) return "missed";
   if (!stretch.handover.is_taken) return "not taken";
   std::string text;
@@ -178,7 +179,6 @@ StagedRuntime staged_node() {
                                       {"minor_E", 4},
                                       {"TaggedSize", 8},
                                       {"CodeKindBaseline", 10},
-                                      {"type_JSFunction__", 2066},
                                       {"type_SharedFunctionInfo__", 274},
                                       {"type_Script__", 167},
                                       {"type_ScopeInfo__", 272},

@@ -31,7 +31,8 @@ struct StagedRuntime {
 
   ProcessMemory look(MonoTime now) const;
   /// Its frames as "name:line", innermost first and with "@" for a native one, and then how it ended.
-  std::string walk(FrameWalker& walker, ProcessMemory memory) const;
+  /// The sample is older than the memory by `age`.
+  std::string walk(FrameWalker& walker, ProcessMemory memory, Nanos age = 0ns) const;
 };
 
 /// Java 17 in Shop.total, which has Shop.price inlined, and was called by the interpreted Shop.main.

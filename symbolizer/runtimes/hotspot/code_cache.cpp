@@ -85,7 +85,8 @@ std::array<uint64_t, 2> CodeCache::identity_of(uint64_t blob, bool is_method, Pr
 }
 
 void CodeCache::read_method_part(CodeBlob& blob, ProcessMemory& memory) {
-  const JavaMethod* method = methods_.find(memory.word(blob.address + layout_.compiled_method), memory);
+  const JavaMethod* method =
+      methods_.find(memory.word(blob.address + layout_.compiled_method), LastCheck::kNever, memory);
   blob.function = method != nullptr ? method->function : methods_.unknown();
   blob.deopt_handlers = {memory.word(blob.address + layout_.compiled_deopt_handler),
                          memory.word(blob.address + layout_.compiled_deopt_mh_handler)};
@@ -153,8 +154,9 @@ InlinedFrames CodeCache::read_scopes(const CodeBlob& blob, uint32_t scope, Proce
     scope = in.number();
     // Methods are numbered from 1, and so is bytecode, after the method's entry.
     const uint64_t number = in.number();
-    const JavaMethod* method =
-        number == 0 ? nullptr : methods_.find(memory.word(methods + ((number - 1) * kSlotBytes)), memory);
+    const JavaMethod* method = number == 0 ? nullptr
+                                           : methods_.find(memory.word(methods + ((number - 1) * kSlotBytes)),
+                                                           LastCheck::kNever, memory);
     if (method == nullptr) return {};
     frames.push_back(method->frame_at(std::max(in.number(), 1U) - 1));
   }

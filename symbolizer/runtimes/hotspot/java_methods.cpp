@@ -1,5 +1,6 @@
 #include "symbolizer/runtimes/hotspot/java_methods.h"
 
+#include <absl/hash/hash.h>
 #include <re2/re2.h>
 
 namespace corescope {
@@ -31,9 +32,14 @@ uint64_t JavaMethods::symbol_in(uint64_t pool, uint16_t index, ProcessMemory& me
   return is_symbol ? memory.word(pool + layout_.pool_bytes + (index * sizeof(uint64_t))) : 0;
 }
 
-uint64_t JavaMethods::name_symbol_of(uint64_t constant_part, ProcessMemory& memory) const {
-  return symbol_in(memory.word(constant_part + layout_.constant_pool),
-                   memory.get<uint16_t>(constant_part + layout_.constant_name), memory);
+std::pair<std::string, std::string> JavaMethods::names_of(uint64_t constant_part,
+                                                          ProcessMemory& memory) const {
+  const uint64_t pool = memory.word(constant_part + layout_.constant_pool);
+  std::string name =
+      text_of(symbol_in(pool, memory.get<uint16_t>(constant_part + layout_.constant_name), memory), memory);
+  if (name.empty()) return {};
+  return {text_of(memory.word(memory.word(pool + layout_.pool_holder) + layout_.class_name), memory),
+          std::move(name)};
 }
 
 std::string JavaMethods::text_of(uint64_t symbol, ProcessMemory& memory) const {
@@ -68,14 +74,11 @@ void JavaMethods::read_lines(JavaMethod& method, ProcessMemory& memory) const {
 
 std::optional<JavaMethod> JavaMethods::read(uint64_t address, ProcessMemory& memory) {
   JavaMethod method{LastCheck(memory), nullptr, memory.word(address + layout_.method_constant)};
-  method.name_symbol = name_symbol_of(method.constant_part, memory);
-  const uint64_t pool = memory.word(method.constant_part + layout_.constant_pool);
-  const std::string name = text_of(method.name_symbol, memory);
-  const std::string holder =
-      name.empty()
-          ? ""
-          : text_of(memory.word(memory.word(pool + layout_.pool_holder) + layout_.class_name), memory);
+  const auto names = names_of(method.constant_part, memory);
+  const auto& [holder, name] = names;
   if (holder.empty()) return std::nullopt;
+  method.name_hash = absl::HashOf(names);
+  const uint64_t pool = memory.word(method.constant_part + layout_.constant_pool);
   method.bytecode = method.constant_part + layout_.constant_bytes;
   method.bytecode_bytes = memory.get<uint16_t>(method.constant_part + layout_.constant_code_bytes);
   read_lines(method, memory);
@@ -88,15 +91,18 @@ std::optional<JavaMethod> JavaMethods::read(uint64_t address, ProcessMemory& mem
   return method;
 }
 
-const JavaMethod* JavaMethods::find(uint64_t address, ProcessMemory& memory) {
+const JavaMethod* JavaMethods::find(uint64_t address, Nanos trust, ProcessMemory& memory) {
   if (const auto known = known_.find(address); known != known_.end()) {
     JavaMethod& method = known->second;
-    // Its class may have been unloaded.
+    // Its class may have been unloaded. The next one of that shape gets the same addresses, even for its
+    // name.
     const auto is_same = [&] {
       return memory.word(address + layout_.method_constant) == method.constant_part &&
-             name_symbol_of(method.constant_part, memory) == method.name_symbol;
+             memory.get<uint16_t>(method.constant_part + layout_.constant_code_bytes) ==
+                 method.bytecode_bytes &&
+             absl::HashOf(names_of(method.constant_part, memory)) == method.name_hash;
     };
-    if (method.check.holds(memory, LastCheck::kForSamePlace, is_same)) return &method;
+    if (method.check.holds(memory, trust, is_same)) return &method;
     known_.erase(known);
   }
   auto method = address % sizeof address == 0 ? read(address, memory) : std::nullopt;

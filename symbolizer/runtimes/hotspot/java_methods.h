@@ -10,7 +10,7 @@ struct JavaMethod {
   LastCheck check;
   const SourceFunction* function = nullptr;
   uint64_t constant_part = 0;  ///< The address of its ConstMethod.
-  uint64_t name_symbol = 0;
+  size_t name_hash = 0;        ///< Of its class's name and its own.
   uint64_t bytecode = 0;
   uint32_t bytecode_bytes = 0;
   /// Where each line starts in the bytecode, ascending.
@@ -26,7 +26,7 @@ class JavaMethods {
   JavaMethods(const VmLayout& layout, WalkerMemory& counted) : layout_(layout), counted_(counted) {}
 
   /// Null unless the address holds a method. Valid until the next call.
-  const JavaMethod* find(uint64_t address, ProcessMemory& memory);
+  const JavaMethod* find(uint64_t address, Nanos trust, ProcessMemory& memory);
 
   /// Stands for a method that cannot be read any more.
   const SourceFunction* unknown() const { return unknown_; }
@@ -35,7 +35,8 @@ class JavaMethods {
   std::optional<JavaMethod> read(uint64_t address, ProcessMemory& memory);
   /// The address of a Symbol in a constant pool; 0 unless the entry is one.
   uint64_t symbol_in(uint64_t pool, uint16_t index, ProcessMemory& memory) const;
-  uint64_t name_symbol_of(uint64_t constant_part, ProcessMemory& memory) const;
+  /// That of its class, which is empty if either cannot be read, and its own.
+  std::pair<std::string, std::string> names_of(uint64_t constant_part, ProcessMemory& memory) const;
   std::string text_of(uint64_t symbol, ProcessMemory& memory) const;
   void read_lines(JavaMethod& method, ProcessMemory& memory) const;
 

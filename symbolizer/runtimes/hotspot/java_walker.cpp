@@ -79,7 +79,8 @@ class JavaWalk {
   }
 
   void begin_in_interpreter(JavaFrame first, const Registers& registers, bool is_interrupted) {
-    const JavaMethod* method = methods_.find(slot(first.bp - kFrameMethod), memory_);
+    const JavaMethod* method =
+        methods_.find(slot(first.bp - kFrameMethod), LastCheck::kForSamePlace, memory_);
     const uint64_t index = method != nullptr ? registers.values[kR13] - method->bytecode : 0;
     if (is_interrupted && method != nullptr && index < method->bytecode_bytes) {
       const RuntimeFrame innermost = method->frame_at(index);
@@ -153,7 +154,8 @@ class JavaWalk {
   Stop step_interpreted(JavaFrame& frame) {
     if (!stack_.current.holds(frame.bp))
       return frame.bp > frame.sp ? StackEnd::copy_ended : StackEnd::bad_frame;
-    const JavaMethod* method = methods_.find(slot(frame.bp - kFrameMethod), memory_);
+    const JavaMethod* method =
+        methods_.find(slot(frame.bp - kFrameMethod), LastCheck::kForSamePlace, memory_);
     if (method == nullptr && !memory_.is_closed()) return StackEnd::bad_frame;
     frames_.push_back(method != nullptr ? method->frame_at(slot(frame.bp - kFrameBytecode) - method->bytecode)
                                         : RuntimeFrame{methods_.unknown()});
@@ -232,16 +234,23 @@ class JavaKnowledge {
   void walk(const WalkPosition& from, const StackCopy& stack, ProcessMemory& memory, RuntimeStretch& out) {
     if (start(memory) && code_.holds(from.registers.values[kIp]))
       JavaWalk(code_, methods_, stack, memory, out).run(from, call_stub_);
+    out.is_unknown_build = failed_tries_ == kMostTries;
   }
 
+  const SourceFunction* unknown() const { return methods_.unknown(); }
+
  private:
+  /// The JVM fills in its tables just after it is loaded.
+  static constexpr int kMostTries = 8;
+
   bool start(ProcessMemory& memory) {
-    if (!has_layout_ &&
+    if (!has_layout_ && failed_tries_ < kMostTries &&
         std::exchange(tried_at_, memory.is_recall() ? std::nullopt : std::optional(memory.now())) !=
             memory.now()) {
       const auto layout = read_vm_layout(build_, memory);
       has_layout_ = layout.has_value();
       layout_ = layout.value_or(VmLayout{});
+      if (!has_layout_ && !memory.is_closed()) ++failed_tries_;
     }
     return has_layout_ && code_.start(memory);
   }
@@ -250,6 +259,7 @@ class JavaKnowledge {
   WalkerMemory& counted_;
   VmLayout layout_{};
   bool has_layout_ = false;
+  int failed_tries_ = 0;
   std::optional<MonoTime> tried_at_;  ///< One try in a look is enough.
   JavaMethods methods_{layout_, counted_};
   CodeCache code_{layout_, methods_, counted_};

@@ -102,8 +102,9 @@ std::optional<VmLayout> read_vm_layout(const HotSpotBuild& build, ProcessMemory&
     if (entry.type == 0) break;
     take(entry.type, 0, entry.size);
   }
-  return std::ranges::count(is_found, false) == 0 && layout.place_bytes != 0 ? std::optional(layout)
-                                                                             : std::nullopt;
+  return std::ranges::count(is_found, false) == 0 && layout.place_bytes >= sizeof(uint64_t)
+             ? std::optional(layout)
+             : std::nullopt;
 }
 
 uint8_t VmNumbers::byte() {

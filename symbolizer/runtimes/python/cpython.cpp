@@ -80,6 +80,10 @@ class CPython final : public Runtime {
       for (; placed < out.size(); ++placed) out[placed].runner = runner;
     }
     if (build_.minor < 10) place_by_counting(native, out);
+    if (frame.code == kWalkFailed && out.empty()) {
+      const auto loop = std::ranges::find(native, Plumbing::loop, &NativeFrame::plumbing);
+      out.push_back({.runner = static_cast<uint32_t>(loop - native.begin())});
+    }
     return frame.code != kWalkFailed;
   }
 

@@ -98,16 +98,20 @@ uint64_t CompiledCodeCache::find_start(uint64_t pc, V8Heap& heap) {
   return 0;
 }
 
+const SourceFunction* CompiledCodeCache::function_of(const CompiledCode& optimised, V8Heap& heap) {
+  Tagged shared = heap.element(optimised.data, heap.layout.deopt_shared);
+  // Newer versions keep it in a wrapper.
+  if (heap.type_of(shared) != heap.layout.shared_type) shared = heap.field(shared, 8);
+  return functions_.of_shared(shared, heap);
+}
+
 void CompiledCodeCache::read_optimised(Tagged description, CompiledCode& code, V8Heap& heap) {
   struct InliningPosition {
     int64_t position;
     int32_t literal;
   };
   constexpr size_t kMostCalls = 4096;
-  Tagged shared = heap.element(code.data, heap.layout.deopt_shared);
-  // Newer versions keep it in a wrapper.
-  if (heap.type_of(shared) != heap.layout.shared_type) shared = heap.field(shared, 8);
-  code.function = functions_.of_shared(shared, heap);
+  code.function = function_of(code, heap);
   const std::string positions = heap.bytes_of(heap.element(code.data, heap.layout.deopt_inlinings));
   const Tagged literals = heap.element(code.data, heap.layout.deopt_literals);
   InliningPosition call{};
@@ -149,7 +153,8 @@ bool CompiledCodeCache::is_current(CompiledCode& code, Nanos trust, V8Heap& heap
   const auto is_same = [&] {
     const Tagged description = description_at(code.start, heap);
     return description != 0 && heap.field(description, heap.layout.code_data) == code.data &&
-           heap.memory.get<uint32_t>(address_of(description) + heap.layout.code_bytes) == code.bytes;
+           heap.memory.get<uint32_t>(address_of(description) + heap.layout.code_bytes) == code.bytes &&
+           (code.kind != CompiledCode::Kind::optimised || function_of(code, heap) == code.function);
   };
   code.is_replaced = code.is_replaced || !code.check.holds(heap.memory, trust, is_same);
   return !code.is_replaced;

@@ -23,8 +23,8 @@ struct CompiledCode {
   uint32_t bytes = 0;
   Kind kind = Kind::other;
   bool is_replaced = false;
-  /// What it keeps for deoptimising, or the bytecode of baseline code. With the size, it tells one code from
-  /// the next at the same address.
+  /// What it keeps for deoptimising, or the bytecode of baseline code. With the size and the function, it
+  /// tells one code from the next at the same address.
   Tagged data = 0;
   Tagged bytecode = 0;                       ///< Of baseline code.
   const SourceFunction* function = nullptr;  ///< Of optimised code; null if it could not be read.
@@ -54,7 +54,8 @@ class CompiledCodeCache {
 
  private:
   uint64_t find_start(uint64_t pc, V8Heap& heap);
-  static bool is_current(CompiledCode& code, Nanos trust, V8Heap& heap);
+  const SourceFunction* function_of(const CompiledCode& optimised, V8Heap& heap);
+  bool is_current(CompiledCode& code, Nanos trust, V8Heap& heap);
   bool is_other_page(uint64_t pc, V8Heap& heap);
   std::optional<CompiledCode> read_code(uint64_t start, V8Heap& heap);
   void read_optimised(Tagged description, CompiledCode& code, V8Heap& heap);

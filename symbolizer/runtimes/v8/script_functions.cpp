@@ -112,7 +112,9 @@ const SourceFunction* ScriptFunctions::of_shared(Tagged shared, V8Heap& heap) {
   shared = address_of(shared) + (shared & 1);
   const Tagged script = heap.type_of(shared) == heap.layout.shared_type ? script_of(shared, heap) : 0;
   if (script == 0) return nullptr;
-  const std::array identity{script, heap.field(shared, heap.layout.shared_name)};
+  // A script and all of its parts may get the addresses of one that was collected, but never its id.
+  const std::array identity{script, heap.field(script, kScriptId),
+                            heap.field(shared, heap.layout.shared_name)};
   Known& known = by_shared_[shared];
   if (known.identity != identity || !known.function) known = {identity, read_function(shared, script, heap)};
   return known.function;

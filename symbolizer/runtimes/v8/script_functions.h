@@ -31,7 +31,7 @@ class ScriptFunctions {
     uint32_t first_line = 0;
   };
   struct Known {
-    std::array<Tagged, 2> identity{};
+    std::array<Tagged, 3> identity{};
     const SourceFunction* function = nullptr;
   };
   struct Owner {

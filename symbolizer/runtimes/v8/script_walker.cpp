@@ -71,6 +71,8 @@ class ScriptKnowledge {
     out.next = native_caller(walk.pc, walk.sp, walk.bp);
   }
 
+  const SourceFunction* unknown() const { return unknown_; }
+
  private:
   struct Walk {
     const StackCopy& stack;

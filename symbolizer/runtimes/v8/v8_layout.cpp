@@ -36,14 +36,9 @@ V8Build v8_build_of(const V8Constants& constants) {
   // Those of Node 18 and Node 24.
   constexpr std::pair kOldest{10, 2};
   constexpr std::pair kNewest{13, 6};
-  // The functions of classes and of built-in constructors have types that follow that of plain ones.
-  constexpr uint16_t kMoreFunctionTypes = 14;
   ConstantReader in(constants);
   V8Build build{in.need("major_"), in.need("minor_")};
   V8Layout layout{};
-  layout.first_function_type = in.need("type_JSFunction__");
-  layout.last_function_type =
-      in.find("LastJSFunctionType").value_or(layout.first_function_type + kMoreFunctionTypes);
   layout.shared_type = in.need("type_SharedFunctionInfo__");
   layout.script_type = in.need("type_Script__");
   layout.scope_type = in.need("type_ScopeInfo__");
@@ -54,7 +49,8 @@ V8Build v8_build_of(const V8Constants& constants) {
   layout.code_type = in.need("type_Code__");
   layout.is_code_apart = layout.instructions_type != layout.code_type;
   // Older versions do not publish all of these.
-  layout.instructions_header = in.need("class_InstructionStream__instruction_start__", "class_Code__instruction_start__");
+  layout.instructions_header =
+      in.need("class_InstructionStream__instruction_start__", "class_Code__instruction_start__");
   layout.code_flags = in.find("class_Code__flags__").value_or(48);
   layout.code_bytes = in.find("class_Code__instruction_size__").value_or(56);
   layout.code_data = in.find("class_Code__deoptimization_data__").value_or(layout.is_code_apart ? 8 : 16);

@@ -9,8 +9,7 @@ namespace corescope {
 
 /// The numbers of types, and the offsets of fields from the start of their objects.
 struct V8Layout {
-  uint16_t first_function_type, last_function_type, shared_type, script_type, scope_type, bytecode_type,
-      feedback_type, interpreter_data_type;
+  uint16_t shared_type, script_type, scope_type, bytecode_type, feedback_type, interpreter_data_type;
   /// Of the object that holds instructions, and of the one that describes them. In Node 18, the first has
   /// both.
   uint16_t instructions_type, code_type;
