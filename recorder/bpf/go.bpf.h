@@ -15,13 +15,17 @@ static __always_inline int read_goroutine(struct goroutine* out, __u64 address) 
          out->thread;
 }
 
-/// True if the thread-local word at `address` is the goroutine that runs on the stack at `sp`.
+static __always_inline int is_on_stack_of(const struct goroutine* goroutine, __u64 sp) {
+  return sp - goroutine->low < goroutine->high - goroutine->low;
+}
+
+/// True if the thread-local word at `address` is the goroutine of the thread whose stack is at `sp`.
 __noinline int is_go_slot(__u64 address, __u64 sp) {
   struct goroutine running, system;
   const __u64 candidate = user_word(address);
   if (candidate % 8 || candidate < CAPTURE_PAGE || candidate >> 47) return 0;
-  return read_goroutine(&running, candidate) && sp - running.low < running.high - running.low &&
-         read_goroutine(&system, user_word(running.thread)) && system.thread == running.thread;
+  return read_goroutine(&running, candidate) && read_goroutine(&system, user_word(running.thread)) &&
+         system.thread == running.thread && (is_on_stack_of(&running, sp) || is_on_stack_of(&system, sp));
 }
 
 /// The goroutine for which the system stack works. Its field in runtime.m has moved between versions.
@@ -43,27 +47,29 @@ __noinline int copy_go_stacks(__u64 slot, __u64 sp, __u64 start_stack) {
   __u64 top = top_of_stack(sp, start_stack, pthread);
   __u64 other_sp = 0, other_top = 0;
   if (address == system) {
-    if (!top && sp - running.low < running.high - running.low) top = running.high;
+    if (!top && is_on_stack_of(&running, sp)) top = running.high;
     if (read_served_goroutine(&other, running.thread)) {
-      other_sp = other.saved_sp;
-      other_top = other.high;
+      sample->header.resume_sp = other_sp = other.saved_sp;
       sample->header.resume_ip = other.saved_ip;
+      other_top = other.high;
     }
-  } else if (sp - running.low >= running.high - running.low) {
-    // It reads the clock on the system stack, and does not say where it has left its own.
-    const __u64 size = running.high - running.low;
-    other_top = running.high;
-    other_sp = other_top - (size < sample->settings.usual_bytes ? size : sample->settings.usual_bytes);
   } else {
-    top = running.high;
+    const int has_system = read_goroutine(&other, system);
     // C may have called it back.
-    if (pthread && read_goroutine(&other, system)) {
-      other_sp = other.saved_sp;
+    if (pthread && has_system) sample->header.resume_sp = other.saved_sp;
+    if (is_on_stack_of(&running, sp)) {
+      top = running.high;
+      other_sp = sample->header.resume_sp;
       other_top = top_of_stack(other_sp, start_stack, pthread);
+    } else {
+      // It reads the clock on the system stack, and does not say where it has left its own.
+      const __u64 size = running.high - running.low;
+      if (!top && has_system && is_on_stack_of(&other, sp)) top = other.high;
+      other_top = running.high;
+      other_sp = other_top - (size < sample->settings.deepest_bytes ? size : sample->settings.deepest_bytes);
     }
   }
   copy_stack(sample, CAPTURE_STACK, sp, top);
-  sample->header.resume_sp = other_sp;
   if (other_sp && other_sp < other_top) copy_stack(sample, CAPTURE_OTHER_STACK, other_sp, other_top);
   return 1;
 }
