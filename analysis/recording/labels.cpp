@@ -11,8 +11,10 @@
 namespace corescope {
 namespace {
 
-/// Its last part, or its last two where every package has a file of that name.
+/// Its last part, or its last two where every package has a file of that name. Node's own scripts are no
+/// files.
 std::string_view short_path(std::string_view path) {
+  if (path.starts_with("node:")) return path;
   const std::string_view file = base_name(path);
   const bool is_common = file.starts_with("__") || file.starts_with("index.");
   if (!is_common || file.size() == path.size()) return file;
@@ -24,8 +26,8 @@ std::string source_label(const Function& function, const Module& module, const L
   if (function.name.empty()) return fmt::format("[{}]", language.title);
   if (language.has_full_names || module.path.empty()) return function.name;
   // A file has many lambdas and other functions with no name of their own.
-  const bool needs_line =
-      function.start > 1 && (function.name.ends_with('>') || function.name.ends_with(')'));
+  const bool needs_line = function.start > 1 && function.name != "<module>" &&
+                          (function.name.ends_with('>') || function.name.ends_with(')'));
   return needs_line ? fmt::format("{} ({}:{})", function.name, short_path(module.path), function.start)
                     : fmt::format("{} ({})", function.name, short_path(module.path));
 }

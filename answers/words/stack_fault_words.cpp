@@ -21,9 +21,8 @@ FaultWords words_for(const StackFault& fault, bool had_bpf) {
       if (!had_bpf)
         return {"deeper_than_copy", "they are deeper than the copy of the stack",
                 "record with BPF and without --stack-size, which copies stacks of 256 KB"};
-      return {
-          "deeper_than_copy", "they are deeper than the copy of the stack",
-          "leave --stack-size out, or give 63K for a program with fibers; no stack beyond 288 KB is whole"};
+      return {"deeper_than_copy", "they are deeper than the copy of the stack",
+              "a thread's copy ends at 288 KB, and a fiber's at --stack-size, which can be up to 63K"};
     case Kind::lost_in_file:
       return {"lost_in_file", fmt::format("the way to the caller was lost in {}", fault.subject),
               "build it with -fasynchronous-unwind-tables or -fno-omit-frame-pointer"};
@@ -31,8 +30,7 @@ FaultWords words_for(const StackFault& fault, bool had_bpf) {
       return {"lost_in_generated_code", "the way to the caller was lost in generated code",
               "have its runtime keep frame pointers"};
     case Kind::lost_in_language:
-      return {"lost_in_language",
-              fmt::format("their outer {} frames had changed or were out of reach", fault.subject),
+      return {"lost_in_language", fmt::format("the way on was lost among their {} frames", fault.subject),
               "their inner frames are right, and nothing mends the rest"};
     case Kind::too_many_frames:
       return {"too_many_frames", "they have more frames than are kept",
@@ -49,10 +47,11 @@ FaultWords words_for(const StackFault& fault, bool had_bpf) {
               "record with sudo, and keep the file until the process has run for a second"};
     case Kind::nameless_generated_code:
       return {"nameless_generated_code", "their generated code has no names",
-              "have its runtime write a perf map or a jitdump file"};
+              "have its runtime write a perf map or a jitdump file, as `node --perf-basic-prof` does for "
+              "WebAssembly"};
     case Kind::code_gone:
       return {"code_gone", "their code was freed, or the process had exited, before its names were read",
-              "let the process run for a second longer"};
+              "only code that lasts for a third of a second is sure to have its name"};
     case Kind::no_language: break;
   }
   std::string_view rest = fault.subject;

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "analysis/recording/labels.h"
+#include "formats/model/languages.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
 #include "formats/text/scanning.h"
@@ -82,7 +83,9 @@ std::string profile_text(const Profile& profile, const std::string& title, doubl
     const FlameName& name = tree.names[function.name];
     text += fmt::format("{:6.1f}% {:6.1f}% {:>9}  {}", percent(function.self), percent(function.total),
                         format_count(function.self.samples), frame_text(name));
-    text += name.module.starts_with('/') ? fmt::format("  ({})\n", base_name(name.module)) : "\n";
+    text += name.module.starts_with('/') && language_of(name.role) == nullptr
+                ? fmt::format("  ({})\n", base_name(name.module))
+                : "\n";
     for (const LineShare& line : hottest_lines(profile, name.text, kListedLines)) {
       text += fmt::format("{:6.1f}% {:7} {:>9}      {}\n", percent(line.value), "",
                           format_count(line.value.samples), describe_line(line));

@@ -43,7 +43,7 @@ const CodeSite* CodeModule::complete_site(uint32_t file_offset, OpenDictionary& 
   CodeSite* site = sites_.find(file_offset);
   if (site == nullptr) site = add_rule(file_offset);
   if (elf_ && elf_->address_of(file_offset)) {
-    site->frame = frame_at(named_address(file_offset, site->rule), names);
+    try_to_name(*site, named_address(file_offset, site->rule), names);
   } else {
     const ModuleId unread = names.builder.intern_module({ModuleKind::unread, path_, build_id_});
     site->frame = names.builder.add_frame(names.builder.intern_function(unread, 0, ""), file_offset);
@@ -57,14 +57,17 @@ uint64_t CodeModule::named_address(uint32_t file_offset, UnwindRule rule) const 
   return elf_->address_of(file_offset).value_or(0) + (trampoline ? 1 : 0);
 }
 
-FrameId CodeModule::frame_at(uint64_t address, OpenDictionary& names) {
+void CodeModule::try_to_name(CodeSite& site, uint64_t address, OpenDictionary& names) {
   if ((search.is_for_debug_file && is_running(search.wait)) || !elf_->can_name(address) || names.is_full())
-    return kUnnamedFrame;
+    return;
   const Symbol symbol = elf_->function_at(address);
   const auto [function, added] = functions_.try_emplace(symbol.start);
   if (added)
     function->second = names.builder.intern_function(id_in(names.builder), symbol.start, symbol.name);
-  return names.builder.add_frame(function->second, address);
+  site.frame = names.builder.add_frame(function->second, address);
+  // Greenlets take turns on the thread's own stack, so what lies above their entry is another's.
+  if (symbol.name.starts_with("_ZN8greenlet12UserGreenlet15inner_bootstrap"))
+    site.rule = {UnwindRule::Kind::root};
 }
 
 FrameId CodeModule::name_site(uint32_t file_offset, OpenDictionary& names, MonoTime now) {
@@ -72,7 +75,7 @@ FrameId CodeModule::name_site(uint32_t file_offset, OpenDictionary& names, MonoT
   CodeSite& site = *sites_.find(file_offset);
   if (site.frame != kUnnamedFrame) return site.frame;
   const uint64_t address = named_address(file_offset, site.rule);
-  site.frame = frame_at(address, names);
+  try_to_name(site, address, names);
   std::vector<uint64_t>& wanted = search.wanted_pages;
   if (elf_->can_name(address) || wanted.size() == kMostWantedPages) return site.frame;
   if (wanted.empty()) search.wanted_since = now;

@@ -92,7 +92,7 @@ class CodeModule {
  private:
   const CodeSite* complete_site(uint32_t file_offset, OpenDictionary& names);
   uint64_t named_address(uint32_t file_offset, UnwindRule rule) const;
-  FrameId frame_at(uint64_t address, OpenDictionary& names);
+  void try_to_name(CodeSite& site, uint64_t address, OpenDictionary& names);
   ModuleId id_in(DictionaryBuilder& names);
 
   SiteTable sites_;

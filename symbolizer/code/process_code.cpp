@@ -80,10 +80,23 @@ const RuntimeStretch* ProcessCode::answer_for(const WalkPosition& position, cons
   return nullptr;
 }
 
+std::string_view ProcessCode::function_of(FrameId frame) const {
+  const Dictionary& dictionary = context_.names.builder.dictionary();
+  if (index_of(frame) < kFirstOpenFrame)
+    return dictionary.functions[index_of(dictionary.frames[index_of(frame)].function)].name;
+  const OpenFrame& open = open_[index_of(frame) - kFirstOpenFrame];
+  const ElfModule* elf = open.module ? open.module->elf() : nullptr;
+  return elf != nullptr ? elf->function_at(elf->address_of(open.place).value_or(0)).name : "";
+}
+
 Handover ProcessCode::walk_runtime(WalkPosition& position, const StackCopy& stack, FrameList& out) {
   constexpr Handover kNoAnswer{true, StackEnd::no_rule};
   const bool is_generated = module_ == nullptr;
   if (!is_generated && (module_->elf() == nullptr || !module_->elf()->runtime())) return {};
+  if (is_generated && !position.is_interrupted && !out.empty() && process_.runtimes &&
+      process_.runtimes->captured &&
+      process_.runtimes->captured->runtime->skip_stub(position, stack, function_of(out.back())))
+    return {true, std::nullopt};
   // Generated code may be all that a walk ever meets.
   if (is_generated && (!process_.runtimes || !process_.runtimes->walker) && !meet_usual_runtimes())
     return kNoAnswer;

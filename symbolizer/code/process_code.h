@@ -74,6 +74,8 @@ class ProcessCode final : public RuleSource {
   bool enter_mapping(uint64_t address);
   /// Null if there is none yet.
   const RuntimeStretch* answer_for(const WalkPosition& position, const StackCopy& stack);
+  /// Mangled; empty if it is not known yet.
+  std::string_view function_of(FrameId frame) const;
   const CodeSite* open_site(UnwindRule rule, OpenFrame frame);
   /// Empty if it has to wait.
   std::optional<FrameId> wait_or_give_up(const OpenFrame& frame);

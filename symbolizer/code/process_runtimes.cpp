@@ -7,10 +7,8 @@
 namespace corescope {
 
 std::string unknown_version_reason(const Runtime& runtime) {
-  return fmt::format(
-      "this release cannot read the frames of {}; run a version that the manual lists, or have it write a "
-      "perf map",
-      runtime.name());
+  return fmt::format("this release cannot read the frames of {}; it knows {}", runtime.name(),
+                     runtime.known_versions());
 }
 
 void RuntimeErrands::note_problem(const Process& process, std::string reason) {
@@ -46,10 +44,9 @@ void RuntimeErrands::request_capture(Process& process) {
   FrameCapture* const capture = machine_.frame_capture();
   const auto plan = own.captured->runtime->capture_plan();
   if (capture == nullptr || !plan) {
-    note_problem(
-        process,
-        fmt::format("the frames of {} need BPF, which the recorder did not have; `corescope doctor` says why",
-                    own.captured->runtime->name()));
+    note_problem(process, fmt::format("the frames of {} need BPF, which the recorder did not have; sample no "
+                                      "tracepoint, leave out --bpf off, and see `corescope doctor`",
+                                      own.captured->runtime->name()));
     return;
   }
   capture->learn_build(*plan);

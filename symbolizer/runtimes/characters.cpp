@@ -25,4 +25,20 @@ std::string utf8_of(std::string_view characters, size_t width) {
   return boost::locale::conv::utf_to_utf<char>(std::u16string(first, first + characters.size()));
 }
 
+std::string utf8_of_modified(std::string_view text) {
+  constexpr unsigned kMore = 0x80;
+  constexpr unsigned kFirstOfTwo = 0xc0;
+  constexpr unsigned kFirstOfThree = 0xe0;
+  std::u16string units;
+  for (const unsigned char byte : text) {
+    if (byte >= kMore && byte < kFirstOfTwo && !units.empty()) {
+      units.back() = static_cast<char16_t>(units.back() << 6 | (byte - kMore));
+    } else {
+      units += static_cast<char16_t>(
+          byte < kFirstOfTwo ? byte : byte - (byte < kFirstOfThree ? kFirstOfTwo : kFirstOfThree));
+    }
+  }
+  return boost::locale::conv::utf_to_utf<char>(units);
+}
+
 }  // namespace corescope

@@ -9,4 +9,7 @@ namespace corescope {
 /// Empty for any other width.
 std::string utf8_of(std::string_view characters, size_t width);
 
+/// UTF-8 for Java's variant of it, which encodes each half of a surrogate pair on its own.
+std::string utf8_of_modified(std::string_view text);
+
 }  // namespace corescope

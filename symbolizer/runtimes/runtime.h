@@ -90,8 +90,10 @@ class Runtime {
 
   /// "CPython 3.11".
   virtual std::string name() const = 0;
-  /// False for a version whose structures we do not know. Only `name` is then of use.
+  /// False for a version whose structures we do not know. Only `name` and `known_versions` are then of use.
   virtual bool is_known() const = 0;
+  /// "CPython 3.9 to 3.15".
+  virtual std::string known_versions() const = 0;
   /// `function` is mangled, and empty if it has no name.
   virtual Plumbing plumbing_of(std::string_view function) const = 0;
 
@@ -99,6 +101,13 @@ class Runtime {
   virtual std::unique_ptr<FrameWalker> make_walker(uint64_t /*bias*/,
                                                    const std::shared_ptr<MemoryShare>& /*share*/) const {
     return nullptr;
+  }
+
+  /// For a runtime with a plan, and a frame in generated code that has called `callee`. If that is a stub of
+  /// its own which says nothing, moves on to the caller and returns true.
+  virtual bool skip_stub(WalkPosition& /*position*/, const StackCopy& /*stack*/,
+                         std::string_view /*callee*/) const {
+    return false;
   }
 
   virtual std::optional<CapturePlan> capture_plan() const { return std::nullopt; }

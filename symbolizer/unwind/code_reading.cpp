@@ -98,10 +98,11 @@ struct Path {
 };
 
 /// Follows every branch from `start` until `is_wanted` takes a path. Its instruction is empty where a jump
-/// has left the code. Paths with fewer calls come first, since a call may never return.
+/// has left the code. Paths with fewer calls come first, since a call may never return. With
+/// `leaps_first`, a branch forwards is taken before it is passed.
 template <class IsWanted>
-std::optional<Path> search(const MemoryCopy& code, uint64_t start, size_t& budget,
-                           const IsWanted& is_wanted) {
+std::optional<Path> search(const MemoryCopy& code, uint64_t start, size_t& budget, const IsWanted& is_wanted,
+                           bool leaps_first = false) {
   using Effect = Instruction::Effect;
   absl::flat_hash_set<uint64_t> seen;
   for (std::deque<Path> paths{{start}}; !paths.empty() && budget > 0; --budget) {
@@ -117,9 +118,13 @@ std::optional<Path> search(const MemoryCopy& code, uint64_t start, size_t& budge
       if (code.holds(path.address)) paths.push_back(path);
       continue;
     }
+    const bool goes_on = !instruction->ends_flow() && code.holds(path.address);
+    const bool leaps = effect == Effect::branch && code.holds(instruction->destination) &&
+                       instruction->destination > path.address && leaps_first;
+    if (goes_on && leaps) paths.push_front(path);
     if (effect == Effect::branch || effect == Effect::jump)
       paths.emplace_front(path).address = instruction->destination;
-    if (!instruction->ends_flow() && code.holds(path.address)) paths.push_front(path);
+    if (goes_on && !leaps) paths.push_front(path);
   }
   return std::nullopt;
 }
@@ -151,7 +156,10 @@ UnwindRule rule_by_return(const MemoryCopy& code, uint64_t start, bool is_after_
     return is_aligned(path.sp_at_call) && (!is_after_call || is_aligned(initial(kSp)));
   };
   size_t budget = kMostInstructions;
-  const auto path = search(code, start, budget, returns);
+  auto path = search(code, start, budget, returns);
+  // Such as a numerical kernel, which has unrolled loops for every size.
+  if (!path && std::exchange(budget, 4 * kMostInstructions) == 0)
+    path = search(code, start, budget, returns, /*leaps_first=*/true);
   if (!path) return {};
   const Known cfa = path->sp.plus(kWord);
   const auto slot_of = [cfa](Known value) {

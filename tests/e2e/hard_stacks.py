@@ -14,7 +14,7 @@ BARE = "-fno-asynchronous-unwind-tables"
 MINI_DEBUG = ("objcopy --only-keep-debug prog mini && strip --strip-debug mini && xz mini && strip prog && "
               "objcopy --add-section .gnu_debugdata=mini.xz prog")
 GO_C = ("runtime.main", "main.goCaller", "runtime.cgocall", *CHAIN)
-GO_BACK = ("runtime.main", "main.goCaller", "runtime.cgocall", "through_c", "main.calledBack", "main.goLeaf")
+GO_BACK = ("runtime.main", "main.goCaller", "runtime.cgocall", "through_c", "main.calledBack")
 GO_SYSTEM = ("runtime.main", "main.main", "main.outerStep", "runtime.callers")
 
 Case = collections.namedtuple("Case", "build chain needs_bpf", defaults=[False])
@@ -46,6 +46,7 @@ CASES = {
     "go-static": Case("go build -o a.out -ldflags '-linkmode=external -extldflags=-static' calls_c.go", GO_C, True),
     "go-stripped-pie": Case("go build -o a.out -buildmode=pie -ldflags '-s -w -linkmode=external' system_stack.go",
                             GO_SYSTEM),
+    "go-clock": Case("go build -o a.out clock.go", ("runtime.main", "main.descend", "main.watchClock"), True),
     "go-called-back": Case("go build -o a.out ./called_back", GO_BACK, True),
 }
 

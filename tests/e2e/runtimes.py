@@ -6,7 +6,10 @@ import pathlib
 import shutil
 import subprocess
 
+import pytest
+
 FOLDER = pathlib.Path(__file__).resolve().parents[2] / "build/runtimes"
+DEBIAN = "debian"
 PYTHONS = [f"python=3.{minor}" for minor in range(9, 16)] + ["python-freethreading=3.14"]
 NODES = [f"nodejs={major}" for major in (18, 20, 22, 24)]
 JDK = "openjdk=21"
@@ -26,6 +29,14 @@ def fetch(package):
             if subprocess.run([*command, package], stdout=subprocess.DEVNULL).returncode == 0:
                 (prefix / "whole").touch()
     return prefix / "bin" if (prefix / "whole").exists() else None
+
+
+def program(package, name):
+    """For a test, which is skipped if the program cannot be had."""
+    folder = pathlib.Path("/usr/bin") if package == DEBIAN else fetch(package)
+    if not folder or not (folder / name).exists():
+        pytest.skip(f"there is no {name} of {package}; install it, or micromamba for those of conda-forge")
+    return folder / name
 
 
 if __name__ == "__main__":

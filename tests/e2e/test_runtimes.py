@@ -2,8 +2,8 @@
 
 import gzip
 import os
-import pathlib
 import subprocess
+import textwrap
 import time
 
 import pytest
@@ -11,21 +11,14 @@ import pytest
 import known_stacks
 import runtimes
 from driving import FAST, ROOT, answer, corescope, count, folded, need, need_bpf, run, share
+from runtimes import DEBIAN, program
 
 SOURCES = ROOT / "tests/programs/runtimes"
 STACKS = ROOT / "tests/programs/stacks"
-DEBIAN = "debian"
 
 
 def whole(stacks):
     return 1 - share(stacks, r"\[truncated\]")
-
-
-def program(package, name):
-    if package == DEBIAN:
-        need(f"/usr/bin/{name}")
-        return pathlib.Path("/usr/bin", name)
-    return (runtimes.fetch(package) or pytest.skip(f"{package} cannot be had; install micromamba")) / name
 
 
 def assert_known(stacks):
@@ -76,6 +69,42 @@ def test_python_in_a_library_that_is_loaded_late(rec, tmp_path):
     assert_known(folded(rec))
 
 
+@pytest.mark.parametrize("package", ["python=3.12", "python=3.14"])
+def test_python_with_trampolines_for_perf(rec, package):
+    need_bpf()
+    corescope("record", "-o", rec, *FAST, "--", program(package, "python3"), "-X", "perf", STACKS / "mixed.py")
+    assert_mixed_python(rec)
+
+
+def test_python_in_another_interpreter(rec, tmp_path):
+    need_bpf()
+    (tmp_path / "main.py").write_text(textwrap.dedent("""
+        from concurrent import interpreters
+        def outer(code):
+            sum(range(10_000_000))
+            interpreters.create().exec(code)
+        outer("def inner(): sum(range(40_000_000))\\ninner()")"""))
+    corescope("record", "-o", rec, *FAST, "--", program("python=3.14", "python3"), tmp_path / "main.py")
+    assert share(folded(rec), r"^python3;_start;.*;outer \(main\.py\);.*;inner \(<script>\)") > 0.4
+
+
+def test_greenlets_begin_at_their_entry(rec, tmp_path):
+    need_bpf()
+    pytest.importorskip("greenlet")
+    (tmp_path / "main.py").write_text(textwrap.dedent("""
+        import greenlet
+        def task():
+            while True:
+                sum(range(1_000_000))
+                greenlet.getcurrent().parent.switch()
+        tasks = [greenlet.greenlet(task) for _ in range(2)]
+        sorted(tasks, key=lambda one: one.switch() or 0)
+        for one in tasks * 20:
+            one.switch()"""))
+    corescope("record", "-o", rec, *FAST, "--", program(DEBIAN, "python3"), tmp_path / "main.py")
+    assert share(folded(rec, "--match", "^task "), r"^python3;[^;]*inner_bootstrap;task ") > 0.95
+
+
 def test_python_processes_that_are_gone_at_once(rec, tmp_path):
     need_bpf()
     (tmp_path / "brief.py").write_text("def brief():\n    sum(range(2_000_000))\nbrief()\n")
@@ -112,6 +141,9 @@ def test_python_without_bpf_or_of_an_unknown_version(rec, start, tmp_path):
     corescope("record", "-o", rec, *FAST, "--bpf", "off", "--", program(DEBIAN, "python3"), STACKS / "chain.py")
     assert share(folded(rec), "^python3;_start;.*_PyEval_EvalFrameDefault") > 0.9
     assert "python3: only native frames, since the frames of CPython 3.11 need BPF" in corescope("info", rec).stdout
+
+    corescope("record", "-o", tmp_path / "fp", *FAST, "--unwind", "fp", "--", "/usr/bin/python3", STACKS / "chain.py")
+    assert "frame pointers do not give the frames of CPython 3.11" in corescope("info", tmp_path / "fp").stdout
 
     old = start(program(runtimes.OLD_PYTHON, "python3.8"), "-c", "while True: pass")
     corescope("record", "-o", tmp_path / "old", *FAST, "-p", old.pid, "-d", "500ms")

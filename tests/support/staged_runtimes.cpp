@@ -114,6 +114,7 @@ std::string StagedRuntime::walk(FrameWalker& walker, ProcessMemory memory, Nanos
   walker.walk(position, {{sp, MemoryCopy{kBase, image}.from(sp).substr(0, 256)}}, memory.now() - age, memory,
               stretch);
   if (memory.is_missed()) return "missed";
+  if (stretch.is_unknown_build) return "unknown build";
   if (!stretch.handover.is_taken) return "not taken";
   std::string text;
   for (const RuntimeFrame& frame : stretch.frames)
@@ -209,6 +210,7 @@ StagedRuntime staged_node() {
   const auto string = [&](std::string_view text) { return with_bytes(8, text); };
   const uint64_t script =
       object({map(167), string("main\ntotal\n\nprice"), string("/srv/shop.js"), 0, 0, 0, 0, 0, small(1)});
+  node.script_id = script - 1 + 64;
   const auto shared = [&](uint64_t name, uint64_t position, uint64_t bytecode) {
     return object(
         {map(274), bytecode, object({map(272), 0, 0, 0, name, 0, string(""), small(position)}), 0, script});

@@ -20,6 +20,7 @@ struct StagedRuntime {
   /// The addresses of a number that tells the compiled code from its successor, and of what is inlined in it.
   uint64_t code_identity = 0;
   uint64_t inlined_callee = 0;
+  uint64_t script_id = 0;  ///< Its address; 0 for Java.
 
   template <class Value = uint64_t>
   void set(uint64_t address, std::type_identity_t<Value> value) {

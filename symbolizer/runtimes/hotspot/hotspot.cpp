@@ -19,6 +19,9 @@ class HotSpot final : public Runtime {
     return build_.version == 0 ? "this HotSpot" : fmt::format("HotSpot {}", build_.version);
   }
   bool is_known() const override { return build_.version >= kOldestJava && build_.version <= kNewestJava; }
+  std::string known_versions() const override {
+    return fmt::format("HotSpot {} to {}", kOldestJava, kNewestJava);
+  }
 
   Plumbing plumbing_of(std::string_view function) const override {
     return function.starts_with("_ZN9JavaCalls") || function.find("jni_invoke_") != std::string_view::npos

@@ -3,6 +3,8 @@
 #include <absl/hash/hash.h>
 #include <re2/re2.h>
 
+#include "symbolizer/runtimes/characters.h"
+
 namespace corescope {
 namespace {
 
@@ -86,8 +88,9 @@ std::optional<JavaMethod> JavaMethods::read(uint64_t address, ProcessMemory& mem
       text_of(symbol_in(pool, memory.get<uint16_t>(pool + layout_.pool_source_file), memory), memory);
   if (!file.empty()) file.insert(0, holder, 0, holder.rfind('/') + 1);
   if (memory.is_closed()) return std::nullopt;
-  method.function = counted_.keep({ModuleKind::java, dotted_class_name(holder) + "." + name, std::move(file),
-                                   method.lines.empty() ? 0U : method.lines.front().second});
+  method.function =
+      counted_.keep({ModuleKind::java, utf8_of_modified(dotted_class_name(holder) + "." + name),
+                     utf8_of_modified(file), method.lines.empty() ? 0U : method.lines.front().second});
   return method;
 }
 

@@ -9,6 +9,7 @@
 namespace corescope {
 namespace {
 
+constexpr std::string_view kLoop = "_PyEval_EvalFrameDefault";
 constexpr uint64_t kOnlyPlace = 0;
 constexpr uint64_t kWalkFailed = 1;
 
@@ -47,15 +48,30 @@ class CPython final : public Runtime {
                              : fmt::format("CPython {}.{}", build_.major, build_.minor);
   }
   bool is_known() const override { return build_.layout.has_value(); }
+  std::string known_versions() const override { return "CPython 3.9 to 3.15"; }
 
   Plumbing plumbing_of(std::string_view function) const override {
     static const RE2 calling(
         R"((?i)^$|vectorcall|fastcall|^_?PyEval_(?:Eval|Vector)|^_PyEval_?Frame|^_?PyObject_(?:Call|MakeTpCall)|)"
         R"(^_Py_(?:\w+_StackRef\w*|CheckFunctionResult)|^_TAIL_CALL_|^(?:cfunction_call|call_function|do_call_core|)"
         R"(method_call|type_call|slot_tp_call|initialize_locals|_PyFrame_\w+|_PyThreadState_P\w+Frame)\b)");
-    if (function.starts_with("_PyEval_EvalFrameDefault")) return Plumbing::loop;
+    if (function.starts_with(kLoop)) return Plumbing::loop;
     if (function == "_start" || function == "main") return Plumbing::none;
     return RE2::PartialMatch(function, calling) ? Plumbing::calling : Plumbing::work;
+  }
+
+  /// With -X perf, each function calls the loop through a trampoline, which has one word of its own. That is
+  /// padding, or the frame pointer.
+  bool skip_stub(WalkPosition& position, const StackCopy& stack, std::string_view callee) const override {
+    constexpr unsigned kFirstWithTrampolines = 12;
+    Registers& registers = position.registers;
+    const uint64_t sp = registers.values[kSp];
+    if (build_.minor < kFirstWithTrampolines || !callee.starts_with(kLoop) ||
+        !stack.read(sp + sizeof sp, registers.values[kIp]))
+      return false;
+    if (registers.values[kBp] == sp) stack.read(sp, registers.values[kBp]);
+    registers.values[kSp] += 2 * sizeof sp;
+    return true;
   }
 
   std::optional<CapturePlan> capture_plan() const override {

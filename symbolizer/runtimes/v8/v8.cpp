@@ -14,6 +14,7 @@ class V8 final : public Runtime {
 
   std::string name() const override { return fmt::format("V8 {}.{}", build_.major, build_.minor); }
   bool is_known() const override { return build_.layout.has_value(); }
+  std::string known_versions() const override { return "Node 18 to 24"; }
 
   Plumbing plumbing_of(std::string_view function) const override {
     static const RE2 calling(

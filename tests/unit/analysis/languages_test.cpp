@@ -17,11 +17,12 @@ TEST_CASE("a language's function is called by as much as tells it from others") 
   CHECK(label_of(ModuleKind::python, "/srv/shop/cart.py", "Cart.total") == "Cart.total (cart.py)");
   CHECK(label_of(ModuleKind::python, "/srv/shop/cart.py", "f.<locals>.<lambda>") ==
         "f.<locals>.<lambda> (cart.py:12)");
-  CHECK(label_of(ModuleKind::python, "/srv/shop/__init__.py", "<module>", 1) ==
-        "<module> (shop/__init__.py)");
+  CHECK(label_of(ModuleKind::python, "/srv/shop/__init__.py", "<module>") == "<module> (shop/__init__.py)");
   CHECK(label_of(ModuleKind::javascript, "index.js", "(anonymous)") == "(anonymous) (index.js:12)");
   CHECK(label_of(ModuleKind::javascript, "/a\x1b.js", "_Z1fv") == "_Z1fv (a\\x1b.js)");
   CHECK(label_of(ModuleKind::java, "com/Shop.java", "com.Shop.<init>") == "com.Shop.<init>");
+  CHECK(label_of(ModuleKind::javascript, "node:internal/crypto/hash", "update") ==
+        "update (node:internal/crypto/hash)");
   CHECK(label_of(ModuleKind::java, "", "") == "[Java]");
 }
 

@@ -12,11 +12,13 @@ TEST_CASE("past the overhead limit unwinding is cheapened, then the rate lowered
   OverheadGovernor governor({.frequency = 100}, 0.1);
   MonoTime now(100s);
   Nanos used{};
+  bool sees_languages = false;
   using Plans = std::vector<SamplingPlan>;
   const auto run_at = [&](double load, int seconds) {
     Plans plans;
     for (; seconds > 0; --seconds) {
-      if (const auto plan = governor.update(now += 1s, used += scaled(1s, load))) plans.push_back(*plan);
+      if (const auto plan = governor.update(now += 1s, used += scaled(1s, load), sees_languages))
+        plans.push_back(*plan);
     }
     return plans;
   };
@@ -27,6 +29,12 @@ TEST_CASE("past the overhead limit unwinding is cheapened, then the rate lowered
   CHECK(run_at(0.05, 600).empty());
   CHECK(run_at(0.01, 600) == Plans{{25, 0, 0}, {50, 0, 0}, {100, 0, 0}, {100, 0, kDefaultStackBytes}});
   CHECK_FALSE(governor.is_reduced());
+
+  // Frame pointers would lose a language's frames, also of one that comes later.
+  CHECK(run_at(0.2, 3) == Plans{{100, 0, 0}});
+  sees_languages = true;
+  CHECK(run_at(0.05, 3) == Plans{{50, 0, kDefaultStackBytes}});
+  CHECK(run_at(0.2, 3) == Plans{{25, 0, kDefaultStackBytes}});
 }
 
 TEST_CASE("load and pressure pause sampling until they have clearly fallen") {

@@ -33,6 +33,14 @@ TEST_CASE("a call that never returns does not take the rule of the next function
   CHECK(rule_in("c3 53 e800100000^ ebf9") == UnwindRule{kOffset, kSp, 0, -2, 16});
 }
 
+TEST_CASE("a long function that has aligned its stack is left by its branches forwards") {
+  // mov %rsp,%rbx; and $-4096,%rsp; je 1f; 20,000 times nop; 1: mov %rbx,%rsp; pop %rbx; ret
+  std::string nops;
+  for (int count = 0; count < 20'000; ++count) nops += "90";
+  CHECK(rule_in("4889e3 4881e400f0ffff |0f84204e0000" + nops + "4889dc 5b c3") ==
+        UnwindRule{kOffset, kBx, 0, -2, 16});
+}
+
 TEST_CASE("the first call of a thread is a root") {
   // syscall; test %eax,%eax; jnz 1f; xor %ebp,%ebp; pop %rdi; call *%r9; hlt; 1: ret
   CHECK(rule_in("0f05 85c0 7507 31ed 5f 41ffd1^ f4 c3").kind == UnwindRule::Kind::root);

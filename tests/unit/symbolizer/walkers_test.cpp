@@ -1,5 +1,6 @@
 // The walkers of runtimes, on images of their structures.
 
+#include <absl/strings/str_replace.h>
 #include <catch2/catch.hpp>
 
 #include <random>
@@ -30,6 +31,9 @@ TEST_CASE("a runtime's frames are read once, and then recalled for a while") {
   const auto walker = walker_of(staged);
   CHECK(staged.walk(*walker, ProcessMemory::recall(kFirstLook)) == "missed");
   CHECK(staged.walk(*walker, staged.look(kFirstLook)) == stack);
+  // Nothing is trusted for longer than it has been seen to last.
+  CHECK(staged.walk(*walker, ProcessMemory::recall(kFirstLook + 10ms)) == "missed");
+  CHECK(staged.walk(*walker, staged.look(kFirstLook + 300ms)) == stack);
   CHECK(staged.walk(*walker, ProcessMemory::recall(kFirstLook + 500ms)) == stack);
   CHECK(staged.walk(*walker, ProcessMemory::recall(kFirstLook + 2s)) == "missed");
   CHECK(staged.walk(*walker, memory_of_the_dead(kFirstLook + 2s)) == stack);
@@ -45,6 +49,30 @@ TEST_CASE("code that has been replaced does not keep its names") {
   staged.set<uint32_t>(staged.code_identity, 60);
   CHECK_THAT(staged.walk(*walker, staged.look(kFirstLook + 4s)),
              Catch::Contains("total") && !Catch::Contains("price"));
+}
+
+TEST_CASE("a function at the addresses of another names only the samples that are surely its own") {
+  StagedRuntime staged = GENERATE(staged_jvm(), staged_node());
+  const auto walker = walker_of(staged);
+  const MonoTime replaced = kFirstLook + 50s;
+  for (MonoTime now = kFirstLook; now < replaced; now += 10s)
+    CHECK_THAT(staged.walk(*walker, staged.look(now)), Catch::Contains("main"));
+  absl::StrReplaceAll({{"main", "mint"}}, &staged.image);
+  // V8 numbers its scripts.
+  if (staged.script_id != 0) staged.set(staged.script_id, uint64_t{77} << 32);
+  CHECK_THAT(staged.walk(*walker, staged.look(replaced), 100ms),
+             !Catch::Contains("main") && !Catch::Contains("mint"));
+  CHECK_THAT(staged.walk(*walker, staged.look(replaced + 300ms), 100ms), Catch::Contains("mint"));
+  CHECK(staged.walk(*walker, ProcessMemory::recall(replaced + 400ms)) == "missed");
+}
+
+TEST_CASE("a JVM whose tables make no sense is reported, and then left alone") {
+  StagedRuntime staged = staged_jvm();
+  absl::StrReplaceAll({{"ConstMethod", "OtherMethod"}}, &staged.image);
+  const auto walker = walker_of(staged);
+  CHECK(staged.walk(*walker, staged.look(kFirstLook)) == "not taken");
+  for (int look = 1; look < 20; ++look) staged.walk(*walker, staged.look(kFirstLook + (look * 1s)));
+  CHECK(staged.walk(*walker, ProcessMemory::recall(kFirstLook + 1min)) == "unknown build");
 }
 
 TEST_CASE("a walk through damaged structures ends") {

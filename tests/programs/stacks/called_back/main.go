@@ -9,7 +9,7 @@ var sink int
 
 //go:noinline
 func goLeaf() {
-	for n := 0; n < 100000; n++ {
+	for n := 0; n < 50; n++ {
 		sink += n
 	}
 }
