@@ -19,6 +19,7 @@ import known_stacks  # noqa: E402
 import runtimes  # noqa: E402
 
 PYTHON = "/usr/bin/python3"
+GO_CACHE = BUILD.parent / "go-cache"
 NAMELESS = re.compile(r";\[(Python|Java|JavaScript|jit)\]")
 LANGUAGE_CASES = {
     "python": ("true", [PYTHON, "chain.py"]),
@@ -57,10 +58,10 @@ def report_hard_case(name, stacks, chain):
 def hard_stacks(folder):
     """Small programs whose stacks are hard to get, at 499 Hz"""
     for name, case in native.CASES.items():
-        program = native.build(case.build.replace(" -O2", " -O2 -DSECONDS=1.5"), folder / name, BUILD.parent / "go-cache")
+        program = native.build(case.build.replace(" -O2", " -O2 -DSECONDS=1.5"), folder / name, GO_CACHE)
         report_hard_case(name, recorded(folder / name, [program]), case.chain)
     for name, (build, command) in LANGUAGE_CASES.items():
-        native.build(build, folder / name, BUILD.parent / "go-cache")
+        native.build(build, folder / name, GO_CACHE)
         report_hard_case(name, recorded(folder / name, command), native.CHAIN)
 
 
@@ -101,8 +102,8 @@ def real_programs_in(folder):
                          os.devnull, folder / "site/mypy/checker.py"],
                 "javac": [jdk / "bin/javac", "-nowarn", "-Xlint:none", "-proc:none", "--patch-module",
                           f"java.base={folder}/java.base", "-d", folder / "classes", *java]}
-    return programs | {f"tsc on {package}": [runtimes.fetch(package) / "node", tsc, "--allowJs", "--checkJs", "--target",
-                                             "es2022", "--outDir", folder / "out", *scripts]
+    return programs | {f"tsc on {package}": [runtimes.fetch(package) / "node", tsc, "--allowJs", "--checkJs",
+                                             "--target", "es2022", "--outDir", folder / "out", *scripts]
                        for package in runtimes.NODES}
 
 
@@ -144,8 +145,8 @@ def py_spy_cost(folder, command, rate, seconds=20):
     """Its CPU microseconds for a sample."""
     with loads.running(command) as (process,):
         time.sleep(1)
-        used = cpu_seconds_of([runtimes.fetch("py-spy") / "py-spy", "record", "-p", process.pid, "-r", rate, "-d", seconds,
-                               "-f", "raw", "-o", folder / "spy"], stdout=subprocess.DEVNULL)
+        used = cpu_seconds_of([runtimes.fetch("py-spy") / "py-spy", "record", "-p", process.pid, "-r", rate,
+                               "-d", seconds, "-f", "raw", "-o", folder / "spy"], stdout=subprocess.DEVNULL)
     return used / sum(int(line.rsplit(" ", 1)[1]) for line in (folder / "spy").read_text().splitlines()) * 1e6
 
 
@@ -159,7 +160,8 @@ def language_cost(folder):
         python = programs["Debian's python3"]
         ours, in_kernel = sample_cost(folder, python, rate)
         report(f"{rate} Hz: Python with 30 frames, {in_kernel:.1f} µs of it in BPF", ours + in_kernel, "µs", at_most=15)
-        report("  py-spy record over ours", py_spy_cost(folder, python, rate) / (ours + in_kernel), "times", at_least=30)
+        theirs = py_spy_cost(folder, python, rate)
+        report("  py-spy record over ours", theirs / (ours + in_kernel), "times", at_least=30)
         again = ["sh", "-c", 'while :; do "$@"; done', "sh"]
         for name, command in (("a JVM", programs[runtimes.JDK]), ("Node", programs[runtimes.NODES[-1]]),
                               ("javac, started again and again", again + real["javac"]),
