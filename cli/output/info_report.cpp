@@ -69,6 +69,14 @@ std::vector<std::string> reduced_rows(const Recording& recording, const TimeStyl
   return rows;
 }
 
+std::vector<std::string> poor_rows(const InfoAnswer& answer) {
+  std::vector<std::string> rows = describe_poor_stacks(answer.poor_stacks);
+  if (!rows.empty() && answer.poor_stacks.span != answer.recording.span())
+    rows.insert(rows.begin(),
+                fmt::format("in the last {}:", format_duration(answer.poor_stacks.span.length())));
+  return rows;
+}
+
 }  // namespace
 
 std::string info_text(const InfoAnswer& answer, const TimeStyle& style) {
@@ -127,11 +135,7 @@ std::string info_text(const InfoAnswer& answer, const TimeStyle& style) {
   rows("Events", values);
   row("Kinds", shares_text(kSampleKindNames, overview.by_kind));
   row("Stacks", shares_text(kStackEndNames, overview.by_stack_end));
-  values = describe_poor_stacks(answer.poor_stacks);
-  if (!values.empty() && answer.poor_stacks.span != recording.span())
-    values.insert(values.begin(),
-                  fmt::format("in the last {}:", format_duration(answer.poor_stacks.span.length())));
-  rows("Poor", values);
+  rows("Poor", poor_rows(answer));
   const std::string losses = describe_losses(overview.gaps);
   row("Losses", losses.empty() ? "none" : losses);
   rows("Gaps", gap_rows(overview, style));

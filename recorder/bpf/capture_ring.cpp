@@ -4,6 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <utility>
+
 #include "recorder/bpf/capture_records.h"
 #include "symbolizer/unwind/unwind_rule.h"
 

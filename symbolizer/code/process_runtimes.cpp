@@ -32,7 +32,9 @@ void RuntimeErrands::attach(Process& process, const std::shared_ptr<const Runtim
     return;
   own.all.push_back({runtime, path, bias});
   if (!own.captured && runtime->capture_plan()) own.captured = own.all.back();
-  if (!own.walker && (own.walker = runtime->make_walker(bias, share_))) own.walked = own.all.back();
+  if (own.walker) return;
+  own.walker = runtime->make_walker(bias, share_);
+  if (own.walker) own.walked = own.all.back();
 }
 
 void RuntimeErrands::request_capture(Process& process) {

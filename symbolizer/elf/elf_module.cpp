@@ -13,6 +13,8 @@ ElfModule::ElfModule(const ElfFile& elf, const std::string& path, const std::sha
   if (!runtime_ || runtime_->capture_plan()) unwind_table_.keep_bare_code(elf, go_table_.code());
   add_plt_symbols(elf, other_names_);
   add_mini_debug_symbols(elf, other_names_, share);
+  if (runtime_ && runtime_->is_known() && elf.section(".symtab") == nullptr)
+    runtime_->add_symbols(elf, other_names_);
   other_names_.finish();
   symbols_ = ElfSymbols(elf, share);
 }

@@ -97,6 +97,9 @@ class Runtime {
   /// `function` is mangled, and empty if it has no name.
   virtual Plumbing plumbing_of(std::string_view function) const = 0;
 
+  /// For a stripped file: adds the names of its functions that only the runtime's own tables have.
+  virtual void add_symbols(const ElfFile& /*elf*/, SymbolTable& /*table*/) const {}
+
   /// `bias` is where the file was loaded. What the walker remembers comes out of `share`.
   virtual std::unique_ptr<FrameWalker> make_walker(uint64_t /*bias*/,
                                                    const std::shared_ptr<MemoryShare>& /*share*/) const {

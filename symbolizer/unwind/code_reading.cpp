@@ -147,7 +147,7 @@ UnwindRule rule_by_return(const MemoryCopy& code, uint64_t start, bool is_after_
     // An indirect jump that follows an epilogue is a tail call. Any other is a switch.
     const bool is_tail_call = !next || (next->effect == Instruction::Effect::indirect_jump &&
                                         path.sp.base == kSp && path.sp.offset > 0);
-    if (!path.sp.is_sum() || !(is_tail_call || next->effect == Instruction::Effect::ret)) return false;
+    if (!path.sp.is_sum() || (!is_tail_call && next->effect != Instruction::Effect::ret)) return false;
     // Otherwise a call that never returns has led into the next function.
     const auto is_aligned = [&](Known at_call) {
       return !checks_alignment || !at_call.is_sum() || at_call.base != path.sp.base ||

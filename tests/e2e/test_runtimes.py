@@ -163,6 +163,20 @@ def test_node(rec, tmp_path, package):
     assert count(folded(rec, "--interpreter", "shown"), r"InterpreterEntryTrampoline;\(anonymous\) \(known\.js\)") > 0
 
 
+@pytest.mark.parametrize("package", runtimes.NODES[:3])
+def test_stripped_node_has_the_builtins_of_its_symbols(rec, tmp_path, package):
+    node = program(package, "node")
+    library = next(node.parents[1].glob("lib/libnode.so.*"))
+    run("strip", "-o", tmp_path / library.name, library)
+    (tmp_path / "main.js").write_text("""
+        for (const end = Date.now() + 700; Date.now() < end;) "d,c,b,a".split(",").sort().map(String).join();""")
+    corescope("record", "-o", rec, *FAST, "--", "env", f"LD_PRELOAD={tmp_path / library.name}", node,
+              tmp_path / "main.js")
+    builtins = [one for one in answer("flame", rec)["functions"] if one["name"].startswith("Builtins_")]
+    assert {one["module"] for one in builtins} == {str(tmp_path / library.name)}
+    assert count(folded(rec), r"\(main\.js\);Builtins_ArrayPrototypeSort;Builtins_ArrayTimSort") >= 5
+
+
 @pytest.mark.parametrize("flags", [[], ["--jitless"], ["--perf-prof", "--interpreted-frames-native-stack"]])
 def test_node_that_ran_before_with_no_bpf(rec, start, tmp_path, flags):
     need("node")

@@ -195,7 +195,7 @@ const std::vector<CodeBlob::Exit>& CodeCache::exits_before(CodeBlob& blob, size_
     if (next->ends_flow())
       exits.push_back({next->end(), next->effect == Effect::jump ? next->destination : 0});
   }
-  counted_.add((2 * sizeof exits) + (exits.capacity() * sizeof(CodeBlob::Exit)));
+  counted_.add((2 * sizeof(std::vector<CodeBlob::Exit>)) + (exits.capacity() * sizeof(CodeBlob::Exit)));
   return exits;
 }
 

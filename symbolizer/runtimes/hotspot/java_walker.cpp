@@ -98,6 +98,22 @@ class JavaWalk {
     if (!try_from(first) && !try_from(caller_above(first.sp + 8, false, first.bp))) end_ = walk_on(first);
   }
 
+  FrameExtent add_first_method(CodeBlob& blob, JavaFrame first, bool is_interrupted) {
+    // In an epilogue, the return address is at the top.
+    const bool may_be_partial =
+        is_interrupted &&
+        (first.pc < blob.frame_complete || code_.holds(slot(first.sp)) || code_.holds(slot(first.sp + 8)));
+    const FrameExtent extent =
+        may_be_partial ? code_.extent_at(blob, first.pc, memory_) : FrameExtent{blob.frame_bytes};
+    if (!is_interrupted) {
+      append(code_.frames_at(blob, own_pc(blob, first), memory_));
+    } else {
+      append(extent.bytes == blob.frame_bytes ? code_.frames_at_instruction(blob, first.pc, memory_)
+                                              : InlinedFrames{{blob.function}});
+    }
+    return extent;
+  }
+
   void begin_in_blob(JavaFrame first, const Registers& registers, bool is_interrupted) {
     // Native code that has been called is mostly at a described call.
     if (!is_interrupted && code_.call_at(first.pc, memory_) != nullptr && try_from(first)) return;
@@ -109,18 +125,7 @@ class JavaWalk {
     const uint64_t whole = first.sp + blob->frame_bytes;
     const bool is_method = blob->is_method;
     if (is_method) {
-      // In an epilogue, the return address is at the top.
-      const bool may_be_partial =
-          is_interrupted &&
-          (first.pc < blob->frame_complete || code_.holds(slot(first.sp)) || code_.holds(slot(first.sp + 8)));
-      const FrameExtent extent =
-          may_be_partial ? code_.extent_at(*blob, first.pc, memory_) : FrameExtent{blob->frame_bytes};
-      if (!is_interrupted) {
-        append(code_.frames_at(*blob, own_pc(*blob, first), memory_));
-      } else {
-        append(extent.bytes == blob->frame_bytes ? code_.frames_at_instruction(*blob, first.pc, memory_)
-                                                 : InlinedFrames{{blob->function}});
-      }
+      const FrameExtent extent = add_first_method(*blob, first, is_interrupted);
       if (try_from(caller_above(first.sp + extent.bytes, extent.has_saved_bp, first.bp))) return;
     } else {
       frames_.push_back({blob->function});

@@ -20,7 +20,8 @@ int64_t line_by_ranges(std::string_view table, int64_t line, int64_t byte) {
   for (; table.size() >= 2; table.remove_prefix(2)) {
     const auto change = static_cast<int8_t>(table[1]);
     line += change == kNoLine ? 0 : change;
-    if ((byte -= static_cast<uint8_t>(table[0])) < 0) return change == kNoLine ? 0 : line;
+    byte -= static_cast<uint8_t>(table[0]);
+    if (byte < 0) return change == kNoLine ? 0 : line;
   }
   return 0;
 }
@@ -47,7 +48,8 @@ int64_t line_by_locations(std::string_view table, int64_t line, int64_t byte) {
     const int form = head >> 3 & 15;
     if (form >= kFirstOneLine && form < kNoColumns) line += form - kFirstOneLine;
     if (form >= kNoColumns && form < kNoLocation) line += signed_number(table.substr(place + 1));
-    if ((byte -= int64_t{2} * ((head & 7) + 1)) < 0) return form == kNoLocation ? 0 : line;
+    byte -= int64_t{2} * ((head & 7) + 1);
+    if (byte < 0) return form == kNoLocation ? 0 : line;
   }
   return 0;
 }

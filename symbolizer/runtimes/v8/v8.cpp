@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
+#include "symbolizer/runtimes/v8/builtins.h"
 #include "symbolizer/runtimes/v8/script_walker.h"
 
 namespace corescope {
@@ -25,6 +26,8 @@ class V8 final : public Runtime {
     return function.empty() ? Plumbing::work
                             : (RE2::FullMatch(function, calling) ? Plumbing::calling : Plumbing::none);
   }
+
+  void add_symbols(const ElfFile& elf, SymbolTable& table) const override { add_builtin_symbols(elf, table); }
 
   std::unique_ptr<FrameWalker> make_walker(uint64_t /*bias*/,
                                            const std::shared_ptr<MemoryShare>& share) const override {

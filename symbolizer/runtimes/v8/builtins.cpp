@@ -1,0 +1,88 @@
+#include "symbolizer/runtimes/v8/builtins.h"
+
+#include <re2/re2.h>
+
+#include "symbolizer/unwind/unwind_rule.h"
+
+namespace corescope {
+namespace {
+
+constexpr size_t kFewestBuiltins = 1000;
+constexpr size_t kMostBuiltins = 8192;
+
+struct Extent {
+  uint32_t offset = 0;
+  uint32_t bytes = 0;
+};
+
+uint64_t word_at(const ElfFile& elf, uint64_t address) {
+  uint64_t word = 0;
+  MemoryCopy{0, elf.read_at_address(address, sizeof word)}.read(0, word);
+  return word;
+}
+
+/// The address that a function of a few instructions takes, or the pointer that it loads from there.
+uint64_t address_used_by(const ElfFile& elf, uint64_t function) {
+  // lea disp(%rip),%rax, and perhaps mov (%rax),%rax.
+  static const RE2 pattern(R"((?s)(.{0,8}?\x48\x8d\x05)(....)(\x48\x8b\x00)?)", RE2::Latin1);
+  constexpr size_t kLongestFunction = 24;
+  std::string before;
+  std::string distance;
+  std::string load;
+  const std::string code = elf.read_at_address(function, kLongestFunction);
+  re2::StringPiece rest(code);
+  int32_t offset = 0;
+  if (!RE2::Consume(&rest, pattern, &before, &distance, &load) || !MemoryCopy{0, distance}.read(0, offset))
+    return 0;
+  const uint64_t address =
+      function + before.size() + distance.size() + static_cast<uint64_t>(int64_t{offset});
+  return load.empty() ? address : word_at(elf, address);
+}
+
+/// The rows for as long as each builtin begins just after the one before. A wrong size of row soon fails
+/// that.
+std::vector<Extent> extents_in(std::string_view rows, size_t row_bytes) {
+  constexpr uint64_t kWidestGap = 128;
+  std::vector<Extent> extents;
+  Extent next;
+  for (uint64_t end = 0; MemoryCopy{0, rows}.read(extents.size() * row_bytes, next) && next.bytes != 0 &&
+                         next.offset - end < kWidestGap;
+       end = uint64_t{next.offset} + next.bytes)
+    extents.push_back(next);
+  return extents;
+}
+
+}  // namespace
+
+void add_builtin_symbols(const ElfFile& elf, SymbolTable& table) {
+  constexpr auto kFunctions = std::to_array<std::string_view>(
+      {"_ZN2v88internal23DefaultEmbeddedBlobCodeEv", "_ZN2v88internal23DefaultEmbeddedBlobDataEv",
+       "_ZN2v88internal8Builtins4nameENS0_7BuiltinE"});
+  // The data begins with three hashes. The size of a row differs from version to version.
+  constexpr uint64_t kFirstRow = 24;
+  constexpr auto kRowBytes = std::to_array<size_t>({12, 16, 20, 24, 28, 32});
+  constexpr uint64_t kNameRowBytes = 24;
+  constexpr size_t kLongestName = 128;
+  static const RE2 identifier(R"(^(\w+)\x00)", RE2::Latin1);
+  SymbolAddresses exports = find_exports(elf, kFunctions);
+  const auto used_by = [&](size_t place) {
+    return address_used_by(elf, exports[std::string(kFunctions[place])]);
+  };
+  const uint64_t code = used_by(0);
+  const uint64_t name_rows = used_by(2);
+  const std::string rows = elf.read_at_address(used_by(1) + kFirstRow, kMostBuiltins * kRowBytes.back());
+  std::vector<Extent> extents;
+  for (const size_t row_bytes : kRowBytes) {
+    if (extents.size() < kFewestBuiltins) extents = extents_in(rows, row_bytes);
+  }
+  if (code == 0 || extents.size() < kFewestBuiltins) return;
+  std::vector<std::string> names(extents.size());
+  for (size_t place = 0; place < names.size(); ++place) {
+    const uint64_t name = word_at(elf, name_rows + (place * kNameRowBytes));
+    if (!RE2::PartialMatch(elf.read_at_address(name, kLongestName), identifier, &names[place])) return;
+  }
+  for (size_t place = 0; place < names.size(); ++place)
+    table.add(code + extents[place].offset, extents[place].bytes, "Builtins_" + names[place], {});
+}
+
+}  // namespace corescope
