@@ -46,10 +46,20 @@ class LastCheck {
       return true;
     }
     // The last samples of a process that has exited can only go by what was.
-    if (memory.is_closed())
-      return memory.is_recall() || unchecked <= std::min(kForSamePlace, memory.longest_trust);
-    if (unchecked <= 2 * std::max(trust, kForCode)) ++memory.surprises;
-    return false;
+    return memory.is_recall() ||
+           (memory.is_closed() && unchecked <= std::min(kForSamePlace, memory.longest_trust));
+  }
+
+  /// Call when something new is found at the very address of what was checked. Either function may be null.
+  /// Mostly the collector has only moved a part of it, or its trust had long run out.
+  void compare(const SourceFunction* old, const SourceFunction* found, Nanos trust,
+               ProcessMemory& memory) const {
+    const auto words = [](const SourceFunction* one) {
+      return std::tie(one->name, one->file, one->first_line);
+    };
+    const Nanos window = 2 * (trust == kForCode ? std::min(trust, time_ - first_) : trust);
+    if (old != nullptr && found != nullptr && memory.now() - time_ <= window && words(old) != words(found))
+      ++memory.surprises;
   }
 
  private:

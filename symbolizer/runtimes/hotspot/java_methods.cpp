@@ -95,7 +95,8 @@ std::optional<JavaMethod> JavaMethods::read(uint64_t address, ProcessMemory& mem
 }
 
 const JavaMethod* JavaMethods::find(uint64_t address, Nanos trust, ProcessMemory& memory) {
-  if (const auto known = known_.find(address); known != known_.end()) {
+  const auto known = known_.find(address);
+  if (known != known_.end()) {
     JavaMethod& method = known->second;
     // Its class may have been unloaded. The next one of that shape gets the same addresses, even for its
     // name.
@@ -106,12 +107,13 @@ const JavaMethod* JavaMethods::find(uint64_t address, Nanos trust, ProcessMemory
              absl::HashOf(names_of(method.constant_part, memory)) == method.name_hash;
     };
     if (method.check.holds(memory, trust, is_same)) return &method;
-    known_.erase(known);
   }
   auto method = address % sizeof address == 0 ? read(address, memory) : std::nullopt;
   if (!method) return nullptr;
+  if (known != known_.end())
+    known->second.check.compare(known->second.function, method->function, LastCheck::kForSamePlace, memory);
   counted_.add((2 * sizeof(JavaMethod)) + (method->lines.capacity() * sizeof(uint32_t)));
-  return &known_.emplace(address, std::move(*method)).first->second;
+  return &known_.insert_or_assign(address, std::move(*method)).first->second;
 }
 
 }  // namespace corescope

@@ -169,7 +169,11 @@ CompiledCode* CompiledCodeCache::code_at(uint64_t pc, V8Heap& heap) {
   if (!code || pc - start >= code->bytes || heap.memory.is_closed()) return nullptr;
   counted_.add((2 * sizeof(CompiledCode)) + (code->inlinings.capacity() * sizeof(CompiledCode::Inlining)) +
                (code->calls.capacity() * sizeof(CompiledCode::InlinedCall)));
-  known_.for_each_in(start, start + code->bytes, [](const auto& old) { old.value->is_replaced = true; });
+  known_.for_each_in(start, start + code->bytes, [&](const auto& old) {
+    old.value->is_replaced = true;
+    if (old.value->start == start)
+      old.value->check.compare(old.value->function, code->function, LastCheck::kForCode, heap.memory);
+  });
   CompiledCode& kept = all_.emplace_back(std::move(*code));
   known_.assign(start, kept.bytes, &kept);
   return &kept;

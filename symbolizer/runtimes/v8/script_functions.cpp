@@ -129,13 +129,13 @@ Tagged ScriptFunctions::shared_of_closure(Tagged closure, V8Heap& heap) {
 
 const SourceFunction* ScriptFunctions::of_bytecode(Tagged bytecode, Tagged closure, Tagged feedback,
                                                    V8Heap& heap) {
-  if (const auto known = by_bytecode_.find(bytecode); known != by_bytecode_.end()) {
+  const auto known = by_bytecode_.find(bytecode);
+  if (known != by_bytecode_.end()) {
     Owner& owner = known->second;
     const auto is_same = [&] {
       return bytecode_of(owner.shared, heap) == bytecode && of_shared(owner.shared, heap) == owner.function;
     };
     if (owner.check.holds(heap.memory, LastCheck::kForSamePlace, is_same)) return owner.function;
-    by_bytecode_.erase(known);
   }
   if (heap.type_of(bytecode) != heap.layout.bytecode_type) return nullptr;
   Tagged shared = shared_of_closure(closure, heap);
@@ -143,8 +143,10 @@ const SourceFunction* ScriptFunctions::of_bytecode(Tagged bytecode, Tagged closu
     shared = heap.field(feedback, kFeedbackShared);
   const SourceFunction* function = bytecode_of(shared, heap) == bytecode ? of_shared(shared, heap) : nullptr;
   if (!function) return nullptr;
+  if (known != by_bytecode_.end())
+    known->second.check.compare(known->second.function, function, LastCheck::kForSamePlace, heap.memory);
   counted_.add(2 * sizeof(Owner));
-  by_bytecode_.emplace(bytecode, Owner{LastCheck(heap.memory), shared, function});
+  by_bytecode_.insert_or_assign(bytecode, Owner{LastCheck(heap.memory), shared, function});
   return function;
 }
 
