@@ -50,14 +50,16 @@ class LastCheck {
            (memory.is_closed() && unchecked <= std::min(kForSamePlace, memory.longest_trust));
   }
 
-  /// Call when something new is found at the very address of what was checked. Either function may be null.
+  /// Call when something new is found in the place of what was checked. Either function may be null.
   /// Mostly the collector has only moved a part of it, or its trust had long run out.
   void compare(const SourceFunction* old, const SourceFunction* found, Nanos trust,
                ProcessMemory& memory) const {
     const auto words = [](const SourceFunction* one) {
       return std::tie(one->name, one->file, one->first_line);
     };
-    const Nanos window = 2 * (trust == kForCode ? std::min(trust, time_ - first_) : trust);
+    // Code from the look before this one may have run after it.
+    constexpr Nanos kBetweenLooks = 350ms;
+    const Nanos window = 2 * (trust == kForCode ? std::clamp(time_ - first_, kBetweenLooks, trust) : trust);
     if (old != nullptr && found != nullptr && memory.now() - time_ <= window && words(old) != words(found))
       ++memory.surprises;
   }

@@ -52,8 +52,9 @@ def test_java_classes_that_are_unloaded(rec, tmp_path, package):
     assert share(folded(rec), f";Main\\.load{chr(0x20000)};") > 0
 
 
+@pytest.mark.parametrize("cache", ["--compilation-cache", "--no-compilation-cache"])
 @pytest.mark.parametrize("package", runtimes.NODES[1::2])
-def test_scripts_that_are_collected(rec, tmp_path, package):
+def test_scripts_that_are_collected(rec, tmp_path, package, cache):
     (tmp_path / "main.js").write_text(f"""
         const vm = require('vm');
         const calls = {list(JOBS)}.map(n => [n, vm.runInThisContext(`(function call_${{n}}(job) {{ job(); }})`)]);
@@ -66,8 +67,7 @@ def test_scripts_that_are_collected(rec, tmp_path, package):
           if (calls.length) setTimeout(() => {{ gc(); gc(); setTimeout(next, 5); }}, 5);
         }}
         next();""")
-    corescope("record", "-o", rec, *FAST, "--", program(package, "node"), "--expose-gc", "--no-compilation-cache",
-              tmp_path / "main.js")
+    corescope("record", "-o", rec, *FAST, "--", program(package, "node"), "--expose-gc", cache, tmp_path / "main.js")
     assert_own_names(rec)
 
 

@@ -137,8 +137,8 @@ CodeBlob* CodeCache::blob_at(uint64_t pc, Nanos trust, ProcessMemory& memory) {
                (blob->places.size() * sizeof(CodeBlob::Place)));
   blobs_.for_each_in(blob->code_begin, blob->code_end, [&](const auto& old) {
     old.value->is_replaced = true;
-    if (old.value->address == address)
-      old.value->check.compare(old.value->function, blob->function, LastCheck::kForCode, memory);
+
+    old.value->check.compare(old.value->function, blob->function, LastCheck::kForCode, memory);
   });
   CodeBlob& kept = all_blobs_.emplace_back(std::move(*blob));
   blobs_.assign(kept.code_begin, kept.code_end - kept.code_begin, &kept);

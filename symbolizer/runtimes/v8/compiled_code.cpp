@@ -18,6 +18,11 @@ Tagged description_at(uint64_t start, V8Heap& heap) {
   return heap.type_of(code) == heap.layout.code_type ? code : 0;
 }
 
+uint32_t kind_of(Tagged description, V8Heap& heap) {
+  constexpr uint32_t kKindBits = 15;
+  return heap.memory.get<uint32_t>(address_of(description) + heap.layout.code_flags) & kKindBits;
+}
+
 /// The inlined call that a source position is in; negative for none.
 int32_t call_of(int64_t position) {
   constexpr unsigned kCallShift = 31;
@@ -127,7 +132,6 @@ void CompiledCodeCache::read_optimised(Tagged description, CompiledCode& code, V
 }
 
 std::optional<CompiledCode> CompiledCodeCache::read_code(uint64_t start, V8Heap& heap) {
-  constexpr uint32_t kKindBits = 15;
   constexpr uint32_t kPatternKind = 3;
   const V8Layout& layout = heap.layout;
   const Tagged description = description_at(start, heap);
@@ -135,7 +139,7 @@ std::optional<CompiledCode> CompiledCodeCache::read_code(uint64_t start, V8Heap&
   std::optional code(CompiledCode{LastCheck(heap.memory), start,
                                   heap.memory.get<uint32_t>(address_of(description) + layout.code_bytes)});
   code->data = heap.field(description, layout.code_data);
-  const uint32_t kind = heap.memory.get<uint32_t>(address_of(description) + layout.code_flags) & kKindBits;
+  const uint32_t kind = kind_of(description, heap);
   if (kind == kPatternKind) code->kind = CompiledCode::Kind::pattern;
   if (kind == layout.baseline_kind) {
     code->kind = CompiledCode::Kind::baseline;
@@ -152,9 +156,15 @@ std::optional<CompiledCode> CompiledCodeCache::read_code(uint64_t start, V8Heap&
 bool CompiledCodeCache::is_current(CompiledCode& code, Nanos trust, V8Heap& heap) {
   const auto is_same = [&] {
     const Tagged description = description_at(code.start, heap);
-    return description != 0 && heap.field(description, heap.layout.code_data) == code.data &&
-           heap.memory.get<uint32_t>(address_of(description) + heap.layout.code_bytes) == code.bytes &&
-           (code.kind != CompiledCode::Kind::optimised || function_of(code, heap) == code.function);
+    if (description == 0 ||
+        heap.memory.get<uint32_t>(address_of(description) + heap.layout.code_bytes) != code.bytes)
+      return false;
+    const Tagged data = heap.field(description, heap.layout.code_data);
+    if (code.kind != CompiledCode::Kind::optimised) return data == code.data;
+    // Code that has been given up gets an empty array, but stays where it is for a while.
+    if (data != code.data)
+      return heap.is_empty_array(data) && kind_of(description, heap) > heap.layout.baseline_kind;
+    return function_of(code, heap) == code.function;
   };
   code.is_replaced = code.is_replaced || !code.check.holds(heap.memory, trust, is_same);
   return !code.is_replaced;
@@ -171,8 +181,8 @@ CompiledCode* CompiledCodeCache::code_at(uint64_t pc, V8Heap& heap) {
                (code->calls.capacity() * sizeof(CompiledCode::InlinedCall)));
   known_.for_each_in(start, start + code->bytes, [&](const auto& old) {
     old.value->is_replaced = true;
-    if (old.value->start == start)
-      old.value->check.compare(old.value->function, code->function, LastCheck::kForCode, heap.memory);
+
+    old.value->check.compare(old.value->function, code->function, LastCheck::kForCode, heap.memory);
   });
   CompiledCode& kept = all_.emplace_back(std::move(*code));
   known_.assign(start, kept.bytes, &kept);

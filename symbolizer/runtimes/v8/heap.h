@@ -29,6 +29,7 @@ class V8Heap {
   }
   /// 0 past the array's end.
   Tagged element(Tagged array, uint64_t index);
+  bool is_empty_array(Tagged array) { return type_of(array) != kNoType && field(array, 8) == 0; }
   /// Those of a byte array; empty if they are too many.
   std::string bytes_of(Tagged array);
 
