@@ -19,7 +19,8 @@ FaultWords words_for(const StackFault& fault, bool had_bpf) {
   switch (fault.kind) {
     case Kind::deeper_than_copy:
       if (!had_bpf)
-        return {"deeper_than_copy", "they are deeper than the copy of the stack",
+        return {"deeper_than_copy",
+                "they are deeper than the copy of the stack, which ends early at a page that was never used",
                 "record with BPF and without --stack-size, which copies stacks of 256 KB"};
       return {"deeper_than_copy", "they are deeper than the copy of the stack",
               "a thread's copy ends at 288 KB, and a fiber's at --stack-size, which can be up to 63K"};

@@ -1,5 +1,6 @@
 #include "recorder/control/overhead_governor.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace corescope {
@@ -31,8 +32,10 @@ void OverheadGovernor::plan_steps(bool keeps_copies) {
 }
 
 std::optional<SamplingPlan> OverheadGovernor::update(MonoTime now, Nanos cpu_time, bool sees_languages) {
-  if (window_start_ && now - *window_start_ < kWindow) return std::nullopt;
+  if (now < window_end_) return std::nullopt;
   const auto start = std::exchange(window_start_, now);
+  // A window that was closed a little late does not delay those after it.
+  window_end_ = start ? std::max(window_end_ + kWindow, now + kWindow / 2) : now + kWindow;
   const Nanos used = cpu_time - std::exchange(window_cpu_time_, cpu_time);
   if (!start) return std::nullopt;
 

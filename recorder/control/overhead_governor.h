@@ -34,6 +34,7 @@ class OverheadGovernor {
   size_t step_before_ = 0;
   MonoTime resting_until_;
   std::optional<MonoTime> window_start_;
+  MonoTime window_end_;
   Nanos window_cpu_time_{};
   int windows_over_ = 0;
   MonoTime calm_since_;

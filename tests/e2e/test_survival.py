@@ -4,6 +4,7 @@ import shutil
 import signal
 import time
 
+import pytest
 from driving import FAST, PROGRAMS, answer, between, corescope, count, folded, gaps_of, run, share, stop, wait_until
 
 
@@ -89,19 +90,24 @@ def test_recording_goes_on_after_its_folder_is_deleted(rec, recorder):
     assert answer("info", rec)["samples"] > 0
 
 
-def test_samples_that_overflow_a_ring_are_counted_and_shown(rec, recorder):
-    process = recorder(*FAST)
+# With BPF a sample takes little of its CPU's ring, so it needs more of them.
+@pytest.mark.parametrize("bpf, rate, milliseconds", [("off", 999, 2500), ("auto", 4999, 5000)])
+def test_samples_that_overflow_a_ring_are_counted_and_shown(rec, recorder, bpf, rate, milliseconds):
+    process = recorder("-F", rate, "--max-overhead", 0, "--bpf", bpf)
     time.sleep(0.3)
     process.send_signal(signal.SIGSTOP)
     stopped = time.time()
-    run(PROGRAMS / "spin-old", 2500)
+    run(PROGRAMS / "spin-old", milliseconds)
     process.send_signal(signal.SIGCONT)
     continued = time.time()
     run(PROGRAMS / "spin-new", 700)
     assert "lost" in stop(process)
     info = answer("info", rec)
-    assert info["lost"] == sum(gap["samples"] for gap in gaps_of(info)) > 1000
-    assert all(gap["reason"] == "ring_full" and stopped < gap["start"] < continued for gap in gaps_of(info))
+    assert info["lost"] == sum(gap["samples"] for gap in gaps_of(info))
+    overflows = [gap for gap in gaps_of(info) if gap["reason"] == "ring_full"]
+    assert sum(gap["samples"] for gap in overflows) > 1000
+    # A ring can fill once more while its backlog is being read.
+    assert all(stopped < gap["start"] < continued + 0.3 for gap in overflows)
     assert any("lost" in row["state"] for row in answer("heatmap", rec, "--step", "100ms")["rows"])
     assert "!" in corescope("heatmap", rec).stdout.split("Cells of")[1].rsplit("\n0 ", 1)[0]
     assert "lost" in corescope("flame", rec, *between(stopped, continued)).stderr

@@ -4,7 +4,8 @@
 source staging.sh
 
 taskset -c 1 workload encode 600 >/dev/null &
-start_recorder /out/rec
+# With BPF the records are so small that a ring outlasts the stop below.
+start_recorder /out/rec --bpf off
 sleep 2
 mark ready
 await /out/resumed .

@@ -30,7 +30,14 @@ static KEEP _Noreturn void serve(void) {
   }
 }
 
+// Without BPF the copy ends at a page that was never touched, as one in printf's large frame may be.
+static KEEP void touch_stack(void) {
+  volatile char room[1 << 16];
+  for (size_t place = 0; place < sizeof room; place += 512) room[place] = 0;
+}
+
 int main(int argc, char** argv) {
+  touch_stack();
   if (argc > 1 && argv[1]) outer_step();
   serve();
 }

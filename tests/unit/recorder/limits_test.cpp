@@ -37,6 +37,15 @@ TEST_CASE("past the overhead limit unwinding is cheapened, then the rate lowered
   CHECK(run_at(0.2, 3) == Plans{{25, 0, kDefaultStackBytes}});
 }
 
+TEST_CASE("a step comes every three seconds, however the drains fall") {
+  OverheadGovernor governor({.frequency = 100}, 0.1);
+  std::vector<Nanos> steps;
+  for (Nanos passed = 0ms; passed < 10s; passed += 640ms) {
+    if (governor.update(MonoTime(100s) + passed, passed)) steps.push_back(passed);
+  }
+  CHECK(steps == std::vector<Nanos>{3200ms, 6400ms, 9600ms});
+}
+
 TEST_CASE("load and pressure pause sampling until they have clearly fallen") {
   const Scratch proc;
   const HostPaths paths{proc.path(), ""};
