@@ -52,6 +52,8 @@ struct {
 
 MAP(settings, BPF_MAP_TYPE_ARRAY, 1, __u32, struct capture_settings);
 
+enum { WINDOW_BYTES = 2048, MET_CODE = 16 };
+
 /// The steps of a walk are functions that the verifier checks on their own, and that can take only numbers.
 /// All else passes through here. The kernel never runs this program twice at once on a CPU.
 struct sample {
@@ -61,8 +63,13 @@ struct sample {
   __u64 interpreter, thread_state, frame, c_frame;
   __u64 last_file, last_file_hash, file_end[16];
   __u32 frame_count;
+  /// Code that this sample has met, which its frames keep alive.
+  struct {
+    __u64 code, id;
+  } met[MET_CODE];
+  __u64 window_start, window_end;  ///< The addresses of what `window` holds.
   /// The offsets of a layout are bytes, so none of them leads outside these.
-  __u8 frame_bytes[256 + 8];
+  __u8 window[WINDOW_BYTES + 256 + 8];
   __u8 code_bytes[2 * 256];
   struct capture_header header;
   struct python_frame frames[PYTHON_MOST_FRAMES];

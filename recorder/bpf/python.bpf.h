@@ -21,7 +21,7 @@ static __always_inline struct sent_bucket* bucket_of(__u64 id) {
   return bpf_map_lookup_elem(&sent_code, &place);
 }
 
-__noinline int was_sent(__u64 id) {
+static __always_inline int was_sent(__u64 id) {
   const struct sent_bucket* bucket = bucket_of(id);
   for (int way = 0; bucket && way < SENT_WAYS; ++way) {
     if (bucket->ids[way] == id) return 1;
@@ -181,15 +181,46 @@ static __always_inline __u64 id_of_code(struct sample* sample, __u64 code) {
   return mixed(id, sample->settings.generation) | 2;
 }
 
-static __always_inline __s32 instruction_of(struct sample* sample, __u64 code) {
-  const struct python_layout* layout = &sample->python;
-  if (!layout->code_instructions) return FIELD(__s32, sample->frame_bytes, layout->frame_instruction);
+static __always_inline __s32 instruction_of(const struct python_layout* layout, const __u8* frame,
+                                            __u64 code) {
+  if (!layout->code_instructions) return FIELD(__s32, frame, layout->frame_instruction);
   __u64 first = code + layout->code_instructions;
   if (layout->code_thread_copies) {
-    const __u64 index = FIELD(__u32, sample->frame_bytes, layout->frame_copy_index);
+    const __u64 index = FIELD(__u32, frame, layout->frame_copy_index);
     if (index) first = user_word(user_word(code + layout->code_thread_copies) + 8 + (8 * index));
   }
-  return FIELD(__u64, sample->frame_bytes, layout->frame_instruction) - first;
+  return FIELD(__u64, frame, layout->frame_instruction) - first;
+}
+
+/// Null if it cannot be read. A read costs far more than its bytes, and from 3.11 on a frame's callers mostly
+/// lie just below it.
+static __always_inline const __u8* bytes_of_frame(struct sample* sample, __u64 frame) {
+  const __u64 end = frame + sample->python.frame_bytes;
+  if (frame < sample->window_start || end > sample->window_end) {
+    const __u64 below = sample->python.code_instructions ? frame % WINDOW_BYTES : 0;
+    sample->window_start = frame - below;
+    sample->window_end = end;
+    if (bpf_probe_read_user(sample->window, below + sample->python.frame_bytes, (const void*)(frame - below)))
+      return 0;
+  }
+  __u64 offset = frame - sample->window_start;
+  KEEP(offset);
+  return offset < WINDOW_BYTES ? sample->window + offset : 0;
+}
+
+/// The id of a code object, whose names have then been sent; 0 if it is none.
+static __always_inline __u64 meet_code(struct sample* sample, __u64 code) {
+  const __u64 place = mixed(0, code) % MET_CODE;
+  if (sample->met[place].code == code) return code ? sample->met[place].id : 0;
+  // The fields from the first line to the table of lines are all that is needed.
+  const __u64 first = sample->python.code_first_line;
+  if (bpf_probe_read_user(sample->code_bytes + first, (__u8)(sample->python.code_lines + 8 - first),
+                          (const void*)(code + first)))
+    return 0;
+  const __u64 id = id_of_code(sample, code);
+  if (!was_sent(id) && !send_code(code, id)) return 0;
+  sample->met[place].code = code;
+  return sample->met[place].id = id;
 }
 
 /// Appends one frame. False if it was the last.
@@ -197,13 +228,11 @@ __noinline int walk_python_frame(void) {
   struct sample* sample = current_sample();
   if (!sample || !sample->frame) return 0;
   const struct python_layout* layout = &sample->python;
-  const __u8* bytes = sample->frame_bytes;
   struct python_frame* out = &sample->frames[sample->frame_count++ % PYTHON_MOST_FRAMES];
   *out = (struct python_frame){.code = 1};
   const __u64 frame = sample->frame;
-  if (sample->frame_count == PYTHON_MOST_FRAMES ||
-      bpf_probe_read_user(sample->frame_bytes, layout->frame_bytes, (const void*)frame))
-    return 0;
+  const __u8* bytes = sample->frame_count == PYTHON_MOST_FRAMES ? 0 : bytes_of_frame(sample, frame);
+  if (!bytes) return 0;
   sample->frame = FIELD(__u64, bytes, layout->frame_previous);
   if (layout->frame_owner != PYTHON_ABSENT && bytes[layout->frame_owner] >= 3) {
     *out = (struct python_frame){.place = frame - sample->header.sp};
@@ -211,15 +240,10 @@ __noinline int walk_python_frame(void) {
   }
   const __u64 tag_bits = 3;
   const __u64 code = FIELD(__u64, bytes, layout->frame_code) & ~tag_bits;
-  // The fields from the first line to the table of lines are all that is needed.
-  const __u64 first = layout->code_first_line;
-  if (bpf_probe_read_user(sample->code_bytes + first, (__u8)(layout->code_lines + 8 - first),
-                          (const void*)(code + first)))
-    return 0;
-  const __u64 id = id_of_code(sample, code);
-  if (!was_sent(id) && !send_code(code, id)) return 0;
+  const __u64 id = meet_code(sample, code);
+  if (!id) return 0;
   out->code = id;
-  out->instruction = instruction_of(sample, code);
+  out->instruction = instruction_of(layout, bytes, code);
   if (sample->c_frame && layout->frame_owner == PYTHON_ABSENT &&
       (layout->frame_is_entry == PYTHON_ABSENT || bytes[layout->frame_is_entry])) {
     out->place = sample->c_frame - sample->header.sp;
@@ -251,7 +275,8 @@ __noinline int capture_python_frames(void) {
   if (!sample) return PYTHON_NO_ROOM;
   find_innermost_frame(sample);
   sample->frame_count = 0;
-  sample->last_file = 0;
+  sample->last_file = sample->window_end = 0;
+  for (int place = 0; place < MET_CODE; ++place) sample->met[place].code = 0;
   if (!walk_python_frames()) {
     if (!is_python(&sample->python)) return PYTHON_NOT_THERE;
   } else if (sample->interpreter) {

@@ -25,9 +25,9 @@ const ProcessMemory::Block* ProcessMemory::block_at(uint64_t start) {
   if (const auto known = known_.find(start); known != known_.end()) return known->second;
   if (known_.size() == kMostBlocks) {
     known_.clear();
-    blocks_.clear();
+    blocks_.release();
   }
-  Block& block = *blocks_.emplace_back(std::make_unique_for_overwrite<Block>());
+  Block& block = *new (blocks_.allocate(sizeof(Block))) Block;
   return known_[start] = fetch(start, block) ? &block : nullptr;
 }
 

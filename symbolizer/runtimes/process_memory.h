@@ -4,10 +4,9 @@
 
 #include <array>
 #include <functional>
-#include <memory>
+#include <memory_resource>
 #include <span>
 #include <string>
-#include <vector>
 
 #include "formats/model/time.h"
 
@@ -74,7 +73,7 @@ class ProcessMemory {
   MemoryAccess closed_by_ = MemoryAccess::read;
   size_t spent_ = 0;
   absl::flat_hash_map<uint64_t, const Block*> known_;  ///< Null for one that cannot be read.
-  std::vector<std::unique_ptr<Block>> blocks_;
+  std::pmr::monotonic_buffer_resource blocks_;
 };
 
 }  // namespace corescope

@@ -29,7 +29,8 @@ def guest(tmp_path):
     for path in BURST, WORKLOAD:
         shutil.copy(path, shared / "examples")
     for path in (CORESCOPE, BURST, WORKLOAD, *ROOT.glob("packaging/*.service"), *PROGRAMS.glob("*spin*"),
-                 PROGRAMS / "tasks", PROGRAMS / "hostile", PROGRAMS / "fuse-server"):
+                 PROGRAMS / "tasks", PROGRAMS / "hostile", PROGRAMS / "fuse-server",
+                 ROOT / "tests/programs/stacks/chain.py"):
         shutil.copy(path, shared)
 
     def run_script(name, *options, meanwhile=lambda runner, out: None):
@@ -237,6 +238,13 @@ def test_copied_up_programs_have_names_and_a_pid_namespace_is_reported(guest):
         assert [check["ok"] for check in checks if check["check"] == "pid namespace"] == [ok]
     assert "pid_namespace" in {entry["cause"] for entry in answer("info", out / "contained")["degraded"]}
     assert re.search("pid.namespace", run(CORESCOPE, "info", out / "contained").stdout)
+
+
+def test_a_python_in_a_container_has_its_frames(guest):
+    rec = guest("contained-python") / "rec"
+    stacks = folded(rec, "--comm", "python3")
+    assert count(stacks, r"outer_step \(chain.py\);middle_step \(chain.py\);hot_leaf \(chain.py\)") > 50
+    assert share(stacks, r"\[truncated\]") < 0.05
 
 
 def test_an_isolated_cpu_is_left_alone_and_sched_shows_long_waits_and_returning_cpus(guest):

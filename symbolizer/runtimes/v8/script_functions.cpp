@@ -133,7 +133,10 @@ const SourceFunction* ScriptFunctions::of_bytecode(Tagged bytecode, Tagged closu
   if (known != by_bytecode_.end()) {
     Owner& owner = known->second;
     const auto is_same = [&] {
-      return bytecode_of(owner.shared, heap) == bytecode && of_shared(owner.shared, heap) == owner.function;
+      // The first comparison saves a read.
+      return (heap.field(owner.shared, kSharedData) == bytecode ||
+              bytecode_of(owner.shared, heap) == bytecode) &&
+             of_shared(owner.shared, heap) == owner.function;
     };
     if (owner.check.holds(heap.memory, LastCheck::kForSamePlace, is_same)) return owner.function;
   }
