@@ -2,6 +2,7 @@
 
 import collections
 import json
+import sys
 
 import format_reader
 from driving import BURST, CPUS, FAST, ROOT, answer, corescope
@@ -37,7 +38,7 @@ def compare_readers(path):
     assert {key.decode(): value.decode() for key, value in segment.facts.items()} == info["facts"]
     first_event = [sample for sample in segment.samples if sample.event == 0]
     ours = collections.Counter((len(segment.names_of(sample.stack)) + 1) for sample in first_event)
-    profile = answer("flame", path, "--idle")
+    profile = answer("flame", path, "--idle", "--interpreter", "shown")
     theirs = collections.Counter()
     for stack in profile["stacks"]:
         theirs[len(stack["frames"]) - stack["frames"].count("[truncated]")] += stack["samples"]
@@ -62,6 +63,8 @@ def test_a_reader_written_from_the_docs_agrees_on_kept_recordings():
 
 
 def test_a_reader_written_from_the_docs_agrees_on_a_new_recording(rec):
-    corescope("record", "-o", rec, "-a", *FAST, "-e", "cpu-clock,page-faults", "--", BURST, CPUS[0], "user", 300, 1000)
+    python_first = ["sh", "-c", f'{sys.executable} -c "for _ in range(5_000_000): pass"; exec "$@"', "sh"]
+    corescope("record", "-o", rec, "-a", *FAST, "-e", "cpu-clock,page-faults", "--", *python_first,
+              BURST, CPUS[0], "user", 300, 1000)
     segment = compare_readers(next(rec.iterdir()))
     assert any(segment.names_of(sample.stack)[-1:] == [b"_ZN4shop11hash_tokensEm"] for sample in segment.samples)
