@@ -63,7 +63,7 @@ def test_a_reader_written_from_the_docs_agrees_on_kept_recordings():
 
 
 def test_a_reader_written_from_the_docs_agrees_on_a_new_recording(rec):
-    python_first = ["sh", "-c", f'{sys.executable} -c "for _ in range(5_000_000): pass"; exec "$@"', "sh"]
+    python_first = ["sh", "-c", '"$0" -c "for _ in range(5_000_000): pass" && exec "$@"', sys.executable]
     corescope("record", "-o", rec, "-a", *FAST, "-e", "cpu-clock,page-faults", "--", *python_first,
               BURST, CPUS[0], "user", 300, 1000)
     segment = compare_readers(next(rec.iterdir()))

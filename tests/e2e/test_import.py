@@ -60,7 +60,7 @@ def comparable(frames):
 
 
 def test_fresh_recordings_give_the_stacks_that_perf_prints(tmp_path):
-    work = ["sh", "-c", f"{BURST} {CPUS[0]} user 200; {BURST} {CPUS[0]} kernel 200"]
+    work = ["sh", "-c", '"$@" user 200; "$@" kernel 200', "sh", BURST, CPUS[0]]
     for options in ["-g"], ["--call-graph", "dwarf"], ["--call-graph", "dwarf", "-z", "--sample-cpu"]:
         data = perf_record(tmp_path / "perf.data", *options, "--", *work)
         stacks = folded(data)
