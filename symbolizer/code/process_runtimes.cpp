@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <ranges>
+
 #include "symbolizer/frame_capture.h"
 
 namespace corescope {
@@ -34,7 +36,10 @@ void RuntimeErrands::attach(Process& process, const std::shared_ptr<const Runtim
   if (!own.captured && runtime->capture_plan()) own.captured = own.all.back();
   if (own.walker) return;
   own.walker = runtime->make_walker(bias, share_);
-  if (own.walker) own.walked = own.all.back();
+  if (!own.walker) return;
+  own.walked = own.all.back();
+  // Its first frames may be gone again before a leisurely drain would show them.
+  latest_change_ = std::max(latest_change_, process.born_at);
 }
 
 void RuntimeErrands::request_capture(Process& process) {
@@ -124,9 +129,10 @@ void RuntimeErrands::start_look(const std::shared_ptr<Process>& process) {
     ProcessMemory memory(
         [&](uint64_t address, std::span<char> bytes) { return machine.read_memory(pid, address, bytes); },
         machine.now());
-    for (const auto& question : questions)
+    // The objects of the newest are least likely to have moved, and what they show then names the older ones.
+    for (const auto& question : questions | std::views::reverse)
       walker->walk(question->from, question->sample->user.stack, question->time, memory, question->answer);
-    *found = {memory.is_forbidden(), !questions.empty() && questions.back()->answer.is_unknown_build,
+    *found = {memory.is_forbidden(), !questions.empty() && questions.front()->answer.is_unknown_build,
               memory.surprises != 0};
   };
   const auto done = [this, wait = own.next_look, weak = std::weak_ptr(process), found](Nanos cost) {
