@@ -8,7 +8,7 @@ MAP(images, BPF_MAP_TYPE_LRU_HASH, 4096, struct image_key, struct image);
 /// The builds of CPython that the recorder has met, by the ELF address of their dynamic section. Their
 /// addresses are ELF addresses too.
 MAP(pythons, BPF_MAP_TYPE_LRU_HASH, 256, __u64, struct python_layout);
-/// A hash of the files of each program that has been sampled.
+/// How often each program has called for the recorder, by a hash of its files.
 MAP(programs, BPF_MAP_TYPE_LRU_HASH, 2048, __u64, __u8);
 
 /// The loader's list of the program's files; 0 if there is none, or none yet.
@@ -78,8 +78,12 @@ static __always_inline int examine(struct image* image, const struct image_key* 
     image->python = sample->python;
     return 0;
   }
-  const __u8 yes = 1;
-  if (bpf_map_lookup_elem(&programs, &program)) return has_threads && image->samples <= 4;
-  bpf_map_update_elem(&programs, &program, &yes, BPF_ANY);
+  // Once is not enough: a sample in the loader shows the recorder nothing of the program, and a wake-up that
+  // follows another closely is dropped.
+  const __u8 most_calls = 4;
+  const __u8* calls = bpf_map_lookup_elem(&programs, &program);
+  if (calls && *calls >= most_calls) return has_threads && image->samples <= 4;
+  const __u8 call = calls ? *calls + 1 : 1;
+  bpf_map_update_elem(&programs, &program, &call, BPF_ANY);
   return 1;
 }

@@ -42,9 +42,9 @@ void Drainer::read_captures(Batch& batch) {
   batch.lenders.push_back(captures_);
   const double filled =
       static_cast<double>(captures_->bytes_read() - before + 1) / static_cast<double>(captures_->capacity());
-  // It grows step by step, since one quiet moment says little.
-  const double seconds =
-      std::min({to_seconds(batch.span.length()) / 4 / filled, 2 * to_seconds(capture_interval_), 1.0});
+  // It grows step by step, since one quiet moment says little. A drain that was called early is no step.
+  const Nanos longest = std::clamp(2 * batch.span.length(), capture_interval_, 2 * capture_interval_);
+  const double seconds = std::min({to_seconds(batch.span.length()) / 4 / filled, to_seconds(longest), 1.0});
   capture_interval_ = std::max<Nanos>(2ms, scaled(1s, seconds));
 }
 

@@ -151,6 +151,18 @@ TEST_CASE("overload sheds stacks first, then samples, and never mappings") {
   CHECK(staged.queue.bytes() < 510'000);
 }
 
+TEST_CASE_METHOD(StagedRings, "quiet time makes drains rarer, and drains that come early do not") {
+  const std::string empty(4096, '\0');
+  drainer.set_captures(std::make_shared<CaptureRing>(
+      std::make_shared<uint64_t>(), std::make_shared<uint64_t>(), empty.data(), empty.size()));
+  for (int64_t early = 2; early <= 8; early += 2) drain(early);
+  CHECK(drainer.capture_interval() == 20ms);
+  drain(28);
+  CHECK(drainer.capture_interval() == 40ms);
+  drain(1000);
+  CHECK(drainer.capture_interval() == 80ms);
+}
+
 TEST_CASE("a flood of mappings costs only the process that makes it") {
   FakeRing ring(1 << 20);
   const RecordDecoder decoder = staged_decoder();
