@@ -48,7 +48,7 @@ void CaptureRing::add(uint64_t position, std::string_view record, std::vector<Ca
   std::deque<Pending>& queue = pending_[header.cpu];
   const MonoTime time{Nanos(header.time)};
   if (queue.empty() || queue.back().time != time)
-    queue.push_back({position, time, Nanos(header.pause), header.sp, {}});
+    queue.push_back({position, time, Nanos(header.pause), kFurthestApart, header.sp, {}});
   SampleCapture& capture = queue.back().capture;
   if (header.kind == CAPTURE_STACK) capture.stack = MemoryCopy{header.base, bytes}.from(header.sp);
   if (header.kind == CAPTURE_FRAMES) capture.extras.frames = bytes;
@@ -84,17 +84,21 @@ SampleCapture CaptureRing::take(CpuId cpu, MonoTime time, uint64_t sp) {
   std::deque<Pending>& queue = pending_[index_of(cpu)];
   const auto distance = [time](const Pending& one) { return std::chrono::abs(one.time - time); };
   // Those that are passed belong to samples that were lost.
-  for (; !queue.empty(); queue.pop_front()) {
-    const Pending& first = queue.front();
+  for (bool has_passed = false; !queue.empty(); queue.pop_front()) {
+    Pending& first = queue.front();
     // This sample found the ring full, and the capture is that of a later one.
     if (first.time - time > first.pause / 2) break;
     const bool is_passed = queue.size() > 1 && queue[1].sp == sp && distance(queue[1]) < distance(first);
-    if (first.sp == sp && distance(first) < kFurthestApart && !is_passed) {
+    if (first.sp == sp && distance(first) < first.reach && !is_passed) {
       const SampleCapture capture = first.capture;
-      queue.pop_front();
+      // A CPU that is stolen before it stamps its sample takes the next tick at once, with the same stack.
+      // This may be the capture of that tick, so it stays for a sample that is nearer still.
+      first.reach = distance(first);
+      if (!has_passed) queue.pop_front();
       return capture;
     }
     if (first.time > time) break;
+    has_passed = is_passed;
   }
   return {};
 }

@@ -53,6 +53,7 @@ class CaptureRing {
     uint64_t position = 0;
     MonoTime time;
     Nanos pause{};
+    Nanos reach{};  ///< A sample has to be nearer than this.
     uint64_t sp = 0;
     SampleCapture capture;
   };

@@ -69,6 +69,15 @@ TEST_CASE_METHOD(StagedCaptures, "a sample gets the capture of its own CPU and i
   CHECK(stack_of(0, 50ms - 2us) == "fifth");
 }
 
+TEST_CASE_METHOD(StagedCaptures, "a sample that is stamped late leaves the next tick its capture") {
+  write(0, 10ms, "same");
+  write(0, 30ms + 100us, "same");
+  ring.read();
+  CHECK(stack_of(0, 30ms) == "same");
+  CHECK(stack_of(0, 30ms + 110us) == "same");
+  CHECK(stack_of(0, 30ms + 150us) == "none");
+}
+
 TEST_CASE_METHOD(StagedCaptures, "a CPU that is stolen in the middle of a record holds up no other") {
   write(1, 9ms, "before");
   const uint64_t unfinished = write(0, 10ms, "late", CAPTURE_STACK, BPF_RINGBUF_BUSY_BIT);
