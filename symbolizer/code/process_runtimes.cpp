@@ -122,6 +122,7 @@ void RuntimeErrands::start_look(const std::shared_ptr<Process>& process) {
     bool is_forbidden = false;
     bool is_unknown_build = false;
     bool was_surprised = false;
+    bool has_learned = false;
   };
   const auto found = std::make_shared<Findings>();
   const auto answer = [questions = std::move(questions), walker = own.walker, pid = process->pid,
@@ -133,7 +134,7 @@ void RuntimeErrands::start_look(const std::shared_ptr<Process>& process) {
     for (const auto& question : questions | std::views::reverse)
       walker->walk(question->from, question->sample->user.stack, question->time, memory, question->answer);
     *found = {memory.is_forbidden(), !questions.empty() && questions.front()->answer.is_unknown_build,
-              memory.surprises != 0};
+              memory.surprises != 0, memory.has_taught};
   };
   const auto done = [this, wait = own.next_look, weak = std::weak_ptr(process), found](Nanos cost) {
     wait->is_over = true;
@@ -142,6 +143,7 @@ void RuntimeErrands::start_look(const std::shared_ptr<Process>& process) {
     if (!alive || !alive->runtimes || !alive->runtimes->walked) return;
     alive->runtimes->looking_time.charge(cost, machine_.now());
     if (found->was_surprised) latest_change_ = machine_.now();
+    if (found->has_learned) latest_lesson_ = machine_.now();
     if (found->is_unknown_build)
       note_problem(*alive, unknown_version_reason(*alive->runtimes->walked->runtime));
     if (found->is_forbidden)
@@ -153,11 +155,12 @@ void RuntimeErrands::start_look(const std::shared_ptr<Process>& process) {
 }
 
 Nanos RuntimeErrands::patience(MonoTime now) const {
-  // Whenever it exits, a sixtieth of its samples are then still to be named, and most of those are in known
-  // code.
-  constexpr int kPartOfAge = 30;
-  constexpr Nanos kShortest = 25ms;
-  return latest_change_ ? std::max(kShortest, (now - *latest_change_) / kPartOfAge) : kMaxTime;
+  // Whenever it exits, the samples of half of this time are still to be named. Only new code is then
+  // nameless.
+  const bool has_new_code = now - latest_lesson_ < 500ms;
+  const int part_of_age = has_new_code ? 150 : 30;
+  const Nanos shortest = has_new_code ? 15ms : 25ms;
+  return latest_change_ ? std::max(shortest, (now - *latest_change_) / part_of_age) : kMaxTime;
 }
 
 }  // namespace corescope

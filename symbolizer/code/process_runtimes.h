@@ -91,6 +91,7 @@ class RuntimeErrands {
   RuntimeStretch recalled_;
   std::vector<std::weak_ptr<Process>> asking_;
   std::optional<MonoTime> latest_change_;
+  MonoTime latest_lesson_;  ///< When a look last found something new.
   Nanos time_spent_{};
   std::vector<StackProblem> problems_;
   absl::flat_hash_set<std::pair<std::string, std::string>> reported_;

@@ -10,6 +10,11 @@ constexpr uint64_t kEndOfUserMemory = uint64_t{1} << 56;
 
 }  // namespace
 
+bool ProcessMemory::note_failure(uint64_t address) {
+  if (familiar != nullptr && familiar->contains(address / kRegionBytes)) ++vanished;
+  return false;
+}
+
 bool ProcessMemory::fetch(uint64_t address, std::span<char> bytes) {
   // In pages, each of which takes a microsecond or two.
   constexpr size_t kMostSpent = 200'000;
@@ -17,6 +22,7 @@ bool ProcessMemory::fetch(uint64_t address, std::span<char> bytes) {
   spent_ += 1 + (bytes.size() / kPageBytes);
   const MemoryAccess access = spent_ > kMostSpent ? MemoryAccess::process_gone : source_(address, bytes);
   if (access > MemoryAccess::unmapped) closed_by_ = access;
+  if (access == MemoryAccess::read && familiar != nullptr) familiar->insert(address / kRegionBytes);
   return access == MemoryAccess::read;
 }
 
@@ -35,11 +41,11 @@ bool ProcessMemory::read(uint64_t address, std::span<char> bytes) {
   if (address < kPageBytes || address >= kEndOfUserMemory) return false;
   if (is_recall()) closed_by_ = MemoryAccess::process_gone;
   if (is_closed()) return false;
-  if (bytes.size() > kBlockBytes) return fetch(address, bytes);
+  if (bytes.size() > kBlockBytes) return fetch(address, bytes) || note_failure(address);
   while (!bytes.empty()) {
     const size_t offset = address % kBlockBytes;
     const Block* block = block_at(address - offset);
-    if (block == nullptr) return false;
+    if (block == nullptr) return note_failure(address);
     const size_t count = std::min(bytes.size(), kBlockBytes - offset);
     std::memcpy(bytes.data(), block->data() + offset, count);
     bytes = bytes.subspan(count);

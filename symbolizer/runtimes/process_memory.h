@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <array>
 #include <functional>
@@ -59,12 +60,23 @@ class ProcessMemory {
   Nanos longest_trust = kMaxTime;
   /// How often this look has found code replaced soon after it was last read.
   size_t surprises = 0;
+  /// True if it has shown a walker something that it did not know.
+  bool has_taught = false;
+
+  /// The regions of memory that any look has read, by their numbers. Reads add to it, if it is set.
+  absl::flat_hash_set<uint64_t>* familiar = nullptr;
+  /// How many reads have failed in one of those. A wild pointer hardly ever leads there.
+  size_t vanished = 0;
 
  private:
   /// A read costs about the same up to this size, and related fields lie close together.
   static constexpr size_t kBlockBytes = 512;
   using Block = std::array<char, kBlockBytes>;
 
+  /// That of a page of V8's heap, which is given back as a whole.
+  static constexpr uint64_t kRegionBytes = uint64_t{256} << 10;
+
+  bool note_failure(uint64_t address);
   bool fetch(uint64_t address, std::span<char> bytes);
   const Block* block_at(uint64_t start);
 

@@ -41,13 +41,14 @@ class LastCheck {
   bool holds(ProcessMemory& memory, Nanos trust, const IsSame& is_same) {
     const Nanos unchecked = memory.now() - time_;
     if (unchecked <= std::min({trust, time_ - first_, memory.longest_trust})) return true;
+    const size_t vanished = memory.vanished;
     if (is_same()) {
       time_ = memory.now();
       return true;
     }
-    // The last samples of a process that has exited can only go by what was.
-    return memory.is_recall() ||
-           (memory.is_closed() && unchecked <= std::min(kForSamePlace, memory.longest_trust));
+    // The last samples of a process can only go by what was, once it has exited or is taking its heap apart.
+    const bool is_gone = memory.is_closed() || memory.vanished != vanished;
+    return memory.is_recall() || (is_gone && unchecked <= std::min(kForSamePlace, memory.longest_trust));
   }
 
   /// Call when something new is found in the place of what was checked. Either function may be null.
@@ -78,13 +79,16 @@ class WalkerMemory {
   void begin_walk(ProcessMemory& memory) {
     memory_ = &memory;
     known_before_ = functions_.size();
+    memory.familiar = &regions_;
+    add(2 * sizeof(uint64_t) * (regions_.size() - std::exchange(counted_regions_, regions_.size())));
   }
 
   void add(size_t bytes) {
     claim_.resize(claim_.bytes() + bytes);
+    if (memory_ == nullptr || bytes == 0) return;
+    memory_->has_taught = true;
     const MemoryShare& share = *claim_.share();
-    if (memory_ != nullptr && claim_.bytes() > kAlwaysAllowed && share.used() > 2 * share.limit())
-      memory_->close();
+    if (claim_.bytes() > kAlwaysAllowed && share.used() > 2 * share.limit()) memory_->close();
   }
 
   const SourceFunction* keep(SourceFunction function) {
@@ -111,6 +115,8 @@ class WalkerMemory {
   std::deque<SourceFunction> functions_;
   ProcessMemory* memory_ = nullptr;
   size_t known_before_ = 0;
+  absl::flat_hash_set<uint64_t> regions_;
+  size_t counted_regions_ = 0;
 };
 
 /// A walker whose `Knowledge` only grows, and is begun afresh when it has grown too much. That is made of a

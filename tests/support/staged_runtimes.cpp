@@ -208,15 +208,19 @@ StagedRuntime staged_node() {
     return result;
   };
   const auto string = [&](std::string_view text) { return with_bytes(8, text); };
-  const uint64_t script =
-      object({map(167), string("main\ntotal\n\nprice"), string("/srv/shop.js"), 0, 0, 0, 0, 0, small(1)});
+  const uint64_t script = object(
+      {map(167), string("main\ntotal\n\nprice"), string("/srv/shop.js"), 0, 0, 0, 0, 0, small(1), 0, 0, 0});
   node.script_id = script - 1 + 64;
   const auto shared = [&](uint64_t name, uint64_t position, uint64_t bytecode) {
     return object(
         {map(274), bytecode, object({map(272), 0, 0, 0, name, 0, string(""), small(position)}), 0, script});
   };
   const uint64_t bytecode = object({map(205)});
-  const uint64_t closure = object({map(2066), 0, 0, 0, shared(string("main"), 0, bytecode)});
+  const uint64_t main = shared(string("main"), 0, bytecode);
+  const uint64_t closure = object({map(2066), 0, 0, 0, main});
+  node.closure = closure - 1;
+  // The script's weak list of its functions, of which the first has been collected.
+  node.set(script - 1 + 88, object({map(247), small(2), 3, main + 2}));
   const uint64_t literals = object({map(247), small(1), shared(string("price"), 12, 0) + 2});
   node.inlined_callee = literals + 15;
   const uint64_t inlinings = with_bytes(212, std::string(16, '\0'));

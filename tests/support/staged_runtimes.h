@@ -20,7 +20,9 @@ struct StagedRuntime {
   /// The addresses of a number that tells the compiled code from its successor, and of what is inlined in it.
   uint64_t code_identity = 0;
   uint64_t inlined_callee = 0;
-  uint64_t script_id = 0;  ///< Its address; 0 for Java.
+  /// The addresses of the script's number, and of the interpreted frame's closure. Both are 0 for Java.
+  uint64_t script_id = 0;
+  uint64_t closure = 0;
 
   template <class Value = uint64_t>
   void set(uint64_t address, std::type_identity_t<Value> value) {

@@ -8,6 +8,7 @@ constexpr uint64_t kScriptSource = 8;
 constexpr uint64_t kScriptName = 16;
 constexpr uint64_t kScriptLineOffset = 24;
 constexpr uint64_t kScriptId = 64;
+constexpr uint64_t kScriptFunctions = 88;
 constexpr uint64_t kSharedData = 8;
 constexpr uint64_t kFeedbackShared = 16;
 
@@ -79,10 +80,12 @@ const ScriptFunctions::Script& ScriptFunctions::script_at(Tagged script, V8Heap&
   const int32_t id = small_integer(heap.field(script, kScriptId));
   const auto [entry, is_new] = scripts_.try_emplace(script);
   Script& known = entry->second;
+  known.used_at = heap.memory.now();
   if (!is_new && known.id == id) return known;
   known = {id, heap.text_of(heap.field(script, kScriptName)),
            line_starts_of(heap.characters_of(heap.field(script, kScriptSource)), heap.memory),
-           static_cast<uint32_t>(small_integer(heap.field(script, kScriptLineOffset))) + 1};
+           static_cast<uint32_t>(small_integer(heap.field(script, kScriptLineOffset))) + 1,
+           heap.memory.now()};
   if (known.path.starts_with(kFileScheme)) known.path.erase(0, kFileScheme.size());
   // The name of such a script is all of its source.
   if (known.path.starts_with("data:")) known.path = "data:";
@@ -127,6 +130,40 @@ Tagged ScriptFunctions::shared_of_closure(Tagged closure, V8Heap& heap) {
   return heap.type_of(shared) == heap.layout.shared_type ? shared : 0;
 }
 
+void ScriptFunctions::list_functions(Tagged script, V8Heap& heap) {
+  constexpr int32_t kMostFunctions = 100'000;
+  constexpr Nanos kTimeForOne = 500ns;
+  if (heap.type_of(script) != heap.layout.script_type) return;
+  const Tagged functions = heap.field(script, kScriptFunctions);
+  const int32_t count = std::clamp(small_integer(heap.field(functions, 8)), 0, kMostFunctions);
+  listing_time_.charge((count + 1) * kTimeForOne, heap.memory.now());
+  for (int32_t place = 0; place < count && !heap.memory.is_closed(); ++place) {
+    const Tagged shared = address_of(heap.element(functions, place)) + 1;
+    const Tagged bytecode = bytecode_of(shared, heap);
+    if (heap.type_of(bytecode) == heap.layout.bytecode_type &&
+        listed_.insert_or_assign(bytecode, shared).second)
+      counted_.add(4 * sizeof(Tagged));
+  }
+}
+
+Tagged ScriptFunctions::search_owner(Tagged bytecode, V8Heap& heap) {
+  const auto listed_owner = [&] {
+    const auto listed = listed_.find(bytecode);
+    return listed != listed_.end() && bytecode_of(listed->second, heap) == bytecode ? listed->second : 0;
+  };
+  const MonoTime now = heap.memory.now();
+  while (listed_owner() == 0 && !heap.memory.is_closed() && listing_time_.has_time(now)) {
+    const auto next = std::ranges::max_element(scripts_, {}, [now](const auto& entry) {
+      return std::pair(entry.second.listed_at < now, entry.second.used_at);
+    });
+    if (next == scripts_.end() || std::exchange(next->second.listed_at, now) == now) break;
+    constexpr Nanos kTimeToPassOne = 10ns;
+    listing_time_.charge(std::ssize(scripts_) * kTimeToPassOne, now);
+    list_functions(next->first, heap);
+  }
+  return listed_owner();
+}
+
 const SourceFunction* ScriptFunctions::of_bytecode(Tagged bytecode, Tagged closure, Tagged feedback,
                                                    V8Heap& heap) {
   const auto known = by_bytecode_.find(bytecode);
@@ -144,7 +181,8 @@ const SourceFunction* ScriptFunctions::of_bytecode(Tagged bytecode, Tagged closu
   Tagged shared = shared_of_closure(closure, heap);
   if (bytecode_of(shared, heap) != bytecode && heap.type_of(feedback) == heap.layout.feedback_type)
     shared = heap.field(feedback, kFeedbackShared);
-  const SourceFunction* function = bytecode_of(shared, heap) == bytecode ? of_shared(shared, heap) : nullptr;
+  if (bytecode_of(shared, heap) != bytecode) shared = search_owner(bytecode, heap);
+  const SourceFunction* function = of_shared(shared, heap);
   if (!function) return nullptr;
   if (known != by_bytecode_.end())
     known->second.check.compare(known->second.function, function, LastCheck::kForSamePlace, heap.memory);

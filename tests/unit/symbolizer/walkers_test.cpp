@@ -40,6 +40,32 @@ TEST_CASE("a runtime's frames are read once, and then recalled for a while") {
   CHECK_THAT(staged.walk(*walker, memory_of_the_dead(kFirstLook + 1min)), !Catch::Contains("price"));
 }
 
+TEST_CASE("a runtime that has given its memory back keeps the names that it just had") {
+  auto [staged, stack] =
+      GENERATE(std::pair(staged_jvm(), kJavaStack), std::pair(staged_node(), kScriptStack));
+  const auto walker = walker_of(staged);
+  const auto unmapped = [](MonoTime now) {
+    return ProcessMemory([](uint64_t, std::span<char>) { return MemoryAccess::unmapped; }, now);
+  };
+  CHECK(staged.walk(*walker, staged.look(kFirstLook)) == stack);
+  CHECK(staged.walk(*walker, unmapped(kFirstLook + 2s)) == stack);
+  CHECK_THAT(staged.walk(*walker, unmapped(kFirstLook + 1min)), !Catch::Contains("price"));
+}
+
+TEST_CASE("a wild pointer is no sign that memory has been given back") {
+  StagedRuntime staged = staged_node();
+  const auto walker = walker_of(staged);
+  CHECK(staged.walk(*walker, staged.look(kFirstLook)) == kScriptStack);
+  staged.set(staged.position.registers.values[kIp] - 40 - 32, 0x5555'0000'0001);
+  CHECK_THAT(staged.walk(*walker, staged.look(kFirstLook + 2s)), !Catch::Contains("total"));
+}
+
+TEST_CASE("an interpreted function whose closure is gone is found in its script") {
+  StagedRuntime staged = staged_node();
+  staged.set<std::array<uint64_t, 5>>(staged.closure, {});
+  CHECK(staged.walk(*walker_of(staged), staged.look(kFirstLook)) == kScriptStack);
+}
+
 TEST_CASE("code that has been replaced does not keep its names") {
   StagedRuntime staged = GENERATE(staged_jvm(), staged_node());
   const auto walker = walker_of(staged);
