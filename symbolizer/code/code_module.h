@@ -37,6 +37,7 @@ struct NameSearch {
   std::vector<uint64_t> wanted_pages;
   MonoTime wanted_since;
   std::optional<MonoTime> failed_at;
+  bool was_crowded = false;  ///< The last search found no room for its names.
 };
 
 /// A mapped file and the rule cache for it, shared by every process that maps it.

@@ -235,15 +235,25 @@ void ModuleCache::start_page_search(const std::shared_ptr<CodeModule>& module, c
   search.wait =
       send_errand(errands_, link ? Errand::kDebugFiles : place_of(mapping.record), machine_.now(), read,
                   [this, weak = std::weak_ptr(module), pages](std::optional<SymbolTable> table) {
-                    const auto alive = weak.lock();
-                    if (alive && table && !table->has_left_out()) {
-                      alive->elf()->symbols().add_pages(pages, std::move(*table));
-                    } else if (alive) {
-                      alive->search.failed_at = now_;
-                    }
-                    table.reset();
+                    if (const auto alive = weak.lock()) take_pages(*alive, pages, std::move(table));
                     shrink_to(share_->limit() / 3 * 2);
                   });
+}
+
+void ModuleCache::take_pages(CodeModule& module, std::span<const uint64_t> pages,
+                             std::optional<SymbolTable> table) {
+  const bool was_crowded = std::exchange(module.search.was_crowded, table && table->has_left_out());
+  if (table && !table->has_left_out()) {
+    module.elf()->symbols().add_pages(pages, std::move(*table));
+    return;
+  }
+  table.reset();
+  if (module.search.was_crowded && !was_crowded) {
+    // Other errands may have had the room for a moment, so the samples wait for one more try.
+    if (!shrink_to(share_->limit() / 3 * 2)) forget_names_for(share_->limit() / 3);
+  } else {
+    module.search.failed_at = now_;
+  }
 }
 
 std::shared_ptr<CodeModule> ModuleCache::special(const MmapRecord& mapping, bool native_vdso) {

@@ -59,6 +59,7 @@ class ModuleCache {
   void start_debug_search(const std::shared_ptr<CodeModule>& module, Pid pid);
   void start_page_search(const std::shared_ptr<CodeModule>& module, const Mapping& mapping,
                          const std::vector<Pid>& lineage);
+  void take_pages(CodeModule& module, std::span<const uint64_t> pages, std::optional<SymbolTable> table);
   std::shared_ptr<CodeModule> special(const MmapRecord& mapping, bool native_vdso);
 
   /// Drops idle modules, the least promising first, until at most `bytes` are in use. False if that fails.

@@ -43,7 +43,10 @@ class HostWithErrands {
   }
 
   void run_copy(Pid pid, uint32_t device = 1) {
-    const std::string path = scratch.write(std::to_string(pid), read_file(kLargeProgram).value());
+    run(pid, scratch.write(std::to_string(pid), read_file(kLargeProgram).value()), device);
+  }
+
+  void run(Pid pid, const std::string& path, uint32_t device = 1) {
     const FileIdentity identity{0, device, static_cast<uint64_t>(pid)};
     symbolizer.add_running({pid, 0, {{pid, pid, false, "app"}}, {{pid, kBase, 1 << 20, 0, identity, path}}});
   }
@@ -144,6 +147,26 @@ TEST_CASE("names that do not fit are read page by page, and a stream of programs
     host.machine.time += 2s;
     CHECK(host.outcome_of(pid) == "app;main");
     CHECK(host.outcome_of(1) == "app;main");
+  }
+}
+
+TEST_CASE("a page of names that finds the share crowded gets room, and its samples wait for that") {
+  constexpr const char* kWriter = CORESCOPE_PROGRAMS "/many-symbols";
+  const uint64_t main = HostWithErrands::kBase + place_of_function(kWriter, "main").first;
+  // The names of the last program fit only page by page. Those of the others leave less room than one page
+  // takes.
+  const std::array symbols{1900, 1900, 1900, 1900, 20'000};
+  const Scratch files;
+  const auto path_of = [&](size_t place) { return fmt::format("{}/{}", files.path(), place); };
+  for (size_t place = 0; place < symbols.size(); ++place)
+    REQUIRE(std::system(fmt::format("'{}' write {} '{}'", kWriter, symbols[place], path_of(place)).c_str()) ==
+            0);
+  for (size_t kilobytes = 2000; kilobytes < 2800; kilobytes += 100) {
+    HostWithErrands host({.tables = kilobytes << 10});
+    for (Pid pid = 1; pid <= std::ssize(symbols); ++pid) {
+      host.run(pid, path_of(pid - 1));
+      CHECK(host.outcome_of(pid, main) == "app;main");
+    }
   }
 }
 
