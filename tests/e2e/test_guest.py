@@ -129,7 +129,8 @@ def test_the_service_records_under_systemd(guest):
     need("systemctl")
     out = guest("service")
     # The guest's first process is not systemd, which therefore runs in a namespace.
-    assert ["pid namespace" in line for line in (out / "rec.log").read_text().splitlines()] == [True]
+    log = (out / "rec.log").read_text()
+    assert ["pid namespace" in line for line in log.splitlines()] == [True], log
     assert answer("info", out / "rec")["segments"][-1]["sealed"]
     assert share(folded(out / "rec", "--cgroup", "staged.service", "--comm", "spin-old"), "main;spin_old") > 0.8
     assert count(folded(out / "rec", "--idle"), "do_idle")
