@@ -52,12 +52,19 @@ std::shared_ptr<MmapRecord> checked_origin(const Mapping& origin, const std::vec
 
 bool await_origin(const std::shared_ptr<Mapping>& mapping, const std::vector<Pid>& lineage, Machine& machine,
                   Errands& errands, Attempt& attempt) {
+  // Some programs map the memory first, and then take a while to fill it.
+  constexpr Nanos kLongestMove = 1s;
+  constexpr Nanos kBetweenChecks = 50ms;
   const MonoTime now = machine.now();
-  if (!mapping->search) {
+  if (!is_running(mapping->search)) {
+    if (mapping->search && now - mapping->search->since < kBetweenChecks)
+      return attempt.await(nullptr, 0ns, mapping->origin->record.path);
     const auto check = [origin = Mapping{mapping->origin->record, mapping->origin->mapped_at},
                         lineage](Machine& host) { return checked_origin(origin, lineage, host); };
+    const bool may_be_moving = machine.is_running() && now < mapping->mapped_at + kLongestMove;
     mapping->search = send_errand(errands, Errand::kMemory, now, check,
-                                  [mapping](const std::shared_ptr<MmapRecord>& found) {
+                                  [mapping, may_be_moving](const std::shared_ptr<MmapRecord>& found) {
+                                    if (!found && may_be_moving) return;
                                     if (found) mapping->record = std::move(*found);
                                     if (found) mapping->mapped_at = mapping->origin->mapped_at;
                                     mapping->origin.reset();

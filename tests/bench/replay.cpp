@@ -123,6 +123,10 @@ int replay(const std::string& folder, size_t cpus, Nanos length) {
   naming.finish(kErrandDeadline);
   const size_t capture_bytes = sampler.rings().memory();
   const StreamCounts counts = stream.counts();
+  for (size_t cause = 0; cause < counts.degraded.size(); ++cause) {
+    if (counts.degraded[cause] != 0)
+      print_warning(fmt::format("{} samples: {}", counts.degraded[cause], kDegradationCauseNames[cause]));
+  }
   fmt::print(R"({{"cores": {}, "samples_a_second": {}, "lost": {}, "capture_bytes": {}, "bpf_tables": {}}})"
              "\n",
              ratio(used - used_before, end - warm),

@@ -52,6 +52,14 @@ def test_text_that_moved_before_the_recorder_came(rec, start, tmp_path, linker):
     assert_whole(rec, "remapped-text")
 
 
+def test_text_that_is_sampled_while_it_moves(rec, tmp_path):
+    program = hard_stacks.build(f"{hard_stacks.CC} slowly_moved_text.c", tmp_path / "source", GO_CACHE)
+    corescope("record", "-o", rec, *FAST, "--", program)
+    stacks = folded(rec)
+    assert count(stacks, "main;move") >= 10 and count(stacks, "main;outer_step;middle_step;hot_leaf") >= 50
+    assert not count(stacks, r"\[jit\]")
+
+
 def test_jitdump_names_go_by_time(rec, tmp_path):
     program = hard_stacks.build(f"{hard_stacks.CC} moving_code.c", tmp_path / "source", GO_CACHE)
     corescope("record", "-o", rec, *FAST, "--", program, cwd=tmp_path)

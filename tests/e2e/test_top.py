@@ -9,8 +9,8 @@ import subprocess
 
 import pytest
 
-from driving import (BUILD, BUNDLED, BURST, CORESCOPE, CPUS, answer, corescope, count, folded, need, refusal, run,
-                     wait_until)
+from driving import (BUILD, BUNDLED, BURST, CORESCOPE, CPUS, answer, corescope, count, folded, need, need_bpf,
+                     refusal, run, wait_until)
 
 
 class Pane:
@@ -70,6 +70,17 @@ def test_it_shows_a_hot_core_and_narrows_pauses_explains_and_saves(rec, pane, st
     pane.press("s", "kept.cseg", "Enter", expect="kept.cseg exists")
     pane.press("q", expect="status 0\nrestored-2")
     assert count(folded(tmp_path / "kept.cseg", "--pid", busy.pid), "hash_tokens") > 100
+
+
+def test_python_and_javascript_functions_have_colours_of_their_own(pane, start):
+    need_bpf()
+    need("node")
+    start("/usr/bin/python3", "-c", "def in_python():\n  while True: pass\nin_python()")
+    start("node", "-e", "(function in_script() { for (;;); })()")
+    pane.top()
+    python, script = (re.search(pattern, pane.shows(pattern, "-e"))[1] for pattern in (
+        r"\x1b\[([\d;]+)min_python \(<string>\)", r"\x1b\[([\d;]+)min_script \(\[eval\]\)"))
+    assert len({python, script, "39"}) == 3
 
 
 def test_96_cpus_fit_80_by_24_with_no_colour_and_any_size_will_do(pane, tmp_path):

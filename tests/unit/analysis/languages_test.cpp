@@ -4,6 +4,7 @@
 
 #include "analysis/recording/labels.h"
 #include "formats/model/dictionary_builder.h"
+#include "formats/picture/palette.h"
 #include "tests/support/staged_recording.h"
 
 namespace corescope {
@@ -24,6 +25,22 @@ TEST_CASE("a language's function is called by as much as tells it from others") 
   CHECK(label_of(ModuleKind::javascript, "node:internal/crypto/hash", "update") ==
         "update (node:internal/crypto/hash)");
   CHECK(label_of(ModuleKind::java, "", "") == "[Java]");
+}
+
+TEST_CASE("each language has a colour that no other kind of frame comes near") {
+  const auto distance = [](Colour one, Colour other) {
+    return std::abs(one.red - other.red) + std::abs(one.green - other.green) +
+           std::abs(one.blue - other.blue);
+  };
+  for (const Language& language : kLanguages) {
+    for (const FrameRole other : {FrameRole::user, FrameRole::kernel, FrameRole::jit, FrameRole::python,
+                                  FrameRole::java, FrameRole::javascript}) {
+      for (const char* name : {"main", "run", "total", "price"}) {
+        CHECK((distance(flame_colour({name, "", language.role}), flame_colour({name, "", other})) > 60) ==
+              (other != language.role));
+      }
+    }
+  }
 }
 
 TEST_CASE("an interpreter's frames fold away wherever they are, and a language's have their lines") {
