@@ -42,6 +42,7 @@ struct ProcessRuntimes {
   /// The questions for the next look. Their samples may give up meanwhile.
   std::vector<std::weak_ptr<RuntimeQuestion>> questions;
   WaitPointer next_look;
+  size_t suspected_copies = 0;
 };
 
 /// Does for all processes what their runtimes need of the machine. Reading a process's memory can hang, so

@@ -100,6 +100,9 @@ class Runtime {
   /// For a stripped file: adds the names of its functions that only the runtime's own tables have.
   virtual void add_symbols(const ElfFile& /*elf*/, SymbolTable& /*table*/) const {}
 
+  /// True if anonymous code of this size may be a copy of a part of its file, which has the names.
+  virtual bool may_copy_own_code(uint64_t /*bytes*/) const { return false; }
+
   /// `bias` is where the file was loaded. What the walker remembers comes out of `share`.
   virtual std::unique_ptr<FrameWalker> make_walker(uint64_t /*bias*/,
                                                    const std::shared_ptr<MemoryShare>& /*share*/) const {

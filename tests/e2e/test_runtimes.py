@@ -2,6 +2,9 @@
 
 import gzip
 import os
+import pathlib
+import re
+import shutil
 import subprocess
 import textwrap
 import time
@@ -161,6 +164,23 @@ def test_node(rec, tmp_path, package):
     assert count(stacks, r"\(known\.js\);Builtins_") > 0
     assert not count(folded(rec, "--match", r"known\.js"), "InterpreterEntryTrampoline")
     assert count(folded(rec, "--interpreter", "shown"), r"InterpreterEntryTrampoline;\(anonymous\) \(known\.js\)") > 0
+
+
+@pytest.mark.parametrize("package", runtimes.NODES[1:3])
+def test_builtins_that_node_has_copied_keep_their_names(rec, start, tmp_path, package):
+    node = program(package, "node")
+    library = pathlib.Path(shutil.copy(next(node.parents[1].glob("lib/libnode.so.*")), tmp_path))
+    (tmp_path / "main.js").write_text("""console.log("ready"); for (;;) "d,c,b,a".split(",").sort().join();""")
+    # V8 cannot map a deleted file again, just as it cannot one on overlayfs.
+    process = start("sh", "-c", 'exec 3<"$1"; rm "$1"; LD_PRELOAD=/dev/fd/3 exec "$2" "$3"', "sh", library, node,
+                    tmp_path / "main.js", stdout=subprocess.PIPE)
+    process.stdout.readline()
+    if not re.search(r"r-xp 00000000 00:00 0 *$", pathlib.Path(f"/proc/{process.pid}/maps").read_text(), re.MULTILINE):
+        pytest.skip("V8 has not copied its builtins: they are near its code, or the machine has little memory")
+    corescope("record", "-o", rec, *FAST, "-p", process.pid, "-d", "700ms")
+    stacks = folded(rec)
+    assert share(stacks, r"\(main\.js\);Builtins_ArrayPrototypeSort;Builtins_ArrayTimSort") > 0.05
+    assert share(stacks, r"\[jit\]|\[truncated\]") < 0.02
 
 
 @pytest.mark.parametrize("package", runtimes.NODES[:3])
