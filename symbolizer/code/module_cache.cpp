@@ -236,6 +236,7 @@ void ModuleCache::start_page_search(const std::shared_ptr<CodeModule>& module, c
       send_errand(errands_, link ? Errand::kDebugFiles : place_of(mapping.record), machine_.now(), read,
                   [this, weak = std::weak_ptr(module), pages](std::optional<SymbolTable> table) {
                     if (const auto alive = weak.lock()) take_pages(*alive, pages, std::move(table));
+                    table.reset();
                     shrink_to(share_->limit() / 3 * 2);
                   });
 }

@@ -1,20 +1,20 @@
 #include "symbolizer/code/moved_text.h"
 
+#include "symbolizer/code/code_module.h"
 #include "symbolizer/elf/elf_file.h"
 
 namespace corescope {
 namespace {
 
 constexpr uint64_t kComparedBytes = 64;
+constexpr uint64_t kPlaces = 8;
 
-/// Compares a few places, since breakpoints and patches may have changed others. Empty if the memory cannot
-/// be read.
-std::optional<bool> has_same_code(const MmapRecord& guess, const ElfFile& elf, const ElfSegment& code,
-                                  Machine& machine, Pid pid) {
-  constexpr uint64_t kPlaces = 8;
+/// At how many of `kPlaces` the memory has the file's code. Empty if the memory cannot be read.
+std::optional<uint64_t> same_places(const MmapRecord& guess, const ElfFile& elf, const ElfSegment& code,
+                                    Machine& machine, Pid pid) {
   const uint64_t first = std::max(guess.file_offset, code.file_offset);
   const uint64_t end = std::min(guess.file_offset + guess.length, code.file_offset + code.size);
-  if (first + kComparedBytes > end) return false;
+  if (first + kComparedBytes > end) return 0;
   uint64_t same = 0;
   for (uint64_t place = 0; place < kPlaces; ++place) {
     const uint64_t offset = first + ((end - kComparedBytes - first) / kPlaces * place);
@@ -23,12 +23,12 @@ std::optional<bool> has_same_code(const MmapRecord& guess, const ElfFile& elf, c
       return std::nullopt;
     if (bytes == elf.file().read_at(offset, kComparedBytes)) ++same;
   }
-  return same > kPlaces / 4 * 3;
+  return same;
 }
 
-/// Null if the memory is no copy of that file.
-std::shared_ptr<MmapRecord> checked_origin(const Mapping& origin, const std::vector<Pid>& lineage,
-                                           Machine& machine) {
+/// Null if the memory is no copy of that file. If it cannot be read, `is_presumed` decides.
+std::shared_ptr<MmapRecord> checked_origin(const Mapping& origin, bool is_presumed,
+                                           const std::vector<Pid>& lineage, Machine& machine) {
   const auto elf = ElfFile::open(machine.open_mapped(origin.record, origin.mapped_at, lineage));
   if (!elf) return nullptr;
   for (const ElfSegment& code : elf->code_segments()) {
@@ -40,10 +40,9 @@ std::shared_ptr<MmapRecord> checked_origin(const Mapping& origin, const std::vec
     for (const uint64_t shift : shifts) {
       MmapRecord guess = origin.record;
       guess.file_offset += shift;
-      // A library may have been unloaded, and its place given to a JIT. A program cannot be.
-      const bool is_program = origin.record.path.find(".so") == std::string::npos;
-      if (has_same_code(guess, *elf, code, machine, lineage.front()).value_or(is_program))
-        return std::make_shared<MmapRecord>(guess);
+      const auto same = same_places(guess, *elf, code, machine, lineage.front());
+      // Breakpoints and patches may have changed one.
+      if (same ? *same >= kPlaces - 1 : is_presumed) return std::make_shared<MmapRecord>(guess);
     }
   }
   return nullptr;
@@ -66,7 +65,7 @@ std::shared_ptr<MmapRecord> searched_origin(const Mapping& origin, const MmapRec
   for (uint64_t place = 0; place < std::min(code.size, kMostSearched); place += kPageBytes) {
     guess.file_offset = (code.file_offset / kPageBytes * kPageBytes) + place;
     if (elf->file().read_at(guess.file_offset, kComparedBytes) == first &&
-        has_same_code(guess, *elf, code, machine, lineage.front()).value_or(false))
+        same_places(guess, *elf, code, machine, lineage.front()) == kPlaces)
       return std::make_shared<MmapRecord>(guess);
   }
   return nullptr;
@@ -78,11 +77,14 @@ void start_check(const std::shared_ptr<Mapping>& mapping, const std::vector<Pid>
   constexpr Nanos kLongestMove = 1s;
   const MonoTime now = machine.now();
   const bool is_suspected = mapping->is_suspected_copy;
-  const bool may_be_moving = machine.is_running() && !is_suspected && now < mapping->mapped_at + kLongestMove;
+  const bool may_be_moving =
+      machine.is_running() && !is_suspected && now < mapping->origin->replaced_at + kLongestMove;
+  // A library may have been unloaded, and its place given to a JIT. A program cannot be.
+  const bool is_presumed = !mapping->search && mapping->origin->record.path.find(".so") == std::string::npos;
   const auto check = [origin = Mapping{mapping->origin->record, mapping->origin->mapped_at},
-                      copy = mapping->record, lineage, is_suspected](Machine& host) {
+                      copy = mapping->record, lineage, is_suspected, is_presumed](Machine& host) {
     return is_suspected ? searched_origin(origin, copy, lineage, host)
-                        : checked_origin(origin, lineage, host);
+                        : checked_origin(origin, is_presumed, lineage, host);
   };
   const auto take = [mapping, may_be_moving](const std::shared_ptr<MmapRecord>& found) {
     if (!found && may_be_moving) return;
@@ -95,18 +97,23 @@ void start_check(const std::shared_ptr<Mapping>& mapping, const std::vector<Pid>
 
 }  // namespace
 
-void suspect_copy(Mapping& mapping, const AddressSpace& code, ProcessRuntimes& runtimes) {
+void suspect_copy(const AddressSpace::Range& range, const AddressSpace& code, ProcessRuntimes& runtimes) {
   // A search takes milliseconds. Each of Node's workers has a copy, but WebAssembly's code only looks like
   // one.
   constexpr size_t kMostSuspected = 128;
+  Mapping& mapping = *range.value;
+  // A range that was joined to its neighbours holds other code too.
+  if (range.end - range.start != mapping.record.length) return;
   if (mapping.origin || mapping.is_suspected_copy || !runtimes.walked ||
       runtimes.suspected_copies == kMostSuspected ||
       !runtimes.walked->runtime->may_copy_own_code(mapping.record.length))
     return;
   mapping.is_suspected_copy = true;
   ++runtimes.suspected_copies;
-  code.for_each([&](const AddressSpace::Range& range) {
-    if (!mapping.origin && range.value->record.path == runtimes.walked->path) mapping.origin = range.value;
+  code.for_each([&](const AddressSpace::Range& other) {
+    const auto module = mapping.origin ? nullptr : other.value->owner.lock();
+    if (module && module->elf() != nullptr && module->elf()->runtime() == runtimes.walked->runtime)
+      mapping.origin = other.value;
   });
 }
 

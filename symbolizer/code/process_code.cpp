@@ -18,7 +18,7 @@ bool ProcessCode::enter_mapping(uint64_t address) {
   if (range == nullptr) return false;
   Mapping& mapping = *range->value;
   if (process_.runtimes && is_anonymous(mapping.record.path))
-    suspect_copy(mapping, *code_, *process_.runtimes);
+    suspect_copy(*range, *code_, *process_.runtimes);
   if (mapping.origin && await_origin(range->value, context_.processes.lineage(process_), context_.machine,
                                      context_.errands, attempt_)) {
     is_unfinished_ = true;

@@ -155,12 +155,17 @@ void RuntimeErrands::start_look(const std::shared_ptr<Process>& process) {
 }
 
 Nanos RuntimeErrands::patience(MonoTime now) const {
-  // Whenever it exits, the samples of half of this time are still to be named. Only new code is then
-  // nameless.
-  const bool has_new_code = now - latest_lesson_ < 500ms;
-  const int part_of_age = has_new_code ? 150 : 30;
-  const Nanos shortest = has_new_code ? 15ms : 25ms;
-  return latest_change_ ? std::max(shortest, (now - *latest_change_) / part_of_age) : kMaxTime;
+  // The samples that are still in their rings when a process exits can be named only from what is known. So
+  // they stay there for a small part of its age, and for less while its samples keep showing new code.
+  struct Pace {
+    int part_of_age;
+    Nanos shortest;
+  };
+  constexpr Pace kUsual{30, 25ms};
+  constexpr Pace kWithNewCode{150, 15ms};
+  constexpr Nanos kCodeIsNewFor = 500ms;
+  const Pace pace = now - latest_lesson_ < kCodeIsNewFor ? kWithNewCode : kUsual;
+  return latest_change_ ? std::max(pace.shortest, (now - *latest_change_) / pace.part_of_age) : kMaxTime;
 }
 
 }  // namespace corescope

@@ -21,11 +21,13 @@ void AddressSpace::map(std::shared_ptr<Mapping> mapping) {
   std::vector<Range> copies;
   if (may_hold_moved_code(record.path)) {
     ranges_.for_each_in(record.start, record.start + record.length, [&](const Range& old) {
-      const Mapping& before = old.value->origin ? *old.value->origin : *old.value;
+      const bool is_inherited = old.value->origin && !old.value->is_suspected_copy;
+      const Mapping& before = is_inherited ? *old.value->origin : *old.value;
       if (!before.record.path.starts_with('/') || may_hold_moved_code(before.record.path)) return;
       const uint64_t start = std::max(old.start, record.start);
       const uint64_t end = std::min(old.end, record.start + record.length);
       Mapping origin{before.record, before.mapped_at};
+      origin.replaced_at = is_inherited ? before.replaced_at : mapping->mapped_at;
       origin.record.file_offset += start - origin.record.start;
       origin.record.start = start;
       origin.record.length = end - start;

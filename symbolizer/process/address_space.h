@@ -23,6 +23,7 @@ struct Mapping {
   WaitPointer search;
   /// For memory that has taken the place of a file's code, until it is known whether it is a copy of that.
   std::shared_ptr<const Mapping> origin;
+  MonoTime replaced_at;  ///< Of an origin: when other memory first took its place.
   /// A runtime may have copied a part of its file here. Where in `origin` that would be is unknown.
   bool is_suspected_copy = false;
 

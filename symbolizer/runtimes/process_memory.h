@@ -60,7 +60,7 @@ class ProcessMemory {
   Nanos longest_trust = kMaxTime;
   /// How often this look has found code replaced soon after it was last read.
   size_t surprises = 0;
-  /// True if it has shown a walker something that it did not know.
+  /// True if this look has shown a walker something that it did not know.
   bool has_taught = false;
 
   /// The regions of memory that any look has read, by their numbers. Reads add to it, if it is set.
@@ -73,7 +73,7 @@ class ProcessMemory {
   static constexpr size_t kBlockBytes = 512;
   using Block = std::array<char, kBlockBytes>;
 
-  /// That of a page of V8's heap, which is given back as a whole.
+  /// V8 gives its heap back in pages of this size.
   static constexpr uint64_t kRegionBytes = uint64_t{256} << 10;
 
   bool note_failure(uint64_t address);

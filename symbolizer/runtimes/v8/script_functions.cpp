@@ -151,6 +151,9 @@ Tagged ScriptFunctions::search_owner(Tagged bytecode, V8Heap& heap) {
     const auto listed = listed_.find(bytecode);
     return listed != listed_.end() && bytecode_of(listed->second, heap) == bytecode ? listed->second : 0;
   };
+  // Nothing shows that the bytecode is still the one that was sampled. So this is not for a process that has
+  // lately replaced code, nor for the nameless scripts of `eval`, which come and go.
+  if (heap.memory.longest_trust < LastCheck::kForCode) return 0;
   const MonoTime now = heap.memory.now();
   while (listed_owner() == 0 && !heap.memory.is_closed() && listing_time_.has_time(now)) {
     const auto next = std::ranges::max_element(scripts_, {}, [now](const auto& entry) {
@@ -159,7 +162,7 @@ Tagged ScriptFunctions::search_owner(Tagged bytecode, V8Heap& heap) {
     if (next == scripts_.end() || std::exchange(next->second.listed_at, now) == now) break;
     constexpr Nanos kTimeToPassOne = 10ns;
     listing_time_.charge(std::ssize(scripts_) * kTimeToPassOne, now);
-    list_functions(next->first, heap);
+    if (!next->second.path.empty()) list_functions(next->first, heap);
   }
   return listed_owner();
 }
@@ -167,7 +170,10 @@ Tagged ScriptFunctions::search_owner(Tagged bytecode, V8Heap& heap) {
 const SourceFunction* ScriptFunctions::of_bytecode(Tagged bytecode, Tagged closure, Tagged feedback,
                                                    V8Heap& heap) {
   const auto known = by_bytecode_.find(bytecode);
+  // It stands in if its objects have gone, and no others are found.
+  const SourceFunction* former = nullptr;
   if (known != by_bytecode_.end()) {
+    const size_t vanished = heap.memory.vanished;
     Owner& owner = known->second;
     const auto is_same = [&] {
       // The first comparison saves a read.
@@ -175,15 +181,16 @@ const SourceFunction* ScriptFunctions::of_bytecode(Tagged bytecode, Tagged closu
               bytecode_of(owner.shared, heap) == bytecode) &&
              of_shared(owner.shared, heap) == owner.function;
     };
-    if (owner.check.holds(heap.memory, LastCheck::kForSamePlace, is_same)) return owner.function;
+    if (owner.check.holds(heap.memory, LastCheck::kForSamePlace, is_same)) former = owner.function;
+    if (former && heap.memory.vanished == vanished) return former;
   }
-  if (heap.type_of(bytecode) != heap.layout.bytecode_type) return nullptr;
+  if (heap.type_of(bytecode) != heap.layout.bytecode_type) return former;
   Tagged shared = shared_of_closure(closure, heap);
   if (bytecode_of(shared, heap) != bytecode && heap.type_of(feedback) == heap.layout.feedback_type)
     shared = heap.field(feedback, kFeedbackShared);
   if (bytecode_of(shared, heap) != bytecode) shared = search_owner(bytecode, heap);
   const SourceFunction* function = of_shared(shared, heap);
-  if (!function) return nullptr;
+  if (!function) return former;
   if (known != by_bytecode_.end())
     known->second.check.compare(known->second.function, function, LastCheck::kForSamePlace, heap.memory);
   counted_.add(2 * sizeof(Owner));

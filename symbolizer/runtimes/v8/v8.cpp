@@ -30,7 +30,7 @@ class V8 final : public Runtime {
   void add_symbols(const ElfFile& elf, SymbolTable& table) const override { add_builtin_symbols(elf, table); }
 
   /// V8 wants its builtins near its generated code. It copies them there if it cannot map its file again, as
-  /// on overlayfs and btrfs.
+  /// on overlayfs and btrfs. They take about 2 MB.
   bool may_copy_own_code(uint64_t bytes) const override { return bytes >= (1 << 20) && bytes <= (4 << 20); }
 
   std::unique_ptr<FrameWalker> make_walker(uint64_t /*bias*/,

@@ -52,6 +52,22 @@ TEST_CASE("a runtime that has given its memory back keeps the names that it just
   CHECK_THAT(staged.walk(*walker, unmapped(kFirstLook + 1min)), !Catch::Contains("price"));
 }
 
+TEST_CASE("bytecode whose function has been given back gets the name of its new one") {
+  StagedRuntime staged = staged_node();
+  const auto walker = walker_of(staged);
+  // At first the closure leads to a twin of the function, at the far end of the heap.
+  const uint64_t shared = staged.look(kFirstLook).word(staged.closure + 32);
+  const size_t far = staged.image.size() - 1024;
+  staged.set<std::array<uint64_t, 5>>(StagedRuntime::kBase + far,
+                                      staged.look(kFirstLook).get<std::array<uint64_t, 5>>(shared - 1));
+  staged.set(staged.closure + 32, StagedRuntime::kBase + far + 1);
+  CHECK(staged.walk(*walker, staged.look(kFirstLook)) == kScriptStack);
+  staged.image.resize(far);
+  staged.set(staged.closure + 32, shared);
+  absl::StrReplaceAll({{"main", "mint"}}, &staged.image);
+  CHECK_THAT(staged.walk(*walker, staged.look(kFirstLook + 2s)), Catch::Contains("mint"));
+}
+
 TEST_CASE("a wild pointer is no sign that memory has been given back") {
   StagedRuntime staged = staged_node();
   const auto walker = walker_of(staged);
