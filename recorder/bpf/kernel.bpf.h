@@ -61,6 +61,7 @@ struct sample {
   __u64 thread_pointer;
   struct python_layout python;
   __u64 interpreter, thread_state, frame, c_frame;
+  __u64 passed_frame;  ///< If the walk comes back to this one, it goes round in a circle.
   __u64 last_file, last_file_hash, file_end[16];
   __u32 frame_count;
   /// Code that this sample has met, which its frames keep alive.

@@ -231,11 +231,24 @@ __noinline int walk_python_frame(void) {
   struct python_frame* out = &sample->frames[sample->frame_count++ % PYTHON_MOST_FRAMES];
   *out = (struct python_frame){.code = 1};
   const __u64 frame = sample->frame;
+  // A frame that is still being linked may lead back to itself. None of the walk can then be trusted.
+  if (frame == sample->passed_frame) {
+    sample->frames[0] = *out;
+    sample->frame_count = 1;
+    return 0;
+  }
+  if (!(sample->frame_count & (sample->frame_count - 1))) sample->passed_frame = frame;
   const __u8* bytes = sample->frame_count == PYTHON_MOST_FRAMES ? 0 : bytes_of_frame(sample, frame);
   if (!bytes) return 0;
   sample->frame = FIELD(__u64, bytes, layout->frame_previous);
   if (layout->frame_owner != PYTHON_ABSENT && bytes[layout->frame_owner] >= 3) {
     *out = (struct python_frame){.place = frame - sample->header.sp};
+    // 3.12 shows a call of its loop before it has linked this frame, and the old link may lead anywhere.
+    if (sample->c_frame) {
+      sample->c_frame = user_word(sample->c_frame + layout->c_frame_previous);
+      const __u64 unreadable = 1;
+      sample->frame = sample->c_frame ? user_word(sample->c_frame + layout->c_frame_current) : unreadable;
+    }
     return 1;
   }
   const __u64 tag_bits = 3;
@@ -275,7 +288,7 @@ __noinline int capture_python_frames(void) {
   if (!sample) return PYTHON_NO_ROOM;
   find_innermost_frame(sample);
   sample->frame_count = 0;
-  sample->last_file = sample->window_end = 0;
+  sample->last_file = sample->window_end = sample->passed_frame = 0;
   for (int place = 0; place < MET_CODE; ++place) sample->met[place].code = 0;
   if (!walk_python_frames()) {
     if (!is_python(&sample->python)) return PYTHON_NOT_THERE;

@@ -13,8 +13,10 @@ constexpr std::string_view kLoop = "_PyEval_EvalFrameDefault";
 constexpr uint64_t kOnlyPlace = 0;
 constexpr uint64_t kWalkFailed = 1;
 
-/// For 3.9, which has one call of the loop for each frame, and nothing that says which.
-void place_by_counting(std::span<const NativeFrame> native, std::span<CapturedFrame> frames) {
+/// Up to 3.10 there is one call of the loop for each frame. In 3.9 nothing says which. 3.10 `has_places`, but
+/// those are all off by one while a call begins or ends, so they serve only where calls are missing.
+void place_by_counting(std::span<const NativeFrame> native, std::span<CapturedFrame> frames,
+                       bool has_places) {
   const auto size_of = [native](size_t place) {
     return place + 1 < native.size() ? native[place + 1].sp - native[place].sp : 0;
   };
@@ -33,6 +35,7 @@ void place_by_counting(std::span<const NativeFrame> native, std::span<CapturedFr
   };
   std::vector<uint32_t> loops = loops_with(false);
   if (loops.size() < frames.size()) loops = loops_with(true);
+  if (has_places && loops.size() - frames.size() > 1) return;
   // The innermost call may have yet to take its frame, or have given it up.
   const size_t skipped = loops.size() == frames.size() + 1 ? 1 : 0;
   for (size_t place = 0; place < frames.size() && place + skipped < loops.size(); ++place)
@@ -95,7 +98,8 @@ class CPython final : public Runtime {
       if (runner + 1 == unknown && native.back().plumbing != Plumbing::loop) runner = unknown;
       for (; placed < out.size(); ++placed) out[placed].runner = runner;
     }
-    if (build_.minor < 10) place_by_counting(native, out);
+    if (build_.minor < 10 || (build_.minor == 10 && frame.code != kWalkFailed))
+      place_by_counting(native, out, build_.minor == 10);
     if (frame.code == kWalkFailed && out.empty()) {
       const auto loop = std::ranges::find(native, Plumbing::loop, &NativeFrame::plumbing);
       out.push_back({.runner = static_cast<uint32_t>(loop - native.begin())});

@@ -70,6 +70,7 @@ constexpr python_layout kPython312 = [] {
   layout.interpreter_threads = 72;
   layout.thread_id = 136;
   layout.c_frame_current = 0;
+  layout.c_frame_previous = 8;
   layout.frame_previous = 8;
   layout.frame_code = 0;
   layout.frame_is_entry = PYTHON_ABSENT;
