@@ -230,7 +230,8 @@ StagedRuntime staged_node() {
   const uint64_t code =
       object({map(206), deopt, with_bytes(212, "\x20\x80\x80\x80\x80\x10"), 0, 0, 0, 12 + small(64)});
   node.code_identity = code + 51;
-  const uint64_t instructions = object({map(210), code, 0, 0}) + 31;
+  // Its padding has the first word of the code that was there before.
+  const uint64_t instructions = object({map(210), code, map(210), 0}) + 31;
   node.add(std::string(64, '\x90'));
 
   constexpr uint64_t kBuiltin = 0x50'0000;

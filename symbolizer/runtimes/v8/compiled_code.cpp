@@ -82,7 +82,8 @@ bool CompiledCodeCache::is_other_page(uint64_t pc, V8Heap& heap) {
 uint64_t CompiledCodeCache::find_start(uint64_t pc, V8Heap& heap) {
   constexpr uint64_t kPieceBytes = 4096;
   const uint64_t page = pc - (pc % kHeapPageBytes);
-  // Nothing says where an object starts, but only there does a word lead to the map of instructions.
+  // Nothing says where an object starts, but there a word leads to the map of instructions. The padding of a
+  // header may still hold such a word of earlier code.
   for (uint64_t end = has_page_header(page, heap.memory) ? pc : page; end > page;
        end -= ((end - 1) % kPieceBytes) + 1) {
     const uint64_t first = (end - 1) - ((end - 1) % kPieceBytes);
@@ -93,9 +94,10 @@ uint64_t CompiledCodeCache::find_start(uint64_t pc, V8Heap& heap) {
       Tagged map = 0;
       MemoryCopy{first, bytes}.read(object, map);
       constexpr unsigned kAddressBits = 47;
+      const uint64_t start = object + heap.layout.instructions_header;
       if (map >> kAddressBits == 0 && map >> 32 != 0 &&
-          heap.type_of_map(map) == heap.layout.instructions_type)
-        return object + heap.layout.instructions_header;
+          heap.type_of_map(map) == heap.layout.instructions_type && description_at(start, heap) != 0)
+        return start;
     }
   }
   if (!heap.memory.is_closed() && other_pages_.insert_or_assign(page, LastCheck(heap.memory)).second)
