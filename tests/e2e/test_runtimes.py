@@ -57,6 +57,24 @@ def test_python(rec, package):
     assert hottest["file"] == str(STACKS / "mixed.py") and "sum(range" in source[hottest["line"] - 1]
 
 
+@pytest.mark.parametrize("package", [DEBIAN, *runtimes.PYTHONS])
+def test_python_that_is_called_from_c_all_the_time(rec, tmp_path, package):
+    need_bpf()
+    (tmp_path / "main.py").write_text(textwrap.dedent("""
+        import time
+        def key(value):
+            return value
+        def caller(values, end):
+            while time.monotonic() < end:
+                sorted(values, key=key)
+        caller(list(range(1000)), time.monotonic() + 0.7)"""))
+    corescope("record", "-o", rec, *FAST, "--", program(package, "python3"), tmp_path / "main.py")
+    stacks = folded(rec)
+    assert whole(stacks) >= 0.99 and count(stacks, "key ") >= 5
+    callers = r"^python3;_start;.*<module> \(main\.py\);caller \(main\.py\)"
+    assert count(stacks, "caller ") == count(stacks, callers) and not count(stacks, "key .*(key |sort)")
+
+
 def test_python_in_a_library_that_is_loaded_late(rec, tmp_path):
     need_bpf()
     library = program("python=3.12", "python3").parents[1] / "lib/libpython3.12.so.1.0"
@@ -229,6 +247,36 @@ def test_jvm(rec, start, tmp_path, package):
     time.sleep(1)
     corescope("record", "-o", tmp_path / "before", *FAST, "--bpf", "off", "-p", interpreting.pid, "-d", "700ms")
     assert_known(folded(tmp_path / "before"))
+
+
+@pytest.mark.parametrize("package", [DEBIAN, runtimes.JDK])
+def test_java_that_is_called_from_c_all_the_time(rec, tmp_path, package):
+    javac = program(package, "javac")
+    (tmp_path / "Calls.java").write_text("""
+        public class Calls {
+          static native void down();
+          static volatile int sum;
+          static void up() { for (int n = 0; n < 10; n++) sum++; }
+          public static void main(String[] arguments) {
+            System.load(arguments[0]);
+            for (long end = System.currentTimeMillis() + 1000; System.currentTimeMillis() < end;) down();
+          }
+        }""")
+    (tmp_path / "calls.c").write_text("""
+        #include <jni.h>
+        void Java_Calls_down(JNIEnv* env, jclass type) {
+          const jmethodID up = (*env)->GetStaticMethodID(env, type, "up", "()V");
+          for (int n = 0; n < 1000; n++) (*env)->CallStaticVoidMethod(env, type, up);
+        }""")
+    headers = pathlib.Path(javac).resolve().parents[1] / "include"
+    run(javac, tmp_path / "Calls.java")
+    run("gcc", "-O2", "-shared", "-fPIC", f"-I{headers}", f"-I{headers}/linux", "-o", tmp_path / "calls.so",
+        tmp_path / "calls.c")
+    corescope("record", "-o", rec, *FAST, "--", program(package, "java"), "-cp", tmp_path, "Calls",
+              tmp_path / "calls.so")
+    stacks = folded(rec)
+    assert whole(stacks) >= 0.99
+    assert count(stacks, r"Calls\.up") == count(stacks, r"Calls\.main;Calls\.down;Java_Calls_down;.*Calls\.up") > 10
 
 
 def test_jvm_names_inlined_methods(rec, start, tmp_path):

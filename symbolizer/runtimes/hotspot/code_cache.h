@@ -66,6 +66,11 @@ class CodeCache {
   bool is_interpreter(uint64_t pc) const { return pc - interpreter_ < interpreter_bytes_; }
   /// Where the stub through which native code calls Java makes that call.
   bool is_call_stub(uint64_t pc) const { return pc == call_stub_return_; }
+  /// True for all of that stub's code, and for some of its neighbours'.
+  bool is_near_call_stub(uint64_t pc) const {
+    constexpr uint64_t kReach = 256;
+    return pc - (call_stub_return_ - kReach) < 2 * kReach;
+  }
 
   /// Null if there is none.
   CodeBlob* blob_at(uint64_t pc, Nanos trust, ProcessMemory& memory);

@@ -142,6 +142,12 @@ class JavaWalk {
     if (is_interrupted && try_from(caller_above(first.sp + 16, true, 0))) return;
     if (!is_method && (try_from(caller_above(first.bp + 16, true, 0)) || try_from_entry(first, registers)))
       return;
+    // Before and after its call, the stub through which native code calls Java has no Java above it.
+    if (code_.is_near_call_stub(first.pc) && !code_.holds(slot(first.bp + 8)) && !leave_call_stub(first)) {
+      is_called_by_native_ = true;
+      end_.reset();
+      return;
+    }
     // Registers may have been pushed around a call.
     constexpr uint64_t kMostPushed = 96;
     for (uint64_t pushed = 0; pushed < kMostPushed; ++pushed) {
@@ -207,6 +213,10 @@ class JavaWalk {
         return stop;
       if (frame.sp <= sp || memory_.is_missed()) return StackEnd::bad_frame;
     }
+    return leave_call_stub(frame);
+  }
+
+  Stop leave_call_stub(JavaFrame frame) {
     // The stub's frame has a fixed part, and then the arguments.
     constexpr uint64_t kLargestStubFrame = 4096;
     if (frame.bp - frame.sp > kLargestStubFrame) return StackEnd::bad_frame;
