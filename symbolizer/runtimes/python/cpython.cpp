@@ -98,13 +98,19 @@ class CPython final : public Runtime {
       if (runner + 1 == unknown && native.back().plumbing != Plumbing::loop) runner = unknown;
       for (; placed < out.size(); ++placed) out[placed].runner = runner;
     }
-    if (build_.minor < 10 || (build_.minor == 10 && frame.code != kWalkFailed))
+    // From 3.11 on, the outermost frame is where the loop was entered. A generator that is just being resumed
+    // or left has no link to its caller.
+    const bool is_whole = frame.code != kWalkFailed && (build_.minor < 11 || out.empty() || frame.place != 0);
+    if (!is_whole && out.empty()) out.push_back({.runner = unknown});
+    if (build_.minor < 10 || (build_.minor == 10 && is_whole)) {
       place_by_counting(native, out, build_.minor == 10);
-    if (frame.code == kWalkFailed && out.empty()) {
-      const auto loop = std::ranges::find(native, Plumbing::loop, &NativeFrame::plumbing);
-      out.push_back({.runner = static_cast<uint32_t>(loop - native.begin())});
+    } else if (!is_whole) {
+      const auto outer = native.subspan(placed == 0 ? 0 : std::min(runner + 1, unknown));
+      const auto loop = std::ranges::find(outer, Plumbing::loop, &NativeFrame::plumbing);
+      for (; placed < out.size(); ++placed)
+        out[placed].runner = unknown - static_cast<uint32_t>(outer.end() - loop);
     }
-    return frame.code != kWalkFailed;
+    return is_whole;
   }
 
   std::optional<std::pair<SourceFunction, uint32_t>> describe(std::string_view bytes,
@@ -120,8 +126,10 @@ class CPython final : public Runtime {
     function.name = text(code.name, code.name_bytes, code.name_width);
     function.file = text(code.file, code.file_bytes, code.file_width);
     function.first_line = static_cast<uint32_t>(std::max(code.first_line, 0));
-    // The interpreter puts a frame of its own under a constructor, to check what that returns.
+    // The interpreter puts frames of its own under a constructor, to check what that returns, and where C
+    // calls it.
     if (function.name == "__init__" && function.file == "__init__") return std::nullopt;
+    if (function.file == "<shim>") return std::nullopt;
     return std::pair(function,
                      python_line(build_.minor, bytes.substr(sizeof code), code.first_line, instruction));
   }

@@ -55,6 +55,14 @@ TEST_CASE("Python's frames go under the call of the loop that runs them") {
   CHECK(runners_of(12, {{10}, {0, 0, 150}, {1}}, native, false) == std::vector<uint32_t>{1});
 }
 
+TEST_CASE("Python's frames are not misplaced while a call begins or ends") {
+  const std::vector<NativeFrame> native{{1000, Plumbing::loop}, {1200}, {1300, Plumbing::loop}, {1600}};
+  // 3.10 has given up the inner call's place, but not yet its frame.
+  CHECK(runners_of(10, {{10, 0, 350}, {12, 0, 77777}}, native) == std::vector<uint32_t>{0, 2});
+  // A generator of 3.12 has just lost the link to its caller.
+  CHECK(runners_of(12, {{10}}, native, false) == std::vector<uint32_t>{0});
+}
+
 TEST_CASE("a function's name is UTF-8, and empty if it was lost") {
   const python_code code{7, 0, 4, 4, 1, 2, "Gr\xf6\xdf", {0x3a, 0x04, 0x3e, 0x04}};
   const auto [function, line] =
