@@ -107,7 +107,12 @@ void CaptureRing::forget_before(MonoTime time) {
   // Less than they can be apart, since the oldest one keeps all of the ring after it from being used again.
   constexpr Nanos kLongestWait = 10ms;
   for (std::deque<Pending>& queue : pending_) {
-    while (!queue.empty() && queue.front().time < time - kLongestWait) queue.pop_front();
+    for (; !queue.empty(); queue.pop_front()) {
+      const Pending& first = queue.front();
+      // A CPU that was stolen after its last capture has yet to write that sample.
+      const bool may_be_stolen = queue.size() == 1 && position_ - first.position < capacity_ / 2;
+      if (first.time >= time - (may_be_stolen ? std::max(first.reach, kLongestWait) : kLongestWait)) break;
+    }
   }
 }
 

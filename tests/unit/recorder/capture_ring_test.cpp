@@ -78,6 +78,15 @@ TEST_CASE_METHOD(StagedCaptures, "a sample that is stamped late leaves the next 
   CHECK(stack_of(0, 30ms + 150us) == "none");
 }
 
+TEST_CASE_METHOD(StagedCaptures, "a CPU that is stolen between a capture and its sample keeps the stack") {
+  write(0, 10ms, "of a lost sample");
+  const uint64_t last = write(0, 20ms, "stolen");
+  ring.read();
+  ring.forget_before(MonoTime(70ms));
+  CHECK(released() == last);
+  CHECK(stack_of(0, 20ms) == "stolen");
+}
+
 TEST_CASE_METHOD(StagedCaptures, "a CPU that is stolen in the middle of a record holds up no other") {
   write(1, 9ms, "before");
   const uint64_t unfinished = write(0, 10ms, "late", CAPTURE_STACK, BPF_RINGBUF_BUSY_BIT);
