@@ -30,7 +30,7 @@ MemoryBudget divide_memory(uint64_t total, size_t rings, bool is_tracing) {
                        .processes = percent(7),
                        .dictionary = percent(12)};
   // A larger one would make segments hardly any smaller.
-  budget.dictionary = std::min<size_t>(percent(10), 22 * kMebibyte);
+  budget.dictionary = std::min<size_t>(percent(10), 16 * kMebibyte);
   // Less than half of the table, so that one process never has all of that.
   budget.snapshots = percent(3);
   budget.queue = {.stacks = percent(17), .samples = percent(20), .everything = percent(24)};
