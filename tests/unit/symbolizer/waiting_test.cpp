@@ -1,5 +1,8 @@
 #include <catch2/catch.hpp>
 #include <linux/perf_event.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "symbolizer/elf/elf_module.h"
 #include "symbolizer/process/process_table.h"
@@ -13,6 +16,7 @@ namespace corescope {
 namespace {
 
 constexpr const char* kLargeProgram = CORESCOPE_PROGRAMS "/spin-old";
+constexpr const char* kSymbolWriter = CORESCOPE_PROGRAMS "/many-symbols";
 constexpr uint64_t kHungDevice = 7;
 
 /// The file offset and the address of a byte in the program's function of that name.
@@ -25,6 +29,19 @@ std::pair<uint64_t, uint64_t> place_of_function(const std::string& path, std::st
       return {offset, *address};
   }
   throw Error("{} has no function {}", path, name);
+}
+
+void write_program_with_symbols(std::string path, int symbols) {
+  std::string program = kSymbolWriter;
+  std::string mode = "write";
+  std::string count = std::to_string(symbols);
+  const auto arguments =
+      std::to_array<char*>({program.data(), mode.data(), count.data(), path.data(), nullptr});
+  pid_t child = 0;
+  int status = -1;
+  REQUIRE(::posix_spawn(&child, kSymbolWriter, nullptr, nullptr, arguments.data(), environ) == 0);
+  ::waitpid(child, &status, 0);
+  REQUIRE(status == 0);
 }
 
 class MachineWithPrograms final : public FakeMachine {
@@ -151,16 +168,14 @@ TEST_CASE("names that do not fit are read page by page, and a stream of programs
 }
 
 TEST_CASE("a page of names that finds the share crowded gets room, and its samples wait for that") {
-  constexpr const char* kWriter = CORESCOPE_PROGRAMS "/many-symbols";
-  const uint64_t main = HostWithErrands::kBase + place_of_function(kWriter, "main").first;
+  const uint64_t main = HostWithErrands::kBase + place_of_function(kSymbolWriter, "main").first;
   // The names of the last program fit only page by page. Those of the others leave less room than one page
   // takes.
   const std::array symbols{1900, 1900, 1900, 1900, 20'000};
   const Scratch files;
   const auto path_of = [&](size_t place) { return fmt::format("{}/{}", files.path(), place); };
   for (size_t place = 0; place < symbols.size(); ++place)
-    REQUIRE(std::system(fmt::format("'{}' write {} '{}'", kWriter, symbols[place], path_of(place)).c_str()) ==
-            0);
+    write_program_with_symbols(path_of(place), symbols[place]);
   for (size_t kilobytes = 2000; kilobytes < 2800; kilobytes += 100) {
     HostWithErrands host({.tables = kilobytes << 10});
     for (Pid pid = 1; pid <= std::ssize(symbols); ++pid) {
