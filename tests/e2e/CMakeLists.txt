@@ -33,12 +33,11 @@ foreach(file ${files})
     add_test(NAME ${name} COMMAND /usr/bin/python3 -B -m pytest -q -rs -p no:cacheprovider ${file}::${function})
     set_tests_properties(${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 900 ENVIRONMENT
       "CORESCOPE_BUILD=${PROJECT_BINARY_DIR};CORESCOPE_SANITIZE=${CORESCOPE_SANITIZE};CORESCOPE_LABEL=${label}")
-    # The longest start first, so that no core is idle at the end. Those in_the_guest boot one for each parameter.
-    if(label STREQUAL quiet)
+    # Those in_the_guest stage incidents in real time, which a second guest on the same cores would drown out.
+    if(label STREQUAL quiet OR name MATCHES in_the_guest)
       set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
-    elseif(name MATCHES in_the_guest)
-      set_tests_properties(${name} PROPERTIES COST 100)
     elseif(label STREQUAL guest)
+      # The longest start first, so that no core is idle at the end.
       set_tests_properties(${name} PROPERTIES COST 30)
     endif()
   endforeach()
