@@ -91,16 +91,19 @@ ScreenLook Terminal::look() const {
 }
 
 void Terminal::show(const std::vector<ScreenLine>& lines) const {
-  constexpr std::array<attr_t, 9> kAttributes = {A_NORMAL, A_DIM,    A_BOLD,   A_REVERSE, A_NORMAL,
-                                                 A_NORMAL, A_NORMAL, A_NORMAL, A_BOLD};
+  const auto attribute_of = [](Ink ink) -> attr_t {
+    if (ink == Ink::dim) return A_DIM;
+    if (ink == Ink::chosen) return A_REVERSE;
+    return ink == Ink::bold || ink == Ink::alarm ? A_BOLD : A_NORMAL;
+  };
   for (int row = 0; row < std::min(LINES, static_cast<int>(lines.size())); ++row) {
     // This also clears what ran over from the line above.
     ::move(row, 0);
     ::attr_set(A_NORMAL, 0, nullptr);
     ::clrtoeol();
     for (const auto& [text, ink] : lines[static_cast<size_t>(row)]) {
-      ::attr_set(kAttributes[index_of(ink)],
-                 has_colour_ && ink >= Ink::user ? static_cast<short>(ink) : short{0}, nullptr);
+      ::attr_set(attribute_of(ink), has_colour_ && ink >= Ink::user ? static_cast<short>(ink) : short{0},
+                 nullptr);
       if (::getcury(stdscr) != row || ::addstr(text.c_str()) == ERR) break;
     }
   }

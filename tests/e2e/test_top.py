@@ -9,8 +9,8 @@ import subprocess
 
 import pytest
 
-from driving import (BUILD, BUNDLED, BURST, CORESCOPE, CPUS, answer, corescope, count, folded, need, need_bpf,
-                     refusal, run, wait_until)
+from driving import (BUILD, BUNDLED, BURST, CORESCOPE, CPUS, PROGRAMS, answer, corescope, count, folded, need,
+                     need_bpf, refusal, run, wait_until)
 
 
 class Pane:
@@ -77,6 +77,9 @@ def test_python_and_javascript_functions_have_colours_of_their_own(pane, start):
     need("node")
     start("/usr/bin/python3", "-c", "def in_python():\n  while True: pass\nin_python()")
     start("node", "-e", "(function in_script() { for (;;); })()")
+    # These take the first row, which is chosen and so has no colour.
+    for _ in range(3):
+        start(PROGRAMS / "spin-old", 120000)
     pane.top()
     python, script = (re.search(pattern, pane.shows(pattern, "-e"))[1] for pattern in (
         r"\x1b\[([\d;]+)min_python \(<string>\)", r"\x1b\[([\d;]+)min_script \(\[eval\]\)"))
