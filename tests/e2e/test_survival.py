@@ -103,7 +103,7 @@ def test_samples_that_overflow_a_ring_are_counted_and_shown(rec, recorder, bpf, 
     run(PROGRAMS / "spin-new", 700)
     assert "lost" in stop(process)
     info = answer("info", rec)
-    assert info["lost"] == sum(gap["samples"] for gap in gaps_of(info))
+    assert info["lost"] == sum(gap["samples"] or 0 for gap in gaps_of(info))
     overflows = [gap for gap in gaps_of(info) if gap["reason"] == "ring_full"]
     assert sum(gap["samples"] for gap in overflows) > 1000
     # A ring can fill once more while its backlog is being read.
