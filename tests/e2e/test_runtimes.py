@@ -201,18 +201,34 @@ def test_builtins_that_node_has_copied_keep_their_names(rec, start, tmp_path, pa
     assert share(stacks, r"\[jit\]|\[truncated\]") < 0.02
 
 
+@pytest.mark.parametrize("package", runtimes.NODES)
+def test_a_worker_of_node_has_the_names_of_builtins(rec, tmp_path, package):
+    (tmp_path / "main.js").write_text("""
+        const {Worker, isMainThread} = require("worker_threads");
+        if (isMainThread) new Worker(__filename);
+        else for (const end = Date.now() + 1500; Date.now() < end;) "d,c,b,a".split(",").sort().join();""")
+    corescope("record", "-o", rec, *FAST, "--", program(package, "node"), tmp_path / "main.js")
+    stacks = folded(rec)
+    assert count(stacks, r"Worker::Run;.*\(main\.js\);Builtins_ArrayPrototypeSort") >= 20, max(stacks, key=stacks.get)
+    assert share(stacks, r"\[jit\]") < 0.02
+
+
 @pytest.mark.parametrize("package", runtimes.NODES[:3])
-def test_stripped_node_has_the_builtins_of_its_symbols(rec, tmp_path, package):
+def test_stripped_node_has_the_builtins_of_its_symbols(rec, start, tmp_path, package):
     node = program(package, "node")
     library = next(node.parents[1].glob("lib/libnode.so.*"))
     run("strip", "-o", tmp_path / library.name, library)
     (tmp_path / "main.js").write_text("""
-        for (const end = Date.now() + 700; Date.now() < end;) "d,c,b,a".split(",").sort().map(String).join();""")
-    corescope("record", "-o", rec, *FAST, "--", "env", f"LD_PRELOAD={tmp_path / library.name}", node,
-              tmp_path / "main.js")
+        console.log("ready");
+        for (;;) "d,c,b,a".split(",").sort().map(String).join();""")
+    process = start("env", f"LD_PRELOAD={tmp_path / library.name}", node, tmp_path / "main.js", stdout=subprocess.PIPE)
+    process.stdout.readline()
+    corescope("record", "-o", rec, *FAST, "-p", process.pid, "-d", "700ms")
     builtins = [one for one in answer("flame", rec)["functions"] if one["name"].startswith("Builtins_")]
     assert {one["module"] for one in builtins} == {str(tmp_path / library.name)}
-    assert count(folded(rec), r"\(main\.js\);Builtins_ArrayPrototypeSort;Builtins_ArrayTimSort") >= 5
+    stacks = folded(rec)
+    sorting = r"\(main\.js\);Builtins_ArrayPrototypeSort;Builtins_ArrayTimSort"
+    assert count(stacks, sorting) >= 5, max(stacks, key=stacks.get)
 
 
 @pytest.mark.parametrize("flags", [[], ["--jitless"], ["--perf-prof", "--interpreted-frames-native-stack"]])
