@@ -82,8 +82,10 @@ std::string V8Heap::text_of(Tagged string) {
   std::string text;
   std::vector<Tagged> parts{string};
   for (int count = 0; !parts.empty(); ++count) {
-    const Tagged part = parts.back();
+    Tagged part = parts.back();
     parts.pop_back();
+    // The collector leaves the new address of a string that it has moved in the place of its map.
+    if (const uint64_t moved = field(part, 0); moved != 0 && moved % sizeof moved == 0) part = moved + 1;
     if (count == kMostParts || !is_string(part)) return {};
     if ((type_of(part) & kStorageBits) == kJoined) {
       parts.insert(parts.end(), {field(part, kSecondPart), field(part, kFirstPart)});

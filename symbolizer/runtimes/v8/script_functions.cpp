@@ -80,12 +80,22 @@ const ScriptFunctions::Script& ScriptFunctions::script_at(Tagged script, V8Heap&
   const int32_t id = small_integer(heap.field(script, kScriptId));
   const auto [entry, is_new] = scripts_.try_emplace(script);
   Script& known = entry->second;
-  known.used_at = heap.memory.now();
-  if (!is_new && known.id == id) return known;
-  known = {id, heap.text_of(heap.field(script, kScriptName)),
+  const bool is_same = !is_new && known.id == id;
+  const bool is_same_look = std::exchange(known.used_at, heap.memory.now()) == heap.memory.now();
+  if (is_same && (known.tries_left == 0 || is_same_look)) return known;
+  constexpr int kMostTries = 3;
+  const int tries_left = is_same ? known.tries_left - 1 : kMostTries;
+  const Tagged name = heap.field(script, kScriptName);
+  known = {id, heap.text_of(name),
            line_starts_of(heap.characters_of(heap.field(script, kScriptSource)), heap.memory),
            static_cast<uint32_t>(small_integer(heap.field(script, kScriptLineOffset))) + 1,
            heap.memory.now()};
+  // A new script's name is young, and the collector may just be moving its parts.
+  constexpr uint32_t kLongestPath = 1024;
+  const uint64_t length = heap.field(name, 8) >> 32;
+  const bool has_name = heap.type_of(name) == V8Heap::kNoType ||
+                        (heap.is_string(name) && length != 0 && length <= kLongestPath);
+  if (known.path.empty() && has_name) known.tries_left = tries_left;
   if (known.path.starts_with(kFileScheme)) known.path.erase(0, kFileScheme.size());
   // The name of such a script is all of its source.
   if (known.path.starts_with("data:")) known.path = "data:";
@@ -98,7 +108,7 @@ const SourceFunction* ScriptFunctions::read_function(Tagged shared, Tagged scrip
   ScopeNaming naming = heap.type_of(name) == heap.layout.scope_type ? naming_in_scope(name, heap)
                                                                     : ScopeNaming{heap.text_of(name)};
   const Script& source = script_at(script, heap);
-  if (heap.memory.is_closed()) return nullptr;
+  if (heap.memory.is_closed() || source.tries_left != 0) return nullptr;
   SourceFunction function{ModuleKind::javascript,
                           naming.name.empty() ? "(anonymous)" : std::move(naming.name), source.path};
   if (naming.position && !source.line_starts.empty()) {

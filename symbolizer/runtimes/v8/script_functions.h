@@ -32,6 +32,8 @@ class ScriptFunctions {
     uint32_t first_line = 0;
     MonoTime used_at;    ///< When one of its functions was last reached.
     MonoTime listed_at;  ///< When all of them last were.
+    /// Not 0 while its name could not be read, which is then tried again in that many more looks.
+    int tries_left = 0;
   };
   struct Known {
     std::array<Tagged, 3> identity{};

@@ -76,6 +76,29 @@ TEST_CASE("a wild pointer is no sign that memory has been given back") {
   CHECK_THAT(staged.walk(*walker, staged.look(kFirstLook + 2s)), !Catch::Contains("total"));
 }
 
+TEST_CASE("a script's name that the collector is moving is followed, or read again") {
+  StagedRuntime staged = staged_node();
+  const uint64_t name_field = staged.script_id - 48;
+  const uint64_t name = staged.look(kFirstLook).word(name_field);
+  const auto file_in = [&staged](FrameWalker& walker, MonoTime now) {
+    const uint64_t sp = staged.position.registers.values[kSp];
+    ProcessMemory memory = staged.look(now);
+    RuntimeStretch stretch;
+    walker.walk(staged.position,
+                {{sp, MemoryCopy{StagedRuntime::kBase, staged.image}.from(sp).substr(0, 256)}}, now, memory,
+                stretch);
+    return stretch.frames.front().function->file;
+  };
+  staged.set(name_field, staged.add_words({name - 1, 0}) + 1);
+  CHECK(file_in(*walker_of(staged), kFirstLook) == "/srv/shop.js");
+
+  const auto walker = walker_of(staged);
+  staged.set(name_field, staged.add_words({0, 0}) + 1);
+  CHECK(file_in(*walker, kFirstLook).empty());
+  staged.set(name_field, name);
+  CHECK(file_in(*walker, kFirstLook + 20ms) == "/srv/shop.js");
+}
+
 TEST_CASE("an interpreted function whose closure is gone is found in its script") {
   StagedRuntime staged = staged_node();
   staged.set<std::array<uint64_t, 5>>(staged.closure, {});
