@@ -178,7 +178,8 @@ def test_node(rec, tmp_path, package):
     corescope("record", "-o", rec, *FAST, "--", program(package, "node"), tmp_path / "known.js")
     stacks = folded(rec)
     assert_known(stacks)
-    assert count(stacks, r";node::Start;.*drive \(known\.js\);step_0 \(known\.js\)") > 0
+    driven = next(stack for stack in stacks if "drive" in stack)
+    assert count(stacks, r";node::Start;.*drive \(known\.js\);step_0 \(known\.js\)") > 0, driven
     assert count(stacks, r"\(known\.js\);Builtins_") > 0
     assert not count(folded(rec, "--match", r"known\.js"), "InterpreterEntryTrampoline")
     assert count(folded(rec, "--interpreter", "shown"), r"InterpreterEntryTrampoline;\(anonymous\) \(known\.js\)") > 0
