@@ -15,8 +15,8 @@ constexpr uint64_t kWalkFailed = 1;
 
 /// Up to 3.10 there is one call of the loop for each frame. In 3.9 nothing says which. 3.10 `has_places`, but
 /// those are all off by one while a call begins or ends, so they serve only where calls are missing.
-void place_by_counting(std::span<const NativeFrame> native, std::span<CapturedFrame> frames,
-                       bool has_places) {
+void place_by_counting(std::span<const NativeFrame> native, std::span<CapturedFrame> frames, bool has_places,
+                       bool is_whole) {
   const auto size_of = [native](size_t place) {
     return place + 1 < native.size() ? native[place + 1].sp - native[place].sp : 0;
   };
@@ -36,8 +36,9 @@ void place_by_counting(std::span<const NativeFrame> native, std::span<CapturedFr
   std::vector<uint32_t> loops = loops_with(false);
   if (loops.size() < frames.size()) loops = loops_with(true);
   if (has_places && loops.size() - frames.size() > 1) return;
-  // The innermost call may have yet to take its frame, or have given it up.
-  const size_t skipped = loops.size() == frames.size() + 1 ? 1 : 0;
+  // The innermost call may have yet to take its frame, or have given it up. But a walk that failed has left
+  // out those of the outer calls.
+  const size_t skipped = is_whole && loops.size() == frames.size() + 1 ? 1 : 0;
   for (size_t place = 0; place < frames.size() && place + skipped < loops.size(); ++place)
     frames[place].runner = loops[place + skipped];
 }
@@ -103,7 +104,7 @@ class CPython final : public Runtime {
     const bool is_whole = frame.code != kWalkFailed && (build_.minor < 11 || out.empty() || frame.place != 0);
     if (!is_whole && out.empty()) out.push_back({.runner = unknown});
     if (build_.minor < 10 || (build_.minor == 10 && is_whole)) {
-      place_by_counting(native, out, build_.minor == 10);
+      place_by_counting(native, out, build_.minor == 10, is_whole);
     } else if (!is_whole) {
       const auto outer = native.subspan(placed == 0 ? 0 : std::min(runner + 1, unknown));
       const auto loop = std::ranges::find(outer, Plumbing::loop, &NativeFrame::plumbing);

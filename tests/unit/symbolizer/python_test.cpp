@@ -63,6 +63,13 @@ TEST_CASE("Python's frames are not misplaced while a call begins or ends") {
   CHECK(runners_of(12, {{10}}, native, false) == std::vector<uint32_t>{0});
 }
 
+TEST_CASE("what a failed walk has found goes under the innermost call of the loop") {
+  const std::vector<NativeFrame> native{{1000, Plumbing::loop}, {1200}, {1300, Plumbing::loop}, {1600}};
+  const unsigned minor = GENERATE(9, 10, 11, 12);
+  CHECK(runners_of(minor, {{1}}, native, false) == std::vector<uint32_t>{0});
+  CHECK(runners_of(minor, {{10}, {1}}, native, false) == std::vector<uint32_t>{0});
+}
+
 TEST_CASE("a function's name is UTF-8, and empty if it was lost") {
   const python_code code{7, 0, 4, 4, 1, 2, "Gr\xf6\xdf", {0x3a, 0x04, 0x3e, 0x04}};
   const auto [function, line] =
