@@ -108,11 +108,16 @@ ProcessMemory StagedRuntime::look(MonoTime now) const {
   return {read, now};
 }
 
-std::string StagedRuntime::walk(FrameWalker& walker, ProcessMemory memory, Nanos age) const {
+RuntimeStretch StagedRuntime::stretch_of(FrameWalker& walker, ProcessMemory& memory, Nanos age) const {
   const uint64_t sp = position.registers.values[kSp];
   RuntimeStretch stretch;
   walker.walk(position, {{sp, MemoryCopy{kBase, image}.from(sp).substr(0, 256)}}, memory.now() - age, memory,
               stretch);
+  return stretch;
+}
+
+std::string StagedRuntime::walk(FrameWalker& walker, ProcessMemory memory, Nanos age) const {
+  const RuntimeStretch stretch = stretch_of(walker, memory, age);
   if (memory.is_missed()) return "missed";
   if (stretch.is_unknown_build) return "unknown build";
   if (!stretch.handover.is_taken) return "not taken";

@@ -33,8 +33,9 @@ struct StagedRuntime {
   uint64_t add_words(std::initializer_list<uint64_t> words);
 
   ProcessMemory look(MonoTime now) const;
-  /// Its frames as "name:line", innermost first and with "@" for a native one, and then how it ended.
   /// The sample is older than the memory by `age`.
+  RuntimeStretch stretch_of(FrameWalker& walker, ProcessMemory& memory, Nanos age = 0ns) const;
+  /// Its frames as "name:line", innermost first and with "@" for a native one, and then how it ended.
   std::string walk(FrameWalker& walker, ProcessMemory memory, Nanos age = 0ns) const;
 };
 

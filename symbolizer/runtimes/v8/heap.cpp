@@ -20,6 +20,7 @@ constexpr uint16_t kUncached = 16;
 constexpr uint64_t kStringLength = 12;
 constexpr uint64_t kFirstPart = 16;
 constexpr uint64_t kSecondPart = 24;
+constexpr size_t kLongestName = 1024;
 
 }  // namespace
 
@@ -77,7 +78,6 @@ V8Heap::Characters V8Heap::characters_of(Tagged string) {
 }
 
 std::string V8Heap::text_of(Tagged string) {
-  constexpr size_t kLongestName = 1024;
   constexpr int kMostParts = 128;
   std::string text;
   std::vector<Tagged> parts{string};
@@ -97,6 +97,12 @@ std::string V8Heap::text_of(Tagged string) {
                     characters.width);
   }
   return text;
+}
+
+bool V8Heap::may_have_text(Tagged string) {
+  if (!is_string(string)) return type_of(string) == kNoType;
+  const auto length = memory.get<uint32_t>(address_of(string) + kStringLength);
+  return length != 0 && length <= kLongestName;
 }
 
 }  // namespace corescope

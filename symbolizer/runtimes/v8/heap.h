@@ -40,6 +40,8 @@ class V8Heap {
 
   /// As UTF-8. Empty if it is no string, or longer than a name can be.
   std::string text_of(Tagged string);
+  /// True unless it is certain that `text_of` is empty, whatever the collector is doing.
+  bool may_have_text(Tagged string);
 
   /// Where the characters of a flat string are.
   struct Characters {

@@ -91,11 +91,7 @@ const ScriptFunctions::Script& ScriptFunctions::script_at(Tagged script, V8Heap&
            static_cast<uint32_t>(small_integer(heap.field(script, kScriptLineOffset))) + 1,
            heap.memory.now()};
   // A new script's name is young, and the collector may just be moving its parts.
-  constexpr uint32_t kLongestPath = 1024;
-  const uint64_t length = heap.field(name, 8) >> 32;
-  const bool has_name = heap.type_of(name) == V8Heap::kNoType ||
-                        (heap.is_string(name) && length != 0 && length <= kLongestPath);
-  if (known.path.empty() && has_name) known.tries_left = tries_left;
+  if (known.path.empty() && heap.may_have_text(name)) known.tries_left = tries_left;
   if (known.path.starts_with(kFileScheme)) known.path.erase(0, kFileScheme.size());
   // The name of such a script is all of its source.
   if (known.path.starts_with("data:")) known.path = "data:";

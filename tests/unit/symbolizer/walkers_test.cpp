@@ -81,13 +81,8 @@ TEST_CASE("a script's name that the collector is moving is followed, or read aga
   const uint64_t name_field = staged.script_id - 48;
   const uint64_t name = staged.look(kFirstLook).word(name_field);
   const auto file_in = [&staged](FrameWalker& walker, MonoTime now) {
-    const uint64_t sp = staged.position.registers.values[kSp];
     ProcessMemory memory = staged.look(now);
-    RuntimeStretch stretch;
-    walker.walk(staged.position,
-                {{sp, MemoryCopy{StagedRuntime::kBase, staged.image}.from(sp).substr(0, 256)}}, now, memory,
-                stretch);
-    return stretch.frames.front().function->file;
+    return staged.stretch_of(walker, memory).frames.front().function->file;
   };
   staged.set(name_field, staged.add_words({name - 1, 0}) + 1);
   CHECK(file_in(*walker_of(staged), kFirstLook) == "/srv/shop.js");
