@@ -60,12 +60,10 @@ uint64_t CodeModule::named_address(uint32_t file_offset, UnwindRule rule) const 
 void CodeModule::try_to_name(CodeSite& site, uint64_t address, OpenDictionary& names) {
   const bool must_wait =
       (search.is_for_debug_file && is_running(search.wait)) || !elf_->can_name(address) || names.is_full();
-  if (must_wait && path_.find("greenlet") == std::string::npos) return;
+  // A walk does not wait for names, so what the file exports has to show an unmarked root.
+  if (must_wait && !may_hold_unmarked_roots(path_)) return;
   const Symbol symbol = elf_->function_at(address);
-  // Greenlets take turns on the thread's own stack, so what lies above their entry is another's. A walk does
-  // not wait for names, so what the file exports has to do.
-  if (symbol.name.starts_with("_ZN8greenlet12UserGreenlet15inner_bootstrap"))
-    site.rule = {UnwindRule::Kind::root};
+  if (is_unmarked_root(symbol.name)) site.rule = {UnwindRule::Kind::root};
   if (must_wait) return;
   const auto [function, added] = functions_.try_emplace(symbol.start);
   if (added)

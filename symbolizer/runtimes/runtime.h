@@ -137,4 +137,9 @@ std::shared_ptr<const Runtime> find_runtime(const ElfFile& elf);
 /// True if files of that name usually hold one, and so are worth reading before they are sampled.
 bool is_usual_runtime_file(std::string_view path);
 
+/// An unmarked root is a function where a stack begins, although its unwind table names a caller.
+bool may_hold_unmarked_roots(std::string_view path);
+/// `function` is mangled.
+bool is_unmarked_root(std::string_view function);
+
 }  // namespace corescope
