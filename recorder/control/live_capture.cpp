@@ -73,9 +73,10 @@ void LiveCapture::drain() {
 }
 
 void LiveCapture::drain_if_crowded(CpuId cpu) {
-  // At the expected rate a quarter is on loan, and up to another is unread.
+  // At the expected rate, a ring with stacks has a quarter on loan and up to another unread. One without is
+  // nearly empty, and a flood must not get to fill a second quarter before it is drained.
   const Ring& ring = *sampler_.rings().ring(cpu);
-  if (ring.unread() <= ring.capacity() * 9 / 32) return;
+  if (ring.unread() <= ring.capacity() / 32 * (sampler_.bpf() ? 4 : 9)) return;
   drain();
   drainer_.end_loan();
 }

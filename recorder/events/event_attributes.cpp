@@ -139,7 +139,7 @@ size_t ring_bytes_for(const SamplingPlan& plan, size_t events, size_t cpus, size
 size_t small_ring_bytes_for(const SamplingPlan& plan, size_t events, size_t cpus, size_t memory) {
   // Samples need little, so the room is for bursts of mappings.
   constexpr size_t kSmallest = size_t{128} << 10;
-  constexpr size_t kLargest = size_t{2} << 20;
+  constexpr size_t kLargest = size_t{4} << 20;
   constexpr size_t kForAll = size_t{16} << 20;
   const size_t for_each = std::min(kForAll, memory / 3) / std::max<size_t>(cpus, 1);
   const auto second = static_cast<size_t>(bytes_per_second({plan.frequency, 0, 0}, events));

@@ -156,6 +156,8 @@ void Drainer::read_ring(CpuId cpu, Source& source, bool shed_samples, Batch& bat
     end_throttle(cpu, source, batch.span.end);
     source.throttled_since = batch.span.end;
   }
+  // Only stacks are lent, and the BPF program keeps those out of this ring.
+  if (captures_) source.ring->release();
   if (source.ring->unreleased() != 0) batch.lenders.push_back(source.ring);
 }
 

@@ -91,7 +91,7 @@ def test_recording_goes_on_after_its_folder_is_deleted(rec, recorder):
 
 
 # With BPF a sample takes little of its CPU's ring, so it needs more of them.
-@pytest.mark.parametrize("bpf, rate, milliseconds", [("off", 999, 2500), ("auto", 4999, 5000)])
+@pytest.mark.parametrize("bpf, rate, milliseconds", [("off", 999, 2500), ("auto", 4999, 8000)])
 def test_samples_that_overflow_a_ring_are_counted_and_shown(rec, recorder, bpf, rate, milliseconds):
     process = recorder("-F", rate, "--max-overhead", 0, "--bpf", bpf)
     time.sleep(0.3)

@@ -21,6 +21,12 @@ class StagedRings {
     return std::const_pointer_cast<Batch>(drainer.drain({tick(until), {}}, nullptr));
   }
 
+  void use_bpf() {
+    static const std::string empty(4096, '\0');
+    drainer.set_captures(std::make_shared<CaptureRing>(
+        std::make_shared<uint64_t>(), std::make_shared<uint64_t>(), empty.data(), empty.size()));
+  }
+
   std::array<FakeRing, 3> rings{FakeRing(1 << 16), FakeRing(1 << 16), FakeRing(1 << 16)};
   RecordDecoder decoder = staged_decoder();
   BatchQueue queue;
@@ -152,15 +158,22 @@ TEST_CASE("overload sheds stacks first, then samples, and never mappings") {
 }
 
 TEST_CASE_METHOD(StagedRings, "quiet time makes drains rarer, and drains that come early do not") {
-  const std::string empty(4096, '\0');
-  drainer.set_captures(std::make_shared<CaptureRing>(
-      std::make_shared<uint64_t>(), std::make_shared<uint64_t>(), empty.data(), empty.size()));
+  use_bpf();
   for (int64_t early = 2; early <= 8; early += 2) drain(early);
   CHECK(drainer.capture_interval() == 20ms);
   drain(28);
   CHECK(drainer.capture_interval() == 40ms);
   drain(1000);
   CHECK(drainer.capture_interval() == 80ms);
+}
+
+TEST_CASE_METHOD(StagedRings, "a ring that holds no stacks has all its room back after a drain") {
+  use_bpf();
+  for (uint64_t page = 0; page < 100; ++page)
+    REQUIRE(rings[0].write(mmap_bytes(tick(1), 5, page << 13, "/a")));
+  REQUIRE(rings[0].write(sample_bytes(tick(2), 5)));
+  CHECK(drain(3)->records.size() == 101);
+  CHECK(rings[0].reader()->unreleased() == 0);
 }
 
 TEST_CASE("a flood of mappings costs only the process that makes it") {
