@@ -136,15 +136,17 @@ size_t ring_bytes_for(const SamplingPlan& plan, size_t events, size_t cpus, size
                     kLargest);
 }
 
-size_t small_ring_bytes_for(const SamplingPlan& plan, size_t events, size_t cpus, size_t memory) {
+size_t small_ring_bytes_for(const SamplingPlan& plan, size_t events, size_t cpus, size_t memory,
+                            bool has_lock_limit) {
   // Samples need little, so the room is for bursts of mappings.
   constexpr size_t kSmallest = size_t{128} << 10;
-  constexpr size_t kLargest = size_t{4} << 20;
+  // The usual `ulimit -l` of 8 MiB must also hold the rings of tracepoints.
+  const size_t largest = size_t{has_lock_limit ? 2U : 4U} << 20;
   constexpr size_t kForAll = size_t{16} << 20;
   const size_t for_each = std::min(kForAll, memory / 3) / std::max<size_t>(cpus, 1);
   const auto second = static_cast<size_t>(bytes_per_second({plan.frequency, 0, 0}, events));
   const size_t affordable = std::bit_floor(memory / 2 / std::max<size_t>(cpus, 1));
-  return std::max({kSmallest, std::min(std::bit_floor(for_each), kLargest),
+  return std::max({kSmallest, std::min(std::bit_floor(for_each), largest),
                    std::min(std::bit_ceil(second / 2), affordable)});
 }
 

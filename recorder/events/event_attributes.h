@@ -69,8 +69,9 @@ File open_perf_event(perf_event_attr& attr, Pid thread, CpuId cpu);
 size_t ring_bytes_for(const SamplingPlan& plan, size_t events, size_t cpus, size_t memory = kRingMemory);
 
 /// The same where the BPF program copies the stacks, and the size of its one ring for those.
-size_t small_ring_bytes_for(const SamplingPlan& plan, size_t events, size_t cpus,
-                            size_t memory = kRingMemory);
+/// `has_lock_limit` is for a process without CAP_IPC_LOCK.
+size_t small_ring_bytes_for(const SamplingPlan& plan, size_t events, size_t cpus, size_t memory = kRingMemory,
+                            bool has_lock_limit = false);
 size_t capture_ring_bytes_for(const SamplingPlan& plan, size_t events, size_t cpus,
                               size_t memory = kRingMemory);
 

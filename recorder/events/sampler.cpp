@@ -1,5 +1,7 @@
 #include "recorder/events/sampler.h"
 
+#include <linux/capability.h>
+
 #include <cerrno>
 
 #include "formats/text/printable.h"
@@ -52,8 +54,11 @@ Nanos Sampler::drain_interval() const {
 
 void Sampler::open_rings(size_t cpus, const WarningSink& warn) {
   support_.bpf_copies_stacks = bpf_ != nullptr;
-  const size_t wanted = (bpf_ ? small_ring_bytes_for : ring_bytes_for)(options_.plan, options_.events.size(),
-                                                                       cpus, options_.ring_memory);
+  const size_t events = options_.events.size();
+  const bool has_lock_limit = !read_permissions(paths_).has(CAP_IPC_LOCK);
+  const size_t wanted =
+      bpf_ ? small_ring_bytes_for(options_.plan, events, cpus, options_.ring_memory, has_lock_limit)
+           : ring_bytes_for(options_.plan, events, cpus, options_.ring_memory);
   for (ring_bytes_ = wanted; !open_all();) ring_bytes_ /= 2;
   if (ring_bytes_ < wanted) {
     warn(fmt::format(

@@ -77,6 +77,11 @@ TEST_CASE("the rings of 96 CPUs fit their budget and hold four drains") {
         static_cast<double>(bytes));
 }
 
+TEST_CASE("the rings of two CPUs leave half of the usual limit on locked memory to tracepoints") {
+  CHECK(2 * small_ring_bytes_for({}, 1, 2, kRingMemory, /*has_lock_limit=*/true) == size_t{4} << 20);
+  CHECK(2 * small_ring_bytes_for({}, 1, 2) == size_t{8} << 20);
+}
+
 TEST_CASE("a plan that could not be put in place is not counted, and is tried again later") {
   OverheadGovernor governor({.frequency = 100}, 0.1);
   std::vector<int> tries;
