@@ -24,8 +24,8 @@ inline WalkPosition native_caller(uint64_t return_address, uint64_t sp, uint64_t
 
 /// When something that a walker remembers was last compared with the process's memory. That is only done when
 /// a stack leads to it, so to mislead it would have to be freed and replaced soon after it has run. Programs
-/// that make code as they run do just that, and get the very same addresses. So nothing is trusted for longer
-/// than it has been seen to last, and little in a process that has surprised us.
+/// that make code as they run do just that, and get the very same addresses. So nothing is trusted for more
+/// than a quarter of the time that it has been seen to last, and little in a process that has surprised us.
 class LastCheck {
  public:
   /// For any address in a piece of code.
@@ -40,7 +40,7 @@ class LastCheck {
   template <class IsSame>
   bool holds(ProcessMemory& memory, Nanos trust, const IsSame& is_same) {
     const Nanos unchecked = memory.now() - time_;
-    if (unchecked <= std::min({trust, time_ - first_, memory.longest_trust})) return true;
+    if (unchecked <= std::min({trust, (time_ - first_) / 4, memory.longest_trust})) return true;
     const size_t vanished = memory.vanished;
     if (is_same()) {
       time_ = memory.now();

@@ -31,13 +31,28 @@ TEST_CASE("a runtime's frames are read once, and then recalled for a while") {
   const auto walker = walker_of(staged);
   CHECK(staged.walk(*walker, ProcessMemory::recall(kFirstLook)) == "missed");
   CHECK(staged.walk(*walker, staged.look(kFirstLook)) == stack);
-  // Nothing is trusted for longer than it has been seen to last.
   CHECK(staged.walk(*walker, ProcessMemory::recall(kFirstLook + 10ms)) == "missed");
   CHECK(staged.walk(*walker, staged.look(kFirstLook + 300ms)) == stack);
-  CHECK(staged.walk(*walker, ProcessMemory::recall(kFirstLook + 500ms)) == stack);
+  CHECK(staged.walk(*walker, ProcessMemory::recall(kFirstLook + 350ms)) == stack);
   CHECK(staged.walk(*walker, ProcessMemory::recall(kFirstLook + 2s)) == "missed");
   CHECK(staged.walk(*walker, memory_of_the_dead(kFirstLook + 2s)) == stack);
   CHECK_THAT(staged.walk(*walker, memory_of_the_dead(kFirstLook + 1min)), !Catch::Contains("price"));
+}
+
+TEST_CASE("short-lived code can lend its name to the next for only a quarter of its own life") {
+  const StagedRuntime staged = GENERATE(staged_jvm(), staged_node());
+  const auto walker = walker_of(staged);
+  Nanos looked{};
+  int looks = 0;
+  for (Nanos life{}; life < 2s; life += 5ms) {
+    if (staged.walk(*walker, ProcessMemory::recall(kFirstLook + life)) == "missed") {
+      staged.walk(*walker, staged.look(kFirstLook + life));
+      looked = life;
+      ++looks;
+    }
+    REQUIRE(life - looked <= looked / 4);
+  }
+  CHECK(looks < 40);
 }
 
 TEST_CASE("a runtime that has given its memory back keeps the names that it just had") {
@@ -123,7 +138,7 @@ TEST_CASE("a function at the addresses of another names only the samples that ar
   CHECK_THAT(staged.walk(*walker, staged.look(replaced), 100ms),
              !Catch::Contains("main") && !Catch::Contains("mint"));
   CHECK_THAT(staged.walk(*walker, staged.look(replaced + 300ms), 100ms), Catch::Contains("mint"));
-  CHECK(staged.walk(*walker, ProcessMemory::recall(replaced + 400ms)) == "missed");
+  CHECK(staged.walk(*walker, ProcessMemory::recall(replaced + 350ms)) == "missed");
 }
 
 TEST_CASE("a JVM whose tables make no sense is reported, and then left alone") {
