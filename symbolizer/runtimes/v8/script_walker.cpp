@@ -25,12 +25,20 @@ struct LeafShape {
   uint8_t pushed = 0;  ///< Without a frame: the words above its return address.
 };
 
-/// Reads on from `pc` until an instruction shows whether the frame pointer is the code's own.
+/// Reads on from `pc` until an instruction shows whether the frame pointer is the code's own. A way that goes
+/// round in a loop shows nothing, so the latest branch that it passed is then taken.
 LeafShape shape_at(uint64_t pc, int most_instructions, ProcessMemory& memory) {
   using Effect = Instruction::Effect;
   constexpr uint64_t kLongestInstruction = 16;
   int64_t popped = 0;
+  absl::flat_hash_set<uint64_t> visited;
+  std::vector<std::pair<uint64_t, int64_t>> branches;
   for (int count = 0; count < most_instructions; ++count) {
+    while (!visited.insert(pc).second) {
+      if (branches.empty()) return {};
+      std::tie(pc, popped) = branches.back();
+      branches.pop_back();
+    }
     const auto bytes = memory.get<std::array<char, kLongestInstruction>>(pc);
     const auto next =
         memory.is_closed() ? std::nullopt : decode_instruction({pc, {bytes.data(), bytes.size()}}, pc);
@@ -45,6 +53,7 @@ LeafShape shape_at(uint64_t pc, int most_instructions, ProcessMemory& memory) {
     if (next->effect == Effect::pop) ++popped;
     if (next->effect == Effect::push) --popped;
     if (next->effect == Effect::sum && next->target == kSp) popped += next->amount / 8;
+    if (next->effect == Effect::branch) branches.emplace_back(next->destination, popped);
     pc = next->effect == Effect::jump ? next->destination : next->end();
   }
   return {};

@@ -115,6 +115,20 @@ TEST_CASE("an interpreted function whose closure is gone is found in its script"
   CHECK(staged.walk(*walker_of(staged), staged.look(kFirstLook)) == kScriptStack);
 }
 
+TEST_CASE("a builtin with no frame keeps its caller, also where it begins with a loop") {
+  using namespace std::string_view_literals;
+  // Each leaves its loop by a branch, or has none. The last makes its frame after the loop.
+  const auto code = GENERATE("\xc3"sv, "\x74\x02\xeb\xfc\xc3"sv, "\x74\x04\x75\xfc\xeb\xfa\x55"sv);
+  StagedRuntime staged = staged_node();
+  Registers& registers = staged.position.registers;
+  const uint64_t caller = registers.values[kIp];
+  constexpr uint16_t kCallRax = 0xd0ff;
+  staged.set(caller - sizeof kCallRax, kCallRax);
+  staged.set(registers.values[kSp], caller);
+  registers.set(kIp, staged.add(code));
+  CHECK(staged.walk(*walker_of(staged), staged.look(kFirstLook)) == "@ " + std::string(kScriptStack));
+}
+
 TEST_CASE("code that has been replaced does not keep its names") {
   StagedRuntime staged = GENERATE(staged_jvm(), staged_node());
   const auto walker = walker_of(staged);
