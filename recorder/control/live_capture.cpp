@@ -74,11 +74,12 @@ void LiveCapture::drain() {
 
 void LiveCapture::drain_if_crowded(CpuId cpu) {
   // At the expected rate, a ring with stacks has a quarter on loan and up to another unread. One without is
-  // nearly empty, and a flood must not get to fill a second quarter before it is drained.
+  // nearly empty and lends nothing, so an eighth already shows a flood.
+  const bool has_stacks = !sampler_.bpf();
   const Ring& ring = *sampler_.rings().ring(cpu);
-  if (ring.unread() <= ring.capacity() / 32 * (sampler_.bpf() ? 4 : 9)) return;
+  if (ring.unread() <= ring.capacity() / 32 * (has_stacks ? 9 : 4)) return;
   drain();
-  drainer_.end_loan();
+  if (has_stacks) drainer_.end_loan();
 }
 
 Nanos LiveCapture::drain_interval() const {
