@@ -24,8 +24,8 @@ inline WalkPosition native_caller(uint64_t return_address, uint64_t sp, uint64_t
 
 /// When something that a walker remembers was last compared with the process's memory. That is only done when
 /// a stack leads to it, so to mislead it would have to be freed and replaced soon after it has run. Programs
-/// that make code as they run do just that, and get the very same addresses. So nothing is trusted for more
-/// than a quarter of the time that it has been seen to last, and little in a process that has surprised us.
+/// that make code as they run do just that, and get the very same addresses. So a check is due after a
+/// quarter of the time that the thing has been seen to last, and sooner in a process that has surprised us.
 class LastCheck {
  public:
   /// For any address in a piece of code.
