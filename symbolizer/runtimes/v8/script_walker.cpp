@@ -25,6 +25,19 @@ struct LeafShape {
   uint8_t pushed = 0;  ///< Without a frame: the words above its return address.
 };
 
+/// What `next` shows of the code that leads to it, which has `popped` that many words on the way.
+std::optional<LeafShape> shape_before(const Instruction& next, int64_t popped) {
+  using Effect = Instruction::Effect;
+  if (next.effect == Effect::call || next.effect == Effect::leave || next.effect == Effect::trap)
+    return LeafShape{};
+  const LeafShape frameless{false, static_cast<uint8_t>(std::clamp<int64_t>(popped, 0, UINT8_MAX))};
+  if (next.effect == Effect::ret || next.effect == Effect::indirect_jump) return frameless;
+  if (next.effect == Effect::push && next.source == kBp) return frameless;
+  if (next.target == kBp && next.source == kSp) return LeafShape{false, 1};
+  if (next.target == kBp || (next.target == kSp && next.source == kBp)) return LeafShape{};
+  return std::nullopt;
+}
+
 /// Reads on from `pc` until an instruction shows whether the frame pointer is the code's own. A way that goes
 /// round in a loop shows nothing, so the latest branch that it passed is then taken.
 LeafShape shape_at(uint64_t pc, int most_instructions, ProcessMemory& memory) {
@@ -42,14 +55,8 @@ LeafShape shape_at(uint64_t pc, int most_instructions, ProcessMemory& memory) {
     const auto bytes = memory.get<std::array<char, kLongestInstruction>>(pc);
     const auto next =
         memory.is_closed() ? std::nullopt : decode_instruction({pc, {bytes.data(), bytes.size()}}, pc);
-    if (!next || next->effect == Effect::call || next->effect == Effect::leave ||
-        next->effect == Effect::trap)
-      break;
-    const LeafShape frameless{false, static_cast<uint8_t>(std::clamp<int64_t>(popped, 0, UINT8_MAX))};
-    if (next->effect == Effect::ret || next->effect == Effect::indirect_jump) return frameless;
-    if (next->effect == Effect::push && next->source == kBp) return frameless;
-    if (next->target == kBp && next->source == kSp) return {false, 1};
-    if (next->target == kBp || (next->target == kSp && next->source == kBp)) break;
+    if (!next) break;
+    if (const auto shape = shape_before(*next, popped)) return *shape;
     if (next->effect == Effect::pop) ++popped;
     if (next->effect == Effect::push) --popped;
     if (next->effect == Effect::sum && next->target == kSp) popped += next->amount / 8;
