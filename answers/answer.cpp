@@ -2,7 +2,9 @@
 
 #include <fmt/ranges.h>
 
+#include "analysis/waits/wait_walk.h"
 #include "answers/words/recording_words.h"
+#include "formats/text/quantities.h"
 
 namespace corescope {
 namespace {
@@ -34,6 +36,19 @@ void AnswerScope::need_samples() const {
   if (query.event.empty())
     throw Error("{} has only counters in this time, and so no stacks; {} and {} show them", recording.path(),
                 words.name_of(AnswerKind::counters), words.name_of(AnswerKind::heatmap));
+}
+
+void AnswerScope::need_state() const {
+  if (query.wants_waits()) need_waits(recording, query.span);
+  need_samples();
+  if (query.state == ThreadState::all) need_time_of_samples(recording, query);
+}
+
+void add_wait_caveats(const AnswerScope& scope, const WaitCaveats& caveats, Answer& answer) {
+  answer.caveats.waits = caveats;
+  if (caveats.idle == 0ns || answer.query.idle_waits != IdleWaits::automatic) return;
+  answer.choice = fmt::format("{} in which threads had nothing to do is put aside; {} shown includes it",
+                              format_duration(caveats.idle), scope.words.parameter("idle-waits"));
 }
 
 Answer answer_about(const AnswerScope& scope, const Query& query, std::span<const Note> notes) {

@@ -15,6 +15,8 @@ struct AnswerScope {
   /// Each throws if the recording has none, and so no such answer.
   void need_times(std::string_view answer) const;
   void need_samples() const;
+  /// The same for what the query's state needs.
+  void need_state() const;
 
   const Inquiry& inquiry;
   const Recording& recording;
@@ -40,6 +42,9 @@ struct Answer {
 
 /// Call it after reading, since that is what finds damage.
 Answer answer_about(const AnswerScope& scope, const Query& query, std::span<const Note> notes = {});
+
+/// Gives the answer what a reading of waits has found, and says so if idle ones were put aside.
+void add_wait_caveats(const AnswerScope& scope, const WaitCaveats& caveats, Answer& answer);
 
 /// "--pid is not applied: SUBJECT can be narrowed only by --cpu", if the scope has other filters than
 /// `applied`.

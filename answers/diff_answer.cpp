@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "analysis/waits/wait_list.h"
 #include "answers/spikes_answer.h"
 #include "answers/words/caveat_words.h"
 #include "answers/words/recording_words.h"
@@ -28,7 +29,13 @@ DiffAnswer compared(const AnswerScope& scope, const ComparedSide& before, const 
 DiffAnswer against_usual(const AnswerScope& scope) {
   scope.need_times("usual behaviour to compare with");
   Query query = scope.query;
-  if (!scope.text.names_a_time()) {
+  if (!scope.text.names_a_time() && query.wants_waits()) {
+    const WaitList first = list_waits(scope.inquiry, query, {.groups = 1, .of_each_group = 1});
+    if (first.waits.empty() || first.waits.front().verdict != WaitVerdict::unusual)
+      throw Error("there is no unusual wait to compare with the usual; choose a time with {}",
+                  scope.words.parameter("at"));
+    query.span = query.span.clipped_to(first.waits.front().span);
+  } else if (!scope.text.names_a_time()) {
     const std::optional<Spike> spike = first_spike(scope);
     if (!spike || spike->is_constant)
       throw Error(
@@ -41,7 +48,8 @@ DiffAnswer against_usual(const AnswerScope& scope) {
   answer.title_before = "the same in the minute before and the minute after";
   if (!scope.text.names_a_time())
     answer.choice =
-        fmt::format("comparing the first spike; {}, or {} and {}, choose another time",
+        fmt::format("comparing the {}; {}, or {} and {}, choose another time",
+                    query.wants_waits() ? "time of the most unusual wait" : "first spike",
                     scope.words.parameter("at"), scope.words.parameter("from"), scope.words.parameter("to"));
   return answer;
 }
@@ -56,7 +64,7 @@ DiffAnswer against_base(const AnswerScope& scope, const DiffRequest& request) {
   const bool has_two = request.other_recording != nullptr;
   AnswerScope base(has_two ? *request.other_recording : scope.inquiry, overlaid(scope.text, request.base),
                    scope.words);
-  base.need_samples();
+  base.need_state();
   // The asker may have narrowed the time beyond what the text says.
   if (!has_two && !request.base.names_a_time()) base.query.span = scope.query.span;
   DiffAnswer answer = compared(scope, {base.inquiry, base.query}, scope.query);
@@ -72,7 +80,7 @@ DiffAnswer against_base(const AnswerScope& scope, const DiffRequest& request) {
 }  // namespace
 
 DiffAnswer answer_diff(const AnswerScope& scope, const DiffRequest& request) {
-  scope.need_samples();
+  scope.need_state();
   const bool has_base = request.other_recording != nullptr || request.base != SelectionText();
   DiffAnswer answer = has_base ? against_base(scope, request) : against_usual(scope);
   answer.count = request.count;

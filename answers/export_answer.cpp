@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/waits/wait_walk.h"
 #include "answers/words/caveat_words.h"
 
 namespace corescope {
@@ -9,7 +10,9 @@ namespace {
 
 Answer answer_of_writing(const AnswerScope& scope, const Query& query, uint64_t samples) {
   Answer answer = answer_about(scope, query);
-  if (samples == 0 && !query.event.empty()) answer.notes.emplace_back("no sample matches the selection");
+  if (samples == 0 && !query.event.empty())
+    answer.notes.push_back(
+        fmt::format("no {} matches the selection", query.wants_samples() ? "sample" : "wait"));
   return answer;
 }
 
@@ -17,17 +20,18 @@ Answer answer_of_writing(const AnswerScope& scope, const Query& query, uint64_t 
 
 Answer answer_export(const AnswerScope& scope, const ExportRequest& request, OutputFile& out,
                      const WalkProgress& progress) {
-  scope.need_samples();
+  scope.need_state();
   if (request.format.needs_times) scope.need_times(fmt::format("{} export", request.format.name));
-  Query query = scope.query;
-  if (request.with_idle) query.kinds |= only(SampleKind::idle);
+  const Query query = request.with_idle ? with_idle(scope.query) : scope.query;
   // The file states its losses before its samples.
   scope.inquiry.find_damage(query.span);
-  const Answer ahead = answer_about(scope, query);
+  Answer ahead = answer_about(scope, query);
+  if (query.wants_waits()) ahead.caveats.waits = wait_caveats_in(scope.inquiry, query);
   const ExportWords words{ahead.title, describe_losses(ahead.caveats.losses),
                           describe_all_but_losses(ahead.caveats)};
   Answer answer = answer_of_writing(
       scope, query, export_samples(scope.inquiry, query, words, request.format.maker, out, progress));
+  answer.caveats.waits = ahead.caveats.waits;
   const EventInfo event = scope.recording.event_named(query.event);
   if (request.format.maker == trace_exporter && !event.is_clock && !event.busy_rates.empty())
     answer.notes.emplace_back(

@@ -32,6 +32,11 @@ Json all_but_stacks_json(const FlameAnswer& answer) {
   result["weight_unit"] = tree.weight_is_time ? "nanoseconds" : "events";
   result["truncated"] = profile.truncated;
   result.update(caveats_json(profile.caveats));
+  if (answer.query.wants_waits()) {
+    result["state"] = kThreadStateNames[index_of(answer.query.state)];
+    result["idle_seconds_aside"] = to_seconds(profile.caveats.waits.idle);
+    result.update(wait_caveats_json(profile.caveats.waits));
+  }
   Json threads = Json::array();
   for (const ThreadShare& thread : profile.threads) {
     threads.push_back({{"pid", thread.pid},
@@ -64,6 +69,7 @@ Json all_but_stacks_json(const FlameAnswer& answer) {
 }
 
 std::string why_empty(const AnswerScope& scope, const Profile& profile) {
+  if (!scope.query.wants_samples()) return "no wait matches the selection";
   const uint64_t idle = profile.all_by_kind[index_of(SampleKind::idle)];
   if (idle == 0 ||
       std::accumulate(profile.all_by_kind.begin(), profile.all_by_kind.end(), uint64_t{0}) != idle)
@@ -88,11 +94,11 @@ Json hot_stack_json(const Profile& profile, uint32_t link, size_t most_frames) {
 }  // namespace
 
 FlameAnswer answer_flame(const AnswerScope& scope, const FlameRequest& request) {
-  scope.need_samples();
-  Query query = scope.query;
-  if (request.with_idle) query.kinds |= only(SampleKind::idle);
+  scope.need_state();
+  const Query query = request.with_idle ? with_idle(scope.query) : scope.query;
   Profile profile = build_profile(scope.inquiry, query);
   FlameAnswer answer{answer_about(scope, query), std::move(profile)};
+  add_wait_caveats(scope, answer.profile.caveats.waits, answer);
   if (answer.profile.tree.total().samples == 0) answer.notes.push_back(why_empty(scope, answer.profile));
   return answer;
 }

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/views/hot_spot.h"
+#include "analysis/waits/wait_walk.h"
 #include "answers/words/caveat_words.h"
 #include "answers/words/recording_words.h"
 #include "formats/picture/heat_painting.h"
@@ -40,6 +41,9 @@ SubsecondPlot subsecond_of(const Inquiry& inquiry, const Query& query, const Hea
   }
   const Nanos step = std::max(request.shortest_subsecond_step, subsecond_step(inquiry.recording, query));
   plot.grid = build_layer_grid(inquiry, query, request.layer, span, step, HeatRows::combined_only);
+  // The legend is that of the lanes.
+  for (HeatCell& cell : query.wants_waits() ? std::span(plot.grid.cells) : std::span<HeatCell>())
+    cell.share = std::min(1.0F, cell.share * static_cast<float>(plot.grid.full_value / lanes.full_value));
   if (query.cpus.size() != 1) plot.full_share = fitted_full_share(plot.grid.combined());
   return plot;
 }
@@ -53,6 +57,10 @@ HeatmapRequest HeatmapRequest::for_picture(HeatLayer layer, std::optional<Nanos>
 HeatmapAnswer answer_heatmap(const AnswerScope& scope, const HeatmapRequest& request) {
   using Subsecond = HeatmapRequest::Subsecond;
   scope.need_times("heatmap");
+  if (scope.query.wants_waits() && request.layer != HeatLayer::samples)
+    throw UsageError("{} counts threads, and {} something else; keep one", scope.words.parameter("state"),
+                     scope.words.parameter("layer"));
+  if (scope.query.wants_waits()) scope.need_state();
   const FilterSet filters = filters_of(request.layer);
   const Query query = restricted_by(scope.query, filters);
   const Nanos step = request.step.value_or(step_for(scope.recording, query, query.span, request.columns));
@@ -75,8 +83,9 @@ HeatmapAnswer answer_heatmap(const AnswerScope& scope, const HeatmapRequest& req
   if (const std::string lacks = lacking_views(scope.recording); !lacks.empty())
     notes.emplace_back(scope.recording.path() + ": " + lacks);
   std::string legend = describe_layer(request.layer, query, lanes);
-  return {answer_about(scope, query, notes), request.layer, std::move(lanes), std::move(legend),
-          std::move(plots)};
+  Answer answer = answer_about(scope, query, notes);
+  if (query.wants_waits()) answer.caveats.waits = wait_caveats_in(scope.inquiry, query);
+  return {std::move(answer), request.layer, std::move(lanes), std::move(legend), std::move(plots)};
 }
 
 Json heatmap_json(const HeatmapAnswer& answer) {
@@ -95,6 +104,9 @@ Json heatmap_json(const HeatmapAnswer& answer) {
               {"all", cells_json(grid.combined())},
               {"rows", std::move(rows)}};
   result.update(caveats_json(answer.caveats));
+  if (!answer.query.wants_waits()) return result;
+  result["state"] = kThreadStateNames[index_of(answer.query.state)];
+  result.update(wait_caveats_json(answer.caveats.waits));
   return result;
 }
 

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/counters/counter_grid.h"
+#include "analysis/waits/wait_walk.h"
 #include "answers/words/stack_fault_words.h"
 #include "formats/text/scanning.h"
 
@@ -56,6 +57,7 @@ Json info_json(const InfoAnswer& answer) {
                                 {"samples", overview.sample_bytes},
                                 {"counters", overview.counter_bytes},
                                 {"traces", overview.trace_bytes},
+                                {"waits", overview.wait_bytes},
                                 {"footer", overview.footer_bytes}};
   result["unavailable"] = answer.unavailable;
   for (const char* list : {"events", "recorded", "gaps", "degraded", "segments"})
@@ -99,6 +101,7 @@ Json info_json(const InfoAnswer& answer) {
   if (std::ranges::binary_search(recording.cpus(), kUnknownCpu)) result["lacks"].push_back("cpu");
   if (!recording.has_times()) result["lacks"].push_back("time");
   if (recording.events().empty()) result["lacks"].push_back("samples");
+  result["has_waits"] = has_waits(recording, recording.span());
   result["warnings"] = answer.warnings;
   return result;
 }

@@ -3,7 +3,11 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include <set>
+
+#include "analysis/waits/wait_walk.h"
 #include "answers/spikes_answer.h"
+#include "answers/waits_answer.h"
 
 namespace corescope {
 namespace {
@@ -28,10 +32,32 @@ Json turn_json(const ReplayAnswer& answer, const Turn& turn) {
   return result;
 }
 
+/// A thread that left another CPU belongs to the story if a thread of these woke it.
+WaitList waits_beside(const Replay& replay, const AnswerScope& scope, Query query) {
+  constexpr size_t kMostGroups = 10;
+  constexpr size_t kMostOfGroup = 20;
+  std::set<Pid> threads;
+  for (const Turn& turn : replay.turns) {
+    if (turn.thread.tid > 0) threads.insert(turn.thread.tid);
+  }
+  const auto is_wanted = [&threads, own = query](const SeenWait& wait) {
+    return wait.verdict == WaitVerdict::unusual &&
+           (own.has_cpu(wait.stored.cpu) || threads.contains(wait.waker_tid));
+  };
+  query.cpus.clear();
+  return list_waits(scope.inquiry, query,
+                    {.groups = kMostGroups, .of_each_group = kMostOfGroup, .is_wanted = is_wanted});
+}
+
 ReplayAnswer replay_of(const AnswerScope& scope, const Query& query, const ReplayRequest& request) {
   Replay replay = build_replay(scope.inquiry, query);
   keep_longest_turns(replay, request.turns);
-  return {answer_about(scope, query, replay.notes), std::move(replay), request.frames};
+  ReplayAnswer answer{answer_about(scope, query, replay.notes), std::move(replay), request.frames};
+  if (!has_waits(scope.recording, query.span)) return answer;
+  WaitList list = waits_beside(answer.replay, scope, query);
+  answer.waits = std::move(list.waits);
+  answer.caveats.waits = {.lost = list.caveats.lost, .is_damaged = list.caveats.is_damaged};
+  return answer;
 }
 
 /// The scope's time, but for the long silences within and between segments.
@@ -95,6 +121,7 @@ Json replay_json(const ReplayAnswer& answer) {
   Json result = times_json(answer);
   result["turns"] = Json::array();
   for (const Turn& turn : replay.turns) result["turns"].push_back(turn_json(answer, turn));
+  result["waits"] = answer.waits ? listed_waits_json(*answer.waits, answer.frames) : Json();
   result.update({{"marks", marks_json(replay.marks)},
                  {"counters", rows_json(replay.times)},
                  {"interrupts", rows_json(replay.interrupts)},

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/replay/replay.h"
+#include "analysis/waits/wait_list.h"
 #include "answers/json/values.h"
 
 namespace corescope {
@@ -13,6 +14,8 @@ struct ReplayRequest {
 struct ReplayAnswer : Answer {
   Replay replay;
   size_t frames = 0;
+  /// The unusual waits that began on its CPUs or that their threads ended. Empty if none were recorded.
+  std::optional<std::vector<ListedWait>> waits;
 
   /// As many as were asked for, from the outermost of them.
   std::vector<std::string> frames_of(const Turn& turn) const;

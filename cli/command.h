@@ -43,6 +43,7 @@ Command heatmap_command();
 Command stat_command();
 Command spikes_command();
 Command explain_command();
+Command waits_command();
 Command replay_command();
 Command diff_command();
 Command mark_command();

@@ -19,13 +19,31 @@ std::vector<Option> RecordingArguments::options() {
       {"REC", "", "A recording's folder, a segment, any file that `import` reads, or - for standard input",
        &path, true}};
   for (const SelectionFlag& flag : kSelectionFlags) {
+    if (flag.use == SelectionFlag::Use::waits) continue;
     result.push_back({fmt::format("{}--{}", flag.name == "cpu" ? "-C," : "", flag.name),
                       std::string(flag.value), std::string(flag.help), &(selection.*flag.field), false,
-                      flag.is_for_import ? kImportGroup : "Selection"});
+                      flag.use == SelectionFlag::Use::import ? kImportGroup : "Selection"});
   }
   result.push_back({"--utc", "", "Read and show times in UTC, and not in the local zone", &selection.utc,
                     false, "Selection"});
   return result;
+}
+
+constexpr const char* kWaitsGroup = "Waits";
+
+std::vector<Option> RecordingArguments::options_with_state() {
+  std::vector<Option> result = options();
+  for (const SelectionFlag& flag : kSelectionFlags) {
+    if (flag.use != SelectionFlag::Use::waits) continue;
+    result.push_back({fmt::format("--{}", flag.name), std::string(flag.value), std::string(flag.help),
+                      &(selection.*flag.field), false, kWaitsGroup});
+  }
+  return result;
+}
+
+Option RecordingArguments::wakers_option() {
+  return {"--wakers",        "",    "Continue the stack of each wait with that of its waker",
+          &selection.wakers, false, kWaitsGroup};
 }
 
 std::vector<Option> RecordingArguments::path_and_zone_options() {

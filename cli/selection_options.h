@@ -12,6 +12,9 @@ struct RecordingArguments {
 
   std::vector<Option> path_and_zone_options();
   std::vector<Option> options();
+  /// With --state and the flags that go with it.
+  std::vector<Option> options_with_state();
+  Option wakers_option();
   /// With progress on the terminal.
   ImportOptions import_options() const;
   /// Its warnings are printed.

@@ -1,4 +1,4 @@
-foreach(program burst workload)
+foreach(program burst stuck workload)
   add_executable(${program} ${program}.cpp)
   corescope_staged_program(${program})
   set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

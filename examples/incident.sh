@@ -59,7 +59,7 @@ record_stage_in_guest() {
   shared=$(mktemp -d)
   mkdir "$shared/examples"
   cp "$build/corescope" "$shared"
-  cp "$build/examples/workload" "$examples"/*.sh "$shared/examples"
+  cp "$build"/examples/{stuck,workload} "$examples"/*.sh "$shared/examples"
   out=$(cd "$out" && pwd)
   (cd "$shared" && exec "$examples/../tests/guest/run-in-guest" --cpus 2 --mem 1536 --timeout 800 --out "$out" -- \
     env CORESCOPE_IN_GUEST=1 CORESCOPE_BUILD=. "examples/$name.sh" /out) &

@@ -13,3 +13,4 @@ stage() {
 
 record_stage_in_guest
 show corescope explain "$rec"
+show corescope waits "$rec" --comm encoder --top 2

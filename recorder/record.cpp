@@ -169,6 +169,29 @@ std::map<std::string, std::string> facts_of(const RecordOptions& options, const 
   return facts;
 }
 
+/// Null if waits are not recorded. `status` becomes "on", "off", or why they cannot be.
+std::unique_ptr<WaitProgram> load_waits(const RecordOptions& options, const Sampler& sampler,
+                                        const std::optional<CommandProcess>& command, std::string& status) {
+  status = options.records_waits ? "on" : "off";
+  if (!options.records_waits) return nullptr;
+  if (!sampler.bpf()) {
+    status = sampler.bpf_status() == "off" ? "they need BPF, which --bpf off and --unwind fp leave out"
+                                           : "they need BPF: " + sampler.bpf_status();
+    return nullptr;
+  }
+  WaitProgram::Scope scope{.cpus = options.cpus, .cpu_count = sampler.sampled_cpus().size()};
+  if (!sampler.whole_machine()) {
+    scope.is_command = options.pids.empty();
+    scope.processes = scope.is_command ? std::vector{command->pid()} : options.pids;
+  }
+  try {
+    return std::make_unique<WaitProgram>(sampler.bpf(), std::move(scope));
+  } catch (const Error& error) {
+    status = error.what();
+    return nullptr;
+  }
+}
+
 /// What the draining thread hands its work to.
 struct Downstream {
   BatchQueue& queue;
@@ -178,9 +201,9 @@ struct Downstream {
 };
 
 /// Samples until it is time to stop.
-RecordResult capture(const RecordOptions& options, Sampler& sampler, std::optional<CommandProcess>& command,
-                     EventLoop& loop, const Downstream& out, std::map<std::string, std::string> facts,
-                     const RecordListener& listener) {
+RecordResult capture(const RecordOptions& options, Sampler& sampler, WaitProgram* waits,
+                     std::optional<CommandProcess>& command, EventLoop& loop, const Downstream& out,
+                     std::map<std::string, std::string> facts, const RecordListener& listener) {
   SideCapture side(options, out.budget, out.inbox, facts, listener.warn);
   std::optional<LiveCapture> live;
   EventRings& rings = sampler.rings();
@@ -188,8 +211,8 @@ RecordResult capture(const RecordOptions& options, Sampler& sampler, std::option
     loop.watch_ring(cpu, rings.ring_descriptor(cpu), [&, cpu] { live->drain_if_crowded(cpu); });
   };
   favour_this_thread();
-  live.emplace(sampler, out.queue, out.naming, options, out.budget.queue, std::move(facts), listener.warn,
-               watch);
+  live.emplace(sampler, waits, out.queue, out.naming, options, out.budget.queue, std::move(facts),
+               listener.warn, watch);
   for (const CpuId cpu : rings.open_cpus()) {
     watch(cpu);
     // Mappings have been reported since before the processes were read, and those wake-ups are gone.
@@ -234,31 +257,38 @@ RecordResult capture(const RecordOptions& options, Sampler& sampler, std::option
   return result;
 }
 
-MemoryBudget budget_for(const RecordOptions& options, Sampler& sampler) {
-  return divide_memory(memory_of(options), sampler.memory(), options.tracing.any());
+MemoryBudget budget_for(const RecordOptions& options, Sampler& sampler, const WaitProgram* waits = nullptr) {
+  const size_t for_waits = waits != nullptr ? waits->memory(sampler.rings().open_cpus().size()) : 0;
+  return divide_memory(memory_of(options), sampler.memory() + for_waits, options.tracing.any());
 }
 
 RecordResult run_pipeline(const RecordOptions& options, std::optional<CommandProcess>& command,
                           EventLoop& loop, Sampler& sampler, SegmentStore& writer,
                           const RecordListener& listener) {
-  const MemoryBudget budget = budget_for(options, sampler);
+  std::string waits_status;
+  const std::unique_ptr<WaitProgram> waits = load_waits(options, sampler, command, waits_status);
+  const MemoryBudget budget = budget_for(options, sampler, waits.get());
   const auto machine = std::make_shared<LiveMachine>(HostPaths{}, budget.snapshots, sampler.bpf().get());
   BatchQueue queue;
   ErrandThreads errands(machine, cores_for_errands(options), [&queue] { queue.wake(); });
   Symbolizer symbolizer(*machine, errands, budget.symbolizer);
   learn_host(options, sampler, errands, symbolizer, listener.warn);
   auto facts = facts_of(options, sampler, symbolizer, {});
+  facts["waits"] = waits_status;
   // Hands back the megabytes that reading kallsyms took.
   ::malloc_trim(0);
 
   const auto inbox = std::make_shared<SideInbox>(budget.side_records);
   RotationPolicy rotation = options.rotation;
   rotation.dictionary_bytes = budget.dictionary;
-  SegmentStream stream(symbolizer, writer, rotation, inbox, budget.waiting_samples);
+  std::optional<WaitStream> wait_stream;
+  if (waits) wait_stream.emplace(*waits, symbolizer, errands, budget.waiting_samples / 2, options.cpus);
+  SegmentStream stream(symbolizer, writer, rotation, inbox, budget.waiting_samples,
+                       wait_stream ? &*wait_stream : nullptr);
   NamingThread naming(
       queue, errands, stream, [&loop] { loop.stop(); }, [&loop](Nanos delay) { loop.hasten(delay); });
-  RecordResult result =
-      capture(options, sampler, command, loop, {queue, naming, inbox, budget}, std::move(facts), listener);
+  RecordResult result = capture(options, sampler, waits.get(), command, loop, {queue, naming, inbox, budget},
+                                std::move(facts), listener);
   naming.finish(result.was_interrupted ? kNamingPatience : kErrandDeadline);
   result.counts = stream.counts();
   return result;

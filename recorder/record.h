@@ -19,8 +19,9 @@ struct RecordOptions {
   std::string folder;
   std::vector<std::string> events = {"cpu-clock"};
   SamplingPlan plan;
-  bool uses_bpf = true;     ///< If the host allows it.
-  std::vector<CpuId> cpus;  ///< Ascending; all if empty.
+  bool uses_bpf = true;       ///< If the host allows it.
+  bool records_waits = true;  ///< If there is BPF.
+  std::vector<CpuId> cpus;    ///< Ascending; all if empty.
   std::vector<Pid> pids;
   std::vector<std::string> command;
   bool whole_machine = false;  ///< Even with `pids` or a command, which then only say when to stop.

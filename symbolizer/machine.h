@@ -58,6 +58,8 @@ class Machine {
     return MemoryAccess::process_gone;
   }
   virtual std::optional<ImageId> image_of(Pid /*pid*/) { return std::nullopt; }
+  /// How often the thread has been given a CPU.
+  virtual std::optional<uint64_t> runs_of(Pid /*pid*/, Pid /*tid*/) { return std::nullopt; }
   /// Null if frames are not captured. Only for the symbolizer's own thread.
   virtual FrameCapture* frame_capture() { return nullptr; }
 

@@ -403,11 +403,15 @@ Sample Symbolizer::name(const SampleRecord& sample, CpuId cpu, MonoTime time) {
 
 const DictionaryBuilder& Symbolizer::names() const { return state_->names.builder; }
 
-void Symbolizer::start_dictionary() {
+DictionaryBuilder& Symbolizer::names() { return state_->names.builder; }
+
+DictionaryBuilder Symbolizer::start_dictionary() {
+  DictionaryBuilder old = std::move(state_->names.builder);
   state_->names = {{}, state_->names.number + 1, state_->names.limit};
   state_->modules.forget_ids(state_->names);
   state_->hints.clear();
   state_->runtimes.forget_problems();
+  return old;
 }
 
 void Symbolizer::tidy(MonoTime now) {
@@ -420,6 +424,10 @@ void Symbolizer::tidy(MonoTime now) {
 }
 
 bool Symbolizer::has_kernel_names() const { return state_->kernel.has_names(); }
+
+std::string_view Symbolizer::kernel_function_at(uint64_t address) const {
+  return state_->kernel.function_at(address);
+}
 
 Nanos Symbolizer::patience() const { return state_->runtimes.patience(state_->context.machine.now()); }
 

@@ -81,13 +81,18 @@ class Symbolizer {
   /// What the ids of samples refer to.
   const DictionaryBuilder& names() const;
 
-  /// Empties the dictionary, for a new segment.
-  void start_dictionary();
+  /// For names that no sample brings.
+  DictionaryBuilder& names();
+
+  /// Empties the dictionary, for a new segment. Returns the old one.
+  DictionaryBuilder start_dictionary();
 
   /// Frees what is no longer needed. Call about once a second.
   void tidy(MonoTime now);
 
   bool has_kernel_names() const;
+  /// Empty if it is unknown. It adds nothing to the dictionary.
+  std::string_view kernel_function_at(uint64_t address) const;
 
   /// How long samples may wait before they come here, for the sake of processes whose memory is needed.
   Nanos patience() const;

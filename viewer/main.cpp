@@ -38,6 +38,7 @@ void apply_flag(ViewerArguments& arguments, std::string_view flag, const std::st
       found != kSelectionFlags.end())
     (arguments.selection.*found->field).push_back(text);
   if (flag == "utc") arguments.selection.utc = true;
+  if (flag == "wakers") arguments.selection.wakers = true;
   if (flag == "screenshot") arguments.screenshot = text;
   if (flag == "size") arguments.size = parse_window_size(text);
   if (flag == "theme")
@@ -54,7 +55,9 @@ void apply_flag(ViewerArguments& arguments, std::string_view flag, const std::st
 
 /// People meet these flags through `corescope view`, which has the help.
 ViewerArguments parse_viewer_arguments(int argc, char** argv) {
-  std::vector<option> options{{"utc", no_argument, nullptr, 0}, {"wall", no_argument, nullptr, 0}};
+  std::vector<option> options{{"utc", no_argument, nullptr, 0},
+                              {"wall", no_argument, nullptr, 0},
+                              {"wakers", no_argument, nullptr, 0}};
   // The names are string literals, so they end in a NUL.
   for (const SelectionFlag& flag : kSelectionFlags)
     options.push_back({std::to_address(flag.name.begin()), required_argument, nullptr, 0});

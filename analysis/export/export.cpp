@@ -5,6 +5,7 @@
 
 #include "analysis/recording/labels.h"
 #include "analysis/recording/stack_copier.h"
+#include "analysis/waits/wait_walk.h"
 #include "formats/text/printable.h"
 
 namespace corescope {
@@ -88,6 +89,86 @@ class ExportNamer {
   absl::flat_hash_map<std::tuple<Pid, Pid, std::string, std::string, std::string>, uint32_t> threads_;
 };
 
+/// Writes a query's samples and waits in one order of time.
+class ExportWriter {
+ public:
+  ExportWriter(const Inquiry& inquiry, ExportContext& context, Exporter& exporter,
+               const WalkProgress& progress)
+      : inquiry_(inquiry), context_(context), exporter_(exporter), progress_(progress), namer_(context) {}
+
+  void write_samples(const Query& query) {
+    for (const Segment& segment : inquiry_.recording.segments()) {
+      if (!segment.span.overlaps(query.span)) continue;
+      namer_.start_segment(inquiry_.dictionary(segment, query.span.end, query.shows_interpreter));
+      walk_samples(inquiry_, segment, query, WalkedEvents::selected,
+                   [&](MonoInterval block, std::span<const WalkedSample> samples) {
+                     for (const auto& [cpu, event, sample] : samples) {
+                       const WallTime time = segment.clock.to_wall(sample.time);
+                       const uint64_t count =
+                           segment.header().events[index_of(event)].samples_in(sample.weight);
+                       write_waits_before(time);
+                       write({time,
+                              cpu,
+                              {count, sample.weight},
+                              namer_.thread(sample.thread),
+                              namer_.stack(sample.stack),
+                              sample.kind});
+                     }
+                     show_progress(segment.clock.to_wall(block.end));
+                   });
+    }
+  }
+
+  void write_part(Query query, std::span<const WaitPart> parts, WallInterval time) {
+    std::vector<WaitPart> by_origin(parts.begin(), parts.end());
+    std::ranges::stable_sort(by_origin, {}, [](const WaitPart& part) { return part.wait->origin->segment; });
+    const WaitOrigin* origin = nullptr;
+    for (const auto& [wait, weight, is_first] : by_origin) {
+      if (std::exchange(origin, wait->origin) != wait->origin) namer_.start_segment(origin->dictionary);
+      const ThreadStack own = wait->stored.waiter;
+      waits_.push_back({std::clamp(wait->span.start, time.start, time.end - 1ns),
+                        wait->stored.cpu,
+                        {1, static_cast<uint64_t>(weight.count())},
+                        namer_.thread(own.thread),
+                        namer_.stack(own.stack),
+                        SampleKind::kernel,
+                        kWaitReasonNames[index_of(wait->reason)],
+                        std::max(0ns, wait->span.clipped_to(time).length())});
+    }
+    std::ranges::stable_sort(waits_, {}, &ExportSample::time);
+    query.span = {std::exchange(reached_, time.end), time.end};
+    if (query.wants_samples()) write_samples(query);
+    write_waits_before(WallTime::max());
+    show_progress(time.end);
+  }
+
+  WallTime reached() const { return reached_; }
+  uint64_t written() const { return written_; }
+
+ private:
+  void write(const ExportSample& sample) {
+    exporter_.add(sample);
+    written_ += sample.value.samples;
+  }
+
+  void write_waits_before(WallTime time) {
+    for (; !waits_.empty() && waits_.front().time < time; waits_.pop_front()) write(waits_.front());
+  }
+
+  void show_progress(WallTime time) const {
+    progress_(ratio(time - context_.span.start, context_.span.length()));
+  }
+
+  const Inquiry& inquiry_;
+  ExportContext& context_;
+  Exporter& exporter_;
+  const WalkProgress& progress_;
+  ExportNamer namer_;
+  std::deque<ExportSample> waits_;
+  WallTime reached_ = context_.span.start;
+  uint64_t written_ = 0;
+};
+
 }  // namespace
 
 uint64_t export_samples(const Inquiry& inquiry, const Query& query, const ExportWords& words,
@@ -98,28 +179,23 @@ uint64_t export_samples(const Inquiry& inquiry, const Query& query, const Export
                         query.span,
                         query.cpus.empty() ? inquiry.recording.cpus() : query.cpus,
                         words.losses,
-                        words.degraded};
+                        words.degraded,
+                        query.wants_samples(),
+                        query.wants_waits()};
+  if (!query.wants_samples()) context.event = {.name = std::string(kWaitEventName), .is_clock = true};
   context.event.name = printable(context.event.name);
-  ExportNamer namer(context);
   const std::unique_ptr<Exporter> exporter = maker(context, out);
-  uint64_t written = 0;
-  for (const Segment& segment : inquiry.recording.segments()) {
-    if (!segment.span.overlaps(query.span)) continue;
-    namer.start_segment(inquiry.dictionary(segment, query.span.end, query.shows_interpreter));
-    walk_samples(inquiry, segment, query, WalkedEvents::selected,
-                 [&](MonoInterval block, std::span<const WalkedSample> samples) {
-                   for (const auto& [cpu, event, sample] : samples) {
-                     const FlameValue value{
-                         segment.header().events[index_of(event)].samples_in(sample.weight), sample.weight};
-                     exporter->add({segment.clock.to_wall(sample.time), cpu, value,
-                                    namer.thread(sample.thread), namer.stack(sample.stack), sample.kind});
-                     written += value.samples;
-                   }
-                   progress(ratio(segment.clock.to_wall(block.end) - query.span.start, query.span.length()));
-                 });
+  ExportWriter writer(inquiry, context, *exporter, progress);
+  if (query.wants_waits()) {
+    walk_waits(inquiry, query, {}, [&](std::span<const WaitPart> parts, WallInterval time) {
+      writer.write_part(query, parts, time);
+    });
   }
+  Query rest = query;
+  rest.span.start = writer.reached();
+  if (query.wants_samples()) writer.write_samples(rest);
   exporter->finish();
-  return written;
+  return writer.written();
 }
 
 }  // namespace corescope

@@ -2,75 +2,15 @@
 
 #include "analysis/export/export.h"
 #include "analysis/export/side_copier.h"
+#include "analysis/export/wait_copier.h"
 #include "formats/model/block_builder.h"
 #include "formats/model/busy_rates.h"
+#include "formats/model/name_copier.h"
 #include "formats/segment/segment_encoder.h"
 #include "formats/text/scanning.h"
 
 namespace corescope {
 namespace {
-
-/// Copies the entries that samples use from one segment's dictionary into that of the extract.
-class NameCopier {
- public:
-  NameCopier(Dictionary source, SourceLines source_lines, DictionaryBuilder& names, SourceLines& lines)
-      : source_(std::move(source)), source_lines_(std::move(source_lines)), names_(names), lines_(lines) {}
-
-  Sample copy(Sample sample) {
-    const auto [thread, is_new_thread] = threads_.try_emplace(sample.thread);
-    if (is_new_thread) thread->second = copy_thread(index_of(sample.thread));
-    const auto [stack, is_new_stack] = stacks_.try_emplace(sample.stack);
-    if (is_new_stack) stack->second = copy_stack(index_of(sample.stack));
-    sample.thread = thread->second;
-    sample.stack = stack->second;
-    return sample;
-  }
-
- private:
-  ThreadId copy_thread(size_t id) {
-    Thread thread = id < source_.threads.size() ? source_.threads[id] : Thread{.comm = "[damaged]"};
-    thread.cgroup = names_.intern_cgroup(source_.cgroups[index_of(thread.cgroup)]);
-    return names_.intern_thread(thread);
-  }
-
-  StackId copy_stack(size_t id) {
-    if (id >= source_.leaf.size()) return names_.intern_stack({}, StackEnd::bad_frame, hint_);
-    std::vector<FrameId> frames;
-    NodeId node = source_.leaf[id];
-    for (; !is_root(node); node = source_.parent[index_of(node)]) {
-      const auto [frame, added] = frames_.try_emplace(source_.frame[index_of(node)]);
-      if (added) frame->second = copy_frame(frame->first);
-      frames.push_back(frame->second);
-    }
-    return names_.intern_stack(frames, id_at<StackEnd>(index_of(node)), hint_);
-  }
-
-  FrameId copy_frame(FrameId id) {
-    const Frame& frame = source_.frames[index_of(id)];
-    const Function& function = source_.functions[index_of(frame.function)];
-    const FrameId copied =
-        names_.intern_frame(names_.intern_function(names_.intern_module(source_.module_of(function)),
-                                                   function.start, function.name),
-                            frame.address);
-    const auto steps = source_lines_.frames.find(id);
-    if (steps == source_lines_.frames.end()) return copied;
-    for (InlineStep& step : lines_.frames[copied] = steps->second) {
-      const std::string& file = source_lines_.files[step.place.file];
-      step.place.file = static_cast<uint32_t>(std::ranges::find(lines_.files, file) - lines_.files.begin());
-      if (step.place.file == lines_.files.size()) lines_.files.push_back(file);
-    }
-    return copied;
-  }
-
-  Dictionary source_;
-  SourceLines source_lines_;
-  DictionaryBuilder& names_;
-  SourceLines& lines_;
-  absl::flat_hash_map<ThreadId, ThreadId> threads_;
-  absl::flat_hash_map<StackId, StackId> stacks_;
-  absl::flat_hash_map<FrameId, FrameId> frames_;
-  StackHint hint_;
-};
 
 SegmentHeader header_of_extract(const std::vector<const Segment*>& segments, const Query& query,
                                 WalkedEvents events) {
@@ -164,6 +104,7 @@ uint64_t extract_segment(const Inquiry& inquiry, const Query& query, WalkedEvent
       if (segment.header().facts.contains(key)) made.facts[key] = segment.header().fact(key);
     }
     if (segment.header().has_counters()) made.facts["counters"] = "yes";
+    if (segment.header().has_waits()) made.facts["waits"] = "on";
   }
   SegmentEncoder encoder(std::move(made));
   const SegmentHeader& header = encoder.header();
@@ -172,11 +113,13 @@ uint64_t extract_segment(const Inquiry& inquiry, const Query& query, WalkedEvent
   SourceLines lines;
   MonoTime reached = header.clock.mono;
   uint64_t written = 0;
+  WaitCopier waits(inquiry, query, header.clock, names, lines);
   for (const Segment* segment : segments) {
     const DamageSink report = inquiry.damage_sink(*segment);
-    NameCopier copier(segment->reader.read_dictionary(
-                          segment->clock.to_mono(std::min(query.span.end, segment->span.end)), report),
-                      segment->reader.read_lines(report), names, lines);
+    const Dictionary source = segment->reader.read_dictionary(
+        segment->clock.to_mono(std::min(query.span.end, segment->span.end)), report);
+    const SourceLines source_lines = segment->reader.read_lines(report);
+    NameCopier copier(source, source_lines, names, lines);
     const Nanos shift = segment->clock.offset() - header.clock.offset();
     walk_samples(inquiry, *segment, query, events,
                  [&](MonoInterval span, std::span<const WalkedSample> samples) {
@@ -184,15 +127,17 @@ uint64_t extract_segment(const Inquiry& inquiry, const Query& query, WalkedEvent
                    for (auto [cpu, event, sample] : samples) {
                      const EventInfo& info = segment->header().events[index_of(event)];
                      sample.time = std::max(sample.time + shift, reached);
+                     const auto [thread, stack] = copier.copy(ThreadStack{sample.thread, sample.stack});
                      block.add(cpu,
                                id_at<EventId>(std::ranges::find(header.events, info.name, &EventInfo::name) -
                                               header.events.begin()),
-                               copier.copy(sample));
+                               {sample.time, sample.weight, thread, stack, sample.kind});
                      written += info.samples_in(sample.weight);
                    }
                    const MonoTime end = std::max(span.end + shift, reached + 1ns);
                    Block whole = block.take({std::exchange(reached, end), end});
                    whole.side = side.take_before(end);
+                   whole.waits = waits.take_before(end);
                    out.write(encoder.encode(std::move(whole), names));
                    progress(ratio(header.clock.to_wall(end) - query.span.start, query.span.length()));
                  });
@@ -210,7 +155,8 @@ uint64_t extract_segment(const Inquiry& inquiry, const Query& query, WalkedEvent
   }
   out.write(encoder.encode({.span = {end, end},
                             .gaps = gaps_of_extract(inquiry, segments, query, header),
-                            .degraded = degradations_of_extract(inquiry, query, header)},
+                            .degraded = degradations_of_extract(inquiry, query, header),
+                            .waits = waits.take_before(MonoTime::max())},
                            names));
   out.write(encoder.seal(lines));
   return written;

@@ -24,6 +24,8 @@ enum class Remedy : uint8_t {
   record_counters,
   record_with_ours,
   record_numa_maps,
+  record_waits,
+  allow_waits,
   trace_scheduler,  ///< The subject is a list of CPUs, or empty.
   trace_interrupts,
   trace_disks,

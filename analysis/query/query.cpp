@@ -23,6 +23,28 @@ Query restricted_by(Query query, FilterSet filters) {
   return query;
 }
 
+Query with_idle(Query query) {
+  if (query.wants_samples()) query.kinds |= only(SampleKind::idle);
+  if (query.wants_waits()) query.idle_waits = IdleWaits::shown;
+  return query;
+}
+
+Query while_running(Query query) {
+  query.state = ThreadState::running;
+  query.reasons.clear();
+  query.idle_waits = IdleWaits::automatic;
+  query.shows_wakers = false;
+  return query;
+}
+
+std::string describe_state(const Query& query) {
+  if (!query.wants_waits()) return {};
+  std::vector<std::string_view> reasons;
+  for (const WaitReason reason : query.reasons) reasons.push_back(kWaitReasonNames[index_of(reason)]);
+  return fmt::format("{}waiting{}", query.wants_samples() ? "running or " : "",
+                     reasons.empty() ? "" : fmt::format(" ({})", fmt::join(reasons, ", ")));
+}
+
 std::string describe_kinds(KindSet kinds) {
   if (kinds == kBusyKinds) return "busy";
   if (kinds.all()) return "busy+idle";

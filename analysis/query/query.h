@@ -18,7 +18,30 @@ inline constexpr KindSet kBusyKinds = [] {
   return KindSet(bits);
 }();
 
-/// Which samples a question is about. An empty list or text does not restrict.
+enum class ThreadState : uint8_t { running, waiting, all };
+inline constexpr std::array<std::string_view, 3> kThreadStateNames = {"running", "waiting", "all"};
+
+/// What a thread waited for.
+enum class WaitReason : uint8_t {
+  lock,
+  disk,
+  network,
+  pipe,
+  sleep,
+  child,
+  page_fault,
+  throttled,
+  runnable,
+  unknown
+};
+inline constexpr std::array<std::string_view, 10> kWaitReasonNames = {
+    "lock", "disk", "network", "pipe", "sleep", "child", "page fault", "throttled", "runnable", "unknown"};
+
+/// What becomes of the waits of threads that have nothing to do.
+enum class IdleWaits : uint8_t { aside, shown, automatic };
+inline constexpr std::array<std::string_view, 2> kIdleWaitsNames = {"aside", "shown"};
+
+/// Which samples and waits a question is about. An empty list or text does not restrict.
 struct Query {
   WallInterval span;
   std::string event;        ///< Always one: the weights of different events must not be summed.
@@ -34,7 +57,14 @@ struct Query {
   std::string search;  ///< A second `match`, for looking within a selection that has one already.
   /// Stacks keep the frames of the interpreters that run their Python, Java or JavaScript.
   bool shows_interpreter = false;
+  /// Only profiles, heatmaps and exports go by these. A wait is on the CPU that its thread left.
+  ThreadState state = ThreadState::running;
+  std::vector<WaitReason> reasons;
+  IdleWaits idle_waits = IdleWaits::automatic;
+  bool shows_wakers = false;  ///< The stack of a wait goes on with that of its waker.
 
+  bool wants_samples() const { return state != ThreadState::waiting; }
+  bool wants_waits() const { return state != ThreadState::running; }
   bool has_cpu(CpuId cpu) const { return cpus.empty() || std::ranges::binary_search(cpus, cpu); }
   bool filters_threads() const {
     return !pids.empty() || !tids.empty() || !comms.empty() || !cgroups.empty();
@@ -58,6 +88,15 @@ constexpr FilterSet filter_set(std::initializer_list<Filter> filters) {
 
 /// The query with only these of its restrictions.
 Query restricted_by(Query query, FilterSet filters);
+
+/// With idle samples and idle waits.
+Query with_idle(Query query);
+
+/// The same selection, for a question about what ran.
+Query while_running(Query query);
+
+/// "waiting", "running or waiting for lock", or empty for what ran.
+std::string describe_state(const Query& query);
 
 /// "busy", or the kinds with "+" between them.
 std::string describe_kinds(KindSet kinds);

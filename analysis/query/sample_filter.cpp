@@ -56,6 +56,13 @@ SampleFilter::SampleFilter(const Inquiry& inquiry, const Segment& segment, const
   if (query.filters_stacks()) judge_stacks(*dictionary);
 }
 
+SampleFilter::SampleFilter(const Inquiry& inquiry, const Segment& segment, const Query& query,
+                           const Dictionary& dictionary)
+    : inquiry_(inquiry), segment_(segment), query_(query) {
+  if (query.filters_threads()) judge_threads(dictionary);
+  if (query.filters_stacks()) judge_stacks(dictionary);
+}
+
 void SampleFilter::judge_threads(const Dictionary& dictionary) {
   std::vector<bool> cgroups;
   cgroups.reserve(dictionary.cgroups.size());

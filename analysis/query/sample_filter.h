@@ -14,6 +14,9 @@ namespace corescope {
 class SampleFilter {
  public:
   SampleFilter(const Inquiry& inquiry, const Segment& segment, const Query& query);
+  /// Only for `matches`, of all that `dictionary` has.
+  SampleFilter(const Inquiry& inquiry, const Segment& segment, const Query& query,
+               const Dictionary& dictionary);
 
   /// The query's event as this segment describes it; null if the segment does not have it.
   const EventInfo* event() const { return event_ ? &segment_.header().events[index_of(*event_)] : nullptr; }
@@ -25,6 +28,10 @@ class SampleFilter {
   bool matches(const Sample& sample) const {
     return query_.kinds[index_of(sample.kind)] && threads_.allows(index_of(sample.thread)) &&
            stacks_.allows(index_of(sample.stack));
+  }
+
+  bool matches(ThreadStack task) const {
+    return threads_.allows(index_of(task.thread)) && stacks_.allows(index_of(task.stack));
   }
 
   /// Visits the wanted tracks of the blocks that overlap the query's span.

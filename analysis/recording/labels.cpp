@@ -53,6 +53,23 @@ FlameName function_label(const Dictionary& dictionary, const Function& function)
   return label;
 }
 
+std::vector<FlameName> stack_labels(const Dictionary& dictionary, StackId stack) {
+  if (index_of(stack) >= dictionary.leaf.size()) return {{"[damaged]", "", FrameRole::note}};
+  std::vector<FlameName> names;
+  NodeId node = dictionary.leaf[index_of(stack)];
+  for (; !is_root(node); node = dictionary.parent[index_of(node)])
+    names.push_back(function_label(dictionary, dictionary.function_at(node)));
+  if (is_truncated(id_at<StackEnd>(index_of(node)))) names.push_back({"[truncated]", "", FrameRole::note});
+  std::ranges::reverse(names);
+  return names;
+}
+
+bool is_programs_own(const FlameName& name) {
+  static const RE2 c_library(R"((libc|libpthread|ld-musl)[-.].*|\[vdso\])");
+  return name.role > FrameRole::thread && name.role != FrameRole::kernel &&
+         !RE2::FullMatch(base_name(name.module), c_library);
+}
+
 std::string thread_label(const Thread& thread) {
   if (!thread.comm.empty()) return printable(thread.comm);
   if (thread.pid == 0) return "[outside the pid namespace]";

@@ -14,6 +14,12 @@ namespace corescope {
 /// Python or JavaScript has its file: "load (config.py)", "<lambda> (config.py:12)".
 FlameName function_label(const Dictionary& dictionary, const Function& function);
 
+/// Root first, after "[truncated]" if it is cut.
+std::vector<FlameName> stack_labels(const Dictionary& dictionary, StackId stack);
+
+/// False for the kernel and the C library, in which every wait ends.
+bool is_programs_own(const FlameName& name);
+
 std::string thread_label(const Thread& thread);
 
 /// "pod 3f1c9a2e container 9b7d01c2a4e5", "container 9b7d01c2a4e5" or "nginx.service" where the path says

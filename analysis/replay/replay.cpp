@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/tables/topics.h"
+#include "analysis/waits/wait_walk.h"
 #include "formats/error.h"
 #include "formats/text/quantities.h"
 
@@ -34,8 +35,9 @@ Replay build_replay(const Inquiry& inquiry, const Query& query) {
   if (std::ranges::none_of(replay.turns, &Turn::is_exact))
     replay.notes.emplace_back(
         fmt::format(
-            "times are right to {}, and who waited is unknown",
-            replay.series.period == 0ns ? "a sample" : "a tick of " + format_duration(replay.series.period)),
+            "times are right to {}, and who waited {}is unknown",
+            replay.series.period == 0ns ? "a sample" : "a tick of " + format_duration(replay.series.period),
+            has_waits(inquiry.recording, query.span) ? "briefly " : ""),
         Remedy::trace_scheduler);
   if (replay.series.is_from_weights)
     replay.notes.emplace_back(

@@ -5,6 +5,7 @@
 
 #include "analysis/query/query.h"
 #include "analysis/reading/inquiry.h"
+#include "analysis/waits/wait_window.h"
 
 namespace corescope {
 
@@ -26,6 +27,9 @@ struct Caveats {
   std::vector<WallGap> losses;
   Nanos paused{};                      ///< On at least one of the selected CPUs.
   std::vector<DegradedTime> degraded;  ///< One for each cause that occurs, in the order of the causes.
+  WaitCaveats waits;                   ///< Only from what has read waits.
+
+  bool has_loss() const { return !losses.empty() || waits.has_loss(); }
 };
 
 /// On the query's CPUs and in its span without `except`, whatever threads and stacks it selects. Damage

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "analysis/views/baseline.h"
+#include "analysis/waits/wait_walk.h"
 #include "formats/error.h"
 #include "formats/model/busy_rates.h"
 #include "formats/text/quantities.h"
@@ -138,6 +139,7 @@ bool has_length(const ComparedSide& side) {
 }
 
 DifferenceUnit unit_for(const ComparedSide& before, const ComparedSide& after) {
+  if (after.query.wants_waits()) return DifferenceUnit::cpu_time;
   if (!has_length(before) || !has_length(after)) return DifferenceUnit::percent;
   const auto tells_time = [](const EventInfo& event) { return event.is_clock || event.period > 0ns; };
   if (tells_time(event_of(before)) && tells_time(event_of(after))) return DifferenceUnit::cpu_time;
@@ -160,6 +162,7 @@ ScaledTree scaled_tree(const FlameTree& tree, const EventInfo& event, double bus
   if (unit == DifferenceUnit::percent)
     return {tree, 0, 100 / static_cast<double>(std::max<uint64_t>(1, tree.total().weight))};
   if (unit == DifferenceUnit::events) return {tree, 0, 1 / seconds};
+  if (tree.weight_is_time && !event.is_clock) return {tree, 0, 1e-6 / seconds};
   if (busy_rate > 0) return {tree, 0, 1000 / busy_rate / seconds};
   return event.is_clock ? ScaledTree{tree, 0, 1e-6 / seconds}
                         : ScaledTree{tree, 1000 * to_seconds(event.period) / seconds, 0};
@@ -209,6 +212,7 @@ Nanos sampled_time(const ComparedSide& side) {
   };
   Nanos time{};
   for (const Segment& segment : side.inquiry.recording.segments()) {
+    if (side.query.wants_waits() && !segment.header().has_waits()) continue;
     if (std::ranges::count(segment.header().events, side.query.event, &EventInfo::name) != 0)
       time += counted_part(segment.span);
   }
@@ -234,7 +238,12 @@ std::vector<uint32_t> Difference::grown_path() const {
 
 Difference build_difference(const ComparedSide& before, const ComparedSide& after) {
   const DifferenceUnit unit = unit_for(before, after);
-  Profile one = build_profile(before.inquiry, before.query, before.except);
+  // Both sides must treat idle waits alike.
+  Query earlier = before.query;
+  if (earlier.wants_waits())
+    earlier.idle_waits =
+        shows_idle_waits(after.inquiry.recording, after.query) ? IdleWaits::shown : IdleWaits::aside;
+  Profile one = build_profile(before.inquiry, earlier, before.except);
   one.stacks = {};
   Profile other = build_profile(after.inquiry, after.query, after.except);
   other.stacks = {};
@@ -258,6 +267,7 @@ Difference build_difference(const ComparedSide& before, const ComparedSide& afte
   TreeUnion both(scaled_one, scaled_other);
   result.flame = both.build();
   result.flame.unit = unit;
+  result.flame.tree.counted_noun = other.tree.counted_noun;
   std::vector<FunctionChange> changes(result.flame.tree.names.size());
   add_functions(one, scaled_one, both, 0, changes);
   add_functions(other, scaled_other, both, 1, changes);
@@ -268,7 +278,8 @@ Difference build_difference(const ComparedSide& before, const ComparedSide& afte
     result.notes.emplace_back("the two have no common clock, so each is in shares of its own samples");
   result.caveats_before = one.caveats;
   result.caveats_after = other.caveats;
-  if (const double most = std::max(result.samples.before, result.samples.after); most < 30)
+  if (const double most = std::max(result.samples.before, result.samples.after);
+      most < 30 && !after.query.wants_waits())
     result.notes.emplace_back(most == 0 ? "no sample matches either selection"
                                         : "with so few samples, much of the difference is chance");
   return result;

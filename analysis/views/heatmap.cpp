@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "analysis/query/sample_filter.h"
+#include "analysis/views/wait_heat.h"
 #include "formats/model/busy_rates.h"
 #include "formats/text/quantities.h"
 #include "formats/text/time_style.h"
@@ -307,6 +308,7 @@ HeatGrid build_heat_grid(const Inquiry& inquiry, const Query& query, WallInterva
   });
   apply_gaps(inquiry, clipped, step, sums);
   judge_all(sums, count, grid);
+  if (query.wants_waits()) add_waits_to_grid(inquiry, query, grid);
   return grid;
 }
 

@@ -17,7 +17,7 @@ enum class HeatCount : uint8_t { matching, missed_ticks };
 
 /// The cells from multiples of `step` that cover `span`. Times outside the query's span are not recorded.
 /// A cell's share is that of its ticks which match; where idle time is not sampled, that of the ticks which
-/// a busy CPU would have had.
+/// a busy CPU would have had. For a query that wants waits, see `add_waits_to_grid`.
 HeatGrid build_heat_grid(const Inquiry& inquiry, const Query& query, WallInterval span, Nanos step,
                          HeatRows rows, HeatCount count = HeatCount::matching);
 

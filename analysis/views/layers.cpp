@@ -92,8 +92,8 @@ HeatGrid build_layer_grid(const Inquiry& inquiry, const Query& query, HeatLayer 
                                   layer == HeatLayer::steal ? HeatCount::missed_ticks : HeatCount::matching);
   const WallInterval shown = query.span.clipped_to(grid.span());
   const bool has_counters_alone = inquiry.recording.has_counters_alone(shown);
-  if (shown.empty() || (layer == HeatLayer::samples &&
-                        (!has_counters_alone || query.filters_threads() || query.filters_stacks())))
+  if (shown.empty() || (layer == HeatLayer::samples && (!has_counters_alone || query.wants_waits() ||
+                                                        query.filters_threads() || query.filters_stacks())))
     return grid;
   if (layer == HeatLayer::steal && step < 1s && !has_counters_alone) return grid;
 
@@ -125,6 +125,8 @@ FilterSet filters_of(HeatLayer layer) {
 
 std::string describe_layer(HeatLayer layer, const Query& query, const HeatGrid& grid) {
   const std::string highest = format_count(std::llround(grid.full_value));
+  if (layer == HeatLayer::samples && query.wants_waits())
+    return fmt::format("of {} {}", counted(std::llround(grid.full_value), "thread"), describe_state(query));
   if (layer == HeatLayer::interrupts && grid.full_value > 1)
     return fmt::format("of {} interrupts/s", highest);
   if (layer == HeatLayer::frequency && grid.full_value > 1) return fmt::format("of {} MHz", highest);

@@ -32,6 +32,7 @@ Overview build_overview(const Inquiry& inquiry) {
     overview.sample_bytes += bytes[index_of(SectionType::samples)];
     overview.counter_bytes += bytes[index_of(SectionType::counters)] + bytes[index_of(SectionType::marks)];
     overview.trace_bytes += bytes[index_of(SectionType::intervals)];
+    overview.wait_bytes += bytes[index_of(SectionType::waits)] + bytes[index_of(SectionType::wait_index)];
     for (const SectionType type : {SectionType::index, SectionType::totals, SectionType::summary}) {
       overview.footer_bytes += bytes[index_of(type)];
     }

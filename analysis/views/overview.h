@@ -20,6 +20,7 @@ struct Overview {
   uint64_t sample_bytes = 0;
   uint64_t counter_bytes = 0;  ///< With marks.
   uint64_t trace_bytes = 0;
+  uint64_t wait_bytes = 0;
   uint64_t footer_bytes = 0;
   size_t unsealed = 0;
 };

@@ -11,6 +11,8 @@
 #include "analysis/views/flame_frames.h"
 #include "analysis/views/segment_tally.h"
 #include "analysis/views/stack_merger.h"
+#include "analysis/waits/chains.h"
+#include "analysis/waits/wait_walk.h"
 #include "formats/model/languages.h"
 #include "formats/text/printable.h"
 #include "formats/text/scanning.h"
@@ -18,13 +20,33 @@
 namespace corescope {
 namespace {
 
-std::vector<FunctionShare> function_shares(const StackTree& tree) {
+/// In a graph of both states, it ends the stacks of waits.
+constexpr const char* kWaitingMark = "[waiting]";
+constexpr std::string_view kWakerMark = "[woken by ";
+
+/// The name that a link's own samples count for.
+uint32_t name_with_self(const StackTree& tree, uint32_t link, ThreadState state) {
+  const uint32_t leaf = tree.frames_of(tree.links[link]).back();
+  if (state == ThreadState::running || tree.links[link].self.weight == 0) return leaf;
+  std::optional<uint32_t> own;
+  uint32_t last = leaf;
+  for (const uint32_t name : tree.path_to(link)) {
+    const FlameName& frame = tree.names[name];
+    if (frame.role == FrameRole::note && (frame.text == kWaitingMark || frame.text.starts_with(kWakerMark)))
+      return own.value_or(last);
+    if (is_programs_own(frame)) own = name;
+    last = name;
+  }
+  return state == ThreadState::waiting ? own.value_or(leaf) : leaf;
+}
+
+std::vector<FunctionShare> function_shares(const StackTree& tree, ThreadState state) {
   std::vector<FunctionShare> shares(tree.names.size());
   for (uint32_t name = 0; name < shares.size(); ++name) shares[name].name = name;
   std::vector<uint32_t> counted_until(tree.names.size());
   for (uint32_t place = 1; place < tree.links.size(); ++place) {
     const StackLink& link = tree.links[place];
-    shares[tree.frames_of(link).back()].self += link.self;
+    shares[name_with_self(tree, place, state)].self += link.self;
     for (const uint32_t name : tree.frames_of(link)) {
       if (place < counted_until[name]) continue;
       shares[name].total += link.total;
@@ -120,20 +142,52 @@ struct ProfileSums {
     add_lines(*tally.dictionary, tally.stacks, lines);
     if (tally.lightest <= tally.heaviest) weights.insert({tally.lightest, tally.heaviest});
     for (size_t id = 0; id < tally.dictionary->threads.size(); ++id) {
-      if (tally.threads[id].samples == 0) continue;
-      const Thread& thread = tally.dictionary->threads[id];
-      const ThreadShare fresh{thread.pid,
-                              thread.tid,
-                              thread_label(thread),
-                              tally.dictionary->cgroups[index_of(thread.cgroup)],
-                              {},
-                              printable(thread.process)};
-      ThreadShare& share =
-          threads.try_emplace({fresh.pid, fresh.tid, fresh.name, fresh.cgroup}, fresh).first->second;
-      share.value += tally.threads[id];
-      // Of a process that was renamed, the same name whichever segment is merged first.
-      share.process = std::max(share.process, fresh.process);
+      if (tally.threads[id].samples != 0)
+        add_thread(*tally.dictionary, tally.dictionary->threads[id], tally.threads[id]);
     }
+  }
+
+  void add(std::span<const WaitPart> parts, const Query& query) {
+    using Key = std::tuple<ThreadId, StackId, bool, ThreadId, StackId>;
+    std::map<const WaitOrigin*, std::map<Key, FlameValue>> by_origin;
+    for (const auto& [wait, weight, is_first] : parts) {
+      const auto waker = query.shows_wakers ? wait->stored.waker : std::nullopt;
+      const ThreadStack own = wait->stored.waiter;
+      const ThreadStack other = waker.value_or(ThreadStack());
+      by_origin[wait->origin][{own.thread, own.stack, waker.has_value(), other.thread, other.stack}] +=
+          {is_first ? 1U : 0U, static_cast<uint64_t>(weight.count())};
+    }
+    for (const auto& [origin, values] : by_origin) {
+      std::vector<WaitTally> tallies;
+      std::vector<StackTally> for_lines;
+      for (const auto& [key, value] : values) {
+        const auto [thread, stack, has_waker, waker, wakers_stack] = key;
+        tallies.push_back({{thread, stack}, query.wants_samples() ? kWaitingMark : "", {}, value});
+        if (has_waker) {
+          tallies.back().ending =
+              fmt::format("{}{}]", kWakerMark, waker_label(*origin, {waker, wakers_stack}));
+          tallies.back().waker = wakers_stack;
+        }
+        for_lines.push_back({thread, stack, value});
+        add_thread(*origin->dictionary, origin->thread(thread), value);
+      }
+      stacks.add(*origin->dictionary, tallies);
+      add_lines(*origin->dictionary, for_lines, lines);
+    }
+  }
+
+  void add_thread(const Dictionary& dictionary, const Thread& thread, FlameValue value) {
+    const ThreadShare fresh{thread.pid,
+                            thread.tid,
+                            thread_label(thread),
+                            dictionary.cgroups[index_of(thread.cgroup)],
+                            {},
+                            printable(thread.process)};
+    ThreadShare& share =
+        threads.try_emplace({fresh.pid, fresh.tid, fresh.name, fresh.cgroup}, fresh).first->second;
+    share.value += value;
+    // Of a process that was renamed, the same name whichever segment is merged first.
+    share.process = std::max(share.process, fresh.process);
   }
 
   ptrdiff_t segments = 0;
@@ -145,7 +199,8 @@ struct ProfileSums {
 };
 
 FlameTree with_unit(FlameTree tree, const Inquiry& inquiry, const Query& query) {
-  tree.weight_is_time = inquiry.recording.event_named(query.event).is_clock;
+  tree.weight_is_time = query.wants_waits() || inquiry.recording.event_named(query.event).is_clock;
+  tree.counted_noun = std::array{"sample", "wait", "stack"}[index_of(query.state)];
   return tree;
 }
 
@@ -177,15 +232,22 @@ ProfileSums sum_segments(const Inquiry& inquiry, const Query& query, WallInterva
 
 Profile build_profile(const Inquiry& inquiry, const Query& query, WallInterval except,
                       const SketchSink& sketch) {
-  ProfileSums sums = sum_segments(inquiry, query, except, sketch);
+  if (query.wants_waits()) need_waits(inquiry.recording, query.span);
+  if (query.state == ThreadState::all) need_time_of_samples(inquiry.recording, query);
+  ProfileSums sums = query.wants_samples() ? sum_segments(inquiry, query, except, sketch) : ProfileSums();
+  const WaitCaveats of_waits =
+      query.wants_waits()
+          ? walk_waits(inquiry, query, except,
+                       [&](std::span<const WaitPart> parts, WallInterval) { sums.add(parts, query); })
+          : WaitCaveats();
   Profile profile;
   profile.all_by_kind = sums.all_by_kind;
   profile.stacks = std::exchange(sums.stacks, {}).tree();
-  auto functions = std::async(std::launch::async, function_shares, std::cref(profile.stacks));
+  auto functions = std::async(std::launch::async, function_shares, std::cref(profile.stacks), query.state);
   profile.tree = with_unit(flame_tree_of(profile.stacks), inquiry, query);
   profile.functions = functions.get();
   profile.truncated = truncated_samples(profile.stacks);
-  profile.weights_differ = sums.weights.size() > 1;
+  profile.weights_differ = sums.weights.size() > 1 || query.wants_waits();
   profile.threads = heaviest_tasks(sums.threads);
   sum_threads(profile);
   for (const auto& [key, value] : sums.lines)
@@ -193,6 +255,7 @@ Profile build_profile(const Inquiry& inquiry, const Query& query, WallInterval e
   std::ranges::stable_sort(profile.lines, std::greater(),
                            [](const LineShare& line) { return line.value.weight; });
   profile.caveats = caveats_in(inquiry, query, except);
+  profile.caveats.waits = of_waits;
   return profile;
 }
 

@@ -20,6 +20,7 @@ struct ThreadShare {
 
 struct FunctionShare {
   uint32_t name = 0;  ///< In the tree's names.
+  /// A wait counts for the innermost function that is neither the kernel's nor the C library's.
   FlameValue self;
   FlameValue total;  ///< A recursive function counts once for each sample.
 };
@@ -32,7 +33,7 @@ struct LineShare {
   FlameValue value;
 };
 
-/// What ran in a selection.
+/// What ran in a selection, or waited there.
 struct Profile {
   FlameTree tree;                        ///< For drawing, and so within `kMostFlameFrames`.
   StackTree stacks;                      ///< All of them, whole. A name has the same number in both.

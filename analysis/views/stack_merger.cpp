@@ -95,6 +95,20 @@ void StackMerger::add(const Dictionary& dictionary, std::span<const StackTally> 
   }
 }
 
+void StackMerger::add(const Dictionary& dictionary, std::span<const WaitTally> tallies) {
+  Placing placing{dictionary, std::vector<uint32_t>(dictionary.functions.size()),
+                  std::vector<Placed>(dictionary.parent.size())};
+  for (const auto& [waiter, ending, waker, value] : tallies) {
+    const size_t thread = index_of(waiter.thread);
+    const uint32_t name = thread < dictionary.threads.size()
+                              ? name_id({thread_label(dictionary.threads[thread]), "", FrameRole::thread})
+                              : note("[damaged]");
+    uint32_t node = place(child(0, name), waiter.stack, placing);
+    if (!ending.empty()) node = child(node, note(ending.c_str()));
+    add_self(waker ? place(node, *waker, placing) : node, value);
+  }
+}
+
 std::vector<StackLink> StackMerger::cut_into_links() const {
   // A bit for each node that ends a link. The bits before a node then count the links before its own.
   constexpr uint32_t kBits = 64;

@@ -19,11 +19,21 @@ struct StackTally {
   uint64_t fingerprint = 0;
 };
 
+/// Waits of one stack. `ending` is a frame that follows it, if it is not empty, and the stack of `waker`
+/// follows that.
+struct WaitTally {
+  ThreadStack waiter;
+  std::string ending;
+  std::optional<StackId> waker;
+  FlameValue value;
+};
+
 /// Merges the stacks of several segments into one tree, by name.
 class StackMerger {
  public:
   /// Ids that `dictionary` does not have go under "[damaged]".
   void add(const Dictionary& dictionary, std::span<const StackTally> tallies);
+  void add(const Dictionary& dictionary, std::span<const WaitTally> tallies);
 
   /// Another way to fill it, a frame at a time. The root is node 0.
   uint32_t name_id(FlameName name);

@@ -40,7 +40,13 @@ Json caveats_json(const Caveats& caveats) {
                         {"seconds", to_seconds(time.length)},
                         {"samples", samples ? Json(*samples) : Json()}});
   }
-  return {{"has_loss", !caveats.losses.empty()}, {"degraded", std::move(degraded)}};
+  return {{"has_loss", caveats.has_loss()}, {"degraded", std::move(degraded)}};
+}
+
+Json wait_caveats_json(const WaitCaveats& caveats) {
+  return {{"lost_wait_seconds", to_seconds(caveats.lost)},
+          {"seconds_without_waits", to_seconds(caveats.unrecorded)},
+          {"waiting_threads_left_out", caveats.left_out}};
 }
 
 Json cpu_json(CpuId cpu) { return cpu == kUnknownCpu ? Json() : Json(cpu); }

@@ -25,6 +25,8 @@ Json span_json(WallInterval span, const Recording& recording);
 Json times_json(const Answer& answer);
 /// "has_loss" and "degraded", which every answer about a selection has.
 Json caveats_json(const Caveats& caveats);
+/// What an answer about waits has beside those.
+Json wait_caveats_json(const WaitCaveats& caveats);
 /// Null for the unknown one.
 Json cpu_json(CpuId cpu);
 Json pid_json(Pid pid);

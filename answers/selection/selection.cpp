@@ -77,6 +77,28 @@ KindSet resolve_kinds(const Values& values) {
   return kinds.any() ? kinds : kBusyKinds;
 }
 
+void resolve_state(const SelectionText& text, const Wording& words, Query& query) {
+  const std::string state = words.parameter("state");
+  if (const auto choice = single(text.state, state))
+    query.state = id_at<ThreadState>(choice_among(state, *choice, kThreadStateNames));
+  for (std::string& item : split_lists(text.reason)) {
+    std::ranges::replace_if(item, [](char letter) { return letter == '-' || letter == '_'; }, ' ');
+    query.reasons.push_back(
+        id_at<WaitReason>(choice_among(words.parameter("reason"), printable(item), kWaitReasonNames)));
+  }
+  if (const auto choice = single(text.idle_waits, words.parameter("idle-waits")))
+    query.idle_waits =
+        id_at<IdleWaits>(choice_among(words.parameter("idle-waits"), *choice, kIdleWaitsNames));
+  query.shows_wakers = text.wakers;
+  if (!query.wants_waits() && query != while_running(query)) {
+    const char* given = text.wakers ? "wakers" : (text.reason.empty() ? "idle-waits" : "reason");
+    throw UsageError("{} is about waits; add {} waiting", words.parameter(given), state);
+  }
+  if (!query.wants_samples() && query.kinds != kBusyKinds)
+    throw UsageError("{} is about what ran; choose among waits with {}", words.parameter("kind"),
+                     words.parameter("reason"));
+}
+
 std::string resolve_pattern(const Values& values, const std::string& name) {
   const std::string pattern = single(values, name).value_or("");
   if (const RE2 compiled(pattern, RE2::Quiet); !compiled.ok()) {
@@ -203,6 +225,7 @@ Query resolve_selection(const SelectionText& text, const Recording& recording, c
                         const Wording& words) {
   Query query;
   query.kinds = resolve_kinds(text.kind);
+  resolve_state(text, words, query);
   query.pids = resolve_pids(text.pid, "pid", words);
   query.tids = resolve_pids(text.tid, "tid", words);
   query.comms = split_lists(text.comm);

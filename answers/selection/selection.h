@@ -18,7 +18,9 @@ struct SelectionText {
   using Values = std::vector<std::string>;
   Values cpu, from, to, at, pid, tid, comm, cgroup, kind, event, match, hide, interpreter, tz;
   Values kallsyms, symfs, start_time, date_order;
+  Values state, reason, idle_waits;
   bool utc = false;
+  bool wakers = false;
 
   bool names_a_time() const { return !from.empty() || !to.empty() || !at.empty(); }
   bool operator==(const SelectionText&) const = default;
@@ -29,11 +31,12 @@ struct SelectionFlag {
   std::string_view value;
   std::string_view help;
   SelectionText::Values SelectionText::* field;
-  bool is_for_import = false;
+  /// Only the commands that know of waits take the flags for them.
+  enum class Use : uint8_t { any, import, waits } use = Use::any;
 };
 
-/// All but --utc, which takes no value.
-inline constexpr std::array<SelectionFlag, 18> kSelectionFlags = {{
+/// All but --utc and --wakers, which take no value.
+inline constexpr std::array<SelectionFlag, 21> kSelectionFlags = {{
     {"cpu", "LIST", "Only these CPUs, such as 3,8-11", &SelectionText::cpu},
     {"from", "TIME",
      "From this time: 14:03:07.2, '2026-12-25 14:03:07', ISO 8601, @UNIX, mono:90.155, +12.5s or -5m",
@@ -54,13 +57,21 @@ inline constexpr std::array<SelectionFlag, 18> kSelectionFlags = {{
      &SelectionText::interpreter},
     {"tz", "ZONE", "Read and show times in this zone, such as Europe/Paris, or 'host'", &SelectionText::tz},
     {"kallsyms", "FILE", "A copy of the host's /proc/kallsyms, for perf.data", &SelectionText::kallsyms,
-     true},
+     SelectionFlag::Use::import},
     {"symfs", "DIR", "A folder with the host's programs and libraries at their paths", &SelectionText::symfs,
-     true},
+     SelectionFlag::Use::import},
     {"start-time", "TIME", "When the first sample was taken, for files with no wall clock",
-     &SelectionText::start_time, true},
+     &SelectionText::start_time, SelectionFlag::Use::import},
     {"date-order", "dmy|mdy", "How a log or series writes a date such as 03/04/2026",
-     &SelectionText::date_order, true},
+     &SelectionText::date_order, SelectionFlag::Use::import},
+    {"state", "running|waiting|all", "What threads ran (default), where they waited, or both",
+     &SelectionText::state, SelectionFlag::Use::waits},
+    {"reason", "LIST",
+     "Only waits for: lock, disk, network, pipe, sleep, child, page-fault, throttled or runnable",
+     &SelectionText::reason, SelectionFlag::Use::waits},
+    {"idle-waits", "aside|shown",
+     "The waits of threads that have nothing to do (default: aside, for a whole machine)",
+     &SelectionText::idle_waits, SelectionFlag::Use::waits},
 }};
 
 /// Files are opened from a shell, so its messages name flags.

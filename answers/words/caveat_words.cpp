@@ -76,6 +76,20 @@ std::vector<std::string> describe_all_but_losses(const Caveats& caveats, std::st
     sentences.push_back(fmt::format("for {} of {}, sampling was paused, so what ran then is unknown",
                                     format_duration(caveats.paused), whole));
   for (const DegradedTime& time : caveats.degraded) sentences.push_back(describe_degraded(time, whole));
+  const WaitCaveats& waits = caveats.waits;
+  if (waits.lost != 0ns)
+    sentences.push_back(
+        fmt::format("{} of waiting time was lost in or around {}, since the recorder could not keep up",
+                    format_duration(waits.lost), whole));
+  if (waits.is_damaged) sentences.push_back(fmt::format("some waits of {} are lost to damage", whole));
+  if (waits.unrecorded != 0ns)
+    sentences.push_back(
+        fmt::format("for {} of {}, waits were not recorded", format_duration(waits.unrecorded), whole));
+  if (waits.left_out != 0)
+    sentences.push_back(
+        fmt::format("up to {} more waited for long in {}, each like many that are stored; such a wait counts "
+                    "only once it ends",
+                    counted(waits.left_out, "thread"), whole));
   return sentences;
 }
 
@@ -102,6 +116,7 @@ std::vector<std::string> label_caveats(const Caveats& caveats) {
   for (const DegradedTime& time : caveats.degraded)
     labels.push_back(
         fmt::format("{} for {}", kCauseWords[index_of(time.cause)].label, format_duration(time.length)));
+  if (caveats.waits.has_loss()) labels.emplace_back("some waits lost");
   return labels;
 }
 

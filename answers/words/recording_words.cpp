@@ -32,6 +32,7 @@ std::string selection_title(const Recording& recording, const Query& query, cons
   if (!query.event.empty() && query.event != "cpu-clock" && query.event != "samples")
     text += ", " + query.event;
   if (query.kinds != kBusyKinds) text += ", " + describe_kinds(query.kinds);
+  if (query.wants_waits()) text += ", " + describe_state(query);
   if (const std::string filters = describe_filters(query); !filters.empty()) text += ", " + filters;
   if (header.facts.contains("selection")) text += ", extracted with only " + header.fact("selection");
   return printable(text);

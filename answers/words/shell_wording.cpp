@@ -79,6 +79,12 @@ std::string selection_arguments(const Query& query, const Recording& recording) 
   if (!query.match.empty()) add("match", query.match);
   if (!query.hide.empty()) add("hide", query.hide);
   if (query.shows_interpreter) add("interpreter", "shown");
+  if (query.wants_waits()) add("state", std::string(kThreadStateNames[index_of(query.state)]));
+  for (const WaitReason reason : query.reasons)
+    add("reason", std::string(kWaitReasonNames[index_of(reason)]));
+  if (query.idle_waits != IdleWaits::automatic)
+    add("idle-waits", std::string(kIdleWaitsNames[index_of(query.idle_waits)]));
+  if (query.shows_wakers) arguments += " --wakers";
   return arguments;
 }
 

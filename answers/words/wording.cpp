@@ -26,6 +26,8 @@ std::string Wording::advice_for(Remedy remedy, const std::string& subject) const
     case record_counters: return "that takes `corescope record` without --no-counters";
     case record_with_ours: return "`corescope record` would record that";
     case record_numa_maps: return "`corescope record --also-read numa_maps` reads it";
+    case record_waits: return "`corescope record` keeps them, unless it is given --waits off";
+    case allow_waits: return "`corescope doctor` on that host says how to mend that";
     case trace_scheduler:
       return fmt::format("that takes `corescope record --sched {}`", subject.empty() ? "CPUS" : subject);
     case trace_interrupts: return "that takes `corescope record --irq CPUS`";

@@ -54,7 +54,8 @@ int run_diff(const DiffArguments& arguments) {
 
 Command diff_command() {
   const auto given = std::make_shared<DiffArguments>();
-  std::vector<Option> options = given->options();
+  std::vector<Option> options = given->options_with_state();
+  options.push_back(given->wakers_option());
   options.insert(options.begin() + 1,
                  {{"AFTER", "", "A second recording, to compare with the first", &given->second_path},
                   {"--format", "text|folded|svg",
@@ -63,7 +64,8 @@ Command diff_command() {
                   {"--top", "N", "List this many functions (default 20, and all in JSON)", &given->top},
                   {"--json", "", "Print JSON", &given->json}});
   for (const SelectionFlag& flag : kSelectionFlags) {
-    if (flag.is_for_import || flag.name == "tz" || flag.name == "event" || flag.name == "interpreter")
+    if (flag.use != SelectionFlag::Use::any || flag.name == "tz" || flag.name == "event" ||
+        flag.name == "interpreter")
       continue;
     options.push_back({fmt::format("--base-{}", flag.name), std::string(flag.value),
                        fmt::format("In place of --{}", flag.name), &(given->base.*flag.field), false,

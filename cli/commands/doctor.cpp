@@ -36,7 +36,7 @@ PoorStacks poor_stacks_here(const EventProbes& probes) {
     RecordOptions options;
     options.plan.frequency = 199;
     options.duration = 500ms;
-    options.reads_counters = false;
+    options.reads_counters = options.records_waits = false;
     // The checks have said all that it would warn of.
     if (const auto recording = sample_into_memory(options, [](const std::string&) {})) {
       PoorStacks found = find_poor_stacks(Inquiry(*recording));

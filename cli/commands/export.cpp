@@ -29,13 +29,13 @@ int run_export(const ExportArguments& arguments) {
 
 Command export_command() {
   const auto given = std::make_shared<ExportArguments>();
-  std::vector<Option> options = given->options();
+  std::vector<Option> options = given->options_with_state();
   options.insert(
       options.begin() + 1,
       {{"--format", "pprof|speedscope|perfetto|perf-script|csv|jsonl",
         "FlameScope reads perf-script; csv and jsonl have a row for each sample", &given->format, true},
        {"-o,--output", "FILE", "Write to this file, or - for standard output", &given->output, true},
-       {"--idle", "", "Include idle stacks", &given->idle}});
+       {"--idle", "", "Include idle stacks and idle waits", &given->idle}});
   return {"export", "Write a selection for another tool", std::move(options),
           [given] { return run_export(*given); }};
 }

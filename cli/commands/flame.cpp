@@ -28,10 +28,12 @@ int run_flame(const FlameArguments& arguments) {
   OutputFile out(arguments.output.value_or("-"));
   const auto write = [&out](std::string_view piece) { out.write(piece); };
   if (format == "folded") {
-    if (profile.weights_differ && !arguments.weights)
+    // A count of waits says nothing of their time.
+    const bool prints_weights = arguments.weights || answer.query.wants_waits();
+    if (profile.weights_differ && !prints_weights)
       print_warning(
           "these samples differ in weight, so their counts are not proportional; --weights prints weights");
-    write_folded(profile.stacks, arguments.weights ? &FlameValue::weight : &FlameValue::samples, write);
+    write_folded(profile.stacks, prints_weights ? &FlameValue::weight : &FlameValue::samples, write);
   } else if (format == "json") {
     write_flame_json(answer, write);
   } else {
@@ -49,14 +51,15 @@ int run_flame(const FlameArguments& arguments) {
 
 Command flame_command() {
   const auto given = std::make_shared<FlameArguments>();
-  std::vector<Option> options = given->options();
+  std::vector<Option> options = given->options_with_state();
+  options.push_back(given->wakers_option());
   options.insert(
       options.begin() + 1,
       {
           {"--format", "text|folded|svg", "The default follows the extension of -o, and is otherwise text",
            &given->format},
           {"-o,--output", "FILE", "Write to this file", &given->output},
-          {"--idle", "", "Include idle stacks", &given->idle},
+          {"--idle", "", "Include idle stacks and idle waits", &given->idle},
           {"--min-percent", "PCT", "In text, leave out branches below this share (default 1)",
            &given->min_percent},
           {"--weights", "", "In folded stacks, print weights (nanoseconds, for a clock) and not samples",

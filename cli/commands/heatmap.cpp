@@ -66,7 +66,7 @@ int run_heatmap(const HeatmapArguments& arguments) {
 
 Command heatmap_command() {
   const auto given = std::make_shared<HeatmapArguments>();
-  std::vector<Option> options = given->options();
+  std::vector<Option> options = given->options_with_state();
   options.insert(options.begin() + 1,
                  {
                      {"-o,--output", "FILE.png", "Write a picture", &given->output},

@@ -12,8 +12,8 @@ namespace corescope {
 namespace {
 
 struct RecordArguments {
-  OptionText folder, frequency, count, sched, irq, cpus, duration, unwind, bpf, stack_size, segment, max_size,
-      max_age, min_free, max_overhead, max_memory, max_load, max_pressure, run_on, call_graph_mode;
+  OptionText folder, frequency, count, sched, irq, cpus, duration, unwind, bpf, waits, stack_size, segment,
+      max_size, max_age, min_free, max_overhead, max_memory, max_load, max_pressure, run_on, call_graph_mode;
   std::vector<std::string> events, counts, costly_files, pids, command;
   bool block = false;
   bool no_counters = false;
@@ -79,6 +79,7 @@ RecordOptions record_options(const RecordArguments& arguments) {
   if (!arguments.events.empty()) options.events = listed_items(arguments.events);
   options.plan = sampling_plan(arguments);
   options.uses_bpf = choice_option("--bpf", arguments.bpf, {"auto", "off"}) != "off";
+  options.records_waits = choice_option("--waits", arguments.waits, {"auto", "off"}) != "off";
   options.cpus = cpu_list_option("-C", arguments.cpus);
   for (const std::string& pid : listed_items(arguments.pids)) {
     const auto number = parse_number<Pid>(pid);
@@ -157,7 +158,8 @@ void report_result(const RecordResult& result, const RecordOptions& options, boo
                     counted(cost->events, "event"), format_duration(cost->cpu_time),
                     100 * ratio(cost->cpu_time, result.length)));
   }
-  print_notice(fmt::format("recorded {} in {}: {} in {}", counted(counts.samples, "sample"),
+  print_notice(fmt::format("recorded {}{} in {}: {} in {}", counted(counts.samples, "sample"),
+                           counts.waits == 0 ? "" : " and " + counted(counts.waits, "wait"),
                            format_duration(result.length), format_size(counts.bytes), options.folder));
 }
 
@@ -206,6 +208,8 @@ Command record_command() {
            "auto (default) uses BPF where it may, for Python's frames and for deep stacks", &given->bpf},
           {"--call-graph", "dwarf|fp", "perf's spelling of --unwind", &given->call_graph_mode},
           {"-q,--quiet", "", "Print only warnings and errors", &given->quiet},
+          {"--waits", "auto|off", "auto (default) records why threads wait and who woke them, if it has BPF",
+           &given->waits, false, beside},
           {"--sched", "LIST", "Trace switches and wakeups on these CPUs, or all", &given->sched, false,
            beside},
           {"--irq", "LIST", "Time hard and soft interrupts on these CPUs, or all", &given->irq, false,

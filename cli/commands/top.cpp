@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "answers/flame_answer.h"
+#include "answers/waits_answer.h"
 #include "cli/command.h"
 #include "cli/option_values.h"
 #include "cli/output/results.h"
@@ -79,6 +80,9 @@ std::string update_json(const TopModel& model, size_t rows) {
     }
   }
   update["functions"] = hottest_functions_json(model.profile(), rows);
+  const auto& stuck = model.stuck();
+  update["stuck"] =
+      stuck ? listed_waits_json(std::span(*stuck).first(std::min(rows, stuck->size())), SIZE_MAX) : Json();
   return json_line(update) + "\n";
 }
 

@@ -36,6 +36,7 @@ struct ViewArguments : RecordingArguments {
       words.push_back(fmt::format("--{}={}", flag.name, value));
   }
   if (arguments.selection.utc) words.emplace_back("--utc");
+  if (arguments.selection.wakers) words.emplace_back("--wakers");
   if (arguments.wall) words.emplace_back("--wall");
   for (size_t place = 0; place < kWindowFlags.size(); ++place) {
     if (const OptionText& value = arguments.window[place])
@@ -61,7 +62,8 @@ struct ViewArguments : RecordingArguments {
 
 Command view_command() {
   const auto given = std::make_shared<ViewArguments>();
-  std::vector<Option> options = given->options();
+  std::vector<Option> options = given->options_with_state();
+  options.push_back(given->wakers_option());
   options.front().required = false;
   options.insert(options.begin() + 1,
                  {"--wall", "", "Show a small subsecond heatmap of every CPU", &given->wall});

@@ -7,6 +7,7 @@
 #include "answers/heatmap_answer.h"
 #include "answers/replay_answer.h"
 #include "answers/spikes_answer.h"
+#include "answers/waits_answer.h"
 #include "cli/mcp/tool.h"
 #include "formats/text/choices.h"
 #include "formats/text/quantities.h"
@@ -17,6 +18,14 @@ namespace {
 constexpr Parameter kFramesParameter{
     "frames", Parameter::Type::integer, "The innermost frames to keep of each stack (default 12)", "", 1,
     100};
+constexpr Parameter kStateParameter{"state", Parameter::Type::text,
+                                    "What threads ran (default), where they waited, or both",
+                                    "running|waiting|all"};
+constexpr Parameter kReasonParameter{"reason", Parameter::Type::text, "Only waits for this",
+                                     "lock|disk|network|pipe|sleep|child|page fault|throttled|runnable"};
+constexpr Parameter kIdleWaitsParameter{"idle_waits", Parameter::Type::text,
+                                        "The waits of threads that have nothing to do (default aside)",
+                                        "aside|shown"};
 constexpr auto kBaseParameters = std::to_array<Parameter>({
     {"base_from", Parameter::Type::time, "The start of the side before"},
     {"base_to", Parameter::Type::time, "Its end"},
@@ -73,6 +82,12 @@ Json call_replay(ToolCall& call) {
   return result;
 }
 
+Json call_waits(ToolCall& call) {
+  constexpr size_t kOfEachGroup = 1;
+  const WaitsAnswer answer = call.take(answer_waits(call.scope, {call.limit, kOfEachGroup}));
+  return waits_json(answer, call.arguments.value("frames", size_t{20}));
+}
+
 Json call_heatmap(ToolCall& call) {
   const auto layer =
       id_at<HeatLayer>(choice_among("layer", call.arguments.value("layer", "samples"), kHeatLayerNames));
@@ -107,7 +122,20 @@ std::vector<Tool> sample_tools() {
        {{"samples", "integer"}, {"threads", "array"}, {"functions", "array"}, {"stacks", "array"}},
        call_hot_stacks,
        Capture::plain,
-       {kFramesParameter}},
+       {kFramesParameter, kStateParameter, kReasonParameter, kIdleWaitsParameter}},
+      {"waits",
+       "Waits",
+       "Threads that were stuck, the most unusual first: why, at which stack, who woke them, and in `chain` "
+       "what "
+       "that waker did meanwhile. Use it when something was slow and the CPUs were not busy. "
+       "Of threads that waited together, one is listed and `together` counts them.",
+       {{"waits", "array"}, {"unlisted", "integer"}, {"idle_aside", "integer"}},
+       call_waits,
+       Capture::plain,
+       {{"frames", Parameter::Type::integer, "The innermost frames to keep of each stack (default 20)", "", 1,
+         100},
+        kReasonParameter,
+        kIdleWaitsParameter}},
       {"diff",
        "Difference",
        "Which functions and threads grew or shrank, in CPU milliseconds a second: against the base, or with "
@@ -120,7 +148,8 @@ std::vector<Tool> sample_tools() {
         {"grown_stack", "array"}},
        call_diff,
        Capture::plain,
-       {kBaseParameters.begin(), kBaseParameters.end()}},
+       {kBaseParameters[0], kBaseParameters[1], kBaseParameters[2], kBaseParameters[3], kStateParameter,
+        kReasonParameter, kIdleWaitsParameter}},
       {"replay",
        "Replay",
        "Who ran and who waited, in order, with the counters and log lines. Give one cpu and a second or so; "
@@ -139,7 +168,10 @@ std::vector<Tool> sample_tools() {
        call_heatmap,
        Capture::plain,
        {{"layer", Parameter::Type::text, "What the colours count",
-         "samples|steal|iowait|interrupts|frequency|wait"}}},
+         "samples|steal|iowait|interrupts|frequency|wait"},
+        kStateParameter,
+        kReasonParameter,
+        kIdleWaitsParameter}},
   };
 }
 

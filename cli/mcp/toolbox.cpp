@@ -1,6 +1,7 @@
 #include "cli/mcp/toolbox.h"
 
 #include <absl/strings/escaping.h>
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
@@ -57,6 +58,7 @@ RecordOptions capture_options(const Tool& tool, const Json& arguments, const Sel
   }
   if (tool.capture == Capture::scheduler) options.tracing.scheduler = cpus;
   if (tool.capture == Capture::interrupts) options.tracing.interrupts = cpus;
+  options.records_waits = !selection.state.empty() || tool.capture == Capture::scheduler;
   options.tracing.disks = tool.capture == Capture::disks;
   if (tool.capture == Capture::hardware) options.counted_events = {"instructions", "cycles", "cache-misses"};
   return options;
@@ -186,10 +188,12 @@ Json Toolbox::answer_for_selection(const Tool& tool, const Json& arguments, cons
                                    std::string& png) const {
   SelectionText selection;
   for (const Parameter& parameter : parameters_of(tool)) {
-    if (const auto* const flag = std::ranges::find(kSelectionFlags, parameter.name, &SelectionFlag::name);
+    const std::string name = absl::StrReplaceAll(std::string(parameter.name), {{"_", "-"}});
+    if (const auto* const flag = std::ranges::find(kSelectionFlags, name, &SelectionFlag::name);
         flag != kSelectionFlags.end())
       selection.*flag->field = flag_values(arguments, parameter);
   }
+  if (tool.name == "waits") selection.state = {"waiting"};
   std::vector<std::string> notes;
   const auto recording = evidence_.has_recording()
                              ? evidence_.recording()

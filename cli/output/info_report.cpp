@@ -119,6 +119,10 @@ std::string info_text(const InfoAnswer& answer, const TimeStyle& style) {
     row("Namespace", "the recorder ran in a pid namespace of its own, and could not name tasks outside it");
   row("Missing", header.fact("missing"));
   row("BPF", header.fact("bpf"));
+  const std::string waits = header.fact("waits");
+  row("Waits", header.has_waits()
+                   ? waits
+                   : "none" + (waits.empty() ? "" : (waits == "off" ? ": --waits off" : ": " + waits)));
   std::vector<std::string> values;
   values.reserve(overview.recorded.size());
   for (const WallInterval span : overview.recorded)
@@ -157,10 +161,11 @@ std::string info_text(const InfoAnswer& answer, const TimeStyle& style) {
                   overview.unsealed == 0
                       ? ""
                       : fmt::format(" ({} still being written, or never sealed)", overview.unsealed)));
-  row("Size", fmt::format("{}: names and stacks {}, samples {}, counters {}, traces {}, footers {}",
+  row("Size", fmt::format("{}: names and stacks {}, samples {}, waits {}, counters {}, traces {}, footers {}",
                           format_size(overview.bytes), format_size(overview.dictionary_bytes),
-                          format_size(overview.sample_bytes), format_size(overview.counter_bytes),
-                          format_size(overview.trace_bytes), format_size(overview.footer_bytes)));
+                          format_size(overview.sample_bytes), format_size(overview.wait_bytes),
+                          format_size(overview.counter_bytes), format_size(overview.trace_bytes),
+                          format_size(overview.footer_bytes)));
   if (overview.samples != 0)
     row("", fmt::format("{:.2f} bytes a sample", percent_of(overview.bytes, overview.samples) / 100));
   return text;

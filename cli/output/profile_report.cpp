@@ -77,7 +77,8 @@ std::string profile_text(const Profile& profile, const std::string& title, doubl
   if (profile.threads.size() > kListedThreads)
     text += fmt::format("{:29}and {} more\n", "", profile.threads.size() - kListedThreads);
 
-  text += "\n   self   total   samples  function\n";
+  const std::string counts = fmt::format("{}s", tree.counted_noun);
+  text += fmt::format("\n   self   total {:>9}  function\n", counts);
   for (const FunctionShare& function : profile.functions | std::views::take(kListedFunctions)) {
     if (function.self.samples == 0) break;
     const FlameName& name = tree.names[function.name];
@@ -92,7 +93,7 @@ std::string profile_text(const Profile& profile, const std::string& title, doubl
     }
   }
   return text +
-         fmt::format("\n  total    self   samples  callers above callees, down to {}%\n", min_percent) +
+         fmt::format("\n  total    self {:>9}  callers above callees, down to {}%\n", counts, min_percent) +
          call_tree_text(tree, min_percent);
 }
 

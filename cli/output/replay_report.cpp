@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "answers/words/wait_words.h"
 #include "cli/output/spike_report.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
@@ -41,12 +42,23 @@ std::vector<std::pair<WallTime, std::string>> replay_lines(const ReplayAnswer& a
   const int decimals = std::ranges::any_of(replay.turns, &Turn::is_exact) ? 6 : 3;
   std::vector<std::pair<WallTime, std::string>> lines;
   lines.reserve(replay.turns.size());
+  size_t group = SIZE_MAX;
   for (const Turn& turn : replay.turns) {
     lines.emplace_back(
         turn.span.start,
         fmt::format("{}  {:>9.{}f} ms  {}{}\n", style.time_of_day(turn.span.start, decimals),
                     to_seconds(turn.span.length()) * 1000, decimals - 3,
                     has_several ? fmt::format("{:<8}", cpu_label(turn.cpu)) : "", turn_text(answer, turn)));
+  }
+  for (const ListedWait& wait : answer.waits.value_or(std::vector<ListedWait>())) {
+    if (std::exchange(group, wait.group) == wait.group) continue;
+    const WallTime start = std::max(wait.span.start, answer.query.span.start);
+    std::string text = fmt::format("{}  {:>9.{}f} ms  {}  {}\n", style.time_of_day(start, decimals),
+                                   to_seconds(wait.inside) * 1000, decimals - 3,
+                                   has_several ? "        " : "", describe_wait(wait));
+    for (const std::string& line : describe_chain(wait, answer.frames))
+      text += fmt::format("{:{}}{}\n", "", decimals + (has_several ? 37 : 29), line);
+    lines.emplace_back(start, std::move(text));
   }
   for (const WallMark& mark : replay.marks) lines.emplace_back(mark.time, mark_text(mark, style) + "\n");
   std::ranges::stable_sort(lines, {}, &std::pair<WallTime, std::string>::first);

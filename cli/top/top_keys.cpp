@@ -49,6 +49,7 @@ void TopKeys::press_character(TopModel& model, char character) {
     case 'f':
       model.show_list(model.list() == TopList::findings ? TopList::functions : TopList::findings);
       break;
+    case 'w': model.show_list(model.list() == TopList::stuck ? TopList::functions : TopList::stuck); break;
     case '[': model.next_cpu(-1); break;
     case ']': model.next_cpu(1); break;
     case 'h': model.choose_hottest_cpu(); break;

@@ -6,6 +6,7 @@
 #include "analysis/views/callers.h"
 #include "analysis/views/cpu_time_grid.h"
 #include "analysis/views/heatmap.h"
+#include "analysis/waits/wait_walk.h"
 #include "cli/top/feed.h"
 #include "formats/text/quantities.h"
 
@@ -70,6 +71,16 @@ void TopModel::list_functions() {
   }
 }
 
+void TopModel::find_stuck() {
+  constexpr size_t kMostGroups = 50;
+  stuck_.reset();
+  if (query_.span.empty() || !has_waits(*recording_, query_.span)) return;
+  const auto is_stuck = [](const SeenWait& wait) { return wait.verdict == WaitVerdict::unusual; };
+  Query moment = query_;
+  moment.span.start = std::max(moment.span.start, moment.span.end - 1s);
+  stuck_ = list_waits(inquiry(), moment, {kMostGroups, 1, /*is_of_last_moment=*/true, is_stuck}).waits;
+}
+
 void TopModel::refresh(size_t strip_seconds) {
   strips_.show(inquiry(), filter, {now_ - static_cast<int64_t>(strip_seconds) * 1s, now_});
   Query query = filter;
@@ -85,6 +96,7 @@ void TopModel::refresh(size_t strip_seconds) {
     query_ = query;
     profile_ = build_profile(inquiry(), query_);
     findings_.clear();
+    find_stuck();
     list_functions();
     const auto found = held ? std::ranges::find(functions_, *held, key_of) : functions_.end();
     if (found != functions_.end()) cursor_ = static_cast<size_t>(found - functions_.begin());
@@ -133,8 +145,8 @@ void TopModel::show_list(TopList list) {
 }
 
 size_t TopModel::rows() const {
-  return std::array{functions_.size(), profile_.processes.size(), profile_.cgroups.size(),
-                    findings_.size()}[index_of(list_)];
+  return std::array{functions_.size(), profile_.processes.size(), profile_.cgroups.size(), findings_.size(),
+                    stuck_ ? stuck_->size() : 0}[index_of(list_)];
 }
 
 void TopModel::move_cursor(int rows_down) {
@@ -145,6 +157,7 @@ void TopModel::move_cursor(int rows_down) {
 void TopModel::enter() {
   if (cursor_ >= rows() || list_ == TopList::findings) return;
   if (list_ == TopList::processes) filter.pids = {profile_.processes[cursor_].pid};
+  if (list_ == TopList::stuck && stuck_) filter.pids = {(*stuck_)[cursor_].thread.pid};
   if (list_ == TopList::cgroups) filter.cgroups = {profile_.cgroups[cursor_].cgroup};
   if (list_ != TopList::functions) {
     show_list(TopList::functions);

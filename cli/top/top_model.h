@@ -3,14 +3,15 @@
 #include "analysis/counters/cpu_times.h"
 #include "analysis/explain/findings.h"
 #include "analysis/views/profile.h"
+#include "analysis/waits/wait_list.h"
 #include "cli/top/core_strips.h"
 #include "formats/text/time_style.h"
 
 namespace corescope {
 
-enum class TopList : uint8_t { functions, processes, cgroups, findings };
-inline constexpr std::array<std::string_view, 4> kTopListNames = {"Functions", "Processes", "Cgroups",
-                                                                  "Findings"};
+enum class TopList : uint8_t { functions, processes, cgroups, findings, stuck };
+inline constexpr std::array<std::string_view, 5> kTopListNames = {"Functions", "Processes", "Cgroups",
+                                                                  "Findings", "Stuck"};
 
 /// A line of the list of functions.
 struct FunctionRow {
@@ -43,7 +44,7 @@ class TopModel {
   void widen();
   void show_list(TopList list);
   void move_cursor(int rows);
-  /// Expands a function, or narrows to a process or cgroup.
+  /// Expands a function, or narrows to a process, a cgroup or a stuck thread's process.
   void enter();
   /// Writes the last minutes of all CPUs to a new file. Returns a line for the user.
   std::string save(const std::string& path) const;
@@ -60,6 +61,9 @@ class TopModel {
   const Profile& profile() const { return profile_; }
   const std::vector<FunctionRow>& functions() const { return functions_; }
   const std::vector<Finding>& findings() const { return findings_; }
+  /// One of each group of threads that are in an unusual wait at the end of the time shown. Empty if the
+  /// recording has no waits.
+  const std::optional<std::vector<ListedWait>>& stuck() const { return stuck_; }
   TopList list() const { return list_; }
   size_t cursor() const { return cursor_; }
 
@@ -70,6 +74,7 @@ class TopModel {
   WallInterval history() const;
   void read_times();
   void list_functions();
+  void find_stuck();
   size_t rows() const;
 
   TimeStyle style_;
@@ -89,6 +94,7 @@ class TopModel {
   Profile profile_;
   std::vector<FunctionRow> functions_;
   std::vector<Finding> findings_;
+  std::optional<std::vector<ListedWait>> stuck_;
 };
 
 }  // namespace corescope

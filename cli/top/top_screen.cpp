@@ -2,8 +2,11 @@
 
 #include <absl/strings/str_replace.h>
 
+#include <ranges>
+
 #include "answers/words/caveat_words.h"
 #include "answers/words/shell_wording.h"
+#include "answers/words/wait_words.h"
 #include "formats/model/languages.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
@@ -136,6 +139,34 @@ std::vector<ScreenLine> finding_lines(const Finding& finding, const Recording& r
   return lines;
 }
 
+/// A line for the wait, and one for its stack.
+std::vector<ScreenLine> stuck_lines(const ListedWait& wait, WallTime now) {
+  constexpr size_t kFrames = 6;
+  return {{{fmt::format("{}{:>9}  ", wait.began_earlier ? ">" : " ", format_duration(now - wait.span.start)),
+            Ink::alarm},
+           {describe_wait(wait)}},
+          {{fmt::format("{:12}{}", "", describe_stack(wait.thread.stack, kFrames)), Ink::dim}}};
+}
+
+std::vector<ScreenLine> stuck_list(const TopModel& model, size_t first, size_t count) {
+  const auto& stuck = model.stuck();
+  if (!stuck) return {{{"Waits are not being recorded; `corescope doctor` says why.", Ink::dim}}};
+  if (stuck->empty()) return {{{"No thread is in an unusual wait.", Ink::dim}}};
+  std::vector<ScreenLine> lines;
+  for (const ListedWait& wait : *stuck | std::views::drop(first) | std::views::take(count))
+    std::ranges::move(stuck_lines(wait, model.query().span.end), std::back_inserter(lines));
+  return lines;
+}
+
+Stroke tab_stroke(const TopModel& model, TopList list) {
+  size_t stuck = 0;
+  for (const ListedWait& wait : model.stuck().value_or(std::vector<ListedWait>())) stuck += wait.group_size;
+  const bool has_count = list == TopList::stuck && stuck != 0;
+  return {
+      fmt::format(" {}{} ", kTopListNames[index_of(list)], has_count ? ": " + counted(stuck, "thread") : ""),
+      list == model.list() ? Ink::chosen : (has_count ? Ink::alarm : Ink::dim)};
+}
+
 /// The heading of the columns, and the rows around the cursor.
 std::vector<ScreenLine> list_lines(const TopModel& model, size_t width, size_t height) {
   std::vector<ScreenLine> lines;
@@ -146,6 +177,7 @@ std::vector<ScreenLine> list_lines(const TopModel& model, size_t width, size_t h
       std::ranges::move(finding_lines(finding, model.recording(), width), std::back_inserter(lines));
     return lines;
   }
+  if (list == TopList::stuck) return stuck_list(model, model.cursor(), height);
   constexpr std::array kHeadings = {"  self  total  function", " share      pid  process", " share  cgroup"};
   lines.push_back({{kHeadings[index_of(list)], Ink::dim}});
   const std::vector<ThreadShare>& tasks =
@@ -207,8 +239,7 @@ std::vector<ScreenLine> top_screen(const TopModel& model, const ScreenLook& look
   lines.push_back(times_line(model));
   ScreenLine& tabs = lines.emplace_back();
   for (size_t list = 0; list < kTopListNames.size(); ++list)
-    tabs.push_back(
-        {fmt::format(" {} ", kTopListNames[list]), list == index_of(model.list()) ? Ink::chosen : Ink::dim});
+    tabs.push_back(tab_stroke(model, id_at<TopList>(list)));
   std::ranges::move(scope_lines(model, look.width), std::back_inserter(lines));
   if (lines.size() + 1 < look.height)
     std::ranges::move(list_lines(model, look.width, look.height - 1 - lines.size()),
@@ -229,6 +260,10 @@ std::vector<ScreenLine> top_report(const TopModel& model, size_t strip_seconds, 
   if (!caveats.losses.empty()) lines.back().push_back({"; " + describe_losses(caveats.losses)});
   for (const std::string& sentence : describe_all_but_losses(caveats, "that time"))
     lines.push_back({{sentence}});
+  if (const auto& stuck = model.stuck(); stuck && !stuck->empty()) {
+    lines.push_back({{" stuck for  thread"}});
+    std::ranges::move(stuck_list(model, 0, functions), std::back_inserter(lines));
+  }
   lines.push_back({{"  self  total  function"}});
   for (const FunctionRow& row :
        std::span(model.functions()).first(std::min(functions, model.functions().size()))) {
@@ -241,7 +276,7 @@ std::vector<ScreenLine> top_help() {
   constexpr auto kKeys = std::to_array<std::pair<const char*, const char*>>({
       {"Up Down PgUp PgDn", "move in the list"},
       {"Enter", "expand a function, or narrow to a process or cgroup"},
-      {"Tab", "the next list; f goes to the findings"},
+      {"Tab", "the next list; f goes to the findings, w to what is stuck"},
       {"c", "narrow to CPUs that you type"},
       {"[ ] h", "narrow to the CPU before, the next, the hottest"},
       {"a Esc", "show all again"},

@@ -40,6 +40,9 @@ struct ExportContext {
   std::string losses;                 ///< In words; empty if there are none.
   std::vector<std::string> degraded;  ///< A sentence for the pauses, and one for each cause of degradation.
 
+  bool has_samples = true;
+  bool has_waits = false;
+
   std::vector<ExportFrame> frames;
   StackPaths stacks;
   std::vector<ExportThread> threads;
@@ -52,7 +55,15 @@ struct ExportSample {
   uint32_t thread = 0;
   uint32_t stack = 0;
   SampleKind kind = SampleKind::user;
+  /// Only of a wait, whose `time` is its start: why it waited, and for how long. Its weight may be more.
+  std::string_view reason;
+  Nanos length{};
+
+  bool is_wait() const { return !reason.empty(); }
 };
+
+/// The event of a wait, under perf's name for it.
+inline constexpr std::string_view kWaitEventName = "offcpu-time";
 
 /// Writes another tool's format.
 class Exporter {

@@ -34,7 +34,8 @@ class PerfScriptExporter final : public Exporter {
     const ExportThread& thread = context_.threads[sample.thread];
     out_.write(fmt::format("{} {:5}/{:<5} {}{}: {:10} {}: \n", thread.comm, thread.pid, thread.tid,
                            sample.cpu == kUnknownCpu ? "" : fmt::format("[{:03}] ", index_of(sample.cpu)),
-                           seconds(sample.time), sample.value.weight, context_.event.name));
+                           seconds(sample.time), sample.value.weight,
+                           sample.is_wait() ? kWaitEventName : context_.event.name));
     while (lines_.size() < context_.frames.size()) lines_.push_back(line_of(context_.frames[lines_.size()]));
     const std::vector<uint32_t> stack = context_.stacks.path_to(sample.stack);
     for (const uint32_t frame : stack | std::views::reverse) out_.write(lines_[frame]);

@@ -105,7 +105,8 @@ class PprofExporter final : public Exporter {
 
   void finish() override {
     const EventInfo& event = context_.event;
-    const std::pair weight = event.is_clock ? std::pair(text("cpu"), text("nanoseconds"))
+    const char* clock = context_.has_waits ? (context_.has_samples ? "wall" : "delay") : "cpu";
+    const std::pair weight = event.is_clock ? std::pair(text(clock), text("nanoseconds"))
                                             : std::pair(text(event.name), text("count"));
     write_numbers(kSampleType, {text("samples"), text("count")});
     if (has_weights()) write_numbers(kSampleType, {weight.first, weight.second});

@@ -38,8 +38,8 @@ class RowExporter final : public Exporter {
     put(sample.cpu == kUnknownCpu ? unknown() : std::to_string(index_of(sample.cpu)));
     for (const Pid task : {thread.pid, thread.tid}) put(task < 0 ? unknown() : std::to_string(task));
     for (const std::string* field : {&names.comm, &names.process, &names.cgroup}) put(*field);
-    put(kinds_[index_of(sample.kind)]);
-    put(event_);
+    put(sample.is_wait() ? text(std::string(sample.reason)) : kinds_[index_of(sample.kind)]);
+    put(sample.is_wait() ? text(std::string(kWaitEventName)) : event_);
     for (const uint64_t number : {sample.value.samples, sample.value.weight}) put(std::to_string(number));
     put(leaf.function);
     put(leaf.module);

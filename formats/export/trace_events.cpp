@@ -1,5 +1,5 @@
 // The Trace Event JSON that Perfetto opens: a track for each CPU, on which consecutive samples join into
-// slices of the thread that ran and of its stack.
+// slices of the thread that ran and of its stack. Each thread that waited has a track of its waits.
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -29,6 +29,10 @@ class TraceExporter final : public Exporter {
   }
 
   void add(const ExportSample& sample) override {
+    if (sample.is_wait()) {
+      add_wait(sample);
+      return;
+    }
     const ExportThread& thread = context_.threads[sample.thread];
     // Without a CPU, only a thread's samples are known not to overlap.
     const size_t id = 1 + (sample.cpu == kUnknownCpu ? kMaxCpus + sample.thread : index_of(sample.cpu));
@@ -76,6 +80,24 @@ class TraceExporter final : public Exporter {
     WallTime last_sample;
     Nanos length{};
   };
+
+  void add_wait(const ExportSample& wait) {
+    if (wait.length < 1us) return;
+    const ExportThread& thread = context_.threads[wait.thread];
+    const size_t id = (size_t{1} << 24) + wait.thread;
+    const auto [entry, added] = tracks_.try_emplace(id);
+    if (added) name_track(id, fmt::format("{} [{}] waiting", thread.comm, thread.tid));
+    Lane& lane = entry->second;
+    const WallTime start = std::max(wait.time, lane.last_sample);
+    begin(id, start, "wait", std::string(wait.reason));
+    const std::vector<uint32_t> stack = context_.stacks.path_to(wait.stack);
+    for (const uint32_t frame : stack) {
+      const FlameName& name = context_.frames[frame].name;
+      begin(id, start, name.role == FrameRole::kernel ? "kernel" : "user", name.text);
+    }
+    lane = {.depth = stack.size() + 1, .last_sample = std::max(wait.time + wait.length, start + 1us)};
+    close(id, lane, 0, lane.last_sample);
+  }
 
   /// From the start of the selection: readers hold these in a double, and convert them to nanoseconds.
   int64_t microseconds(WallTime time) const { return (time - context_.span.start) / 1us; }

@@ -23,7 +23,7 @@ std::vector<uint32_t> FlameTree::children_of(uint32_t node) const {
 }
 
 std::string FlameTree::describe(const FlameValue& value) const {
-  const std::string samples = counted(value.samples, "sample");
+  const std::string samples = counted(value.samples, counted_noun);
   return weight_is_time ? samples + ", " + format_duration(Nanos(value.weight)) : samples;
 }
 

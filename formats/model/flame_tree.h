@@ -50,6 +50,8 @@ struct FlameTree {
   std::vector<FlameName> names{{"all", "", FrameRole::note}};
   std::vector<FlameNode> nodes{{.subtree_end = 1}};
   bool weight_is_time = false;
+  /// What `FlameValue::samples` counts: "sample", "wait" or "stack", which is either.
+  std::string_view counted_noun = "sample";
   /// The samples whose stacks lack their middle, since there were too many frames.
   uint64_t shortened = 0;
 

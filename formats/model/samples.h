@@ -10,6 +10,7 @@
 #include "formats/model/readings.h"
 #include "formats/model/stored_enum.h"
 #include "formats/model/time.h"
+#include "formats/model/waits.h"
 
 namespace corescope {
 
@@ -110,6 +111,7 @@ struct Block {
   std::vector<Gap> gaps;
   SideRecords side;
   std::vector<Degradation> degraded;
+  WaitRecords waits;
 };
 
 }  // namespace corescope

@@ -48,6 +48,7 @@ struct SegmentHeader {
   /// If false, the samples' times mean nothing.
   bool has_times() const { return !facts.contains("untimed"); }
   bool has_counters() const { return events.empty() || facts.contains("counters"); }
+  bool has_waits() const { return fact("waits") == "on"; }
   bool has_traces() const {
     return facts.contains("sched") || facts.contains("irq") || facts.contains("block");
   }

@@ -39,6 +39,8 @@ enum class SectionType : uint8_t {
   marks = 11,
   intervals = 12,
   degraded = 13,
+  waits = 14,
+  wait_index = 15,
 };
 
 /// The version of every section that this release writes, and the highest that it reads.

@@ -43,6 +43,11 @@ std::string SegmentEncoder::encode(Block block, const DictionaryBuilder& names) 
     sections.push_back({SectionType::counters, counters_.encode(readings, block.span.start, compressor_)});
   if (!marks.empty()) sections.push_back(compressed(SectionType::marks, encode_marks(marks)));
   if (!intervals.empty()) sections.push_back(compressed(SectionType::intervals, encode_intervals(intervals)));
+  if (!block.waits.empty()) {
+    sections.push_back(compressed(SectionType::waits, encode_waits(block.waits, block.span.start)));
+    if (const auto reach = reach_of(block.waits, block.span)) wait_index_.push_back({index_.size(), *reach});
+    for (const ThreadWait& wait : block.waits.list) open_waits_.note(wait);
+  }
   marks_.insert(marks_.end(), marks.begin(), marks.end());
   known_stacks_ = names.dictionary().leaf.size();
 
@@ -73,6 +78,10 @@ std::string SegmentEncoder::seal(const SourceLines& lines) {
     sections.push_back(compressed(SectionType::summary, encode_summary(summary_.summary(step))));
   }
   if (!marks_.empty()) sections.push_back(compressed(SectionType::marks, encode_marks(marks_)));
+  if (!wait_index_.empty())
+    sections.push_back(compressed(SectionType::wait_index, encode_wait_index(wait_index_)));
+  if (const WaitRecords open{open_waits_.until(span().end)}; !open.empty())
+    sections.push_back(compressed(SectionType::waits, encode_waits(open, span().start)));
   if (!lines.frames.empty()) sections.push_back(compressed(SectionType::lines, encode_lines(lines)));
   std::string bytes = encode_block(span(), sections) + encode_trailer(size_);
   size_ += bytes.size();

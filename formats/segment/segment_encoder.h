@@ -11,6 +11,7 @@
 #include "formats/segment/dictionary_section.h"
 #include "formats/segment/footer_sections.h"
 #include "formats/segment/framing.h"
+#include "formats/segment/waits_section.h"
 
 namespace corescope {
 
@@ -38,6 +39,8 @@ class SegmentEncoder {
   DictionaryEncoder dictionary_;
   CountersEncoder counters_;
   std::vector<Mark> marks_;
+  std::vector<WaitPlace> wait_index_;
+  OpenWaits open_waits_;
   size_t known_stacks_ = 0;
   uint64_t size_ = 0;
   std::vector<BlockPlace> index_;

@@ -264,7 +264,7 @@ Summary SegmentReader::read_summary(Nanos step, const DamageSink& report) const 
 
 std::vector<uint64_t> SegmentReader::verify(const DamageSink& report) const {
   const File file = reopen();
-  std::vector<uint64_t> bytes(index_of(SectionType::degraded) + 1);
+  std::vector<uint64_t> bytes(index_of(SectionType::wait_index) + 1);
   const auto check = [&](const BlockDirectory& block, SectionType type, const Damage& damage) {
     use_sections(block, type, damage, report, [&](const SectionEntry& entry) {
       bytes[index_of(type)] += entry.size;
@@ -282,10 +282,12 @@ std::vector<uint64_t> SegmentReader::verify(const DamageSink& report) const {
     check(block, SectionType::counters, {{}, "counters", block.span, false});
     check(block, SectionType::marks, {{}, "marks and log lines", block.span, false});
     check(block, SectionType::intervals, {{}, "traced intervals", block.span, false});
+    check(block, SectionType::waits, {{}, "waits", block.span, false});
     return true;
   });
   if (!footer_) return bytes;
-  for (const SectionType type : {SectionType::index, SectionType::totals, SectionType::summary}) {
+  for (const SectionType type : {SectionType::index, SectionType::totals, SectionType::summary,
+                                 SectionType::waits, SectionType::wait_index}) {
     check(*footer_, type, {{}, "only the footer, which the blocks replace", {}, false});
   }
   return bytes;

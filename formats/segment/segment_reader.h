@@ -26,6 +26,14 @@ struct Damage {
   /// Where only single samples are lost, and not all of `span`: which.
   std::vector<Gap> gaps;
 };
+
+/// What a segment has of waits in some time.
+struct StoredWaits {
+  std::vector<ThreadWait> list;
+  std::vector<std::pair<MonoInterval, WaitLosses>> losses;  ///< With the span of the block that has each.
+  MonoTime named_by;                                        ///< The dictionary has all their names by then.
+};
+
 using DamageSink = std::function<void(const Damage&)>;
 
 /// Reads one segment file as far as it was written when it was opened. Holds no descriptor between calls,
@@ -60,6 +68,9 @@ class SegmentReader {
                      const DamageSink& report, const std::stop_token& stop = {}) const;
   void read_intervals(MonoInterval span, const std::function<void(TraceInterval&)>& visit,
                       const DamageSink& report, const std::stop_token& stop = {}) const;
+  /// The waits that touch `span`, which may also be stored in later segments. One that is still open at the
+  /// segment's end lasts until then.
+  StoredWaits read_waits(MonoInterval span, const DamageSink& report, const std::stop_token& stop = {}) const;
   std::vector<Mark> read_marks(const DamageSink& report) const;
 
   /// From the file beside the segment, or else from its footer; none if it was never symbolized.

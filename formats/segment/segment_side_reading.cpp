@@ -1,6 +1,7 @@
 #include "formats/segment/event_sections.h"
 #include "formats/segment/section_use.h"
 #include "formats/segment/segment_reader.h"
+#include "formats/segment/waits_section.h"
 // The parts of `SegmentReader` that read what is not samples.
 
 namespace corescope {
@@ -50,6 +51,51 @@ void SegmentReader::read_intervals(MonoInterval span, const std::function<void(T
                  });
     return !stop.stop_requested();
   });
+}
+
+StoredWaits SegmentReader::read_waits(MonoInterval span, const DamageSink& report,
+                                      const std::stop_token& stop) const {
+  const File file = reopen();
+  const auto decode_open = [this](std::string_view bytes) { return decode_waits(bytes, span_.start).list; };
+  const auto in_footer = [&](SectionType type, const auto& decode) {
+    using List = decltype(decode(std::string_view()));
+    return footer_ && !holds(*footer_, type) ? std::optional(List()) : from_footer(file, type, decode);
+  };
+  auto still_open = in_footer(SectionType::waits, decode_open);
+  const auto index = still_open ? in_footer(SectionType::wait_index, decode_wait_index) : std::nullopt;
+
+  std::vector<BlockPlace> blocks = read_index(file, report);
+  std::vector<bool> is_wanted(blocks.size(), !index);
+  for (const WaitPlace& place : index.value_or(std::vector<WaitPlace>())) {
+    if (place.block < blocks.size() && place.reach.overlaps(span)) is_wanted[place.block] = true;
+  }
+  StoredWaits stored{.named_by = span_.start};
+  OpenWaits open;
+  const auto take = [&](const ThreadWait& wait, MonoTime named_by) {
+    if (!wait.covered().overlaps(span)) return;
+    stored.list.push_back(wait);
+    stored.named_by = std::max(stored.named_by, named_by);
+  };
+  for (size_t number = 0; number < blocks.size() && !stop.stop_requested(); ++number) {
+    if (!is_wanted[number]) continue;
+    const MonoInterval time = blocks[number].span;
+    const auto block = read_directory(file, blocks[number].offset);
+    const auto read = [&](const SectionEntry& entry) {
+      const WaitRecords records = decode_waits(read_compressed(file, entry), time.start);
+      if (records.losses != WaitLosses() && time.overlaps(span))
+        stored.losses.emplace_back(time, records.losses);
+      for (const ThreadWait& wait : records.list) {
+        open.note(wait);
+        if (!wait.is_open) take(wait, time.end);
+      }
+    };
+    if (!block) report({fmt::format("no block at byte {}", blocks[number].offset), "samples", time, true});
+    if (!block || !use_sections(*block, SectionType::waits, {{}, "waits", time, false}, report, read))
+      stored.losses.emplace_back(time, WaitLosses{.is_damaged = true});
+  }
+  if (!index) still_open = open.until(span_.end);
+  for (const ThreadWait& wait : *still_open) take(wait, span_.end);
+  return stored;
 }
 
 }  // namespace corescope

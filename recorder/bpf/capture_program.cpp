@@ -3,25 +3,17 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <sys/epoll.h>
-#include <unistd.h>
 
 #include <cerrno>
 
 #include "formats/bytes/embedding.h"
 #include "formats/error.h"
-#include "recorder/bpf/capture_records.h"
 #include "symbolizer/unwind/architecture.h"
 
-CORESCOPE_EMBED(corescope_capture, CORESCOPE_CAPTURE_OBJECT);
+CORESCOPE_EMBED(corescope_capture, CORESCOPE_BPF_OBJECT);
 
 namespace corescope {
 namespace {
-
-[[noreturn]] void refuse_bpf(int code) {
-  if (code == EPERM) throw Error("no permission");
-  if (::access("/sys/kernel/btf/vmlinux", R_OK) != 0) throw Error("the kernel has no BTF");
-  throw Error("the kernel refuses the program: {}", errno_text(code));
-}
 
 python_layout layout_in(const CapturePlan& plan) {
   python_layout layout{};
@@ -31,15 +23,12 @@ python_layout layout_in(const CapturePlan& plan) {
 
 }  // namespace
 
-CaptureProgram::CaptureProgram(const Sizes& sizes) : object_(nullptr, bpf_object__close), sizes_(sizes) {
+CaptureProgram::CaptureProgram(const Sizes& sizes)
+    : object_({corescope_capture_bytes, corescope_capture_size}), sizes_(sizes) {
   if (!kCanUnwindCopies) throw Error("the program is only for x86-64");
-  libbpf_set_print(nullptr);
-  object_.reset(bpf_object__open_mem(corescope_capture_bytes, corescope_capture_size, nullptr));
-  if (!object_) refuse_bpf(errno);
-  bpf_map__set_max_entries(bpf_object__find_map_by_name(object_.get(), "ring"),
-                           static_cast<uint32_t>(sizes.ring));
-  if (const int outcome = bpf_object__load(object_.get()); outcome != 0) refuse_bpf(-outcome);
-  program_ = bpf_program__fd(bpf_object__find_program_by_name(object_.get(), "capture"));
+  bpf_map__set_max_entries(object_.map("ring"), static_cast<uint32_t>(sizes.ring));
+  object_.load();
+  program_ = bpf_program__fd(object_.program("capture"));
   ring_ = CaptureRing::map(map_named("ring"), sizes.ring);
   if (!ring_) refuse_bpf(errno);
   write_settings();
@@ -49,35 +38,20 @@ CaptureProgram::CaptureProgram(const Sizes& sizes) : object_(nullptr, bpf_object
   if (::epoll_ctl(wakeups_.descriptor(), EPOLL_CTL_ADD, map_named("ring"), &edge) != 0) refuse_bpf(errno);
 }
 
-int CaptureProgram::map_named(const char* name) const {
-  return bpf_object__find_map_fd_by_name(object_.get(), name);
+capture_settings CaptureProgram::settings() const {
+  return {sizes_.usual_stack, sizes_.copies_deep_stacks ? uint32_t{CAPTURE_DEEPEST} : sizes_.usual_stack,
+          static_cast<uint32_t>(sizes_.ring), generation_};
 }
 
 void CaptureProgram::write_settings() const {
   const uint32_t only = 0;
-  const capture_settings settings{sizes_.usual_stack,
-                                  sizes_.copies_deep_stacks ? uint32_t{CAPTURE_DEEPEST} : sizes_.usual_stack,
-                                  static_cast<uint32_t>(sizes_.ring), generation_};
-  bpf_map_update_elem(map_named("settings"), &only, &settings, BPF_ANY);
+  const capture_settings chosen = settings();
+  bpf_map_update_elem(map_named("settings"), &only, &chosen, BPF_ANY);
 }
 
 bool CaptureProgram::take_wakeup() const {
   epoll_event event{};
   return ::epoll_wait(wakeups_.descriptor(), &event, 1, 0) > 0;
-}
-
-size_t CaptureProgram::memory(size_t cpus) const {
-  // A hash table's entry has about this much beside its key and value.
-  constexpr size_t kEntryOverhead = 72;
-  size_t bytes = sizes_.ring;
-  for (const bpf_map* map = nullptr; (map = bpf_object__next_map(object_.get(), map)) != nullptr;) {
-    const size_t entry = bpf_map__key_size(map) + bpf_map__value_size(map);
-    if (bpf_map__type(map) == BPF_MAP_TYPE_ARRAY) bytes += bpf_map__max_entries(map) * entry;
-    if (bpf_map__type(map) == BPF_MAP_TYPE_PERCPU_ARRAY) bytes += cpus * entry;
-    if (bpf_map__type(map) == BPF_MAP_TYPE_LRU_HASH)
-      bytes += bpf_map__max_entries(map) * (entry + kEntryOverhead);
-  }
-  return bytes;
 }
 
 void CaptureProgram::learn_build(const CapturePlan& plan) {

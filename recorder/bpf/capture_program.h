@@ -2,14 +2,13 @@
 
 #include <memory>
 
+#include "recorder/bpf/bpf_object.h"
 #include "recorder/bpf/capture_ring.h"
 #include "symbolizer/frame_capture.h"
 
-struct bpf_object;
-
 namespace corescope {
 
-/// The recorder's BPF program, in the kernel for as long as this lives. Nothing is pinned.
+/// The BPF program that runs at each sample, in the kernel for as long as this lives.
 class CaptureProgram final : public FrameCapture {
  public:
   struct Sizes {
@@ -31,17 +30,21 @@ class CaptureProgram final : public FrameCapture {
   bool take_wakeup() const;
 
   /// What the kernel holds for it on a host with that many CPUs, the ring included.
-  size_t memory(size_t cpus) const;
+  size_t memory(size_t cpus) const { return sizes_.ring + object_.memory(cpus); }
+
+  /// For the programs that share its ring and its tables.
+  const BpfObject& object() const { return object_; }
+  capture_settings settings() const;
 
   void learn_build(const CapturePlan& plan) override;
   void learn_image(const ImageId& id, const CapturePlan& plan, uint64_t bias) override;
   void send_code_again() override;
 
  private:
-  int map_named(const char* name) const;
+  int map_named(const char* name) const { return object_.descriptor_of(name); }
   void write_settings() const;
 
-  std::unique_ptr<bpf_object, void (*)(bpf_object*)> object_;
+  BpfObject object_;
   Sizes sizes_;
   uint32_t generation_ = 0;
   int program_ = -1;

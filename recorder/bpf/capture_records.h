@@ -1,6 +1,6 @@
 #pragma once
 
-// The records and maps that the BPF program shares with the recorder. It is C, for both sides.
+// The records and maps that the BPF programs share with the recorder. It is C, for both sides.
 
 #include "symbolizer/runtimes/python/captured_frames.h"
 
@@ -11,6 +11,7 @@ enum capture_kind {
   CAPTURE_OTHER_STACK,  ///< The one that the thread has left.
   CAPTURE_FRAMES,       ///< Of a language whose frames are not on the stack.
   CAPTURE_CODE,         ///< The names of such a frame. It belongs to no sample.
+  CAPTURE_WAIT,         ///< A `wait_record`. The stacks of its thread come just before it.
 };
 
 enum {
@@ -19,12 +20,13 @@ enum {
   CAPTURE_DEEPEST = 288 << 10,
 };
 
-/// All records of one sample have the same first three fields.
+/// All records of one sample have the same first four fields.
 struct capture_header {
   __u64 time;
   __u64 sp;
   __u32 cpu;
-  __u32 kind;
+  __u16 is_of_wait;
+  __u16 kind;
   __u64 base;  ///< The address of a stack's first byte, or the id of code.
   __u64 resume_sp;
   __u64 resume_ip;
@@ -45,6 +47,14 @@ struct image_key {
   __u64 start_stack;
   __u64 start_code;
   __u64 end_code;
+};
+
+/// Where a thread keeps its user side.
+struct user_places {
+  struct image_key image;
+  __u64 thread_pointer;
+  __u64 signal_stack;
+  __u64 signal_bytes;
 };
 
 struct image {

@@ -4,9 +4,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <utility>
 
-#include "recorder/bpf/capture_records.h"
 #include "symbolizer/unwind/unwind_rule.h"
 
 namespace corescope {
@@ -44,6 +44,10 @@ void CaptureRing::add(uint64_t position, std::string_view record, std::vector<Ca
     code.push_back({header.base, std::string(bytes)});
     return;
   }
+  if (header.is_of_wait != 0) {
+    add_to_wait(header, bytes);
+    return;
+  }
   if (header.cpu >= pending_.size()) pending_.resize(header.cpu + 1);
   std::deque<Pending>& queue = pending_[header.cpu];
   const MonoTime time{Nanos(header.time)};
@@ -54,6 +58,29 @@ void CaptureRing::add(uint64_t position, std::string_view record, std::vector<Ca
   if (header.kind == CAPTURE_FRAMES) capture.extras.frames = bytes;
   if (header.kind == CAPTURE_OTHER_STACK)
     capture.extras = {header.base, bytes, header.resume_sp, header.resume_ip, capture.extras.frames};
+}
+
+void CaptureRing::add_to_wait(const capture_header& header, std::string_view bytes) {
+  if (header.cpu >= unfinished_waits_.size()) unfinished_waits_.resize(header.cpu + 1);
+  CapturedWait& unfinished = unfinished_waits_[header.cpu];
+  const MonoTime time{Nanos(header.time)};
+  if (header.kind != CAPTURE_WAIT) {
+    if (unfinished.time != time) unfinished = {.time = time};
+    unfinished.add_piece(header, bytes);
+    return;
+  }
+  // The record of an interrupt may come between another's stacks and that one's record.
+  CapturedWait wait = unfinished.time == time ? std::exchange(unfinished, {}) : CapturedWait{.time = time};
+  if (MemoryCopy{0, bytes}.read(0, wait.record)) waits_.push_back(std::move(wait));
+}
+
+std::vector<CapturedWait> CaptureRing::take_waits(MonoTime time) {
+  std::vector<CapturedWait> taken = std::exchange(waits_, {});
+  std::ranges::stable_sort(taken, {}, &CapturedWait::time);
+  const auto later = std::ranges::lower_bound(taken, time, {}, &CapturedWait::time);
+  waits_.assign(std::make_move_iterator(later), std::make_move_iterator(taken.end()));
+  taken.erase(later, taken.end());
+  return taken;
 }
 
 size_t CaptureRing::read_record(uint64_t position, std::vector<CapturedCodeRecord>& code) {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "formats/perf/records.h"
+#include "recorder/bpf/captured_wait.h"
 
 namespace corescope {
 
@@ -32,6 +32,9 @@ class CaptureRing {
   /// Takes in what has arrived, and returns the code among it. A sample's captures are there before the
   /// sample.
   std::vector<CapturedCodeRecord> read();
+
+  /// Those that `read` has met and that are from before `time`, in time order.
+  std::vector<CapturedWait> take_waits(MonoTime time);
 
   /// That of the sample which the CPU took at `time`, with the user stack pointer `sp`. Call it for each
   /// CPU's samples in their order. It is empty if the ring was full.
@@ -61,6 +64,7 @@ class CaptureRing {
   /// Returns the record's bytes in the ring. One that is still being written goes into `unfinished_`.
   size_t read_record(uint64_t position, std::vector<CapturedCodeRecord>& code);
   void add(uint64_t position, std::string_view record, std::vector<CapturedCodeRecord>& code);
+  void add_to_wait(const capture_header& header, std::string_view bytes);
 
   std::shared_ptr<uint64_t> consumed_;
   std::shared_ptr<const uint64_t> produced_;
@@ -71,6 +75,9 @@ class CaptureRing {
   /// A CPU can be stolen in the middle of a record, and must not hold up those of the others.
   std::vector<uint64_t> unfinished_;
   std::vector<std::deque<Pending>> pending_;  ///< By CPU.
+  /// Waits are few, and are copied at once. By CPU, the one whose stacks have come and whose record has not.
+  std::vector<CapturedWait> unfinished_waits_;
+  std::vector<CapturedWait> waits_;
 };
 
 }  // namespace corescope

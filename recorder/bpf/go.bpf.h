@@ -28,6 +28,14 @@ __noinline int is_go_slot(__u64 address, __u64 sp) {
          system.thread == running.thread && (is_on_stack_of(&running, sp) || is_on_stack_of(&system, sp));
 }
 
+/// How far below the thread pointer that word is; 0 if the thread is not one of Go's.
+static __always_inline __u32 find_go_slot(__u64 thread_pointer, __u64 sp) {
+  for (__u32 slot = 8; slot <= 256; slot += 8) {
+    if (is_go_slot(thread_pointer - slot, sp)) return slot;
+  }
+  return 0;
+}
+
 /// The goroutine for which the system stack works. Its field in runtime.m has moved between versions.
 static __always_inline int read_served_goroutine(struct goroutine* out, __u64 thread) {
   return (read_goroutine(out, user_word(thread + 192)) && out->thread == thread) ||
@@ -72,4 +80,12 @@ __noinline int copy_go_stacks(__u64 slot, __u64 sp, __u64 start_stack) {
   copy_stack(sample, CAPTURE_STACK, sp, top);
   if (other_sp && other_sp < other_top) copy_stack(sample, CAPTURE_OTHER_STACK, other_sp, other_top);
   return 1;
+}
+
+/// `go_slot` is 0 for any other program.
+static __always_inline void copy_stacks(struct sample* sample, const struct user_places* places,
+                                        __u32 go_slot) {
+  if (!go_slot ||
+      !copy_go_stacks(sample->thread_pointer - go_slot, sample->header.sp, places->image.start_stack))
+    copy_native_stacks(sample, places);
 }

@@ -1,4 +1,4 @@
-// What all parts of the BPF program share: the kernel's types, the ring, and the sample at hand.
+// What the BPF programs share: the kernel's types, and the ring.
 #pragma once
 
 // clang-format off
@@ -12,7 +12,7 @@
 // Only the fields that are used. libbpf finds their places in the running kernel.
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 struct pt_regs {
-  unsigned long sp;
+  unsigned long ip, sp;
 };
 struct mm_struct {
   unsigned long start_code, end_code, start_stack;
@@ -24,14 +24,79 @@ struct thread_struct {
 struct signal_struct {
   int nr_threads;
 };
+struct ns_common {
+  unsigned int inum;
+};
+struct pid_namespace {
+  struct ns_common ns;
+};
+struct upid {
+  int nr;
+  struct pid_namespace* ns;
+};
+struct pid {
+  unsigned int level;
+  struct upid numbers[1];
+};
+struct kernfs_node {
+  __u64 id;
+};
+struct cgroup {
+  struct kernfs_node* kn;
+};
+struct cgroup_subsys_state {
+  struct cgroup* cgroup;
+};
+struct css_set {
+  struct cgroup_subsys_state* subsys[1];
+};
+struct cfs_rq {
+  __u64 throttled_clock_pelt_time;
+  int throttle_count;
+};
+struct sched_entity {
+  struct cfs_rq* cfs_rq;
+};
+struct sched_info {
+  unsigned long pcount;
+};
+struct thread_info {
+  __u32 cpu;
+};
 struct task_struct {
+  struct thread_info thread_info;
+  unsigned int __state;
   void* stack;
+  unsigned int flags;
+  unsigned int on_cpu;
+  struct sched_entity se;
+  _Bool throttled;
+  struct sched_info sched_info;
   struct mm_struct* mm;
+  int exit_state;
+  unsigned int in_iowait : 1;
+  int pid, tgid;
+  struct task_struct* real_parent;
+  struct task_struct* group_leader;
+  struct pid* thread_pid;
+  char comm[16];
   struct signal_struct* signal;
   unsigned long sas_ss_sp, sas_ss_size;
+  struct css_set* cgroups;
   struct thread_struct thread;
 };
+struct bpf_iter_meta {
+  struct seq_file* seq;
+};
+struct bpf_iter__task {
+  struct bpf_iter_meta* meta;
+  struct task_struct* task;
+};
 #pragma clang attribute pop
+enum cgroup_subsys_id { perf_event_cgrp_id };
+
+/// The kernel lends its helpers for reading memory only to programs under a licence that goes with the GPL.
+const char licence[] SEC("license") = "Dual MIT/GPL";
 
 /// Keeps the compiler from moving a check of `value` away from its use, where the verifier needs it.
 #define KEEP(value) asm volatile("" : "+r"(value))
@@ -51,45 +116,3 @@ struct {
 } ring SEC(".maps");
 
 MAP(settings, BPF_MAP_TYPE_ARRAY, 1, __u32, struct capture_settings);
-
-enum { WINDOW_BYTES = 2048, MET_CODE = 16 };
-
-/// The steps of a walk are functions that the verifier checks on their own, and that can take only numbers.
-/// All else passes through here. The kernel never runs this program twice at once on a CPU.
-struct sample {
-  struct capture_settings settings;
-  __u64 thread_pointer;
-  struct python_layout python;
-  __u64 interpreter, thread_state, frame, c_frame;
-  __u64 passed_frame;  ///< If the walk comes back to this one, it goes round in a circle.
-  __u64 last_file, last_file_hash, file_end[16];
-  __u32 frame_count;
-  /// Code that this sample has met, which its frames keep alive.
-  struct {
-    __u64 code, id;
-  } met[MET_CODE];
-  __u64 window_start, window_end;  ///< The addresses of what `window` holds.
-  /// The offsets of a layout are bytes, so none of them leads outside these.
-  __u8 window[WINDOW_BYTES + 256 + 8];
-  __u8 code_bytes[2 * 256];
-  struct capture_header header;
-  struct python_frame frames[PYTHON_MOST_FRAMES];
-};
-MAP(samples, BPF_MAP_TYPE_PERCPU_ARRAY, 1, __u32, struct sample);
-
-static __always_inline struct sample* current_sample(void) {
-  const __u32 zero = 0;
-  return bpf_map_lookup_elem(&samples, &zero);
-}
-
-/// 0 if it cannot be read.
-static __always_inline __u64 user_word(__u64 address) {
-  __u64 word;
-  bpf_probe_read_user(&word, sizeof word, (const void*)address);
-  return word;
-}
-
-static __always_inline __u64 mixed(__u64 hash, __u64 value) {
-  hash = (hash ^ value) * 0x9e3779b97f4a7c15;
-  return hash ^ (hash >> 29);
-}

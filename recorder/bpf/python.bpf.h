@@ -1,7 +1,7 @@
 // Walks CPython's frames. They are on the heap and are reused at once, so a later read would get them wrong.
 #pragma once
 
-#include "recorder/bpf/kernel.bpf.h"
+#include "recorder/bpf/sample.bpf.h"
 
 struct python_thread {
   __u64 state;
@@ -54,8 +54,18 @@ __noinline int search_thread_state(void) {
   return !take_thread_state(sample, sample->thread_state);
 }
 
+/// The verifier goes through every turn of a loop, so a long one is a short loop around another.
+enum { INNER_TURNS = 32 };
+
+__noinline int search_some_thread_states(int steps) {
+  for (int step = 0; step < INNER_TURNS; ++step) {
+    if (step >= steps || !search_thread_state()) return 0;
+  }
+  return 1;
+}
+
 __noinline int search_thread_states(int steps) {
-  for (int step = 0; step < 2048 && step < steps && search_thread_state(); ++step) {
+  for (int step = 0; step < 2048 && search_some_thread_states(steps - step); step += INNER_TURNS) {
   }
   return 0;
 }
@@ -265,9 +275,16 @@ __noinline int walk_python_frame(void) {
   return 1;
 }
 
+__noinline int walk_some_python_frames(void) {
+  for (int depth = 0; depth < INNER_TURNS; ++depth) {
+    if (!walk_python_frame()) return 0;
+  }
+  return 1;
+}
+
 /// False if it has failed.
 __noinline int walk_python_frames(void) {
-  for (int depth = 0; depth < PYTHON_MOST_FRAMES && walk_python_frame(); ++depth) {
+  for (int depth = 0; depth < PYTHON_MOST_FRAMES && walk_some_python_frames(); depth += INNER_TURNS) {
   }
   const struct sample* sample = current_sample();
   return sample && sample->frame_count &&

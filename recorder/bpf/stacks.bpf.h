@@ -1,7 +1,7 @@
 // Copies the used part of a thread's stacks into the ring.
 #pragma once
 
-#include "recorder/bpf/kernel.bpf.h"
+#include "recorder/bpf/sample.bpf.h"
 
 /// Stands for a page that is not in memory. Zeros would read as the end of the stack.
 static const __u8 absent_page[CAPTURE_PAGE] = {[0 ... CAPTURE_PAGE - 1] = 0xff};
@@ -111,4 +111,15 @@ __noinline __u64 interrupted_sp(__u64 top) {
       return user_word(vectors - frame_bytes + sp_field);
   }
   return 0;
+}
+
+static __always_inline void copy_native_stacks(struct sample* sample, const struct user_places* places) {
+  const __u64 sp = sample->header.sp, start_stack = places->image.start_stack;
+  const __u64 signal_top = places->signal_stack + places->signal_bytes;
+  const __u64 left_at = sp - places->signal_stack < places->signal_bytes ? interrupted_sp(signal_top) : 0;
+  copy_stack(sample, CAPTURE_STACK, sp,
+             left_at ? signal_top : top_of_stack(sp, start_stack, sample->thread_pointer));
+  if (left_at)
+    copy_stack(sample, CAPTURE_OTHER_STACK, left_at,
+               top_of_stack(left_at, start_stack, sample->thread_pointer));
 }

@@ -5,10 +5,14 @@
 
 namespace corescope {
 
-LiveCapture::LiveCapture(Sampler& sampler, BatchQueue& queue, const NamingThread& naming,
+/// A sample costs about as much as this many mappings or forks.
+constexpr uint64_t kRecordsPerSample = 4;
+
+LiveCapture::LiveCapture(Sampler& sampler, WaitProgram* waits, BatchQueue& queue, const NamingThread& naming,
                          const RecordOptions& options, const ShedLimits& limits,
                          std::map<std::string, std::string> facts, WarningSink warn, RingListener on_new_ring)
     : sampler_(sampler),
+      waits_(waits),
       naming_(naming),
       options_(options),
       facts_(std::move(facts)),
@@ -20,6 +24,7 @@ LiveCapture::LiveCapture(Sampler& sampler, BatchQueue& queue, const NamingThread
       cpus_(sampler.rings(), drainer_, [&sampler](CpuId cpu) { return sampler.samples(cpu); }, warn_) {
   if (sampler_.bpf()) drainer_.set_captures(sampler_.bpf()->ring());
   sampler_.enable(true);
+  if (waits_ != nullptr) waits_->start();
   const std::vector<CpuId> cpus = sampler_.rings().open_cpus();
   if (options.max_overhead_percent > 0) {
     governor_.emplace(sampler_.plan(), options.max_overhead_percent / 100 * static_cast<double>(cpus.size()));
@@ -69,7 +74,8 @@ void LiveCapture::drain() {
         return std::holds_alternative<SampleRecord>(record.body);
       }));
   samples_ += samples;
-  other_records_ += batch->records_read - samples;
+  // A wait has a stack to unwind, as a sample has, and no cheaper plan makes it go away.
+  other_records_ += batch->records_read - samples + (kRecordsPerSample * batch->waits.size());
 }
 
 void LiveCapture::drain_if_crowded(CpuId cpu) {
@@ -114,17 +120,17 @@ void LiveCapture::watch_stop_conditions(MonoTime now) {
   if (reason.has_value() == paused_since_.has_value()) return;
   note_open_gaps(now);
   sampler_.enable(!reason);
+  if (waits_ != nullptr) waits_->pause(reason.has_value());
   paused_since_ = reason ? std::optional(sample_clock_now()) : std::nullopt;
   warn_(reason ? "sampling is paused: " + *reason : "sampling has resumed");
 }
 
 Nanos LiveCapture::count_cost_of_samples() {
   // A cheaper plan saves nothing of what others' mappings and forks cost, so that part must not bring one
-  // about. A sample costs about as much as this many of those records.
-  constexpr double kRecordsPerSample = 4;
+  // about.
   const Nanos now = thread_cpu_time() + naming_.cpu_time();
   const Nanos used = now - std::exchange(pipeline_time_, now);
-  const double samples = kRecordsPerSample * static_cast<double>(std::exchange(samples_, 0));
+  const auto samples = static_cast<double>(kRecordsPerSample * std::exchange(samples_, 0));
   const auto others = static_cast<double>(std::exchange(other_records_, 0));
   return cost_of_samples_ += scaled(used, samples / std::max(1.0, samples + others));
 }

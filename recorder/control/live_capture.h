@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "recorder/bpf/wait_program.h"
 #include "recorder/control/cpu_watch.h"
 #include "recorder/control/overhead_governor.h"
 #include "recorder/events/sampler.h"
@@ -20,10 +21,10 @@ class LiveCapture {
   using RingListener = std::function<void(CpuId)>;
 
   /// Starts sampling. `facts` go into every segment. `on_new_ring` is called for each ring that is opened
-  /// later.
-  LiveCapture(Sampler& sampler, BatchQueue& queue, const NamingThread& naming, const RecordOptions& options,
-              const ShedLimits& limits, std::map<std::string, std::string> facts, WarningSink warn,
-              RingListener on_new_ring);
+  /// later. `waits` is null if none are recorded.
+  LiveCapture(Sampler& sampler, WaitProgram* waits, BatchQueue& queue, const NamingThread& naming,
+              const RecordOptions& options, const ShedLimits& limits,
+              std::map<std::string, std::string> facts, WarningSink warn, RingListener on_new_ring);
 
   void drain();
   /// The timer keeps up with the expected rate. This is for bursts: call it for each quarter of a ring that
@@ -50,6 +51,7 @@ class LiveCapture {
   void note_open_gaps(MonoTime now);
 
   Sampler& sampler_;
+  WaitProgram* waits_;
   const NamingThread& naming_;
   const RecordOptions& options_;
   std::map<std::string, std::string> facts_;

@@ -10,7 +10,7 @@
 
 #include "formats/error.h"
 #include "formats/text/scanning.h"
-#include "recorder/bpf/capture_program.h"
+#include "recorder/bpf/wait_program.h"
 #include "recorder/events/event_attributes.h"
 #include "recorder/host/permissions.h"
 #include "recorder/host/pid_namespace.h"
@@ -112,24 +112,39 @@ HostCheck check_cgroups(const HostPaths& paths) {
                "`mount -t cgroup2 cgroup2 /sys/fs/cgroup`");
 }
 
+constexpr const char* kGrantBpf = "run with sudo, or grant CAP_BPF and CAP_PERFMON";
+
+bool may_use_bpf(const Permissions& permissions) {
+  return permissions.has(CAP_SYS_ADMIN) || (permissions.has(CAP_BPF) && permissions.has(CAP_PERFMON));
+}
+
+HostCheck check_waits(const Permissions& permissions, const std::string& refusal) {
+  return check(
+      "waits", refusal.empty(), refusal.empty() ? "their hooks attach" : refusal,
+      "a recording shows only what ran, and not why threads waited or who woke them",
+      may_use_bpf(permissions)
+          ? "boot Linux 5.15 or later with CONFIG_DEBUG_INFO_BTF, and before 6.16 with CONFIG_KPROBES"
+          : kGrantBpf);
+}
+
 HostCheck check_bpf(const Permissions& permissions, const std::string& refusal) {
-  const bool has_rights =
-      permissions.has(CAP_SYS_ADMIN) || (permissions.has(CAP_BPF) && permissions.has(CAP_PERFMON));
   return check(
       "bpf", refusal.empty(), refusal.empty() ? "the program loads" : refusal,
       "Python has only native frames, and stacks are cut after 32 KB, at an alternate signal stack, or where "
       "Go calls C",
-      has_rights
+      may_use_bpf(permissions)
           ? "boot Linux 5.10 or later with CONFIG_DEBUG_INFO_BTF, and allow bpf(2) in any sandbox or lockdown"
-          : "run with sudo, or grant CAP_BPF and CAP_PERFMON");
+          : kGrantBpf);
 }
 
-std::string probe_bpf() {
+void probe_bpf(EventProbes& probes) {
+  std::shared_ptr<CaptureProgram> capture;
   try {
-    const CaptureProgram program({.ring = size_t{1} << 20});
-    return {};
+    capture = std::make_shared<CaptureProgram>(CaptureProgram::Sizes{.ring = size_t{1} << 20});
+    const WaitProgram waits(capture, {});
   } catch (const Error& error) {
-    return error.what();
+    if (!capture) probes.bpf_refusal = error.what();
+    probes.waits_refusal = (capture ? "" : "they need BPF: ") + std::string(error.what());
   }
 }
 
@@ -145,9 +160,11 @@ EventProbes probe_events() {
   const SamplingPlan plan{.stack_bytes = 0};
   const EventEncoding clock{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK};
   const EventEncoding cycles{.type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES};
-  return {probe_event(sampling_attributes(clock, plan, {false, false}), 0),
-          probe_event(sampling_attributes(clock, plan, {true, false}), -1),
-          probe_event(sampling_attributes(cycles, plan, {false, false}), 0), probe_bpf()};
+  EventProbes probes{probe_event(sampling_attributes(clock, plan, {false, false}), 0),
+                     probe_event(sampling_attributes(clock, plan, {true, false}), -1),
+                     probe_event(sampling_attributes(cycles, plan, {false, false}), 0)};
+  probe_bpf(probes);
+  return probes;
 }
 
 std::vector<HostCheck> diagnose_host(const HostPaths& paths, const EventProbes& probes) {
@@ -180,6 +197,7 @@ std::vector<HostCheck> diagnose_host(const HostPaths& paths, const EventProbes& 
             "run on the host, or share its pid namespace: `docker run --pid=host`, or `hostPID: true` in a "
             "pod"),
       check_bpf(permissions, probes.bpf_refusal),
+      check_waits(permissions, probes.waits_refusal),
   };
 }
 

@@ -22,7 +22,8 @@ struct EventProbes {
   int own_user_code = 0;
   int whole_machine = 0;
   int hardware = 0;
-  std::string bpf_refusal;  ///< Empty if the BPF program loads.
+  std::string bpf_refusal;    ///< Empty if the BPF program loads.
+  std::string waits_refusal;  ///< The same for the programs that time waits.
 };
 
 EventProbes probe_events();

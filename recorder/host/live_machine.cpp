@@ -167,6 +167,11 @@ std::optional<ImageId> LiveMachine::image_of(Pid pid) {
   return image[0] != 0 ? std::optional(image) : std::nullopt;
 }
 
+std::optional<uint64_t> LiveMachine::runs_of(Pid pid, Pid tid) {
+  const std::string counts = read_value(file_of(pid, fmt::format("task/{}/schedstat", tid)));
+  return parse_number<uint64_t>(std::string_view(counts).substr(counts.rfind(' ') + 1));
+}
+
 std::string LiveMachine::vdso_image() {
   for (const MmapRecord& mapping : parse_code_mappings(read_value("/proc/self/maps"), 0)) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives the address as a number.

@@ -27,6 +27,7 @@ class LiveMachine final : public Machine {
   File open_jit_map(Pid pid) override;
   MemoryAccess read_memory(Pid pid, uint64_t address, std::span<char> bytes) override;
   std::optional<ImageId> image_of(Pid pid) override;
+  std::optional<uint64_t> runs_of(Pid pid, Pid tid) override;
   FrameCapture* frame_capture() override { return capture_; }
   std::string vdso_image() override;
   File kernel_symbols() override;

@@ -8,7 +8,7 @@
 
 #include "formats/model/samples.h"
 #include "formats/model/segment_header.h"
-#include "formats/perf/records.h"
+#include "recorder/bpf/captured_wait.h"
 
 namespace corescope {
 
@@ -28,6 +28,7 @@ class Batch {
   /// In time order. The `stack` of a sample may be overwritten at any time, unless it is used through
   /// `with_sample`.
   std::vector<PerfRecord> records;
+  std::vector<CapturedWait> waits;  ///< In time order.
   std::vector<Gap> gaps;
   size_t records_read = 0;  ///< With those that were left out.
   /// Keeps rings mapped for as long as stacks may point into them.

@@ -39,6 +39,12 @@ void Drainer::read_captures(Batch& batch) {
     batch.charge(code.bytes.size());
     unordered_.push_back({MonoTime(), {}, std::move(code)});
   }
+  batch.waits = captures_->take_waits(batch.span.end);
+  const bool sheds_stacks = queue_.bytes() >= limits_.stacks;
+  for (CapturedWait& wait : batch.waits) {
+    if (sheds_stacks) wait = {wait.time, wait.record};
+    batch.charge(wait.memory());
+  }
   batch.lenders.push_back(captures_);
   const double filled =
       static_cast<double>(captures_->bytes_read() - before + 1) / static_cast<double>(captures_->capacity());

@@ -28,7 +28,7 @@ void NamingThread::run() {
     if (batch) {
       stream_.process(*batch);
       queue_.pop();
-      cpu_time_ = thread_cpu_time() + stream_.symbolizer().time_in_runtimes();
+      cpu_time_ = thread_cpu_time() + stream_.symbolizer().time_in_runtimes() - stream_.survey_time();
       sees_languages_ = stream_.symbolizer().sees_languages();
     } else if (is_closed) {
       break;
@@ -38,6 +38,7 @@ void NamingThread::run() {
     const Nanos patience = stream_.symbolizer().patience();
     if (ring_patience_.exchange(patience) > patience) on_hurry_(patience);
   }
+  stream_.note_open_waits();
   const MonoTime end = std::chrono::steady_clock::now() + patience_;
   while (stream_.waiting_bytes() != 0 && std::chrono::steady_clock::now() < end) {
     errands_.await_news(50ms);

@@ -75,11 +75,12 @@ void OpenBlocks::note_lack(const Naming& naming, CpuId cpu, Open& block) {
                                                    : "its tables do not fit in --max-memory")});
 }
 
-void OpenBlocks::close(MonoInterval span, SideRecords side) {
+void OpenBlocks::close(MonoInterval span, SideRecords side, WaitRecords waits) {
   Open& block = blocks_.back();
   block.span = span;
   std::ranges::move(block.side.marks, std::back_inserter(side.marks));
   block.side = std::move(side);
+  block.waits = std::move(waits);
   blocks_.emplace_back();
 }
 
@@ -89,6 +90,7 @@ std::optional<Block> OpenBlocks::take_ready() {
   Block block = oldest.builder.take(oldest.span);
   block.side = std::move(oldest.side);
   block.degraded = std::move(oldest.degraded);
+  block.waits = std::move(oldest.waits);
   blocks_.pop_front();
   return block;
 }

@@ -30,7 +30,7 @@ class OpenBlocks {
   void set_tick(Nanos tick) { tick_ = tick; }
 
   /// Ends the newest block and begins another.
-  void close(MonoInterval span, SideRecords side);
+  void close(MonoInterval span, SideRecords side, WaitRecords waits = {});
 
   /// Goes on with the samples whose errands have ended.
   void retry_with_news();
@@ -51,6 +51,7 @@ class OpenBlocks {
     MonoInterval span;
     SideRecords side;
     std::vector<Degradation> degraded;
+    WaitRecords waits;
     size_t waiting = 0;
   };
   struct Waiter {

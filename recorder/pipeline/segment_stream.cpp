@@ -51,6 +51,7 @@ void SegmentStream::process(Batch& batch) {
   // First, since those that wait are older.
   retry_waiting();
   add_samples(batch);
+  if (waits_ != nullptr) waits_->survey_if_due(batch.span.end);
   symbolizer_.send_errands();
   block_span_.end = batch.span.end;
   for (const Gap& gap : batch.gaps) blocks_.add_gap(gap);
@@ -61,6 +62,7 @@ void SegmentStream::process(Batch& batch) {
 void SegmentStream::take_news() {
   if (!symbolizer_.collect() || !encoder_) return;
   blocks_.retry_with_news();
+  if (waits_ != nullptr) waits_->go_on(std::nullopt);
   symbolizer_.send_errands();
   write_and_rotate();
 }
@@ -68,12 +70,22 @@ void SegmentStream::take_news() {
 void SegmentStream::retry_waiting() {
   symbolizer_.collect();
   blocks_.retry_all(block_span_.end);
+  if (waits_ != nullptr) waits_->go_on(block_span_.end);
   symbolizer_.send_errands();
 }
 
+void SegmentStream::note_open_waits() {
+  if (waits_ != nullptr && encoder_) waits_->survey_for_last_time(block_span_.end);
+}
+
 void SegmentStream::add_samples(Batch& batch) {
+  auto wait = waits_ != nullptr ? batch.waits.begin() : batch.waits.end();
+  const auto add_waits_before = [&](MonoTime time) {
+    for (; wait != batch.waits.end() && wait->time < time; ++wait) waits_->add(*wait);
+  };
   for (size_t position = 0, ahead = 0; position < batch.records.size(); ++position) {
     const PerfRecord& record = batch.records[position];
+    add_waits_before(record.time);
     const auto* raw = std::get_if<SampleRecord>(&record.body);
     if (raw == nullptr) {
       symbolizer_.observe(record);
@@ -89,6 +101,7 @@ void SegmentStream::add_samples(Batch& batch) {
     ++counts_.samples;
   }
   batch.finish();
+  add_waits_before(MonoTime::max());
 }
 
 void SegmentStream::write_and_rotate() {
@@ -98,7 +111,7 @@ void SegmentStream::write_and_rotate() {
   // A sample cannot wait beyond its dictionary, so rotation looks for a moment when none does.
   const bool can_wait = block_span_.end - *due_since_ < kErrandDeadline && writer_.has_room() &&
                         symbolizer_.names().memory_estimate() < rotation_.dictionary_bytes / 8 * 9;
-  if (blocks_.waiting_bytes() == 0 || !can_wait) seal();
+  if (waiting_bytes() == 0 || !can_wait) seal();
 }
 
 bool SegmentStream::is_due_for_rotation() const {
@@ -135,17 +148,23 @@ void SegmentStream::discard(const Batch& batch) {
       symbolizer_.observe(record);
     }
   }
+  for (const CapturedWait& wait : batch.waits) {
+    if (waits_ != nullptr) waits_->lose(wait);
+  }
   for (const Gap& gap : batch.gaps) dropped_[gap.cpu] += gap.samples;
   symbolizer_.collect();
   symbolizer_.tidy(batch.span.end);
 }
 
 void SegmentStream::close_block() {
-  if (block_span_.empty()) return;
   const MonoTime end = block_span_.end;
+  WaitRecords waits = waits_ != nullptr ? waits_->take(end) : WaitRecords();
+  // At a segment's end, waits cannot be left for the next block.
+  if (block_span_.empty() && waits.list.empty()) return;
+  counts_.waits += std::ranges::count(waits.list, false, &ThreadWait::is_open);
   for (const StackProblem& problem : symbolizer_.take_problems())
     blocks_.add_mark(mark_of(problem, block_span_.start));
-  blocks_.close(std::exchange(block_span_, {end, end}), inbox_->take(end));
+  blocks_.close(std::exchange(block_span_, {end, end}), inbox_->take(end), std::move(waits));
   symbolizer_.tidy(end);
 }
 
@@ -161,6 +180,7 @@ void SegmentStream::write_blocks() {
 
 void SegmentStream::seal() {
   blocks_.give_up_waiting();
+  if (waits_ != nullptr) waits_->give_up_waiting();
   close_block();
   write_blocks();
   due_since_.reset();
@@ -168,7 +188,8 @@ void SegmentStream::seal() {
   counts_.bytes += footer.size();
   writer_.append(segment_name_, std::move(footer), /*is_last=*/true);
   encoder_.reset();
-  symbolizer_.start_dictionary();
+  if (const DictionaryBuilder old = symbolizer_.start_dictionary(); waits_ != nullptr)
+    waits_->carry_over(old.dictionary());
   // Or one busy hour's memory would stay ours for the year.
   ::malloc_trim(0);
 }

@@ -8,6 +8,7 @@
 #include "recorder/pipeline/open_blocks.h"
 #include "recorder/pipeline/side_inbox.h"
 #include "recorder/storage/segment_store.h"
+#include "recorder/waits/wait_stream.h"
 #include "symbolizer/symbolizer.h"
 
 namespace corescope {
@@ -23,6 +24,7 @@ struct StreamCounts {
   uint64_t lost = 0;
   bool uncounted_losses = false;
   DegradedCounts degraded{};
+  uint64_t waits = 0;
   uint64_t segments = 0;
   uint64_t bytes = 0;
 };
@@ -31,15 +33,16 @@ struct StreamCounts {
 /// segments.
 class SegmentStream {
  public:
-  /// Samples that wait for their names keep at most `waiting_bytes`.
+  /// Samples that wait for their names keep at most `waiting_bytes`. `waits` is null if none are recorded.
   SegmentStream(Symbolizer& symbolizer, SegmentStore& writer, RotationPolicy rotation,
                 std::shared_ptr<SideInbox> inbox = std::make_shared<SideInbox>(),
-                size_t waiting_bytes = size_t{24} << 20)
+                size_t waiting_bytes = size_t{24} << 20, WaitStream* waits = nullptr)
       : symbolizer_(symbolizer),
         writer_(writer),
         rotation_(rotation),
         inbox_(std::move(inbox)),
-        blocks_(symbolizer, waiting_bytes) {}
+        blocks_(symbolizer, waiting_bytes),
+        waits_(waits) {}
 
   void process(Batch& batch);
 
@@ -49,10 +52,17 @@ class SegmentStream {
   /// Goes on with all samples that wait.
   void retry_waiting();
 
+  /// Call it after the last batch, so that the waits which are going on are not left out.
+  void note_open_waits();
+
   /// Seals the last segment. Samples that still wait go without.
   void finish();
 
-  size_t waiting_bytes() const { return blocks_.waiting_bytes(); }
+  size_t waiting_bytes() const {
+    return blocks_.waiting_bytes() + (waits_ != nullptr ? waits_->waiting_bytes() : 0);
+  }
+  /// The naming thread's time that went into something else than records.
+  Nanos survey_time() const { return waits_ != nullptr ? waits_->survey_time() : 0ns; }
   StreamCounts counts() const;
   const Symbolizer& symbolizer() const { return symbolizer_; }
 
@@ -74,6 +84,7 @@ class SegmentStream {
   std::optional<SegmentEncoder> encoder_;
   std::string segment_name_;
   OpenBlocks blocks_;
+  WaitStream* waits_;
   MonoInterval block_span_;  ///< Of the newest.
   std::optional<MonoTime> due_since_;
   /// While the writer has no room: since when, and the samples of each CPU that were dropped.

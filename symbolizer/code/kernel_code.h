@@ -40,6 +40,9 @@ class KernelCode {
 
   void apply(const KernelSymbolRecord& record);
   Site site_at(uint64_t address, MonoTime time, OpenDictionary& names);
+  std::string_view function_at(uint64_t address) const {
+    return symbols_.find(address).value_or(KernelSymbol{}).name;
+  }
   bool has_names() const { return !symbols_.empty(); }
 
  private:

@@ -16,10 +16,12 @@ import measuring
 import real_hosts
 import slowdown
 import viewing
+import waiting
 
 
 def main(names):
-    modules = against_perf, languages, real_hosts, slowdown, endurance, counters, importing, finding, viewing, asking
+    modules = (against_perf, languages, waiting, real_hosts, slowdown, endurance, counters, importing, finding, viewing,
+               asking)
     known = {benchmark.__name__: benchmark for module in modules for benchmark in module.BENCHMARKS}
     if not set(names) <= set(known):
         sys.exit(f"usage: run.py [{' | '.join(known)}]...")

@@ -4,7 +4,7 @@ import re
 
 from driving import ROOT
 
-ORDER = [["notes"], ["import"], ["recording"], ["reading"], ["sources", "query"], ["counters"], ["views"],
+ORDER = [["notes"], ["import"], ["recording"], ["reading"], ["sources", "query"], ["counters", "waits"], ["views"],
          ["tables", "spikes"], ["replay"], ["explain", "export"]]
 SOURCES = sorted((ROOT / "analysis").glob("*/*"))
 

@@ -3,6 +3,7 @@
 
 #include "analysis/counters/subjects.h"
 #include "analysis/views/hot_spot.h"
+#include "analysis/waits/wait_walk.h"
 #include "formats/text/quantities.h"
 #include "viewer/model/flame_layout.h"
 
@@ -32,6 +33,8 @@ Document::Document(const std::string& path, const ImportOptions& import, const S
                           [](const Segment& one) { return one.header().facts.contains("series"); }))
     options.tracks.set(index_of(TrackKind::series));
   filter = resolve_selection(text, *recording_, style_);
+  if (filter.wants_waits()) need_waits(*recording_, filter.span);
+  if (filter.wants_waits()) options.layer = HeatLayer::samples;
   std::ranges::for_each(selection_notes(text, *recording_, filter, shell_wording()), live_.warn());
   const Selection given{std::exchange(filter.cpus, {}), std::exchange(filter.span, bounds())};
   order_.cpus = cpus;
@@ -91,7 +94,8 @@ void Document::take_growth() {
 
 void Document::seek_spikes() {
   if (!recording_->has_times()) return;
-  const bool has_same_filter = spikes_asked_ && spikes_asked_->query == filter_in(spikes_asked_->query.span);
+  const bool has_same_filter =
+      spikes_asked_ && spikes_asked_->query == while_running(filter_in(spikes_asked_->query.span));
   const bool has_grown =
       has_same_filter && !along_axis_.spikes.busy() &&
       bounds().end - spikes_asked_->query.span.end >= std::max<Nanos>(3s, bounds().length() / 50);
@@ -99,7 +103,8 @@ void Document::seek_spikes() {
   // An answer is taken in a later frame than its request, so the first frame never depends on which thread is
   // faster.
   if (!has_same_filter || has_grown) {
-    along_axis_.spikes.request(spikes_asked_.emplace(question_on({})));
+    along_axis_.spikes.request(
+        spikes_asked_.emplace(Question{recording_, while_running(question_on({}).query)}));
   } else if (!along_axis_.spikes.busy()) {
     spikes_ = along_axis_.spikes.answer();
   }
@@ -126,7 +131,7 @@ void Document::update(Nanos elapsed) {
 bool Document::is_settled() const {
   return !is_selecting() && !is_moving() && !seeking_on_ && !along_axis_.busy() && !of_selection_.busy() &&
          (!recording_->has_times() ||
-          (spikes_ && spikes_->request == spikes_asked_ && (explanation() || is_trying_)));
+          (spikes_ && spikes_->request == spikes_asked_ && (explanation() || stuck_threads() || is_trying_)));
 }
 
 Heat Document::lanes(size_t columns) {
@@ -150,7 +155,8 @@ std::shared_ptr<const TicksJob::Answer> Document::ticks(size_t columns) {
   constexpr int64_t kNarrowestTick = 12;
   const Nanos period = tick_period();
   const Nanos longest = period * static_cast<int64_t>(columns) / kNarrowestTick;
-  if (options.layer != HeatLayer::samples || std::max(view.length(), shown_view_.length()) > longest)
+  if (options.layer != HeatLayer::samples || filter.wants_waits() ||
+      std::max(view.length(), shown_view_.length()) > longest)
     return nullptr;
   Query query = filter_in({view.start - period, view.end + period});
   query.search = search_;

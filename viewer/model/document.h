@@ -81,8 +81,10 @@ class Document {
   std::shared_ptr<const BottomUpJob::Answer> bottom_up();
   std::shared_ptr<const StackTimelineJob::Answer> stack_timeline();
   std::shared_ptr<const DifferenceJob::Answer> difference();
-  /// Only ever of the selection itself.
+  /// Both are only ever of the selection itself. The second takes the place of the first in the waiting
+  /// layer.
   std::shared_ptr<const ExplanationJob::Answer> explanation() const;
+  std::shared_ptr<const WaitsJob::Answer> stuck_threads() const;
   bool is_selecting() const;
   /// The whole selection, also during a replay.
   Question question() const;

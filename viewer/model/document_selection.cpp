@@ -24,7 +24,9 @@ void Document::select_hottest(const HeatGrid& lanes) {
     if (!on.has_cpu(lanes.cpus[cell / lanes.columns])) candidates.cells[cell] = {};
   }
   if (const auto hottest = lanes.cells.empty() ? std::nullopt : hottest_place(candidates)) {
-    select_around({{lanes.cpus[hottest->row]}, lanes.cell_span(hottest->column)});
+    // Threads that wait for one thing have left many CPUs.
+    select_around({filter.wants_waits() ? on.cpus : std::vector{lanes.cpus[hottest->row]},
+                   lanes.cell_span(hottest->column)});
   } else {
     select({on.cpus, bounds()});
   }
@@ -39,7 +41,8 @@ void Document::choose_first_selection() {
   }
   const std::vector<CpuId> cpus = seeking_on_.value_or(std::vector<CpuId>());
   const Query on = question_on(cpus).query;
-  if (spikes_) {
+  // Spikes are of what ran.
+  if (spikes_ && !filter.wants_waits()) {
     const std::vector<Spike>& spikes = spikes_->result.spikes;
     const auto first =
         std::ranges::find_if(spikes, [&on](const Spike& spike) { return on.has_cpu(spike.cpu); });
@@ -78,7 +81,9 @@ void Document::update_selection(Nanos elapsed) {
   if (playback_ && !of_selection_.profile.busy()) playback_->advance(elapsed);
   of_selection_.profile.request(shown_question());
   profile_ = of_selection_.profile.answer();
-  if (!is_selecting() && !is_trying_ && recording_->has_times()) {
+  if (!is_selecting() && !is_trying_ && filter.wants_waits()) {
+    of_selection_.waits.request(question());
+  } else if (!is_selecting() && !is_trying_ && recording_->has_times()) {
     of_selection_.explanation.request(question());
   } else if (!playback_) {
     of_selection_.explanation.cancel();
@@ -178,6 +183,11 @@ std::shared_ptr<const DifferenceJob::Answer> Document::difference() {
 
 std::shared_ptr<const ExplanationJob::Answer> Document::explanation() const {
   const auto answer = of_selection_.explanation.answer();
+  return answer && answer->request == question() ? answer : nullptr;
+}
+
+std::shared_ptr<const WaitsJob::Answer> Document::stuck_threads() const {
+  const auto answer = of_selection_.waits.answer();
   return answer && answer->request == question() ? answer : nullptr;
 }
 

@@ -36,9 +36,17 @@ SelectionViews::SelectionViews(const NoteSink& warn, const std::function<void()>
             return explain(Inquiry(*question.recording, warn, stop), question.query);
           },
           wake),
+      waits(
+          [warn](const Question& question, const std::stop_token& stop) {
+            yield_to_clicks();
+            return list_waits(Inquiry(*question.recording, warn, stop), question.query,
+                              {.groups = 4, .of_each_group = 1});
+          },
+          wake),
       timeline(
           [warn](const Question& question, const std::stop_token& stop) {
-            return read_stack_timeline(Inquiry(*question.recording, warn, stop), question.query);
+            return read_stack_timeline(Inquiry(*question.recording, warn, stop),
+                                       while_running(question.query));
           },
           wake),
       difference([warn](const DifferenceRequest& request,

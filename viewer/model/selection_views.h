@@ -3,6 +3,7 @@
 #include "analysis/explain/findings.h"
 #include "analysis/views/difference.h"
 #include "analysis/views/profile.h"
+#include "analysis/waits/wait_list.h"
 #include "viewer/model/background_job.h"
 #include "viewer/model/live_recording.h"
 #include "viewer/model/stack_timeline.h"
@@ -13,6 +14,7 @@ using ProfileJob = BackgroundJob<Question, Profile>;
 using ProfilePtr = std::shared_ptr<const ProfileJob::Answer>;
 using BottomUpJob = BackgroundJob<ProfilePtr, FlameTree>;
 using ExplanationJob = BackgroundJob<Question, Explanation>;
+using WaitsJob = BackgroundJob<Question, WaitList>;
 using StackTimelineJob = BackgroundJob<Question, StackTimeline>;
 
 struct DifferenceRequest {
@@ -28,12 +30,14 @@ struct SelectionViews {
   SelectionViews(const NoteSink& warn, const std::function<void()>& wake);
 
   bool busy() const {
-    return profile.busy() || bottom_up.busy() || explanation.busy() || timeline.busy() || difference.busy();
+    return profile.busy() || bottom_up.busy() || explanation.busy() || waits.busy() || timeline.busy() ||
+           difference.busy();
   }
 
   ProfileJob profile;
   BottomUpJob bottom_up;
   ExplanationJob explanation;
+  WaitsJob waits;
   StackTimelineJob timeline;
   DifferenceJob difference;
 };

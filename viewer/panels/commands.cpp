@@ -2,6 +2,7 @@
 
 #include <imgui.h>
 
+#include "analysis/waits/wait_walk.h"
 #include "formats/text/folded.h"
 #include "formats/text/quantities.h"
 
@@ -69,9 +70,14 @@ void move_selection(Document& document, const Desktop& desktop) {
 void change_look(Document& document, const Desktop& desktop) {
   ViewOptions& options = document.options;
   for (const LayerChoice& choice : kLayerChoices) {
-    if (desktop.pressed(choice.shortcut))
-      std::tie(options.layer, document.filter.kinds) = std::pair(choice.layer, choice.kinds);
+    if (!desktop.pressed(choice.shortcut)) continue;
+    if (choice.state != ThreadState::running) need_waits(document.recording(), document.bounds());
+    if (choice.state == ThreadState::running) document.filter = while_running(document.filter);
+    std::tie(options.layer, document.filter.kinds, document.filter.state) =
+        std::tie(choice.layer, choice.kinds, choice.state);
   }
+  if (desktop.pressed(Shortcut::wakers) && document.filter.wants_waits())
+    document.filter.shows_wakers = !document.filter.shows_wakers;
   if (desktop.pressed(Shortcut::wall)) options.wall = !options.wall;
   if (desktop.pressed(Shortcut::pin)) document.toggle_pin(document.chosen_cpu);
   if (desktop.pressed(Shortcut::sort_lanes))
@@ -124,8 +130,9 @@ std::string apply_commands(Document& document, const Desktop& desktop) {
   if (document.is_selecting()) throw Error("the selection is still being read; copy it when it is shown");
   const Profile& profile = document.profile()->result;
   std::string folded;
-  write_folded(profile.stacks, &FlameValue::samples, [&folded](std::string_view line) { folded += line; });
-  return copied(folded, "the stacks of " + counted(profile.tree.total().samples, "sample"));
+  write_folded(profile.stacks, document.filter.wants_waits() ? &FlameValue::weight : &FlameValue::samples,
+               [&folded](std::string_view line) { folded += line; });
+  return copied(folded, "the stacks of " + counted(profile.tree.total().samples, profile.tree.counted_noun));
 }
 
 }  // namespace corescope

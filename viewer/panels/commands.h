@@ -11,19 +11,21 @@ struct LayerChoice {
   HeatLayer layer;
   KindSet kinds;
   Shortcut shortcut;
+  char key;
+  ThreadState state = ThreadState::running;
 };
 
-/// In the order of their keys, from 1.
 inline constexpr auto kLayerChoices = std::to_array<LayerChoice>({
-    {"busy", HeatLayer::samples, kBusyKinds, Shortcut::layer_busy},
-    {"user", HeatLayer::samples, only(SampleKind::user), Shortcut::layer_user},
-    {"kernel", HeatLayer::samples, only(SampleKind::kernel), Shortcut::layer_kernel},
-    {"softirq", HeatLayer::samples, only(SampleKind::softirq), Shortcut::layer_softirq},
-    {"steal", HeatLayer::steal, kBusyKinds, Shortcut::layer_steal},
-    {"iowait", HeatLayer::iowait, kBusyKinds, Shortcut::layer_iowait},
-    {"interrupts", HeatLayer::interrupts, kBusyKinds, Shortcut::layer_interrupts},
-    {"frequency", HeatLayer::frequency, kBusyKinds, Shortcut::layer_frequency},
-    {"queue wait", HeatLayer::wait, kBusyKinds, Shortcut::layer_wait},
+    {"busy", HeatLayer::samples, kBusyKinds, Shortcut::layer_busy, '1'},
+    {"waiting", HeatLayer::samples, kBusyKinds, Shortcut::layer_waiting, '0', ThreadState::waiting},
+    {"user", HeatLayer::samples, only(SampleKind::user), Shortcut::layer_user, '2'},
+    {"kernel", HeatLayer::samples, only(SampleKind::kernel), Shortcut::layer_kernel, '3'},
+    {"softirq", HeatLayer::samples, only(SampleKind::softirq), Shortcut::layer_softirq, '4'},
+    {"steal", HeatLayer::steal, kBusyKinds, Shortcut::layer_steal, '5'},
+    {"iowait", HeatLayer::iowait, kBusyKinds, Shortcut::layer_iowait, '6'},
+    {"interrupts", HeatLayer::interrupts, kBusyKinds, Shortcut::layer_interrupts, '7'},
+    {"frequency", HeatLayer::frequency, kBusyKinds, Shortcut::layer_frequency, '8'},
+    {"queue wait", HeatLayer::wait, kBusyKinds, Shortcut::layer_wait, '9'},
 });
 
 inline constexpr auto kZoneChoices = std::to_array<std::pair<const char*, const char*>>(

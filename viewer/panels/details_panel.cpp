@@ -7,6 +7,7 @@
 
 #include "analysis/recording/labels.h"
 #include "answers/words/caveat_words.h"
+#include "answers/words/wait_words.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
 #include "viewer/model/flame_layout.h"
@@ -70,6 +71,21 @@ void draw_findings(Rect& room, const Document& document) {
   }
   for (const std::string& note : shell_wording().of_each(answer->result.notes)) {
     if (answer->result.query != answer->request.query) draw_paragraph(room, note, theme().dim);
+  }
+}
+
+/// The most unusual ones, each with its chain.
+void draw_waits(Rect& room, const Document& document) {
+  constexpr size_t kFrames = 1;
+  const auto answer = document.stuck_threads();
+  draw_section_title(room, "Most unusual waits", answer ? "" : "reading…");
+  if (!answer) return;
+  if (!answer->error.empty()) draw_paragraph(room, printable(answer->error), theme().dim);
+  for (const ListedWait& wait : answer->result.waits) {
+    draw_paragraph(room, fmt::format("{}: {}", format_duration(wait.span.length()), describe_wait(wait)),
+                   wait.verdict == WaitVerdict::unusual ? theme().found : theme().text);
+    for (const std::string& line : describe_chain(wait, kFrames)) draw_paragraph(room, line, theme().dim);
+    room.take_top(em(0.4F));
   }
 }
 
@@ -164,7 +180,11 @@ void draw_details(Document& document, Rect& room) {
     draw_paragraph(room, sentence, theme().dim);
   if (profile.truncated != 0)
     draw_paragraph(room, counted(profile.truncated, "stack") + " cut short: see [truncated]", theme().dim);
-  draw_findings(room, document);
+  if (document.filter.wants_waits()) {
+    draw_waits(room, document);
+  } else {
+    draw_findings(room, document);
+  }
   draw_kinds(room, profile);
   draw_threads(room, profile, document.filter);
   draw_lines(room, profile, document.options.pattern);

@@ -17,6 +17,9 @@ std::string describe_cell(const GridJob::Answer& answer, const HeatCell& cell) {
     case CellState::not_recorded: return "Not recorded";
     case CellState::measured: break;
   }
+  if (const Query& query = answer.request.question.query; layer == HeatLayer::samples && query.wants_waits())
+    return fmt::format("{:.3g} threads {}, on average", cell.share * answer.result.full_value,
+                       describe_state(query));
   const std::string value = format_count(std::llround(cell.share * answer.result.full_value));
   if (layer == HeatLayer::interrupts) return value + " interrupts a second";
   if (layer == HeatLayer::frequency) return value + " MHz";

@@ -1,5 +1,6 @@
 #include "viewer/panels/stacks_panel.h"
 
+#include "analysis/waits/wait_walk.h"
 #include "answers/diff_answer.h"
 #include "formats/model/languages.h"
 #include "formats/text/printable.h"
@@ -36,6 +37,9 @@ void draw_swatch(Rect& rect, std::string_view label, Colour colour) {
 std::string why_empty(const ProfileJob::Answer& answer) {
   if (!answer.error.empty()) return printable(answer.error);
   if (answer.request.query.event.empty()) return "This file has counters, and no stacks";
+  if (!answer.request.query.wants_samples())
+    return answer.result.caveats.waits.idle == 0ns ? "No wait here matches the filter"
+                                                   : "Only threads that had nothing to do waited here";
   const auto& counts = answer.result.all_by_kind;
   if (std::ranges::max(counts) == 0)
     return answer.result.caveats.losses.empty() ? "No samples were taken here"
@@ -100,6 +104,19 @@ void draw_tabs(Document& document, Rect& header) {
               Align::centre);
     if (is_shown) fill(place.take_bottom(em(0.15F)), theme().accent);
   }
+}
+
+void draw_wait_switches(Document& document, Desktop& desktop, Rect& line) {
+  const auto button = [&](const char* label, bool lit) {
+    return draw_button(label, line.take_right(width_of(label) + em(1)).grown(-1, -em(0.1F)), lit);
+  };
+  const bool shows_idle = shows_idle_waits(document.recording(), document.filter);
+  if (button("Idle", shows_idle))
+    document.filter.idle_waits = shows_idle ? IdleWaits::aside : IdleWaits::shown;
+  if (ImGui::IsItemHovered()) show_tooltip("Include the waits of threads that had nothing to do");
+  if (button("Wakers", document.filter.shows_wakers)) desktop.trigger(Shortcut::wakers);
+  if (ImGui::IsItemHovered()) show_tooltip("Continue each stack with that of the thread that woke it (K)");
+  line.take_right(em(0.7F));
 }
 
 void draw_replay(Document& document, Desktop& desktop, Rect room) {
@@ -191,10 +208,11 @@ void StacksPanel::draw(Document& document, Desktop& desktop, Rect rect) {
   Rect header = plot.take_top(em(2));
   draw_tabs(document, header);
   draw_replay(document, desktop, header);
-  const Rect line = plot.take_top(em(1.8F)).grown(0, -em(0.1F));
+  Rect line = plot.take_top(em(1.8F)).grown(0, -em(0.1F));
   plot.take_bottom(em(0.3F));
   if (plot.height() < 1 || plot.width() < 1) return;
 
+  if (document.filter.wants_waits()) draw_wait_switches(document, desktop, line);
   const ProfilePtr& profile = document.profile();
   const Tab tab = document.options.tab;
   if (tab == Tab::diff) {

@@ -55,21 +55,21 @@ void draw_view_menu(Document& document, Desktop& desktop, Rect rect) {
 
 void draw_layers(const Document& document, Desktop& desktop, Rect& room, size_t buttons) {
   const auto* const shown = std::ranges::find_if(kLayerChoices, [&](const LayerChoice& layer) {
-    return layer.layer == document.options.layer && layer.kinds == document.filter.kinds;
+    return layer.layer == document.options.layer && layer.kinds == document.filter.kinds &&
+           layer.state == document.filter.state;
   });
   const bool is_in_menu = shown != kLayerChoices.end() && shown >= kLayerChoices.begin() + buttons;
   if (begin_menu("#layers", is_in_menu ? shown->name : "more", room.take_right(em(is_in_menu ? 6.2F : 4.4F)),
                  is_in_menu)) {
     for (const LayerChoice& layer : std::span(kLayerChoices).subspan(buttons))
-      menu_item(desktop, layer.name, std::to_string(&layer - kLayerChoices.data() + 1).c_str(),
-                layer.shortcut, &layer == shown);
+      menu_item(desktop, layer.name, std::string(1, layer.key).c_str(), layer.shortcut, &layer == shown);
     ImGui::EndPopup();
   }
   for (const LayerChoice& layer : std::span(kLayerChoices).first(buttons) | std::views::reverse) {
     room.take_right(2);
     if (draw_button(layer.name, room.take_right(em(3.7F)), &layer == shown)) desktop.trigger(layer.shortcut);
     if (ImGui::IsItemHovered())
-      show_tooltip(fmt::format("Show {} time ({})", layer.name, &layer - kLayerChoices.data() + 1),
+      show_tooltip(fmt::format("Show {} time ({})", layer.name, layer.key),
                    "in the heatmaps and the flame graph");
   }
 }

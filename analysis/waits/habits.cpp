@@ -1,0 +1,232 @@
+#include "analysis/waits/habits.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <cmath>
+#include <ranges>
+
+namespace corescope {
+namespace {
+
+/// So many threads that wait at one place, and were never seen to do anything else, are a pool.
+constexpr size_t kSmallestCrowd = 8;
+/// A wait is unusual from this many times the usual length on, if anybody would notice it.
+constexpr double kUnusualFactor = 5;
+constexpr Nanos kShortestUnusual = 20ms;
+/// The usual length, where nothing tells it. No place that is new to a thread counts as slower either.
+constexpr Nanos kAssumedLength = 100ms;
+/// A thread at home is held up, and not out of work, only from this many times its usual wait on.
+constexpr double kHeldUpFactor = 20;
+
+// Surprise is in doublings of the usual length. These are added to it.
+constexpr float kForNewPlace = 2;
+constexpr float kForChosenWait = -4;  ///< A thread sleeps, or waits for a child, because it means to.
+constexpr float kForHome = -5;
+constexpr float kMostWithNoHistory = 4;
+
+WallTime middle_of(const SeenWait& wait) { return wait.span.start + wait.span.length() / 2; }
+
+/// Some waits, with quick answers about all of them but those that hold a given instant. Those are the
+/// incident itself, and say nothing of what is usual.
+class WaitSet {
+ public:
+  void add(const SeenWait& wait, Nanos weight) {
+    total_ += weight;
+    if (wait.span.empty()) return;
+    const Nanos own = std::min(weight, wait.span.length());
+    starts_.emplace_back(wait.span.start, own);
+    ends_.emplace_back(wait.span.end, own);
+    lengths_.push_back(wait.span.length());
+  }
+
+  void finish() {
+    std::ranges::sort(lengths_);
+    for (auto* edges : {&starts_, &ends_}) {
+      std::ranges::sort(*edges);
+      Nanos sum{};
+      for (auto& [time, weight] : *edges) weight = sum += weight;
+    }
+  }
+
+  /// The number and the time of those that hold `time`.
+  std::pair<size_t, Nanos> at(WallTime time) const {
+    const auto [started, with] = until(starts_, time);
+    const auto [ended, without] = until(ends_, time);
+    return {started - ended, with - without};
+  }
+
+  Nanos total() const { return total_; }
+  Nanos median() const { return lengths_.empty() ? 0ns : lengths_[lengths_.size() / 2]; }
+
+  /// Nine in ten of the others are no longer. It is 0 if there are fewer than `fewest`.
+  Nanos usual_beside(WallTime time, size_t fewest) const {
+    const size_t others = lengths_.size() - at(time).first;
+    return others < fewest ? 0ns : lengths_[(others * 9 - 1) / 10];
+  }
+
+ private:
+  using Edges = std::vector<std::pair<WallTime, Nanos>>;
+
+  static std::pair<size_t, Nanos> until(const Edges& edges, WallTime time) {
+    const auto later = std::ranges::upper_bound(edges, time, {}, &Edges::value_type::first);
+    return {later - edges.begin(), later == edges.begin() ? 0ns : std::prev(later)->second};
+  }
+
+  Edges starts_, ends_;
+  std::vector<Nanos> lengths_;
+  Nanos total_{};
+};
+
+/// All that is known of one place at which the threads of one pool wait.
+struct WaitingPlace {
+  WaitSet waits;
+  Nanos of_its_threads{};  ///< All sleep of those that come here, at any place.
+  size_t threads = 0;
+  size_t travellers = 0;  ///< Those of them that usually sleep elsewhere, or were seen to.
+  size_t handovers = 0;   ///< Its waits for a lock that a thread ended.
+  size_t mutual_handovers = 0;
+
+  /// Threads that keep waking each other after a moment share a lock. Nobody brings them work there.
+  bool is_contended() const { return 2 * mutual_handovers > handovers && waits.median() < 1ms; }
+};
+
+bool may_be_idle(const SeenWait& wait) {
+  return wait.stored.state == WaitState::asleep && wait.reason != WaitReason::disk &&
+         wait.reason != WaitReason::page_fault;
+}
+
+bool is_handover(const SeenWait& wait) { return wait.reason == WaitReason::lock && wait.waker_tid > 0; }
+
+class Habits {
+ public:
+  explicit Habits(const WaitWindow& window) : span_(window.span) {
+    for (const SeenWait& wait : window.waits) {
+      if (is_handover(wait)) handovers_.insert({wait.tid, wait.waker_tid});
+    }
+    for (std::span<const SeenWait> rest = window.waits; !rest.empty();) {
+      const std::span<const SeenWait> own = window.of_thread(rest.front().tid);
+      add_thread(own);
+      rest = rest.subspan(own.size());
+    }
+    for (auto& [key, place] : places_) place.waits.finish();
+  }
+
+  void judge(SeenWait& wait) const {
+    const WaitingPlace& place = places_.at(wait.place);
+    const WallTime middle = middle_of(wait);
+    wait.usual = place.waits.usual_beside(middle, /*fewest=*/1);
+    const bool is_new_place = place.waits.usual_beside(middle, kFewestForHabit) == 0ns;
+    const auto own = threads_.find(wait.tid);
+    const Nanos of_thread = own == threads_.end() ? 0ns : own->second.usual_beside(middle, kFewestForHabit);
+    Nanos expected = wait.usual;
+    if (is_new_place)
+      expected = std::max(expected, of_thread == 0ns ? kAssumedLength : std::min(of_thread, kAssumedLength));
+    const double factor = ratio(wait.span.length(), std::max<Nanos>(expected, 1ms));
+    wait.surprise = static_cast<float>(std::log2(std::max(factor, 1e-3)));
+    const bool has_history = !is_new_place || of_thread != 0ns;
+    if (is_new_place)
+      wait.surprise =
+          has_history ? wait.surprise + kForNewPlace : std::min(wait.surprise, kMostWithNoHistory);
+    const bool is_chosen = wait.reason == WaitReason::sleep || wait.reason == WaitReason::child;
+    if (is_chosen) wait.surprise += kForChosenWait;
+    const bool is_unusual =
+        factor >= kUnusualFactor && wait.span.length() >= kShortestUnusual && (!is_new_place || !is_chosen);
+    wait.verdict = is_unusual ? WaitVerdict::unusual : WaitVerdict::usual;
+    if (!may_be_idle(wait) || !is_at_home(wait, place)) return;
+    wait.verdict = WaitVerdict::idle;
+    wait.surprise += kForHome;
+  }
+
+ private:
+  static constexpr size_t kFewestForHabit = 3;
+
+  void add_thread(std::span<const SeenWait> waits) {
+    Nanos sleep{};
+    absl::flat_hash_map<uint64_t, bool> is_away;
+    size_t homes = 0;
+    for (const SeenWait& wait : waits) {
+      const Nanos weight = wait.weight_in(span_);
+      WaitingPlace& place = places_[wait.place];
+      place.waits.add(wait, weight);
+      place.handovers += is_handover(wait) ? 1 : 0;
+      place.mutual_handovers += is_handover(wait) && handovers_.contains({wait.waker_tid, wait.tid}) ? 1 : 0;
+      if (is_in_queue(wait.stored.state)) continue;
+      threads_[wait.tid].add(wait, weight);
+      if (!may_be_idle(wait)) continue;
+      sleep += weight;
+      const auto [entry, added] = is_away.try_emplace(wait.place);
+      entry->second = entry->second || wait.stored.is_away;
+      homes += added ? 1 : 0;
+    }
+    if (const auto own = threads_.find(waits.front().tid); own != threads_.end()) own->second.finish();
+    for (const auto& [key, away] : is_away) {
+      WaitingPlace& place = places_[key];
+      place.of_its_threads += sleep;
+      ++place.threads;
+      place.travellers += away || homes > 1 ? 1 : 0;
+    }
+  }
+
+  /// A thread's home is the place of most of its sleep.
+  bool is_at_home(const SeenWait& wait, const WaitingPlace& place) const {
+    const auto [count, time] = place.waits.at(middle_of(wait));
+    if (count >= kSmallestCrowd && 2 * place.travellers < place.threads && !place.is_contended()) return true;
+    const Nanos here = place.waits.total() - time;
+    const Nanos anywhere = place.of_its_threads - time;
+    if (anywhere < 1ms) return wait.stored.began_earlier || wait.stored.is_at_home;
+    return 2 * here > anywhere && !place.is_contended();
+  }
+
+  WallInterval span_;
+  absl::flat_hash_set<std::pair<Pid, Pid>> handovers_;  ///< The thread that waited for a lock, and its waker.
+  absl::flat_hash_map<uint64_t, WaitingPlace> places_;
+  absl::flat_hash_map<Pid, WaitSet> threads_;
+};
+
+/// A client waits for its server's answer where it always does. That is no lull if the server was stuck or at
+/// work all that time.
+void judge_held_up(const WaitWindow& window, SeenWait& wait) {
+  if (wait.waker_tid <= 0 || wait.was_killed || wait.usual == 0ns ||
+      ratio(wait.span.length(), wait.usual) < kHeldUpFactor)
+    return;
+  const std::span<const SeenWait> others = window.of_thread(wait.waker_tid);
+  if (others.empty() || others.front().span.start > wait.span.start) return;
+  Nanos at_ease{};
+  for (const SeenWait& other : others) {
+    const bool is_as_always =
+        other.verdict == WaitVerdict::idle || other.span.length() < scaled(other.usual, kUnusualFactor);
+    if (is_as_always && !is_in_queue(other.stored.state)) at_ease += other.weight_in(wait.span);
+  }
+  if (2 * at_ease < wait.span.length()) wait.verdict = WaitVerdict::unusual;
+}
+
+/// A client comes after the server that kept it waiting, if that was stuck itself. Who waits for a lock does
+/// not come after its holder, since the lock is what went wrong.
+void put_after_cause(const WaitWindow& window, SeenWait& wait) {
+  if (wait.waker_tid <= 0 || wait.reason == WaitReason::lock) return;
+  for (const SeenWait& other : window.of_thread(wait.waker_tid)) {
+    if (other.verdict == WaitVerdict::unusual && other.surprise > kMostWithNoHistory &&
+        2 * other.weight_in(wait.span) > wait.span.length())
+      wait.surprise = std::min(wait.surprise, other.surprise - 1);
+  }
+}
+
+}  // namespace
+
+void judge_waits(WaitWindow& window) {
+  const Habits habits(window);
+  std::vector<SeenWait*> long_ones;
+  for (SeenWait& wait : window.waits) {
+    habits.judge(wait);
+    if (wait.span.length() >= kAssumedLength) long_ones.push_back(&wait);
+  }
+  // A waker's own wait ends first, so its verdict is final by then.
+  std::ranges::stable_sort(long_ones, {}, [](const SeenWait* wait) { return wait->span.end; });
+  for (SeenWait* wait : long_ones) {
+    if (wait->verdict == WaitVerdict::idle) judge_held_up(window, *wait);
+    if (wait->verdict == WaitVerdict::unusual) put_after_cause(window, *wait);
+  }
+}
+
+}  // namespace corescope

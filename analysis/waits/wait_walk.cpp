@@ -1,0 +1,121 @@
+#include "analysis/waits/wait_walk.h"
+
+#include <mutex>
+
+#include "analysis/waits/habits.h"
+#include "formats/text/printable.h"
+
+namespace corescope {
+namespace {
+
+/// A thread's habits are what it did within this time of the selection. A wait's end is sought as far.
+constexpr Nanos kHabitReach = 60s;
+/// The waits of 96 busy CPUs in this time and its reach take about 150 MB.
+constexpr Nanos kWindowLength = 3min;
+
+WaitCaveats unrecorded_in(const Recording& recording, WallInterval span) {
+  WaitCaveats caveats;
+  for (const Segment& segment : recording.segments()) {
+    if (segment.span.overlaps(span) && !segment.header().has_waits() && !segment.header().events.empty())
+      caveats.unrecorded += segment.span.clipped_to(span).length();
+  }
+  return caveats;
+}
+
+void add_losses(const WaitLosses& losses, WaitCaveats& caveats) {
+  caveats.lost = std::min(caveats.lost + losses.time, kMaxTime);
+  caveats.left_out = std::max(caveats.left_out, losses.threads);
+  caveats.is_damaged = caveats.is_damaged || losses.is_damaged;
+}
+
+}  // namespace
+
+bool has_waits(const Recording& recording, WallInterval span) {
+  return std::ranges::any_of(recording.segments(), [span](const Segment& segment) {
+    return segment.span.overlaps(span) && segment.header().has_waits();
+  });
+}
+
+void need_waits(const Recording& recording, WallInterval span) {
+  if (has_waits(recording, span)) return;
+  std::string status;
+  for (const Segment& segment : recording.segments()) {
+    if (segment.span.overlaps(span)) status = segment.header().fact("waits");
+  }
+  const char* when = has_waits(recording, recording.span()) ? " in this time" : "";
+  if (status.empty() || status == "off")
+    throw Refusal(Remedy::record_waits, "{} has no waits{}", printable(recording.path()), when);
+  throw Refusal(Remedy::allow_waits, "{} has no waits{}: {}", printable(recording.path()), when,
+                printable(status));
+}
+
+void need_time_of_samples(const Recording& recording, const Query& query) {
+  if (!recording.event_named(query.event).is_clock)
+    throw Error("samples of {} are no time, so waits cannot be added to them; show each state by itself",
+                printable(query.event));
+}
+
+bool is_narrowed(const Recording& recording, const Query& query) {
+  const SegmentHeader& header = recording.latest_header();
+  return query.filters_threads() || !query.match.empty() || header.fact("scope") != "machine";
+}
+
+bool shows_idle_waits(const Recording& recording, const Query& query) {
+  return query.idle_waits == IdleWaits::automatic ? is_narrowed(recording, query)
+                                                  : query.idle_waits == IdleWaits::shown;
+}
+
+WaitCaveats wait_caveats_in(const Inquiry& inquiry, const Query& query) {
+  WaitCaveats caveats = unrecorded_in(inquiry.recording, query.span);
+  std::mutex mutex;
+  inquiry.for_each_segment(query.span, [&](const Segment& segment) {
+    if (!segment.header().has_waits()) return;
+    const StoredWaits stored = segment.reader.read_waits(segment.clock.to_mono(query.span),
+                                                         inquiry.damage_sink(segment), inquiry.stop);
+    const std::scoped_lock lock(mutex);
+    for (const auto& [time, losses] : stored.losses) add_losses(losses, caveats);
+  });
+  return caveats;
+}
+
+WaitCaveats walk_wait_windows(const Inquiry& inquiry, const Query& query, bool judges,
+                              const WaitWindowVisitor& visit) {
+  WaitCaveats caveats = unrecorded_in(inquiry.recording, query.span);
+  for (const WallInterval part : inquiry.chunks_of(query.span, kWindowLength)) {
+    if (!has_waits(inquiry.recording, part)) continue;
+    WaitWindow window = read_wait_window(inquiry, query, {part.start - kHabitReach, part.end + kHabitReach});
+    for (const auto& [time, losses] : window.losses) {
+      if (time.overlaps(part)) add_losses(losses, caveats);
+    }
+    if (judges) judge_waits(window);
+    inquiry.throw_if_stopped();
+    visit(window, part);
+  }
+  return caveats;
+}
+
+WaitCaveats walk_waits(const Inquiry& inquiry, const Query& query, WallInterval except,
+                       const WaitPartsVisitor& visit) {
+  const bool shows_idle = shows_idle_waits(inquiry.recording, query);
+  Nanos idle{};
+  WaitCaveats caveats =
+      walk_wait_windows(inquiry, query, !shows_idle, [&](const WaitWindow& window, WallInterval time) {
+        std::vector<WaitPart> parts;
+        for (const SeenWait& wait : window.waits) {
+          const Nanos weight =
+              wait.is_selected ? wait.weight_in(time) - wait.weight_in(time.clipped_to(except)) : 0ns;
+          if (weight <= 0ns) continue;
+          if (wait.verdict == WaitVerdict::idle) {
+            idle += weight;
+          } else {
+            parts.push_back(
+                {&wait, weight, time.start == query.span.start || wait.covered().start >= time.start});
+          }
+        }
+        visit(parts, time);
+      });
+  caveats.idle = idle;
+  return caveats;
+}
+
+}  // namespace corescope

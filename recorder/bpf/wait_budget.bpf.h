@@ -1,0 +1,105 @@
+// Decides which waits are kept. Waits that look alike form a class. When the budget is short, each class gets
+// the same share of it, so a class that is new or rare is kept whole however many others there are.
+#pragma once
+
+#include "recorder/bpf/sample.bpf.h"
+#include "recorder/bpf/wait_records.h"
+
+#define MILLISECONDS(count) ((count) * 1000ULL * 1000)
+
+/// A wait of this length is offered to its class. Shorter ones are added up until they reach it.
+#define LONG_WAIT MILLISECONDS(10)
+/// Each such step of the budget's debt halves the number of waits that a class may have.
+#define DEBT_STEP MILLISECONDS(4000)
+#define HALF_LIFE MILLISECONDS(32000)
+
+/// What a kept wait stands for.
+struct wait_share {
+  __u64 wait_class;
+  __u64 weight;
+  __u64 covers_from;
+};
+
+MAP(wait_settings, BPF_MAP_TYPE_ARRAY, 1, __u32, struct wait_settings);
+MAP(wait_totals, BPF_MAP_TYPE_ARRAY, 1, __u32, struct wait_totals);
+MAP(wait_classes, BPF_MAP_TYPE_LRU_HASH, WAIT_CLASSES, __u64, struct wait_class);
+
+#define ONLY_ENTRY(map) bpf_map_lookup_elem(&(map), &(const __u32){0})
+
+static __always_inline struct wait_class* class_at(__u64 key, __u64 now) {
+  struct wait_class* found = bpf_map_lookup_elem(&wait_classes, &key);
+  if (!found) {
+    const struct wait_class fresh = {.halved_at = now};
+    bpf_map_update_elem(&wait_classes, &key, &fresh, BPF_NOEXIST);
+    found = bpf_map_lookup_elem(&wait_classes, &key);
+  }
+  if (found && now > found->halved_at + HALF_LIFE) {
+    const __u64 halvings = (now - found->halved_at) / HALF_LIFE;
+    found->kept = halvings < 64 ? found->kept >> halvings : 0;
+    found->halved_at = now;
+  }
+  return found;
+}
+
+static __always_inline __s64 steps_of_debt(const struct wait_totals* totals, __u64 now) {
+  const __u64 paid_until = totals->paid_until;
+  return paid_until > now ? (paid_until - now) / DEBT_STEP : 0;
+}
+
+static __always_inline void charge_budget(struct wait_totals* totals, __u64 cost, __u64 now) {
+  if (totals->paid_until < now) totals->paid_until = now;
+  __sync_fetch_and_add(&totals->paid_until, cost);
+}
+
+/// A class keeps a wait when what it owes reaches a certain part of what it has kept. That part is 1 in 2 to
+/// the power of the result. Longer waits go on being kept at a higher debt.
+static __always_inline __s64 fineness_for(__u64 length, __s64 debt) {
+  const __s64 all = 63, steps_with_all_kept = 6;
+  if (length < LONG_WAIT) return 9 - debt;
+  return debt < steps_with_all_kept ? all : (length < 16 * LONG_WAIT ? 12 : 14) - debt;
+}
+
+/// Offers `amount` of waiting time to the class of `share`, for a wait of `length`. True if the wait is kept.
+/// `share` then has its weight, which is all that the class owes, so that no time is lost by leaving out.
+__noinline int offer_wait(struct wait_share* share, __u64 amount, __u64 length, __u64 now) {
+  const __s64 coarsest = -2;
+  const struct wait_settings* chosen = ONLY_ENTRY(wait_settings);
+  struct wait_totals* totals = ONLY_ENTRY(wait_totals);
+  if (!share || !chosen || !totals || chosen->is_paused) return 0;
+  struct wait_class* alike = class_at(share->wait_class, now);
+  if (!alike) {
+    __sync_fetch_and_add(&totals->lost_nanos, amount);
+    return 0;
+  }
+  const __u64 owed_before = __sync_fetch_and_add(&alike->owed, amount);
+  if (!owed_before || now - amount < alike->owed_from) alike->owed_from = now - amount;
+  alike->offered_at = now;
+  const __s64 fineness = fineness_for(length, steps_of_debt(totals, now));
+  if (fineness < coarsest ||
+      owed_before + amount < (fineness < 0 ? alike->kept << -fineness : alike->kept >> fineness))
+    return 0;
+  share->covers_from = alike->owed_from;
+  share->weight = __sync_lock_test_and_set(&alike->owed, 0);
+  // Another CPU has just taken it.
+  if (!share->weight) return 0;
+  alike->kept += share->weight;
+  charge_budget(totals, chosen->nanos_per_wait, now);
+  return 1;
+}
+
+/// The same for a wait that is still going on. A pool of idle threads gets only its first few reported.
+static __always_inline int offer_open_wait(__u64 wait_class, __u64 now) {
+  // A class may have 2 to the power of this while there is no debt, and 4 at the least.
+  const __s64 most_fineness = 6, least_fineness = 2, highest_debt = 18;
+  const __u64 one = 1024;
+  const struct wait_settings* chosen = ONLY_ENTRY(wait_settings);
+  struct wait_totals* totals = ONLY_ENTRY(wait_totals);
+  struct wait_class* alike = class_at(wait_class, now);
+  if (!chosen || !totals || !alike) return 0;
+  const __s64 debt = steps_of_debt(totals, now), fineness = most_fineness - (debt / 3);
+  if (debt > highest_debt || alike->kept >= one << (fineness < least_fineness ? least_fineness : fineness))
+    return 0;
+  alike->kept += one;
+  charge_budget(totals, chosen->nanos_per_wait, now);
+  return 1;
+}
