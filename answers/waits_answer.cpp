@@ -46,10 +46,11 @@ Json link_json(const ChainLink& link, size_t frames) {
 }  // namespace
 
 WaitsAnswer answer_waits(const AnswerScope& scope, const WaitsRequest& request) {
-  need_waits(scope.recording, scope.query.span);
   WaitList list = list_waits(scope.inquiry, scope.query, {request.groups, request.of_each_group});
   WaitsAnswer answer{answer_about(scope, scope.query), std::move(list)};
   answer.caveats.waits = answer.list.caveats;
+  if (const auto lack = lack_of_waits(scope.recording, scope.query.span))
+    answer.notes.push_back(scope.words.of(*lack));
   if (answer.list.has_only_usual) {
     answer.choice = "these threads were stuck nowhere, so their idle waits are listed too";
   } else if (answer.list.idle != 0 && scope.query.idle_waits == IdleWaits::automatic) {

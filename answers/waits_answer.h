@@ -14,6 +14,7 @@ struct WaitsAnswer : Answer {
   WaitList list;
 };
 
+/// Of a time with no waits recorded, it has only a note that says why.
 WaitsAnswer answer_waits(const AnswerScope& scope, const WaitsRequest& request);
 
 /// Both keep the innermost `frames` of each stack.

@@ -153,10 +153,13 @@ uint64_t extract_segment(const Inquiry& inquiry, const Query& query, WalkedEvent
     out.write(
         encoder.encode({{std::exchange(reached, until), until}, {}, {}, side.take_before(until)}, names));
   }
-  out.write(encoder.encode({.span = {end, end},
+  WaitRecords last_waits = waits.take_before(MonoTime::max());
+  // Readers take no names from a block of no length.
+  const MonoTime last = last_waits.empty() ? end : end + 1ns;
+  out.write(encoder.encode({.span = {end, last},
                             .gaps = gaps_of_extract(inquiry, segments, query, header),
                             .degraded = degradations_of_extract(inquiry, query, header),
-                            .waits = waits.take_before(MonoTime::max())},
+                            .waits = std::move(last_waits)},
                            names));
   out.write(encoder.seal(lines));
   return written;

@@ -36,17 +36,20 @@ bool has_waits(const Recording& recording, WallInterval span) {
   });
 }
 
-void need_waits(const Recording& recording, WallInterval span) {
-  if (has_waits(recording, span)) return;
+std::optional<Note> lack_of_waits(const Recording& recording, WallInterval span) {
+  if (has_waits(recording, span)) return std::nullopt;
   std::string status;
   for (const Segment& segment : recording.segments()) {
     if (segment.span.overlaps(span)) status = segment.header().fact("waits");
   }
-  const char* when = has_waits(recording, recording.span()) ? " in this time" : "";
-  if (status.empty() || status == "off")
-    throw Refusal(Remedy::record_waits, "{} has no waits{}", printable(recording.path()), when);
-  throw Refusal(Remedy::allow_waits, "{} has no waits{}: {}", printable(recording.path()), when,
-                printable(status));
+  const std::string text = has_waits(recording, recording.span()) ? "the recording has no waits in this time"
+                                                                  : "the recording has no waits";
+  if (status.empty() || status == "off") return Note(text, Remedy::record_waits);
+  return Note(text + ": " + printable(status), Remedy::allow_waits);
+}
+
+void need_waits(const Recording& recording, WallInterval span) {
+  if (const auto lack = lack_of_waits(recording, span)) throw Refusal(lack->remedy, "{}", lack->text);
 }
 
 void need_time_of_samples(const Recording& recording, const Query& query) {

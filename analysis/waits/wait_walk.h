@@ -6,9 +6,11 @@
 
 namespace corescope {
 
-/// Throws a `Refusal` that says why, if no segment in `span` has waits.
-void need_waits(const Recording& recording, WallInterval span);
+/// True if some segment in `span` has waits.
 bool has_waits(const Recording& recording, WallInterval span);
+/// If none has, the first says why, and the second throws that.
+std::optional<Note> lack_of_waits(const Recording& recording, WallInterval span);
+void need_waits(const Recording& recording, WallInterval span);
 
 /// Throws if the query's samples are not of time, and so cannot be added to waits.
 void need_time_of_samples(const Recording& recording, const Query& query);

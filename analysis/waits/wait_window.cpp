@@ -207,8 +207,7 @@ WaitWindow read_wait_window(const Inquiry& inquiry, const Query& query, WallInte
     if (!segment.header().has_waits()) return;
     const StoredWaits stored =
         segment.reader.read_waits(segment.clock.to_mono(span), inquiry.damage_sink(segment), inquiry.stop);
-    // The last block may have no length.
-    const WallTime named_by = segment.clock.to_wall(stored.named_by) + 1ns;
+    const WallTime named_by = segment.clock.to_wall(stored.named_by);
     const auto dictionary = inquiry.dictionary(segment, named_by, query.shows_interpreter);
     std::unique_lock lock(mutex);
     const WaitOrigin& origin = window.origins.emplace_back(WaitOrigin{&segment, dictionary});

@@ -23,6 +23,7 @@ int run_waits(WaitsArguments arguments) {
   arguments.selection.state = {"waiting"};
   if (arguments.idle) arguments.selection.idle_waits = {"shown"};
   const OpenSelection opened(arguments);
+  opened.scope.need_state();
   const WaitsAnswer answer = answer_waits(opened.scope, {groups, arguments.json ? SIZE_MAX : 1});
   write_result(arguments.json ? json_text(waits_json(answer, frames))
                               : waits_text(answer, opened.scope.style, frames));

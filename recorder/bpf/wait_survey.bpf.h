@@ -13,7 +13,7 @@ static __always_inline int is_wanted(struct task_struct* task, const struct wait
   const __u32 pid = number_of(task->group_leader, chosen->pid_namespace);
   // The recorder's errands run in children that share its memory.
   struct task_struct* parent = task->real_parent;
-  if (pid == chosen->own_pid ||
+  if (!pid || pid == chosen->own_pid ||
       (task->mm == parent->mm && number_of(parent->group_leader, chosen->pid_namespace) == chosen->own_pid))
     return 0;
   return chosen->follows_all || bpf_map_lookup_elem(&first_processes, &pid) || waits_of(task->group_leader) ||

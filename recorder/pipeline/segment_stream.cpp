@@ -157,10 +157,10 @@ void SegmentStream::discard(const Batch& batch) {
 }
 
 void SegmentStream::close_block() {
-  const MonoTime end = block_span_.end;
-  WaitRecords waits = waits_ != nullptr ? waits_->take(end) : WaitRecords();
-  // At a segment's end, waits cannot be left for the next block.
+  WaitRecords waits = waits_ != nullptr ? waits_->take(block_span_.end) : WaitRecords();
   if (block_span_.empty() && waits.list.empty()) return;
+  // At a segment's end, waits cannot be left for the next block. Readers take no names from one of no length.
+  const MonoTime end = block_span_.end = std::max(block_span_.end, block_span_.start + 1ns);
   counts_.waits += std::ranges::count(waits.list, false, &ThreadWait::is_open);
   for (const StackProblem& problem : symbolizer_.take_problems())
     blocks_.add_mark(mark_of(problem, block_span_.start));

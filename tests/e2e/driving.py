@@ -18,6 +18,9 @@ BURST = BUILD / "examples/burst"
 WORKLOAD = BUILD / "examples/workload"
 PROGRAMS = BUILD / "tests"
 BUNDLED = ROOT / "examples/recording"
+STUCK = BUILD / "examples/stuck"
+WAITING = PROGRAMS / "waiting"
+WITH_WAITS = ROOT / "tests/recordings/v1-waits"
 STOLEN = ROOT / "tests/recordings/v1-stolen-core"
 CPUS = sorted(os.sched_getaffinity(0))
 # Tests count samples of short work, and want whole stacks however slow the build.
@@ -89,10 +92,10 @@ def need_label(label):
     assert os.environ.get("CORESCOPE_LABEL", label) == label, f"name the fixture `{label}` among the test's arguments"
 
 
-def need_bpf():
-    check = next(check for check in answer("doctor", "--no-sampling")["checks"] if check["check"] == "bpf")
+def need_bpf(name="bpf"):
+    check = next(check for check in answer("doctor", "--no-sampling")["checks"] if check["check"] == name)
     if not check["ok"]:
-        pytest.skip(f"there is no BPF: {check['found']}")
+        pytest.skip(f"this host lacks {name}: {check['found']}")
 
 
 def need_viewer():

@@ -8,9 +8,11 @@ import xxhash
 import zstandard
 
 HEADER, DICTIONARY, SAMPLES, GAPS, INDEX, TOTALS, SUMMARY = range(1, 8)
-DEGRADED = 13
+DEGRADED, WAITS, WAIT_INDEX = 13, 14, 15
 ROOTS = 16
 Sample = collections.namedtuple("Sample", "time cpu event weight kind thread stack")
+
+Wait = collections.namedtuple("Wait", "block start end queued weight state is_open cpu thread stack waker")
 
 
 class Fields(io.BytesIO):
@@ -43,7 +45,7 @@ class Segment:
         self.cgroups = [b""]
         self.nodes = [None] * ROOTS
         self.samples, self.gaps, self.places, self.summaries, self.plain_sections = [], [], [], [], []
-        self.degraded = []
+        self.degraded, self.waits, self.wait_index = [], [], []
         self.unused = {"functions": 0, "frames": 0}
         self.stream = zstandard.ZstdDecompressor().decompressobj()
         file = io.BytesIO(path.read_bytes())
@@ -62,7 +64,7 @@ class Segment:
         is_footer = any(entry[0] == INDEX for entry in entries)
         for kind, version, size, checksum in entries:
             stored = Fields(checked(file.read(size), checksum))
-            if (kind > SUMMARY and kind != DEGRADED) or (kind in (GAPS, DEGRADED) and is_footer):
+            if SUMMARY < kind < DEGRADED or (kind in (GAPS, DEGRADED, WAITS) and is_footer):
                 continue
             assert version == 1
             if kind == DICTIONARY:
@@ -72,7 +74,8 @@ class Segment:
             fields = Fields(plain)
             {HEADER: self.read_header, DICTIONARY: self.read_dictionary, GAPS: self.read_gaps, INDEX: self.read_index,
              SAMPLES: lambda f: self.read_samples(f, start, start + length), TOTALS: self.read_totals,
-             SUMMARY: self.read_summary, DEGRADED: self.read_degraded}[kind](fields)
+             SUMMARY: self.read_summary, DEGRADED: self.read_degraded,
+             WAITS: lambda f: self.read_waits(f, offset, start), WAIT_INDEX: self.read_wait_index}[kind](fields)
             assert fields.read() == b""
 
     def read_header(self, f):
@@ -127,6 +130,24 @@ class Segment:
 
     def read_degraded(self, f):
         self.degraded += f.list(lambda: [f.uint() for _ in range(5)])
+
+    def read_waits(self, f, block, start):
+        unit = 10_000
+        _, _, count = f.uint(), f.uint(), f.uint()
+        codes, cpus, threads, stacks, ends, lengths, queued, weights, wakers = (Fields(f.string()) for _ in range(9))
+        end = start // unit * unit
+        for _ in range(count):
+            code, end, length = codes.uint(), end + ends.sint() * unit, lengths.uint() * unit
+            in_queue = length if code & 7 in (3, 4) else queued.uint() * unit
+            weight, _ = (weights.uint() * 100_000, weights.uint()) if code & 16 else (length, 0)
+            self.waits.append(Wait(block, end - length, end, in_queue, weight, code & 7, bool(code & 128), cpus.uint(),
+                                   threads.uint(), stacks.uint(), (wakers.uint(), wakers.uint()) if code & 8 else None))
+
+    def read_wait_index(self, f):
+        block = end = 0
+        for step, later, length in f.list(lambda: (f.uint(), f.sint(), f.uint())):
+            block, end = block + step, end + later * 1_000_000
+            self.wait_index.append((block, end - length * 1_000_000, end))
 
     def read_index(self, f):
         self.index, offset, end = [], 0, 0

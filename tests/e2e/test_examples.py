@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from driving import BUILD, ROOT, SANITIZED, need, run
+from driving import BUILD, ROOT, SANITIZED, need, need_bpf, run
 
 
 def printed_by(name, folder):
@@ -26,12 +26,20 @@ def test_an_incident_on_this_host(rec, name, expected):
     assert re.search(expected, printed), printed
 
 
+def test_a_deadlock_on_this_host(rec):
+    need_bpf("waits")
+    printed = printed_by("deadlock", rec.parent)
+    first = re.findall(r"stuck \d+ still waits for a lock in (\S+)", printed)
+    assert sorted(first) == ["shop::cancel_order", "shop::place_order"] and "next_request" not in printed, printed
+
+
 @pytest.mark.parametrize("name, expected", [
     ("dying-cgroups", r"FOUND +dying_cgroups +stats-agent .*1,0\d\d dying"),
     ("stolen-encoder", r"FOUND +stolen_core +agent .*fifo 10.*encoder waited"),
-    ("throttled-container", r"FOUND +throttling .*3f9a1c0e.*20 ms every 100 ms"),
+    ("throttled-container", r"(?s)FOUND +throttling [^\n]*3f9a1c0e[^\n]*20 ms every 100 ms.*its cgroup's CPU quota"),
+    ("slow-fsync", r"(?s)for a lock in shop::note_visit.*meanwhile waited [^\n]*for the disk in fsync < shop::flush"),
     ("benchmark-beside-steal", r"FOUND +steal +vCPU 1 .*frames fell"),
-], ids=["cgroups", "encoder", "container", "steal"])
+], ids=["cgroups", "encoder", "container", "fsync", "steal"])
 def test_an_incident_in_the_guest(tmp_path, name, expected):
     need("qemu-system-x86_64", "busybox", "cpio", "xz")
     printed = printed_by(name, tmp_path)

@@ -25,9 +25,28 @@ def test_kept_recordings_give_the_answers_that_they_always_gave():
         assert holds(answer("info", recording), json.loads((recording / "info.json").read_text()))
         result = corescope("flame", recording, "--format", "folded", "--idle", "--event", "cpu-clock")
         assert result.stdout == (recording / "stacks.folded").read_text()
+        if (recording / "waiting.folded").exists():
+            result = corescope("flame", recording, "--format", "folded", "--state", "waiting", "--wakers", "--idle")
+            assert result.stdout == (recording / "waiting.folded").read_text()
         for kept in recording.glob("stat-*.json"):
             table = answer("stat", recording, "--show", kept.stem.removeprefix("stat-"), "--step", "all")
             assert holds(table, json.loads(kept.read_text()))
+
+
+def compare_waits(path, segment):
+    def identity(tid, start):
+        return tid, round((start - segment.mono + segment.wall) / 1e9, 3)
+
+    listed = answer("waits", path, "--idle", "--top", 100_000)["waits"]
+    stored = {identity(segment.threads[wait.thread][1], wait.start): wait for wait in segment.waits}
+    found = [(stored.get((wait["tid"], round(wait["start"], 3))), wait) for wait in listed]
+    # The time in the run queue may be listed as a wait of its own.
+    assert len([one for one, _ in found if one]) > len(listed) * 0.7
+    ended = [(one, wait) for one, wait in found if one and one.waker and wait["waker"]]
+    assert sum(segment.threads[one.waker[0]][1] == wait["waker"]["tid"] for one, wait in ended) >= len(ended) * 0.9
+    for block, start, end in segment.wait_index:
+        assert all(start <= wait.start and wait.end <= end for wait in segment.waits
+                   if wait.block == segment.index[block][0] and not wait.is_open)
 
 
 def compare_readers(path):
@@ -50,6 +69,8 @@ def compare_readers(path):
     grid = answer("heatmap", path, "--step", "20ms")
     assert cells == {(row["cpu"], round(grid["start"] * 50) + column): samples
                      for row in grid["rows"] for column, samples in enumerate(row["samples"]) if samples}
+    if segment.waits:
+        compare_waits(path, segment)
     if info["segments"][0]["sealed"]:
         assert segment.index == segment.places[1:-1] and segment.by_kind == list(info["kinds"].values())
         for _, rows in segment.summaries:
@@ -59,7 +80,7 @@ def compare_readers(path):
 
 def test_a_reader_written_from_the_docs_agrees_on_kept_recordings():
     segments = [compare_readers(path) for recording in KEPT for path in recording.glob("*.cseg")]
-    assert any(segment.gaps for segment in segments)
+    assert any(segment.gaps for segment in segments) and any(segment.wait_index for segment in segments)
 
 
 def test_a_reader_written_from_the_docs_agrees_on_a_new_recording(rec):

@@ -11,8 +11,9 @@ import time
 
 import pytest
 
-from driving import (BURST, CORESCOPE, PROGRAMS, ROOT, SANITIZED, WORKLOAD, answer, between, count, folded, gaps_of,
-                     need, run, share, wait_until)
+from driving import (BURST, CORESCOPE, PROGRAMS, ROOT, SANITIZED, WAITING, WORKLOAD, answer, between, count, folded,
+                     gaps_of, need, run, share, wait_until)
+from known_waits import check_reasons, only_wait
 
 GUEST = ROOT / "tests/guest"
 GUEST_FAILED = 125
@@ -30,7 +31,7 @@ def guest(tmp_path):
         shutil.copy(path, shared / "examples")
     for path in (CORESCOPE, BURST, WORKLOAD, *ROOT.glob("packaging/*.service"), *PROGRAMS.glob("*spin*"),
                  PROGRAMS / "tasks", PROGRAMS / "hostile", PROGRAMS / "fuse-server",
-                 ROOT / "tests/programs/stacks/chain.py"):
+                 ROOT / "tests/programs/stacks/chain.py", WAITING, ROOT / "tests/programs/waits/deadlock.py"):
         shutil.copy(path, shared)
 
     def run_script(name, *options, meanwhile=lambda runner, out: None):
@@ -135,6 +136,25 @@ def test_the_service_records_under_systemd(guest):
     assert share(folded(out / "rec", "--cgroup", "staged.service", "--comm", "spin-old"), "main;spin_old") > 0.8
     assert count(folded(out / "rec", "--idle"), "do_idle")
     assert '"comm":"spin-old"' in (out / "mcp.reply").read_text()
+    assert count(folded(out / "rec", "--state", "waiting", "--comm", "sleep"), "libc_start.*do_nanosleep") > 2e9
+
+
+def test_waits_under_the_hooks_of_an_older_kernel(guest):
+    out = guest("waits")
+    check_reasons(out / "rec")
+    for function in "transfer", "audit":
+        stuck = only_wait(out / "rec", f"{function} (deadlock.py)")
+        assert (stuck["reason"], stuck["still_waiting"], stuck["waker"]) == ("lock", True, None)
+
+    (frozen,) = answer("waits", out / "rec", "--comm", "touch", "--match", "percpu_rwsem_wait")["waits"]
+    assert frozen["still_waiting"] and frozen["verdict"] == "unusual" and "open" in " ".join(frozen["stack"])
+    assert count(folded(out / "rec", "--state", "waiting", "--comm", "dd", "--reason", "disk"), "fsync") > 0
+
+    # Four threads share a quota of a tenth of a core.
+    limited = "--state", "waiting", "--cgroup", "limited.scope", *between(*times(out, "limited"))
+    throttled, runnable = (answer("flame", out / "rec", *limited, "--reason", reason)["weight"]
+                           for reason in ("throttled", "runnable"))
+    assert throttled > 3 * runnable and throttled > 6e9
 
 
 def test_each_source_of_counters_marks_and_traces(guest):

@@ -11,7 +11,8 @@ import subprocess
 import jsonschema
 import pytest
 
-from driving import BUNDLED, BURST, CORESCOPE, CPUS, ROOT, STOLEN, answer, need, refusal, run, stop, wait_until
+from driving import (BUNDLED, BURST, CORESCOPE, CPUS, ROOT, STOLEN, WITH_WAITS, answer, need, refusal, run, stop,
+                     wait_until)
 
 TOKEN = "a-token-for-these-tests"
 STATELESS = "2026-07-28"
@@ -94,9 +95,10 @@ def test_the_official_sdk_calls_every_tool_and_finds_who_stole_the_core(start, t
             seen = json.loads(run("node", "investigate.js", era, *transport, cwd=client).stdout)
             results = seen["results"]
             assert seen["revision"] == revision
-            assert seen["tools"][0]["name"] == "capabilities" and len(results) == 20
+            assert seen["tools"][0]["name"] == "capabilities" and len(results) == 21
             assert all(tool["annotations"]["readOnlyHint"] for tool in seen["tools"])
             assert results["capabilities"]["recording"]["sched"] == "1"
+            assert any("has no waits" in note for note in results["waits"]["notes"])
             stolen = next(one for one in results["explain"]["findings"] if one["check"] == "stolen_core")
             assert stolen["verdict"] == "found" and re.match("agent .*encoder waited", stolen["summary"])
             assert ("encoder", "agent") in [(row["comm"], (row["behind"] or "").split()[0])
@@ -290,3 +292,13 @@ def test_with_no_recording_a_tool_samples_and_says_so(rec, start):
     server.send({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": "long"}})
     server.process.stdin.close()
     assert server.process.stdout.read() == b"" and server.process.wait() == 0
+
+
+def test_a_model_finds_a_deadlock(start):
+    server = Piped(start, WITH_WAITS)
+    waits = server.result("waits", comm="stuck", limit=2)["waits"]
+    assert {wait["function"] for wait in waits} == {"shop::place_order", "shop::cancel_order"}
+    for idle_waits, has_idle in ("aside", False), ("shown", True):
+        stacks = server.result("hot_stacks", comm="stuck", state="waiting", reason="lock", idle_waits=idle_waits,
+                               frames=30, limit=1)["stacks"]
+        assert ("shop::next_request" in stacks[0]["frames"]) == has_idle

@@ -9,8 +9,8 @@ import subprocess
 
 import pytest
 
-from driving import (BUILD, BUNDLED, BURST, CORESCOPE, CPUS, PROGRAMS, answer, corescope, count, folded, need,
-                     need_bpf, refusal, run, wait_until)
+from driving import (BUILD, BUNDLED, BURST, CORESCOPE, CPUS, PROGRAMS, WITH_WAITS, answer, corescope, count, folded,
+                     need, need_bpf, refusal, run, wait_until)
 
 
 class Pane:
@@ -136,3 +136,9 @@ def test_a_recording_that_has_ended_is_printed_once(tmp_path):
     result = corescope("top", BUNDLED)
     assert result.stdout.count("self  total") == 1 and "nothing is being added" in result.stderr
     assert "no segment" in refusal("top", tmp_path)[0]
+
+
+def test_it_counts_and_lists_the_threads_that_are_stuck(pane):
+    pane.top(WITH_WAITS, "--comm", "stuck")
+    pane.shows("Stuck: 2 threads")
+    pane.press("w", expect=r"still waits for a lock in shop::place_order\n +pthread_mutex_lock < shop::place_order")

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from driving import (BUNDLED, BURST, CORESCOPE, CPUS, STOLEN, corescope, count, folded, need, need_viewer,
+from driving import (BUNDLED, BURST, CORESCOPE, CPUS, STOLEN, WITH_WAITS, corescope, count, folded, need, need_viewer,
                      parse_folded, run, share, stop, wait_until)
 
 HOTTEST = bytes.fromhex("fbf08c")
@@ -147,3 +147,13 @@ def test_with_no_display_the_window_names_the_other_commands():
     need_viewer()
     environment = {name: value for name, value in os.environ.items() if "DISPLAY" not in name}
     assert "corescope heatmap" in corescope("view", BUNDLED, status=1, env=environment).stderr
+
+
+def test_the_waiting_layer_gives_flame_graphs_of_waits_and_their_wakers(display, start):
+    window = Window(start, WITH_WAITS, "--from", "+0s", "--comm", "waiting")
+    assert "waits - corescope" in window.after("key", "0")
+    assert parse_folded(window.copied("ctrl+c")) == folded(WITH_WAITS, "--state", "waiting", "--comm", "waiting")
+    run("xdotool", "key", "k")
+    assert window.copied("ctrl+l").endswith("--state waiting --wakers --from +0s")
+    assert "samples - corescope" in window.after("key", "1")
+    window.close()

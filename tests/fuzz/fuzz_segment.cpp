@@ -8,6 +8,8 @@
 #include "analysis/views/heatmap.h"
 #include "analysis/views/overview.h"
 #include "analysis/views/profile.h"
+#include "analysis/waits/wait_list.h"
+#include "analysis/waits/wait_walk.h"
 #include "formats/bytes/compression.h"
 #include "formats/segment/framing.h"
 #include "formats/text/folded.h"
@@ -81,6 +83,15 @@ void ask_everything(const std::string& path, size_t turn) {
   constexpr size_t kTurns = 16;
   if (turn % kTurns == 0) explain(inquiry, query);
   if (turn % kTurns == 1) build_replay(inquiry, query);
+  if (turn % 4 == 3 && has_waits(recording, query.span)) {
+    Query waiting = query;
+    waiting.state = ThreadState::waiting;
+    waiting.shows_wakers = true;
+    list_waits(inquiry, waiting, {});
+    build_profile(inquiry, waiting);
+    build_heat_grid(inquiry, waiting, query.span, step_for(recording, query, query.span, 8),
+                    HeatRows::each_cpu);
+  }
   if (turn % kTurns == 2) {
     OutputFile out("/dev/null");
     extract_segment(inquiry, query, WalkedEvents::all, out, [](double /*share*/) {});

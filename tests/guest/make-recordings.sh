@@ -1,11 +1,18 @@
 #!/bin/bash
-# Makes examples/recording, and a recording for tests/recordings with all that the format can hold.
+# Makes examples/recording, and recordings for tests/recordings with all that the format can hold.
 # shellcheck source=tests/guest/staging.sh
 source staging.sh
 
 start_recorder /out/example
 echo "2 $(burst 2 user 400 2500)" >/out/example/burst.txt
 stop_recorder
+
+start_recorder /out/waits --segment 3s --no-counters
+waiting reasons
+stuck deadlock 6 &
+sleep 5
+stop_recorder
+wait
 
 mkdir /sys/fs/cgroup/shop.service
 start_recorder /out/kept -e cpu-clock,page-faults --segment 2s --stack-size 2K

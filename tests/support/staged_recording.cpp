@@ -21,6 +21,23 @@ class ActivityNamer {
         names.intern_stack(frames, activity.end, hint_), activity.kind};
   }
 
+  ThreadWait wait(const StagedWait& staged, MonoTime start, Nanos until) {
+    const auto task = [this](const Activity& activity) {
+      const Sample named = sample(activity, {}, {});
+      return ThreadStack{named.thread, named.stack};
+    };
+    const MonoInterval span{start + staged.start, start + std::min(staged.end, until)};
+    const bool is_open = staged.end > until;
+    return {.span = span,
+            .queued = staged.queued,
+            .weight = staged.weight.value_or(span.length()),
+            .waiter = task(staged.waiter),
+            .waker = staged.waker && !is_open ? std::optional(task(*staged.waker)) : std::nullopt,
+            .state = staged.state,
+            .is_open = is_open,
+            .is_away = staged.is_away};
+  }
+
   DictionaryBuilder names;
 
  private:
@@ -53,6 +70,7 @@ StagedSegment::StagedSegment(size_t cpus, Nanos length) : length(length) {
 std::string StagedSegment::bytes() const {
   SegmentHeader written = header;
   if (side) written.facts["counters"] = "yes";
+  if (!waits.empty()) written.facts["waits"] = "on";
   SegmentEncoder encoder(written);
   ActivityNamer namer;
   const Nanos period = header.events.front().period;
@@ -72,6 +90,12 @@ std::string StagedSegment::bytes() const {
                          [&](const Gap& gap) { return block.span.contains(gap.span.start); });
     std::ranges::copy_if(degraded, std::back_inserter(block.degraded),
                          [&](const Degradation& entry) { return block.span.contains(entry.span.start); });
+    for (const StagedWait& wait : waits) {
+      // As a recorder does, it stores a long wait soon after its start, and again at its end.
+      const Nanos reported = std::max(wait.start + 1s, 0ns);
+      if ((wait.end > from && wait.end <= to) || (reported >= from && reported < to && wait.end > to))
+        block.waits.list.push_back(namer.wait(wait, start, to));
+    }
     if (side) {
       Reading reading{block.span, {}, {}};
       side(from, reading, block.side);

@@ -24,6 +24,17 @@ struct Activity {
   StackEnd end = StackEnd::complete;
 };
 
+struct StagedWait {
+  /// From the segment's start. One that ends after the segment is stored as open.
+  Nanos start{}, end{};
+  Activity waiter;
+  std::optional<Activity> waker;
+  WaitState state = WaitState::asleep;
+  Nanos queued{};
+  std::optional<Nanos> weight;
+  bool is_away = false;
+};
+
 /// A segment whose every tick is known.
 struct StagedSegment {
   /// Ticks are 10 ms apart, from 5 ms after the start.
@@ -39,6 +50,7 @@ struct StagedSegment {
   std::function<Activity(size_t cpu, Nanos time)> activity = [](size_t, Nanos) { return Activity{}; };
   /// Takes the start of each second, and fills in that second's counters, marks and traces.
   std::function<void(Nanos time, Reading&, SideRecords&)> side;
+  std::vector<StagedWait> waits;
   std::vector<Gap> gaps;
   std::vector<Degradation> degraded;
   bool sealed = true;

@@ -1,0 +1,42 @@
+"""What a recording must say of `waiting reasons`."""
+
+import pytest
+
+from driving import answer
+
+
+def only_wait(recording, function, *selection, place=0):
+    """The one long wait in that function, or the one at that place in time."""
+    waits = answer("waits", recording, "--idle", *selection)["waits"]
+    found = sorted((wait for wait in waits if function in wait["stack"] and wait["seconds"] > 0.2
+                    and wait["reason"] != "runnable"), key=lambda wait: wait["start"])
+    assert len(found) > place, waits[:5]
+    return found[place]
+
+
+def check_reasons(recording):
+    def wait_in(function, **options):
+        return only_wait(recording, f"waiting::{function}", "--comm", "waiting", **options)
+
+    nap = wait_in("take_a_nap")
+    assert (nap["reason"], nap["waker"]["pid"], nap["waker"]["comm"], nap["chain"]) == ("sleep", 0, "timer", [])
+    assert nap["stack"][0] == "_start" and nap["stack"][-1] == "__schedule" and "do_nanosleep" in nap["stack"]
+    assert nap["end"] - nap["start"] >= 0.299 and nap["weight_seconds"] == pytest.approx(nap["seconds"], abs=1e-3)
+    # Nothing of what the interrupt landed on.
+    assert nap["waker"]["stack"][0].startswith("asm_") and nap["waker"]["stack"][-1] == "try_to_wake_up"
+
+    children = answer("waits", recording, "--comm", "waiting", "--reason", "child", "--idle")["waits"]
+    assert any("waiting::await_child" in wait["stack"] and wait["waker"]["pid"] not in (0, wait["pid"])
+               for wait in children)
+    for function in "await_packet", "await_event":
+        packet = wait_in(function)
+        assert (packet["reason"], packet["waker"]["function"]) == ("network", "waiting::send_packet")
+
+    behind_work, behind_pipe = wait_in("await_table"), wait_in("await_table", place=1)
+    for wait in behind_work, behind_pipe:
+        assert (wait["reason"], wait["waker"]["tid"]) == ("lock", wait["pid"])
+        assert "waiting::hold_table" in wait["waker"]["stack"]
+    assert [(link["state"], link["function"]) for link in behind_work["chain"]] == [("running", "waiting::crunch")]
+    assert [link["reason"] for link in behind_pipe["chain"]] == ["pipe", "sleep"]
+    assert behind_pipe["chain"][0]["waker"]["function"] == "waiting::feed_pipe"
+    assert behind_pipe["chain"][-1]["waker"]["pid"] == 0
