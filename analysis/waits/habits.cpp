@@ -16,6 +16,8 @@ constexpr double kUnusualFactor = 5;
 constexpr Nanos kShortestUnusual = 20ms;
 /// The usual length, where nothing tells it. No place that is new to a thread counts as slower either.
 constexpr Nanos kAssumedLength = 100ms;
+/// A thread that has slept less than this in all has no habits.
+constexpr Nanos kLeastHabit = 100ms;
 /// A thread at home is held up, and not out of work, only from this many times its usual wait on.
 constexpr double kHeldUpFactor = 20;
 
@@ -133,9 +135,15 @@ class Habits {
     const bool is_unusual =
         factor >= kUnusualFactor && wait.span.length() >= kShortestUnusual && (!is_new_place || !is_chosen);
     wait.verdict = is_unusual ? WaitVerdict::unusual : WaitVerdict::usual;
-    if (!may_be_idle(wait) || !is_at_home(wait, place)) return;
-    wait.verdict = WaitVerdict::idle;
-    wait.surprise += kForHome;
+    if (!may_be_idle(wait)) return;
+    if (is_at_home(wait, place)) {
+      wait.verdict = WaitVerdict::idle;
+    } else if (is_parked_from_the_start(wait, place)) {
+      // A lock, a socket or a pipe may be what a young thread is stuck at, so those stay in sight.
+      const bool awaits_anything = wait.needs_waker && !wait.may_want_a_lock;
+      wait.verdict = awaits_anything ? WaitVerdict::idle : WaitVerdict::usual;
+    }
+    if (wait.verdict == WaitVerdict::idle) wait.surprise += kForHome;
   }
 
  private:
@@ -168,13 +176,20 @@ class Habits {
     }
   }
 
+  /// Runtimes start helpers that wait from then on. Having had no other habit, they have not left one.
+  static bool is_parked_from_the_start(const SeenWait& wait, const WaitingPlace& place) {
+    const Nanos other_sleep = place.of_its_threads - place.waits.at(middle_of(wait)).second;
+    return (wait.stored.is_open || wait.was_killed) && !wait.stored.is_away && !wait.takes_a_mutex &&
+           other_sleep < kLeastHabit;
+  }
+
   /// A thread's home is the place of most of its sleep.
   bool is_at_home(const SeenWait& wait, const WaitingPlace& place) const {
     const auto [count, time] = place.waits.at(middle_of(wait));
     if (count >= kSmallestCrowd && 2 * place.travellers < place.threads && !place.is_contended()) return true;
     const Nanos here = place.waits.total() - time;
     const Nanos anywhere = place.of_its_threads - time;
-    if (anywhere < 1ms) return wait.stored.began_earlier || wait.stored.is_at_home;
+    if (anywhere < kLeastHabit) return wait.stored.began_earlier || wait.stored.is_at_home;
     return 2 * here > anywhere && !place.is_contended();
   }
 

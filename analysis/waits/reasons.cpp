@@ -74,6 +74,9 @@ WaitReason reason_named_by(WaitClue clue) {
 StackClues clues_of(const Dictionary& dictionary, StackId stack) {
   constexpr int kUserFramesToRead = 8;
   static const RE2 lock_name(R"((?i)(^|[^bc])lock|mutex|take_gil)");
+  static const RE2 mutex_name(
+      R"(mutex_(timed|clock|cond_)?lock|Mutex\d+lock|lll_lock_wait|rwlock_(timed|clock)?(rd|wr)lock|)"
+      R"([Mm]onitor\d*_?[Ee]nter|Lock\.lock)");
   static const RE2 remote_name("nfs|rpc_|p9_|cifs_|smb2_|ceph_");
   StackClues clues;
   if (index_of(stack) >= dictionary.leaf.size()) return clues;
@@ -83,7 +86,9 @@ StackClues clues_of(const Dictionary& dictionary, StackId stack) {
     const Function& function = dictionary.function_at(node);
     if (dictionary.module_of(function).kind != ModuleKind::kernel) {
       ++user_frames;
-      clues.names_a_lock = clues.names_a_lock || RE2::PartialMatch(function.name, lock_name);
+      clues.takes_a_mutex = clues.takes_a_mutex || RE2::PartialMatch(function.name, mutex_name);
+      clues.names_a_lock =
+          clues.names_a_lock || clues.takes_a_mutex || RE2::PartialMatch(function.name, lock_name);
       continue;
     }
     if (clues.of_sleeper == WaitClue::none) clues.of_sleeper = clue_in(kSleeperClues, function.name);

@@ -28,7 +28,9 @@ struct StackClues {
   WaitClue of_sleeper = WaitClue::none;
   WaitClue of_waker = WaitClue::none;
   bool names_a_lock = false;  ///< One of its innermost user frames does.
-  bool is_remote = false;     ///< It is in a network file system.
+  /// They name a lock that only ever guards data. Python's, for one, also serve to wait for work.
+  bool takes_a_mutex = false;
+  bool is_remote = false;  ///< It is in a network file system.
 };
 
 StackClues clues_of(const Dictionary& dictionary, StackId stack);

@@ -145,17 +145,25 @@ class WaitLister {
   /// A long wait is in several windows. The last knows most of its end, and the first most of what came
   /// before.
   void keep_best() {
-    std::map<std::pair<Pid, WallTime>, ListedWait*> known;
+    std::map<Pid, std::vector<ListedWait*>> known;
     for (std::vector<ListedWait>& group : best_) {
       std::erase_if(group, [&](ListedWait& wait) {
-        const auto first = known.find({wait.thread.tid, wait.span.start});
-        if (first == known.end()) return false;
-        ListedWait& kept = *first->second;
+        const std::vector<ListedWait*>& own = known[wait.thread.tid];
+        const auto first = std::ranges::find_if(
+            own, [&](const ListedWait* other) { return other->span.overlaps(wait.span); });
+        if (first == own.end()) return false;
+        ListedWait& kept = **first;
+        // One that was joined from pieces begins where its window does.
+        if (kept.span.start < wait.span.start) {
+          wait.weight += wait.span.start - kept.span.start;
+          wait.span.start = kept.span.start;
+          wait.inside = wait.span.clipped_to(query_.span).length();
+        }
         std::tie(wait.verdict, wait.score, wait.usual) = std::tie(kept.verdict, kept.score, kept.usual);
         kept = std::move(wait);
         return true;
       });
-      for (ListedWait& wait : group) known[{wait.thread.tid, wait.span.start}] = &wait;
+      for (ListedWait& wait : group) known[wait.thread.tid].push_back(&wait);
     }
     std::erase_if(best_, [](const std::vector<ListedWait>& group) { return group.empty(); });
     std::ranges::stable_sort(best_, {}, [](const std::vector<ListedWait>& group) {

@@ -6,6 +6,7 @@
 
 #include "analysis/query/sample_filter.h"
 #include "analysis/waits/reasons.h"
+#include "analysis/waits/timeouts.h"
 #include "formats/bytes/hashing.h"
 #include "formats/model/languages.h"
 
@@ -63,6 +64,8 @@ class WaitDescriber {
     const KnownStack own = stack(stored.waiter.stack);
     wait.reason = reason_for(stored.state, own.clues, waker);
     wait.has_timed_out = waker == WaitClue::timer && own.clues.of_sleeper != WaitClue::timer;
+    wait.takes_a_mutex = own.clues.takes_a_mutex;
+    wait.may_want_a_lock = own.clues.names_a_lock;
     wait.was_killed = waker == WaitClue::death;
     wait.needs_waker =
         needs_waker(own.clues.of_sleeper) && (!stored.waker || wait.was_killed) && !is_in_queue(stored.state);
@@ -121,40 +124,6 @@ void drop_earlier_versions(std::vector<SeenWait>& waits) {
   waits.erase(repeats.begin(), repeats.end());
   std::ranges::stable_sort(waits, {},
                            [](const SeenWait& wait) { return std::pair(wait.tid, wait.span.start); });
-}
-
-bool goes_on_in(const SeenWait& earlier, const SeenWait& later) {
-  constexpr Nanos kLongestBreak = 20ms;
-  return earlier.has_timed_out && earlier.tid == later.tid && earlier.place == later.place &&
-         later.span.start - earlier.span.end < std::min(kLongestBreak, earlier.span.length() / 10);
-}
-
-/// PostgreSQL, for one, wakes after a second to look for a deadlock, and then waits on. A thread that times
-/// out again and again is a different matter: it runs on a timer.
-void join_timeouts(std::vector<SeenWait>& waits) {
-  constexpr size_t kMostTimeouts = 3;
-  std::vector<SeenWait> joined;
-  joined.reserve(waits.size());
-  size_t timeouts = 0;
-  for (SeenWait wait : waits) {
-    timeouts = !joined.empty() && goes_on_in(joined.back(), wait) ? timeouts + 1 : 0;
-    const bool is_last_piece = wait.stored.is_open
-                                   ? timeouts != 0 && wait.span.length() > joined.back().span.length() * 5 / 4
-                                   : !wait.has_timed_out;
-    for (; is_last_piece && timeouts != 0 && timeouts <= kMostTimeouts; --timeouts) {
-      const SeenWait& piece = joined.back();
-      wait.stored.span.start -= wait.span.start - piece.span.start;
-      wait.span.start = piece.span.start;
-      wait.stored.weight += piece.stored.weight;
-      wait.stored.lead = piece.stored.lead;
-      wait.stored.began_earlier = piece.stored.began_earlier;
-      wait.stored.is_at_home = piece.stored.is_at_home;
-      wait.stored.is_away = piece.stored.is_away;
-      joined.pop_back();
-    }
-    joined.push_back(wait);
-  }
-  waits = std::move(joined);
 }
 
 /// A poll that has not ended waits for what ended the others at its place.
@@ -222,7 +191,7 @@ WaitWindow read_wait_window(const Inquiry& inquiry, const Query& query, WallInte
       window.losses.emplace_back(segment.clock.to_wall(time), losses);
   });
   drop_earlier_versions(window.waits);
-  join_timeouts(window.waits);
+  join_timeouts(window.waits, std::min(span.end, inquiry.recording.span().end));
   borrow_reasons(window.waits);
   for (SeenWait& wait : window.waits) {
     if (!query.reasons.empty() && std::ranges::count(query.reasons, wait.reason) == 0)

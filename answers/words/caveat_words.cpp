@@ -87,9 +87,9 @@ std::vector<std::string> describe_all_but_losses(const Caveats& caveats, std::st
         fmt::format("for {} of {}, waits were not recorded", format_duration(waits.unrecorded), whole));
   if (waits.left_out != 0)
     sentences.push_back(
-        fmt::format("up to {} more waited for long in {}, each like many that are stored; such a wait counts "
-                    "only once it ends",
-                    counted(waits.left_out, "thread"), whole));
+        fmt::format("{} lacks the unfinished waits of up to {}, since many others wait at the same places; "
+                    "such a wait counts once it ends",
+                    whole, counted(waits.left_out, "thread")));
   return sentences;
 }
 

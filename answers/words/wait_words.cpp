@@ -46,8 +46,12 @@ std::string describe_waker(const ThreadAt& waker, size_t most_frames) {
 }  // namespace
 
 const FlameName* own_function_of(std::span<const FlameName> stack) {
-  const auto own = std::ranges::find_if(stack | std::views::reverse, is_programs_own);
-  return own == (stack | std::views::reverse).end() ? nullptr : &*own;
+  const auto outwards = stack | std::views::reverse;
+  // Below a frame of its own language, a program waits in its runtime.
+  auto own =
+      std::ranges::find_if(outwards, [](const FlameName& name) { return name.role >= FrameRole::python; });
+  if (own == outwards.end()) own = std::ranges::find_if(outwards, is_programs_own);
+  return own == outwards.end() ? nullptr : &*own;
 }
 
 std::string describe_stack(std::span<const FlameName> stack, size_t most_frames) {
@@ -83,7 +87,7 @@ std::vector<std::string> describe_chain(const ListedWait& wait, size_t most_fram
                                 : fmt::format("after {} in the same queue, {}",
                                               counted(link.passed, "thread"), name_of_thread(link.thread));
     if (link.time == 0ns) {
-      lines.push_back(fmt::format("what {} did for most of that time is unknown", who));
+      lines.push_back(fmt::format("{} meanwhile did something that was not recorded", who));
     } else if (link.reason) {
       lines.push_back(fmt::format("{} meanwhile waited {}{}{}", who, format_duration(link.time),
                                   kReasonPhrases[index_of(*link.reason)],

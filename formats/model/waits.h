@@ -48,7 +48,7 @@ struct ThreadWait {
   bool began_earlier = false;  ///< It was already waiting at the span's start.
   bool was_throttled = false;  ///< A quota kept it in the queue.
   /// The recorder's rough view of whether the thread has spent most of its earlier sleep at this place. With
-  /// neither, it has seen none. It tells what a thread did long before the time that a reader looks at.
+  /// neither, it has seen too little. It tells what a thread did long before the time that a reader looks at.
   bool is_at_home = false;
   bool is_away = false;
 

@@ -23,6 +23,7 @@ struct thread_struct {
 };
 struct signal_struct {
   int nr_threads;
+  unsigned int flags;
 };
 struct ns_common {
   unsigned int inum;

@@ -51,6 +51,19 @@ static __always_inline void charge_budget(struct wait_totals* totals, __u64 cost
   __sync_fetch_and_add(&totals->paid_until, cost);
 }
 
+/// Returns all that the class now owes.
+static __always_inline __u64 owe(struct wait_class* alike, __u64 amount, __u64 from) {
+  const __u64 before = __sync_fetch_and_add(&alike->owed, amount);
+  if (!before || from < alike->owed_from) alike->owed_from = from;
+  return before + amount;
+}
+
+/// Thousands of threads can wake at once. They must not take the room of the few that are different.
+static __always_inline int is_ring_crowded(void) {
+  const struct capture_settings* limits = ONLY_ENTRY(settings);
+  return limits && bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > limits->ring_bytes / 16 * 7;
+}
+
 /// A class keeps a wait when what it owes reaches a certain part of what it has kept. That part is 1 in 2 to
 /// the power of the result. Longer waits go on being kept at a higher debt.
 static __always_inline __s64 fineness_for(__u64 length, __s64 debt) {
@@ -71,13 +84,12 @@ __noinline int offer_wait(struct wait_share* share, __u64 amount, __u64 length, 
     __sync_fetch_and_add(&totals->lost_nanos, amount);
     return 0;
   }
-  const __u64 owed_before = __sync_fetch_and_add(&alike->owed, amount);
-  if (!owed_before || now - amount < alike->owed_from) alike->owed_from = now - amount;
+  const __u64 owed = owe(alike, amount, now - amount);
   alike->offered_at = now;
   const __s64 fineness = fineness_for(length, steps_of_debt(totals, now));
-  if (fineness < coarsest ||
-      owed_before + amount < (fineness < 0 ? alike->kept << -fineness : alike->kept >> fineness))
+  if (fineness < coarsest || owed < (fineness < 0 ? alike->kept << -fineness : alike->kept >> fineness))
     return 0;
+  if (alike->kept && is_ring_crowded()) return 0;
   share->covers_from = alike->owed_from;
   share->weight = __sync_lock_test_and_set(&alike->owed, 0);
   // Another CPU has just taken it.

@@ -22,7 +22,8 @@ enum wait_flag {
   WAIT_BEGAN_EARLIER = 1,  ///< Than `start`, which is when it was first seen.
   WAIT_THEN_THROTTLED = 2,
   WAIT_IS_STRANGER = 4,  ///< The task is not among those that are recorded.
-  /// Whether the thread has spent most of its earlier sleep at this place. With neither, it has had none.
+  /// Whether the thread has spent most of its earlier sleep at this place. With neither, it has had too
+  /// little.
   WAIT_AT_HOME = 8,
   WAIT_AWAY = 16,
 };

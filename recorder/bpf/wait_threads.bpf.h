@@ -4,7 +4,7 @@
 #include "recorder/bpf/wait_budget.bpf.h"
 
 enum { SHORT_SUMS = 16 };
-enum { TASK_UNINTERRUPTIBLE = 2, TASK_NOLOAD = 0x400, PF_KTHREAD = 0x200000 };
+enum { TASK_UNINTERRUPTIBLE = 2, TASK_NOLOAD = 0x400, PF_KTHREAD = 0x200000, SIGNAL_GROUP_EXIT = 4 };
 
 struct thread_waits {
   __u64 since;  ///< When it left its CPU; 0 while it runs.
@@ -59,6 +59,10 @@ static __always_inline int is_idle_kernel_thread(const struct task_struct* task,
   return task_state && (task->flags & PF_KTHREAD) && !is_uninterruptible(task_state);
 }
 
+static __always_inline int is_ending(const struct task_struct* task) {
+  return task->signal->flags & SIGNAL_GROUP_EXIT;
+}
+
 static __always_inline __u8 state_of_sleep(struct task_struct* task, __u32 task_state) {
   if (BPF_CORE_READ_BITFIELD(task, in_iowait)) return WAIT_FOR_IO;
   return is_uninterruptible(task_state) ? WAIT_UNINTERRUPTIBLE : WAIT_ASLEEP;
@@ -78,7 +82,9 @@ static __always_inline __u32 place_of(struct task_struct* task) {
 }
 
 static __always_inline __u8 home_flag(const struct thread_waits* own) {
-  if (!own->home_lead_milliseconds) return 0;
+  // The few waits of a thread's start make no home.
+  const __u32 least_lead = 100;
+  if (own->home_lead_milliseconds < least_lead) return 0;
   return own->place == own->home ? WAIT_AT_HOME : WAIT_AWAY;
 }
 

@@ -164,6 +164,8 @@ static __always_inline void take_cpu(struct task_struct* task, struct thread_wai
     note_ready(own, task, now);
     count_sleep(task, own, since, now);
   }
+  // All threads of a process that ends crowd the run queues at once, and nobody is kept waiting by that.
+  if (now > own->ready + LONG_QUEUE && is_ending(task)) now = own->ready;
   const __u64 ready = own->ready, queued = now > ready ? now - ready : 0;
   const int is_reported = own->reported_since == since, has_slept = own->state < WAIT_RUNNABLE;
   if (!own->is_kept && !is_reported && own->short_sum < SHORT_SUMS && queued < LONG_QUEUE) {
@@ -196,9 +198,15 @@ static __always_inline void take_cpu(struct task_struct* task, struct thread_wai
   cpu->has_resuming = 1;
 }
 
+/// Its class then owes the weight again, as if the wait had not been kept.
 static __always_inline void lose_wait(const struct wait_facts* facts) {
   struct wait_totals* totals = ONLY_ENTRY(wait_totals);
-  if (totals) __sync_fetch_and_add(&totals->lost_nanos, facts->weight);
+  struct wait_class* alike = bpf_map_lookup_elem(&wait_classes, &facts->wait_class);
+  if (alike) {
+    owe(alike, facts->weight, facts->covers_from);
+  } else if (totals) {
+    __sync_fetch_and_add(&totals->lost_nanos, facts->weight);
+  }
 }
 
 SEC("tp_btf/sched_switch")

@@ -82,9 +82,10 @@ def test_a_thread_that_never_wakes_shows_in_its_language_while_it_waits(rec, rec
     # Each segment stands alone.
     alone = sorted(rec.glob("*.cseg"))[-2]
     assert count(folded(alone, *WAITING_STATE, "--pid", program.pid), re.escape(functions[0])) > 1e9
-    if language == "python" and not is_before:
-        first = answer("waits", rec, "--pid", program.pid)["waits"][:2]
-        assert {wait["function"] for wait in first} == {"transfer (deadlock.py)", "audit (deadlock.py)"}
+    if language in ("python", "java") and not is_before:
+        waits = answer("waits", rec, "--pid", program.pid, "--reason", "lock")["waits"]
+        unusual = sorted(wait["function"] for wait in waits if wait["verdict"] == "unusual")
+        assert len(unusual) == 2 and all(map(str.startswith, unusual, sorted(functions))), unusual
 
 
 @pytest.mark.parametrize("timeout", [10**9, 300], ids=["parked", "timing-out"])
@@ -100,7 +101,9 @@ def test_a_large_idle_pool_is_put_aside_and_crowds_nothing_out(rec, recorder, st
     assert waits[0]["seconds"] > 0.45 and waits[0]["waker"]["tid"] == pool.pid
     assert not any("waiting::await_work" in wait["stack"] and wait["reason"] == "sleep" for wait in waits)
     stacks = folded(rec, *WAITING_STATE, "--pid", pool.pid, "--idle-waits", "aside", "--reason", "lock,sleep")
-    assert count(stacks, "await_table") > 0.45e9 and count(stacks, "await_work") == 0
+    # The pool's threads do contend for their own mutex for some moments.
+    assert count(stacks, "await_table") > 0.45e9
+    assert count(stacks, "await_work") < count(folded(rec, *WAITING_STATE, "--pid", pool.pid), "await_work") / 100
     assert answer("flame", rec, *WAITING_STATE, "--pid", pool.pid)["samples"] < 3000
     assert answer("info", rec)["bytes_by_section"]["waits"] < 60_000
 

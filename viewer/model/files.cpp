@@ -42,6 +42,7 @@ std::unique_ptr<Saving> start_saving_svg(Document& document, const std::string& 
   std::string title = describe_cpus(query.cpus);
   if (document.recording().has_times()) title += ", " + document.style().range(query.span);
   if (query.kinds != kBusyKinds) title += ", " + describe_kinds(query.kinds);
+  if (query.wants_waits()) title += ", " + describe_state(query);
   if (const std::string filters = describe_filters(query); !filters.empty()) title += ", " + filters;
   const auto save = [=, profile = document.profile()](const ChoreReport& /*report*/) {
     if (difference) {

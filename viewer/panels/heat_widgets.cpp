@@ -101,7 +101,8 @@ void show_cell_tooltip(const Document& document, const Heat& heat, std::optional
   if (cell == nullptr) return;
   std::string details = describe_cell(*heat.base, *cell);
   if (const HeatCell* const found = heat.matches ? cell_at(heat.matches->result, cpu, time) : nullptr)
-    details += fmt::format("\nThe search finds {}", counted(found->samples, "sample"));
+    details += fmt::format("\nThe search finds {}",
+                           counted(found->samples, document.filter.wants_waits() ? "wait" : "sample"));
   show_tooltip(fmt::format("{} at {}, for {}", cpu ? cpu_label(*cpu) : "All CPUs",
                            document.style().time_of_day(floor_to(time, grid.step), grid.step < 1s ? 3 : 0),
                            format_duration(grid.step)),

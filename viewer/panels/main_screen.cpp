@@ -52,10 +52,12 @@ void MainScreen::name_window() {
   std::string title = printable(document.recording().path());
   if (const auto& answer = document.profile(); answer && !document.is_selecting()) {
     const Query& query = answer->request.query;
-    title +=
-        fmt::format(": {}, {}{}", describe_cpus(query.cpus),
-                    document.recording().has_times() ? document.style().range(query.span) + ", " : "",
-                    counted(answer->result.tree.total().samples, describe_kinds(query.kinds) + " sample"));
+    const FlameTree& tree = answer->result.tree;
+    const std::string noun =
+        query.wants_waits() ? std::string(tree.counted_noun) : describe_kinds(query.kinds) + " sample";
+    title += fmt::format(": {}, {}{}", describe_cpus(query.cpus),
+                         document.recording().has_times() ? document.style().range(query.span) + ", " : "",
+                         counted(tree.total().samples, noun));
   } else if (!title_.empty()) {
     return;
   }

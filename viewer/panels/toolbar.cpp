@@ -85,11 +85,10 @@ void draw_filter(Query& filter, Rect& room) {
   chip.take_left(em(0.6F));
   draw_text(chip, label, theme().text);
   if (ImGui::IsItemHovered()) show_tooltip(label, "Click to remove the filter");
-  if (ImGui::IsItemClicked())
-    filter = {.span = filter.span,
-              .event = filter.event,
-              .kinds = filter.kinds,
-              .shows_interpreter = filter.shows_interpreter};
+  if (ImGui::IsItemClicked()) {
+    filter = restricted_by(filter, filter_set({Filter::event, Filter::kind}));
+    filter.search.clear();
+  }
   room.take_right(em(0.8F));
 }
 

@@ -77,8 +77,9 @@ TEST_CASE("a client is held up if its server was stuck, and the chain leads to t
   segment.waits.push_back({9500ms, 13s, waiting_in(3, "writer;flush", "io_schedule"),
                            waking_from(0, "swapper", "blk_update_request"), WaitState::io});
   const WaitList list = waits_of(OpenedRecording({segment}));
-  CHECK(unusual_pids(list) == std::vector{2, 3, 1});
-  const std::vector<ChainLink>& chain = list.waits[2].chain;
+  // Nothing tells what is usual for the writer.
+  REQUIRE(unusual_pids(list) == std::vector{2, 1, 3});
+  const std::vector<ChainLink>& chain = list.waits[1].chain;
   REQUIRE(chain.size() == 2);
   CHECK((chain[0].reason == WaitReason::lock && chain[1].reason == WaitReason::disk));
   CHECK(chain[1].time == 2999ms);
@@ -98,9 +99,9 @@ TEST_CASE("a convoy is one group, and every chain passes the queue to reach the 
     segment.waits.push_back({5s + pid * 1ms, 7s + pid * 1ms, waiting_in(pid, "pool;work;price"), waker});
   }
   const WaitList list = waits_of(OpenedRecording({segment}));
-  REQUIRE(list.waits.size() == 30);
+  REQUIRE(unusual_pids(list).size() == 30);
   CHECK(list.waits.front().waker.value().pid == 9);
-  for (const ListedWait& wait : list.waits) {
+  for (const ListedWait& wait : std::span(list.waits).first(30)) {
     REQUIRE(wait.chain.size() == 1);
     CHECK((wait.group_size == 30 && wait.chain[0].passed == static_cast<size_t>(wait.thread.pid - 10)));
     CHECK(wait.chain[0].thread.stack.back().text == "parse");
@@ -128,6 +129,27 @@ TEST_CASE("a wait that a timeout cuts is one wait, and a thread on a timer has m
   const ListedWait joined = waits_of(opened).waits.at(0);
   CHECK((joined.span.length() == 3s && joined.reason == WaitReason::lock && joined.waker.value().pid == 2));
   CHECK(waits_of(opened, {.pid = {"3"}}).waits.size() == 10);
+}
+
+TEST_CASE("a thread that tries a mutex again every second is in one wait, however long it goes on") {
+  StagedSegment segment = quiet_machine(400s);
+  repeat_wait(segment, 5s, 400s, 1s, waiting_in(1, "java;transfer;monitorenter;park"), timer_waker());
+  const WaitList list = waits_of(OpenedRecording({segment}));
+  REQUIRE(unusual_pids(list) == std::vector{1});
+  CHECK((list.waits[0].is_open && !list.waits[0].waker && list.waits[0].span.length() == 395s));
+}
+
+TEST_CASE("a helper that has waited since its start is idle, and a young thread at a mutex is stuck") {
+  StagedSegment segment = quiet_machine();
+  segment.waits.push_back({5s, 1h, waiting_in(1, "helper;loop;await")});
+  segment.waits.push_back({5s, 1h, waiting_in(2, "bank;transfer;pthread_mutex_lock")});
+  segment.waits.push_back({5s, 1h, waiting_in(3, "client;receive", "sk_wait_data")});
+  repeat_wait(segment, 0s, 5s, 20ms, waiting_in(4, "server;read", "sk_wait_data"), {});
+  segment.waits.push_back({5s, 1h, waiting_in(4, "server;loop;await")});
+  const WaitList list = waits_of(OpenedRecording({segment}), {.from = {"+6s"}});
+  CHECK(unusual_pids(list) == std::vector{4, 2});
+  REQUIRE(list.waits.size() == 3);
+  CHECK(list.waits.back().thread.pid == 3);
 }
 
 TEST_CASE("a long time in the run queue is a wait of its own, also after an idle sleep") {

@@ -89,8 +89,8 @@ TEST_CASE("on a bare host every gap has a cost and a remedy") {
   std::filesystem::create_directories(root.path() + "/self/ns");
   std::filesystem::create_symlink("pid:[4026532201]", root.path() + "/self/ns/pid");
   const std::vector<HostCheck> checks =
-      diagnose_host({root.path(), root.path()}, {EACCES, EACCES, EACCES, "no permission"});
-  CHECK(checks.size() == 11);
+      diagnose_host({root.path(), root.path()}, {EACCES, EACCES, EACCES, "no permission", "no permission"});
+  CHECK(checks.size() == 12);
   for (const HostCheck& check : checks) {
     CAPTURE(check.name);
     CHECK_FALSE((check.ok || check.cost.empty() || check.remedy.empty()));
