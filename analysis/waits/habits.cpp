@@ -126,7 +126,7 @@ class Habits {
       expected = std::max(expected, of_thread == 0ns ? kAssumedLength : std::min(of_thread, kAssumedLength));
     const double factor = ratio(wait.span.length(), std::max<Nanos>(expected, 1ms));
     wait.surprise = static_cast<float>(std::log2(std::max(factor, 1e-3)));
-    const bool has_history = !is_new_place || of_thread != 0ns;
+    const bool has_history = !is_new_place || of_thread != 0ns || wait.stored.is_away;
     if (is_new_place)
       wait.surprise =
           has_history ? wait.surprise + kForNewPlace : std::min(wait.surprise, kMostWithNoHistory);

@@ -88,7 +88,7 @@ def test_a_thread_that_never_wakes_shows_in_its_language_while_it_waits(rec, rec
         assert len(unusual) == 2 and all(map(str.startswith, unusual, sorted(functions))), unusual
 
 
-@pytest.mark.parametrize("timeout", [10**9, 300], ids=["parked", "timing-out"])
+@pytest.mark.parametrize("timeout", [10**9, 1000], ids=["parked", "timing-out"])
 def test_a_large_idle_pool_is_put_aside_and_crowds_nothing_out(rec, recorder, start, timeout):
     need_bpf("waits")
     pool = start(WAITING, "pool", 3000, timeout, 8, stdout=subprocess.PIPE)
