@@ -73,6 +73,8 @@ ScreenLine scope_line(const TopModel& model) {
   const Query& query = model.query();
   const Profile& profile = model.profile();
   const std::string filters = describe_filters(query);
+  if (model.list() == TopList::stuck)
+    return {{"In an unusual wait now" + (filters.empty() ? "" : ", " + filters)}};
   return {{fmt::format("{} in {}{}{}",
                        counted(profile.tree.total().samples, describe_kinds(query.kinds) + " sample"),
                        format_duration(query.span.length()), filters.empty() ? "" : ", ", filters)}};
