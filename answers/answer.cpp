@@ -51,6 +51,15 @@ void add_wait_caveats(const AnswerScope& scope, const WaitCaveats& caveats, Answ
                               format_duration(caveats.idle), scope.words.parameter("idle-waits"));
 }
 
+void note_idle_waits(const AnswerScope& scope, Answer& answer) {
+  const Query& query = answer.query;
+  if (query.wants_waits() && query.idle_waits == IdleWaits::automatic &&
+      !shows_idle_waits(scope.recording, query))
+    answer.choice =
+        fmt::format("the waits of threads that had nothing to do are put aside; {} shown includes them",
+                    scope.words.parameter("idle-waits"));
+}
+
 Answer answer_about(const AnswerScope& scope, const Query& query, std::span<const Note> notes) {
   return {.query = query,
           .title = selection_title(scope.recording, query, scope.style),

@@ -45,6 +45,8 @@ Answer answer_about(const AnswerScope& scope, const Query& query, std::span<cons
 
 /// Gives the answer what a reading of waits has found, and says so if idle ones were put aside.
 void add_wait_caveats(const AnswerScope& scope, const WaitCaveats& caveats, Answer& answer);
+/// For an answer that does not know how much it has put aside.
+void note_idle_waits(const AnswerScope& scope, Answer& answer);
 
 /// "--pid is not applied: SUBJECT can be narrowed only by --cpu", if the scope has other filters than
 /// `applied`.

@@ -130,11 +130,13 @@ Table thread_change_table(const FlameDifference& flame, size_t count) {
 Json difference_json(const DiffAnswer& answer) {
   const Difference& difference = answer.difference;
   const BeforeAndAfter total = difference.flame.total.front();
-  const auto side = [](double value, double samples, double seconds, const Caveats& caveats) {
+  const bool is_of_waits = answer.query.wants_waits();
+  const auto side = [is_of_waits](double value, double samples, double seconds, const Caveats& caveats) {
     Json result{{"total", std::round(value * 100) / 100},
                 {"samples", std::llround(samples)},
                 {"seconds", std::round(seconds * 1000) / 1000}};
     result.update(caveats_json(caveats));
+    if (is_of_waits) result.update(wait_caveats_json(caveats.waits));
     return result;
   };
   Json result{{"unit", kDifferenceUnitNames[index_of(difference.flame.unit)]},
@@ -147,6 +149,7 @@ Json difference_json(const DiffAnswer& answer) {
               {"grown_stack", grown_stack(difference)},
               {"notes", answer.notes}};
   result.update(caveats_json(difference.caveats_after));
+  if (is_of_waits) result.update(wait_caveats_json(difference.caveats_after.waits));
   return result;
 }
 

@@ -32,6 +32,7 @@ Answer answer_export(const AnswerScope& scope, const ExportRequest& request, Out
   Answer answer = answer_of_writing(
       scope, query, export_samples(scope.inquiry, query, words, request.format.maker, out, progress));
   answer.caveats.waits = ahead.caveats.waits;
+  note_idle_waits(scope, answer);
   const EventInfo event = scope.recording.event_named(query.event);
   if (request.format.maker == trace_exporter && !event.is_clock && !event.busy_rates.empty())
     answer.notes.emplace_back(

@@ -85,6 +85,7 @@ HeatmapAnswer answer_heatmap(const AnswerScope& scope, const HeatmapRequest& req
   std::string legend = describe_layer(request.layer, query, lanes);
   Answer answer = answer_about(scope, query, notes);
   if (query.wants_waits()) answer.caveats.waits = wait_caveats_in(scope.inquiry, query);
+  note_idle_waits(scope, answer);
   return {std::move(answer), request.layer, std::move(lanes), std::move(legend), std::move(plots)};
 }
 

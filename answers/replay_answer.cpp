@@ -56,7 +56,7 @@ ReplayAnswer replay_of(const AnswerScope& scope, const Query& query, const Repla
   if (!has_waits(scope.recording, query.span)) return answer;
   WaitList list = waits_beside(answer.replay, scope, query);
   answer.waits = std::move(list.waits);
-  answer.caveats.waits = {.lost = list.caveats.lost, .is_damaged = list.caveats.is_damaged};
+  answer.caveats.waits = list.caveats;
   return answer;
 }
 
@@ -128,6 +128,7 @@ Json replay_json(const ReplayAnswer& answer) {
                  {"softirqs", rows_json(replay.softirqs)},
                  {"notes", answer.notes}});
   result.update(caveats_json(answer.caveats));
+  if (answer.waits) result.update(wait_caveats_json(answer.caveats.waits));
   return result;
 }
 

@@ -3,6 +3,7 @@
 #include "analysis/export/export.h"
 #include "analysis/export/side_copier.h"
 #include "analysis/export/wait_copier.h"
+#include "analysis/waits/wait_walk.h"
 #include "formats/model/block_builder.h"
 #include "formats/model/busy_rates.h"
 #include "formats/model/name_copier.h"
@@ -106,6 +107,9 @@ uint64_t extract_segment(const Inquiry& inquiry, const Query& query, WalkedEvent
     if (segment.header().has_counters()) made.facts["counters"] = "yes";
     if (segment.header().has_waits()) made.facts["waits"] = "on";
   }
+  if (const Nanos missing = time_without_waits(inquiry.recording, query.span);
+      made.has_waits() && missing != 0ns)
+    made.facts["ms_without_waits"] = std::to_string(missing / 1ms);
   SegmentEncoder encoder(std::move(made));
   const SegmentHeader& header = encoder.header();
   SideCopier side(inquiry, query, header.clock);

@@ -33,7 +33,10 @@ void WaitCopier::read_from(const Segment& segment) {
     }
   }
   std::ranges::stable_sort(ahead_, {}, [](const ThreadWait& wait) { return wait.span.end; });
-  for (const auto& [time, losses] : stored.losses) losses_.emplace_back(time.start + shift, losses);
+  for (const auto& [time, losses] : stored.losses) {
+    losses_.emplace_back(time.start + shift, losses);
+    has_left_out_ = has_left_out_ || losses.threads != 0;
+  }
 }
 
 WaitRecords WaitCopier::take_before(MonoTime time) {
@@ -43,7 +46,8 @@ WaitRecords WaitCopier::take_before(MonoTime time) {
     const Segment& segment = segments[next_segment_];
     if (!is_last && segment.span.start >= clock_.to_wall(time)) break;
     if (segment.header().has_waits() &&
-        segment.span.overlaps({query_.span.start, query_.span.end + kLatestEnd}))
+        segment.span.overlaps(
+            {query_.span.start, query_.span.end + (has_left_out_ ? kLatestEndOfLeftOut : kLatestEnd)}))
       inquiry_.read_segment(segment, [&] { read_from(segment); });
   }
   WaitRecords records;

@@ -29,6 +29,7 @@ class WaitCopier {
   DictionaryBuilder& names_;
   SourceLines& lines_;
   size_t next_segment_ = 0;
+  bool has_left_out_ = false;
   std::deque<ThreadWait> ahead_;  ///< By their ends.
   std::deque<std::pair<MonoTime, WaitLosses>> losses_;
   /// By thread and by start, on the clock of their own segment.

@@ -67,7 +67,11 @@ std::string describe_filters(const Query& query) {
   };
   add("pid", query.pids);
   add("tid", query.tids);
-  add("comm", query.comms);
+  // A list is also there as a whole, since a name may hold a comma.
+  std::vector<std::string> comms = query.comms;
+  if (comms.size() > 1)
+    std::erase_if(comms, [](const std::string& comm) { return comm.find(',') != std::string::npos; });
+  add("comm", comms);
   add("cgroup", query.cgroups);
   if (!query.match.empty()) parts.push_back("match " + query.match);
   if (!query.hide.empty()) parts.push_back("hide " + query.hide);

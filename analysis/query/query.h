@@ -32,10 +32,12 @@ enum class WaitReason : uint8_t {
   page_fault,
   throttled,
   runnable,
+  stopped,
   unknown
 };
-inline constexpr std::array<std::string_view, 10> kWaitReasonNames = {
-    "lock", "disk", "network", "pipe", "sleep", "child", "page fault", "throttled", "runnable", "unknown"};
+inline constexpr std::array<std::string_view, 11> kWaitReasonNames = {
+    "lock",       "disk",      "network",  "pipe",    "sleep",  "child",
+    "page fault", "throttled", "runnable", "stopped", "unknown"};
 
 /// What becomes of the waits of threads that have nothing to do.
 enum class IdleWaits : uint8_t { aside, shown, automatic };

@@ -16,6 +16,8 @@ constexpr double kUnusualFactor = 5;
 constexpr Nanos kShortestUnusual = 20ms;
 /// The usual length, where nothing tells it. No place that is new to a thread counts as slower either.
 constexpr Nanos kAssumedLength = 100ms;
+/// What happens no more often than this in some minutes is no habit.
+constexpr size_t kMostRareOccasions = 5;
 /// A thread that has slept less than this in all has no habits.
 constexpr Nanos kLeastHabit = 100ms;
 /// A thread at home is held up, and not out of work, only from this many times its usual wait on.
@@ -24,10 +26,11 @@ constexpr double kHeldUpFactor = 20;
 // Surprise is in doublings of the usual length. These are added to it.
 constexpr float kForNewPlace = 2;
 constexpr float kForChosenWait = -4;  ///< A thread sleeps, or waits for a child, because it means to.
+constexpr float kForRepeat = -1;
 constexpr float kForHome = -5;
 constexpr float kMostWithNoHistory = 4;
 
-WallTime middle_of(const SeenWait& wait) { return wait.span.start + wait.span.length() / 2; }
+WallTime middle_of(WallInterval span) { return span.start + span.length() / 2; }
 
 /// Some waits, with quick answers about all of them but those that hold a given instant. Those are the
 /// incident itself, and say nothing of what is usual.
@@ -39,11 +42,12 @@ class WaitSet {
     const Nanos own = std::min(weight, wait.span.length());
     starts_.emplace_back(wait.span.start, own);
     ends_.emplace_back(wait.span.end, own);
-    lengths_.push_back(wait.span.length());
+    spans_.push_back(wait.span);
   }
 
   void finish() {
-    std::ranges::sort(lengths_);
+    std::ranges::sort(spans_, {}, &WallInterval::length);
+    find_occasions();
     for (auto* edges : {&starts_, &ends_}) {
       std::ranges::sort(*edges);
       Nanos sum{};
@@ -59,12 +63,15 @@ class WaitSet {
   }
 
   Nanos total() const { return total_; }
-  Nanos median() const { return lengths_.empty() ? 0ns : lengths_[lengths_.size() / 2]; }
+  Nanos median() const { return spans_.empty() ? 0ns : spans_[spans_.size() / 2].length(); }
+  /// Waits at the same time are one occasion. They are counted only up to a few dozen.
+  size_t occasions() const { return occasions_; }
 
-  /// Nine in ten of the others are no longer. It is 0 if there are fewer than `fewest`.
+  /// Nine in ten of the others are no longer, and that length keeps recurring. It is 0 if there are fewer
+  /// than `fewest`.
   Nanos usual_beside(WallTime time, size_t fewest) const {
-    const size_t others = lengths_.size() - at(time).first;
-    return others < fewest ? 0ns : lengths_[(others * 9 - 1) / 10];
+    const size_t others = spans_.size() - at(time).first;
+    return others < fewest ? 0ns : std::min(spans_[(others * 9 - 1) / 10].length(), recurring_);
   }
 
  private:
@@ -75,8 +82,24 @@ class WaitSet {
     return {later - edges.begin(), later == edges.begin() ? 0ns : std::prev(later)->second};
   }
 
+  /// Long waits are all kept and short ones sampled, so a stall that came twice would else pass for usual.
+  void find_occasions() {
+    constexpr size_t kOccasionsForEachRare = 4;
+    std::vector<WallInterval> longest;
+    for (const WallInterval span : spans_ | std::views::reverse) {
+      if (longest.size() > kMostRareOccasions * kOccasionsForEachRare) break;
+      if (std::ranges::none_of(longest,
+                               [span](WallInterval other) { return other.contains(middle_of(span)); }))
+        longest.push_back(span);
+    }
+    occasions_ = longest.size();
+    if (!longest.empty()) recurring_ = longest[occasions_ / kOccasionsForEachRare].length();
+  }
+
   Edges starts_, ends_;
-  std::vector<Nanos> lengths_;
+  std::vector<WallInterval> spans_;  ///< The shortest first.
+  size_t occasions_ = 0;
+  Nanos recurring_{};
   Nanos total_{};
 };
 
@@ -95,10 +118,19 @@ struct WaitingPlace {
 
 bool may_be_idle(const SeenWait& wait) {
   return wait.stored.state == WaitState::asleep && wait.reason != WaitReason::disk &&
-         wait.reason != WaitReason::page_fault;
+         wait.reason != WaitReason::page_fault && wait.reason != WaitReason::stopped;
 }
 
 bool is_handover(const SeenWait& wait) { return wait.reason == WaitReason::lock && wait.waker_tid > 0; }
+
+/// Runtimes start helpers that wait from then on, until their program ends. A young thread may be stuck as
+/// well, and only its stack can tell the two apart.
+WaitVerdict verdict_with_no_habits(const SeenWait& wait) {
+  if (wait.takes_a_mutex) return wait.verdict;
+  const bool awaits_anything = !wait.may_want_a_lock && (wait.needs_waker || wait.reason == WaitReason::lock);
+  if (wait.stored.is_open || wait.was_killed) return awaits_anything ? WaitVerdict::idle : WaitVerdict::usual;
+  return awaits_anything ? WaitVerdict::usual : wait.verdict;
+}
 
 class Habits {
  public:
@@ -116,12 +148,14 @@ class Habits {
 
   void judge(SeenWait& wait) const {
     const WaitingPlace& place = places_.at(wait.place);
-    const WallTime middle = middle_of(wait);
+    const WallTime middle = middle_of(wait.span);
     wait.usual = place.waits.usual_beside(middle, /*fewest=*/1);
     const bool is_new_place = place.waits.usual_beside(middle, kFewestForHabit) == 0ns;
     const auto own = threads_.find(wait.tid);
     const Nanos of_thread = own == threads_.end() ? 0ns : own->second.usual_beside(middle, kFewestForHabit);
-    Nanos expected = wait.usual;
+    const bool is_rare = place.waits.occasions() <= kMostRareOccasions;
+    wait.rare_occasions = is_rare ? static_cast<uint8_t>(place.waits.occasions()) : 0;
+    Nanos expected = is_rare ? std::min(wait.usual, kAssumedLength) : wait.usual;
     if (is_new_place)
       expected = std::max(expected, of_thread == 0ns ? kAssumedLength : std::min(of_thread, kAssumedLength));
     const double factor = ratio(wait.span.length(), std::max<Nanos>(expected, 1ms));
@@ -133,15 +167,14 @@ class Habits {
     const bool is_chosen = wait.reason == WaitReason::sleep || wait.reason == WaitReason::child;
     if (is_chosen) wait.surprise += kForChosenWait;
     const bool is_unusual =
-        factor >= kUnusualFactor && wait.span.length() >= kShortestUnusual && (!is_new_place || !is_chosen);
+        factor >= kUnusualFactor && wait.span.length() >= kShortestUnusual && (!is_rare || !is_chosen);
     wait.verdict = is_unusual ? WaitVerdict::unusual : WaitVerdict::usual;
+    if (wait.usual > expected) wait.surprise += kForRepeat;
     if (!may_be_idle(wait)) return;
     if (is_at_home(wait, place)) {
       wait.verdict = WaitVerdict::idle;
-    } else if (is_parked_from_the_start(wait, place)) {
-      // A lock, a socket or a pipe may be what a young thread is stuck at, so those stay in sight.
-      const bool awaits_anything = wait.needs_waker && !wait.may_want_a_lock;
-      wait.verdict = awaits_anything ? WaitVerdict::idle : WaitVerdict::usual;
+    } else if (has_no_habits(wait, place)) {
+      wait.verdict = verdict_with_no_habits(wait);
     }
     if (wait.verdict == WaitVerdict::idle) wait.surprise += kForHome;
   }
@@ -176,16 +209,15 @@ class Habits {
     }
   }
 
-  /// Runtimes start helpers that wait from then on. Having had no other habit, they have not left one.
-  static bool is_parked_from_the_start(const SeenWait& wait, const WaitingPlace& place) {
-    const Nanos other_sleep = place.of_its_threads - place.waits.at(middle_of(wait)).second;
-    return (wait.stored.is_open || wait.was_killed) && !wait.stored.is_away && !wait.takes_a_mutex &&
-           other_sleep < kLeastHabit;
+  static bool has_no_habits(const SeenWait& wait, const WaitingPlace& place) {
+    const Nanos other_sleep = place.of_its_threads - place.waits.at(middle_of(wait.span)).second;
+    return !wait.stored.is_away && other_sleep < kLeastHabit;
   }
 
   /// A thread's home is the place of most of its sleep.
   bool is_at_home(const SeenWait& wait, const WaitingPlace& place) const {
-    const auto [count, time] = place.waits.at(middle_of(wait));
+    if (wait.takes_a_mutex && wait.rare_occasions != 0) return false;
+    const auto [count, time] = place.waits.at(middle_of(wait.span));
     if (count >= kSmallestCrowd && 2 * place.travellers < place.threads && !place.is_contended()) return true;
     const Nanos here = place.waits.total() - time;
     const Nanos anywhere = place.of_its_threads - time;
@@ -210,7 +242,8 @@ void judge_held_up(const WaitWindow& window, SeenWait& wait) {
   Nanos at_ease{};
   for (const SeenWait& other : others) {
     const bool is_as_always =
-        other.verdict == WaitVerdict::idle || other.span.length() < scaled(other.usual, kUnusualFactor);
+        other.verdict == WaitVerdict::idle ||
+        (other.rare_occasions == 0 && other.span.length() < scaled(other.usual, kUnusualFactor));
     if (is_as_always && !is_in_queue(other.stored.state)) at_ease += other.weight_in(wait.span);
   }
   if (2 * at_ease < wait.span.length()) wait.verdict = WaitVerdict::unusual;

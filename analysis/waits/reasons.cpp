@@ -16,6 +16,7 @@ constexpr auto kSleeperClues = std::to_array<ClueRow>({
      "__mutex_lock mutex_lock rwsem_down rt_mutex __rt_mutex __down percpu_rwsem __lock_sock "
      "locks_lock_inode_wait "
      "flock_lock fcntl_setlk do_lock_file_wait __do_semtimedop do_semtimedop futex_lock_pi eventfd_read"},
+    {WaitClue::stopped, "do_signal_stop ptrace_stop do_jobctl_trap do_freezer_trap __refrigerator"},
     {WaitClue::futex, "futex_ __futex_"},
     {WaitClue::poll, "ep_poll do_epoll_ do_select do_sys_poll do_poll io_cqring_wait"},
     {WaitClue::timer, "do_nanosleep hrtimer_nanosleep do_cpu_nanosleep timerfd_read"},
@@ -64,6 +65,7 @@ WaitReason reason_named_by(WaitClue clue) {
     case WaitClue::pipe: return WaitReason::pipe;
     case WaitClue::child: return WaitReason::child;
     case WaitClue::page_fault: return WaitReason::page_fault;
+    case WaitClue::stopped: return WaitReason::stopped;
     case WaitClue::timer: return WaitReason::sleep;
     default: return WaitReason::unknown;
   }

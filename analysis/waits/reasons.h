@@ -17,6 +17,7 @@ enum class WaitClue : uint8_t {
   child,
   page_fault,
   timer,
+  stopped,
   death,  ///< Only of a waker, which ends all threads of its process.
   // With these, it depends on what ends the wait.
   futex,

@@ -64,7 +64,8 @@ void join_timeouts(std::vector<SeenWait>& waits, WallTime end) {
     const std::span<const SeenWait> pieces = rest.first(count);
     rest = rest.subspan(count);
     if (count > 1 && pieces.front().takes_a_mutex) {
-      whole.push_back(joined_attempts(pieces, end));
+      whole.push_back(joined_attempts(
+          pieces, !rest.empty() && rest.front().tid == pieces.front().tid ? WallTime::max() : end));
     } else if (is_one_wait(pieces)) {
       whole.push_back(joined(pieces));
     } else {

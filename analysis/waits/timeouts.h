@@ -5,7 +5,8 @@
 
 namespace corescope {
 
-/// `waits` are by thread, and then in time order. Nothing is known of the time after `end`.
+/// `waits` are by thread, and then in time order. They were read up to `end`, which is either a limit of the
+/// reading or as far as a recorder has got. It is the largest time if neither is so.
 void join_timeouts(std::vector<SeenWait>& waits, WallTime end);
 
 }  // namespace corescope

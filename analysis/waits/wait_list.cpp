@@ -65,6 +65,7 @@ ListedWait listed(const SeenWait& wait, const WaitGroup& group, WallInterval sel
           .queued = stored.queued,
           .weight = stored.weight,
           .usual = wait.usual,
+          .rare_occasions = wait.rare_occasions,
           .cpu = stored.cpu,
           .reason = wait.reason,
           .verdict = wait.verdict,

@@ -12,12 +12,13 @@ struct ListedWait {
   Nanos queued{};
   Nanos weight{};  ///< With the like waits that were not kept.
   Nanos usual{};   ///< 0 if unknown.
+  size_t rare_occasions = 0;
   CpuId cpu{};
   WaitReason reason = WaitReason::unknown;
   WaitVerdict verdict = WaitVerdict::usual;
   bool is_open = false;
   bool began_earlier = false;
-  bool was_killed = false;  ///< It never got what it waited for: its waker ended the whole process.
+  bool was_killed = false;  ///< It never got what it waited for: its process was ended.
   /// Threads of one pool that waited at one place at the same time have the same number, and follow each
   /// other.
   size_t group = 0;

@@ -1,5 +1,7 @@
 #include "analysis/waits/wait_walk.h"
 
+#include <absl/strings/numbers.h>
+
 #include <mutex>
 
 #include "analysis/waits/habits.h"
@@ -13,19 +15,16 @@ constexpr Nanos kHabitReach = 60s;
 /// The waits of 96 busy CPUs in this time and its reach take about 150 MB.
 constexpr Nanos kWindowLength = 3min;
 
-WaitCaveats unrecorded_in(const Recording& recording, WallInterval span) {
-  WaitCaveats caveats;
-  for (const Segment& segment : recording.segments()) {
-    if (segment.span.overlaps(span) && !segment.header().has_waits() && !segment.header().events.empty())
-      caveats.unrecorded += segment.span.clipped_to(span).length();
-  }
-  return caveats;
-}
-
 void add_losses(const WaitLosses& losses, WaitCaveats& caveats) {
   caveats.lost = std::min(caveats.lost + losses.time, kMaxTime);
   caveats.left_out = std::max(caveats.left_out, losses.threads);
   caveats.is_damaged = caveats.is_damaged || losses.is_damaged;
+}
+
+/// Within the budget, a wait stands for at most 20 ms beyond its own length, all of it its own thread's.
+Nanos borrowed_part(const SeenWait& wait, Nanos weight) {
+  const Nanos borrowed = wait.stored.weight - wait.span.length() - 20ms;
+  return borrowed > 0ns ? scaled(weight, ratio(borrowed, wait.stored.weight)) : 0ns;
 }
 
 }  // namespace
@@ -34,6 +33,22 @@ bool has_waits(const Recording& recording, WallInterval span) {
   return std::ranges::any_of(recording.segments(), [span](const Segment& segment) {
     return segment.span.overlaps(span) && segment.header().has_waits();
   });
+}
+
+Nanos time_without_waits(const Recording& recording, WallInterval span) {
+  Nanos time{};
+  for (const Segment& segment : recording.segments()) {
+    if (!segment.span.overlaps(span) || segment.header().events.empty()) continue;
+    const Nanos inside = segment.span.clipped_to(span).length();
+    // An extract knows only how much of it has none, and not when.
+    uint32_t of_extract = 0;
+    if (!segment.header().has_waits()) {
+      time += inside;
+    } else if (absl::SimpleAtoi(segment.header().fact("ms_without_waits"), &of_extract)) {
+      time += std::min<Nanos>(inside, of_extract * 1ms);
+    }
+  }
+  return time;
 }
 
 std::optional<Note> lack_of_waits(const Recording& recording, WallInterval span) {
@@ -69,7 +84,7 @@ bool shows_idle_waits(const Recording& recording, const Query& query) {
 }
 
 WaitCaveats wait_caveats_in(const Inquiry& inquiry, const Query& query) {
-  WaitCaveats caveats = unrecorded_in(inquiry.recording, query.span);
+  WaitCaveats caveats{.unrecorded = time_without_waits(inquiry.recording, query.span)};
   std::mutex mutex;
   inquiry.for_each_segment(query.span, [&](const Segment& segment) {
     if (!segment.header().has_waits()) return;
@@ -83,7 +98,7 @@ WaitCaveats wait_caveats_in(const Inquiry& inquiry, const Query& query) {
 
 WaitCaveats walk_wait_windows(const Inquiry& inquiry, const Query& query, bool judges,
                               const WaitWindowVisitor& visit) {
-  WaitCaveats caveats = unrecorded_in(inquiry.recording, query.span);
+  WaitCaveats caveats{.unrecorded = time_without_waits(inquiry.recording, query.span)};
   for (const WallInterval part : inquiry.chunks_of(query.span, kWindowLength)) {
     if (!has_waits(inquiry.recording, part)) continue;
     WaitWindow window = read_wait_window(inquiry, query, {part.start - kHabitReach, part.end + kHabitReach});
@@ -101,6 +116,7 @@ WaitCaveats walk_waits(const Inquiry& inquiry, const Query& query, WallInterval 
                        const WaitPartsVisitor& visit) {
   const bool shows_idle = shows_idle_waits(inquiry.recording, query);
   Nanos idle{};
+  Nanos estimated{};
   WaitCaveats caveats =
       walk_wait_windows(inquiry, query, !shows_idle, [&](const WaitWindow& window, WallInterval time) {
         std::vector<WaitPart> parts;
@@ -111,6 +127,7 @@ WaitCaveats walk_waits(const Inquiry& inquiry, const Query& query, WallInterval 
           if (wait.verdict == WaitVerdict::idle) {
             idle += weight;
           } else {
+            estimated += borrowed_part(wait, weight);
             parts.push_back(
                 {&wait, weight, time.start == query.span.start || wait.covered().start >= time.start});
           }
@@ -118,6 +135,7 @@ WaitCaveats walk_waits(const Inquiry& inquiry, const Query& query, WallInterval 
         visit(parts, time);
       });
   caveats.idle = idle;
+  if (!query.pids.empty() || !query.tids.empty()) caveats.estimated = estimated;
   return caveats;
 }
 

@@ -8,6 +8,8 @@ namespace corescope {
 
 /// True if some segment in `span` has waits.
 bool has_waits(const Recording& recording, WallInterval span);
+/// The part of `span` that has samples and no waits.
+Nanos time_without_waits(const Recording& recording, WallInterval span);
 /// If none has, the first says why, and the second throws that.
 std::optional<Note> lack_of_waits(const Recording& recording, WallInterval span);
 void need_waits(const Recording& recording, WallInterval span);

@@ -45,6 +45,7 @@ class WaitDescriber {
                             .waiter = stored.waiter,
                             .state = stored.was_throttled ? WaitState::throttled : WaitState::runnable,
                             .is_open = stored.is_open}));
+    out.back().sleep_before = sleep.span.length();
   }
 
  private:
@@ -61,6 +62,7 @@ class WaitDescriber {
       wait.waker_tid = origin_.thread(stored.waker->thread).tid;
       waker = stack(stored.waker->stack).clues.of_waker;
     }
+    if (stored.was_killed) waker = WaitClue::death;
     const KnownStack own = stack(stored.waiter.stack);
     wait.reason = reason_for(stored.state, own.clues, waker);
     wait.has_timed_out = waker == WaitClue::timer && own.clues.of_sleeper != WaitClue::timer;
@@ -74,6 +76,9 @@ class WaitDescriber {
         hash_with(pool_of(stored.waiter.thread),
                   is_in_queue(stored.state) ? index_of(stored.state)
                                             : hash_with(own.user_part, index_of(own.clues.of_sleeper)));
+    if (wait.reason == WaitReason::stopped)
+      wait.place =
+          hash_with(stable_hash(origin_.thread(stored.waiter.thread).process), index_of(wait.reason));
     wait.is_selected = filter_.matches(stored.waiter) && query_.has_cpu(stored.cpu);
     return wait;
   }
@@ -115,10 +120,12 @@ class WaitDescriber {
 /// A wait is in every segment that it lasted into. The last word on it stays.
 void drop_earlier_versions(std::vector<SeenWait>& waits) {
   const auto identity = [](const SeenWait& wait) {
-    return std::tuple(wait.tid, wait.stored.span.start, wait.stored.span.empty() ? &wait : nullptr);
+    return std::tuple(wait.tid, wait.stored.span.start - wait.sleep_before, wait.sleep_before != 0ns,
+                      wait.stored.span.empty() ? &wait : nullptr);
   };
   std::ranges::sort(waits, {}, [](const SeenWait& wait) {
-    return std::tuple(wait.tid, wait.stored.span.start, wait.stored.is_open, -wait.stored.weight, wait.place);
+    return std::tuple(wait.tid, wait.stored.span.start - wait.sleep_before, wait.sleep_before != 0ns,
+                      wait.stored.is_open, -wait.stored.weight, wait.place);
   });
   const auto repeats = std::ranges::unique(waits, {}, identity);
   waits.erase(repeats.begin(), repeats.end());
@@ -141,6 +148,39 @@ void borrow_reasons(std::vector<SeenWait>& waits) {
   for (SeenWait& wait : waits) {
     if (wait.needs_waker && by_place[wait.place] != WaitReason::unknown) wait.reason = by_place[wait.place];
   }
+}
+
+/// Adds the waits that touch the window, from the segments of `time`. With `only_ended`, it also leaves out a
+/// segment that began earlier.
+void read_segments(const Inquiry& inquiry, const Query& query, WallInterval time, bool only_ended,
+                   WaitWindow& window) {
+  std::mutex mutex;
+  inquiry.for_each_segment(time, [&](const Segment& segment) {
+    if (!segment.header().has_waits() || (only_ended && segment.span.start < time.start)) return;
+    StoredWaits stored = segment.reader.read_waits(segment.clock.to_mono(window.span),
+                                                   inquiry.damage_sink(segment), inquiry.stop);
+    if (only_ended) std::erase_if(stored.list, [](const ThreadWait& wait) { return wait.is_open; });
+    if (stored.list.empty() && stored.losses.empty()) return;
+    const WallTime named_by = segment.clock.to_wall(stored.named_by);
+    const auto dictionary = inquiry.dictionary(segment, named_by, query.shows_interpreter);
+    std::unique_lock lock(mutex);
+    const WaitOrigin& origin = window.origins.emplace_back(WaitOrigin{&segment, dictionary});
+    lock.unlock();
+    WaitDescriber describer(inquiry, origin, query);
+    std::vector<SeenWait> waits;
+    waits.reserve(stored.list.size());
+    for (const ThreadWait& wait : stored.list) describer.add(wait, waits);
+    lock.lock();
+    window.waits.insert(window.waits.end(), waits.begin(), waits.end());
+    for (const auto& [block, losses] : stored.losses)
+      window.losses.emplace_back(segment.clock.to_wall(block), losses);
+  });
+}
+
+/// The time from which on waits are missing from a window because they had not ended.
+WallTime edge_of(const Recording& recording, WallInterval window) {
+  if (window.end < recording.span().end) return window.end;
+  return recording.segments().back().reader.sealed() ? WallTime::max() : recording.span().end;
 }
 
 }  // namespace
@@ -171,27 +211,12 @@ std::span<const SeenWait> WaitWindow::of_thread(Pid tid) const {
 
 WaitWindow read_wait_window(const Inquiry& inquiry, const Query& query, WallInterval span) {
   WaitWindow window{span};
-  std::mutex mutex;
-  inquiry.for_each_segment({span.start, span.end + kLatestStoring}, [&](const Segment& segment) {
-    if (!segment.header().has_waits()) return;
-    const StoredWaits stored =
-        segment.reader.read_waits(segment.clock.to_mono(span), inquiry.damage_sink(segment), inquiry.stop);
-    const WallTime named_by = segment.clock.to_wall(stored.named_by);
-    const auto dictionary = inquiry.dictionary(segment, named_by, query.shows_interpreter);
-    std::unique_lock lock(mutex);
-    const WaitOrigin& origin = window.origins.emplace_back(WaitOrigin{&segment, dictionary});
-    lock.unlock();
-    WaitDescriber describer(inquiry, origin, query);
-    std::vector<SeenWait> waits;
-    waits.reserve(stored.list.size());
-    for (const ThreadWait& wait : stored.list) describer.add(wait, waits);
-    lock.lock();
-    window.waits.insert(window.waits.end(), waits.begin(), waits.end());
-    for (const auto& [time, losses] : stored.losses)
-      window.losses.emplace_back(segment.clock.to_wall(time), losses);
-  });
+  const WallTime stored_by = span.end + kLatestStoring;
+  read_segments(inquiry, query, {span.start, stored_by}, /*only_ended=*/false, window);
+  if (std::ranges::any_of(window.losses, [](const auto& entry) { return entry.second.threads != 0; }))
+    read_segments(inquiry, query, {stored_by, span.end + kLatestEndOfLeftOut}, /*only_ended=*/true, window);
   drop_earlier_versions(window.waits);
-  join_timeouts(window.waits, std::min(span.end, inquiry.recording.span().end));
+  join_timeouts(window.waits, edge_of(inquiry.recording, span));
   borrow_reasons(window.waits);
   for (SeenWait& wait : window.waits) {
     if (!query.reasons.empty() && std::ranges::count(query.reasons, wait.reason) == 0)

@@ -7,12 +7,17 @@
 
 namespace corescope {
 
+/// A long wait that a survey has left out is stored only when it ends. That end is sought this far.
+inline constexpr Nanos kLatestEndOfLeftOut = 1h;
+
 /// What an answer about waits must say of those that it lacks.
 struct WaitCaveats {
   Nanos lost{};           ///< Waiting time that the recorder could not take.
   uint64_t left_out = 0;  ///< The most threads at once whose long waits were not stored yet.
   bool is_damaged = false;
   Nanos unrecorded{};  ///< The time that has samples and no waits.
+  Nanos estimated{};   ///< Of chosen threads' waiting time, the part that stands for long waits of any like
+                       ///< thread.
   Nanos idle{};        ///< The waiting time that was put aside.
 
   bool has_loss() const { return lost != 0ns || is_damaged; }
@@ -45,14 +50,16 @@ struct SeenWait {
   bool has_timed_out = false;
   bool takes_a_mutex = false;  ///< By the names of its innermost functions, as is the next.
   bool may_want_a_lock = false;
-  bool was_killed = false;   ///< Another thread of its process ended them all.
+  bool was_killed = false;   ///< It never got what it waited for: its process was ended.
   bool needs_waker = false;  ///< To tell its reason.
   /// Its time in the run queue is not in its span, but a wait of its own.
   bool is_queue_apart = false;
+  Nanos sleep_before{};  ///< Only of such a wait of its own.
 
   // These are set by `judge_waits`.
   WaitVerdict verdict = WaitVerdict::usual;
   float surprise = 0;
+  uint8_t rare_occasions = 0;  ///< How often anybody waited at its place, if that is seldom; else 0.
   Nanos usual{};  ///< How long its thread's waits at this place mostly are at most; 0 if it has no others.
 
   /// The part of its weight that lies in `within`.

@@ -45,6 +45,7 @@ Json caveats_json(const Caveats& caveats) {
 
 Json wait_caveats_json(const WaitCaveats& caveats) {
   return {{"lost_wait_seconds", to_seconds(caveats.lost)},
+          {"estimated_wait_seconds", to_seconds(caveats.estimated)},
           {"seconds_without_waits", to_seconds(caveats.unrecorded)},
           {"waiting_threads_left_out", caveats.left_out}};
 }

@@ -67,7 +67,7 @@ inline constexpr std::array<SelectionFlag, 21> kSelectionFlags = {{
     {"state", "running|waiting|all", "What threads ran (default), where they waited, or both",
      &SelectionText::state, SelectionFlag::Use::waits},
     {"reason", "LIST",
-     "Only waits for: lock, disk, network, pipe, sleep, child, page-fault, throttled or runnable",
+     "Only waits for: lock, disk, network, pipe, sleep, child, page-fault, throttled, runnable or stopped",
      &SelectionText::reason, SelectionFlag::Use::waits},
     {"idle-waits", "aside|shown",
      "The waits of threads that have nothing to do (default: aside, for a whole machine)",

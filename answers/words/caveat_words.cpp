@@ -85,10 +85,15 @@ std::vector<std::string> describe_all_but_losses(const Caveats& caveats, std::st
   if (waits.unrecorded != 0ns)
     sentences.push_back(
         fmt::format("for {} of {}, waits were not recorded", format_duration(waits.unrecorded), whole));
+  if (waits.estimated != 0ns)
+    sentences.push_back(
+        fmt::format("{} of the waiting time in {} is a rough estimate: common waits were thinned out, and a "
+                    "kept one also counts for other threads that wait alike",
+                    format_duration(waits.estimated), whole));
   if (waits.left_out != 0)
     sentences.push_back(
         fmt::format("{} lacks the unfinished waits of up to {}, since many others wait at the same places; "
-                    "such a wait counts once it ends",
+                    "such a wait counts if it ended within an hour",
                     whole, counted(waits.left_out, "thread")));
   return sentences;
 }

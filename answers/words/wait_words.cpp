@@ -1,6 +1,7 @@
 #include "answers/words/wait_words.h"
 
 #include <fmt/ranges.h>
+#include <re2/re2.h>
 
 #include <ranges>
 
@@ -14,11 +15,17 @@ namespace {
 constexpr size_t kLongestFrame = 80;
 
 constexpr std::array<std::string_view, kWaitReasonNames.size()> kReasonPhrases = {
-    " for a lock",       " for the disk",
-    " for the network",  " for a pipe",
-    " in a sleep",       " for a child",
-    " for a page fault", " for its cgroup's CPU quota",
-    " for a CPU",        ""};
+    " for a lock",
+    " for the disk",
+    " for the network",
+    " for a pipe",
+    " in a sleep",
+    " for a child",
+    " for a page fault",
+    " for its cgroup's CPU quota",
+    " for a CPU",
+    " while stopped",
+    ""};
 
 std::string name_of_thread(const ThreadAt& thread) {
   if (thread.pid == 0) return thread.comm == "timer" ? "a timer" : "an interrupt";
@@ -31,6 +38,16 @@ bool is_schedulers(const FlameName& name) {
       std::to_array<std::string_view>({"schedule", "wake_up", "wake_function", "pollwake"});
   return std::ranges::any_of(
       kParts, [&](std::string_view part) { return name.text.find(part) != std::string::npos; });
+}
+
+bool is_of_a_language(const FlameName& name) { return name.role >= FrameRole::python; }
+
+/// Of Java, Go, C++, Rust, Python or Node. All waits of a program end in the same few of its functions.
+bool is_of_standard_library(const FlameName& name) {
+  static const RE2 function(
+      R"(^((java|jdk|sun)\.|(runtime|syscall|internal|sync|os|net|io|bufio)[./]|(std|core)::|__gthread))");
+  static const RE2 file(R"(node:.*|.*/lib(64)?/python3[.0-9t]*/(\w+/)*\w+\.py|.*/libstdc\+\+\.so.*)");
+  return RE2::PartialMatch(name.text, function) || RE2::FullMatch(name.module, file);
 }
 
 std::string in_stack(const ThreadAt& thread, size_t most_frames) {
@@ -46,12 +63,15 @@ std::string describe_waker(const ThreadAt& waker, size_t most_frames) {
 }  // namespace
 
 const FlameName* own_function_of(std::span<const FlameName> stack) {
-  const auto outwards = stack | std::views::reverse;
   // Below a frame of its own language, a program waits in its runtime.
-  auto own =
-      std::ranges::find_if(outwards, [](const FlameName& name) { return name.role >= FrameRole::python; });
-  if (own == outwards.end()) own = std::ranges::find_if(outwards, is_programs_own);
-  return own == outwards.end() ? nullptr : &*own;
+  const bool has_language = std::ranges::any_of(stack, is_of_a_language);
+  const FlameName* innermost = nullptr;
+  for (const FlameName& name : stack | std::views::reverse) {
+    if (!(has_language ? is_of_a_language(name) : is_programs_own(name))) continue;
+    if (!is_of_standard_library(name)) return &name;
+    if (innermost == nullptr) innermost = &name;
+  }
+  return innermost;
 }
 
 std::string describe_stack(std::span<const FlameName> stack, size_t most_frames) {

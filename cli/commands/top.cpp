@@ -69,6 +69,7 @@ std::string update_json(const TopModel& model, size_t rows) {
   Json update = span_json(model.query().span, model.recording());
   update["samples"] = model.profile().tree.total().samples;
   update.update(caveats_json(model.profile().caveats));
+  if (model.stuck()) update.update(wait_caveats_json(model.profile().caveats.waits));
   update["cpus"] = Json::array();
   for (const CpuId cpu : model.recording().cpus()) {
     if (!model.filter.has_cpu(cpu)) continue;

@@ -21,8 +21,9 @@ constexpr Parameter kFramesParameter{
 constexpr Parameter kStateParameter{"state", Parameter::Type::text,
                                     "What threads ran (default), where they waited, or both",
                                     "running|waiting|all"};
-constexpr Parameter kReasonParameter{"reason", Parameter::Type::text, "Only waits for this",
-                                     "lock|disk|network|pipe|sleep|child|page fault|throttled|runnable"};
+constexpr Parameter kReasonParameter{
+    "reason", Parameter::Type::text, "Only waits for this",
+    "lock|disk|network|pipe|sleep|child|page fault|throttled|runnable|stopped"};
 constexpr Parameter kIdleWaitsParameter{"idle_waits", Parameter::Type::text,
                                         "The waits of threads that have nothing to do (default aside)",
                                         "aside|shown"};
@@ -53,7 +54,10 @@ Json call_hot_stacks(ToolCall& call) {
   call.note_cut("threads", profile.threads.size());
   call.note_cut("functions", count_with_samples(profile.functions));
   call.note_cut("stacks", count_with_samples(profile.stacks.links));
-  return hot_stacks_json(profile, {call.limit, call.arguments.value("frames", HotStacksRequest().frames)});
+  Json result =
+      hot_stacks_json(profile, {call.limit, call.arguments.value("frames", HotStacksRequest().frames)});
+  if (call.scope.query.wants_waits()) result["seconds"] = to_seconds(Nanos(profile.tree.total().weight));
+  return result;
 }
 
 Json call_diff(ToolCall& call) {
@@ -126,8 +130,7 @@ std::vector<Tool> sample_tools() {
       {"waits",
        "Waits",
        "Threads that were stuck, the most unusual first: why, at which stack, who woke them, and in `chain` "
-       "what "
-       "that waker did meanwhile. Use it when something was slow and the CPUs were not busy. "
+       "what that waker did meanwhile. Use it when something was slow and the CPUs were not busy. "
        "Of threads that waited together, one is listed and `together` counts them.",
        {{"waits", "array"}, {"unlisted", "integer"}, {"idle_aside", "integer"}},
        call_waits,

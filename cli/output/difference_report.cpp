@@ -11,8 +11,11 @@ std::string difference_text(const DiffAnswer& answer) {
   const Difference& difference = answer.difference;
   constexpr std::array<std::string_view, 3> kUnits = {"CPU time in ms a second, so that a full core is 1,000",
                                                       "Events a second", "Percent of each side"};
-  std::string text = fmt::format("Before: {}\nAfter:  {}\n{}: {}\n", answer.title_before, answer.title,
-                                 kUnits[index_of(difference.flame.unit)], difference.flame.describe(0));
+  const std::string_view unit = answer.query.wants_waits()
+                                    ? "Time in ms a second, so that one thread all the time is 1,000"
+                                    : kUnits[index_of(difference.flame.unit)];
+  std::string text = fmt::format("Before: {}\nAfter:  {}\n{}: {}\n", answer.title_before, answer.title, unit,
+                                 difference.flame.describe(0));
   if (difference.flame.tree.nodes.size() == 1) return text;
   Table functions = function_change_table(difference, answer.count);
   for (std::vector<TableValue>& row : functions.rows)

@@ -78,7 +78,9 @@ void TopModel::find_stuck() {
   const auto is_stuck = [](const SeenWait& wait) { return wait.verdict == WaitVerdict::unusual; };
   Query moment = query_;
   moment.span.start = std::max(moment.span.start, moment.span.end - 1s);
-  stuck_ = list_waits(inquiry(), moment, {kMostGroups, 1, /*is_of_last_moment=*/true, is_stuck}).waits;
+  WaitList list = list_waits(inquiry(), moment, {kMostGroups, 1, /*is_of_last_moment=*/true, is_stuck});
+  stuck_ = std::move(list.waits);
+  profile_.caveats.waits = list.caveats;
 }
 
 void TopModel::refresh(size_t strip_seconds) {
@@ -160,7 +162,8 @@ void TopModel::enter() {
   if (list_ == TopList::stuck && stuck_) filter.pids = {(*stuck_)[cursor_].thread.pid};
   if (list_ == TopList::cgroups) filter.cgroups = {profile_.cgroups[cursor_].cgroup};
   if (list_ != TopList::functions) {
-    show_list(TopList::functions);
+    // A process that is stuck has no functions that ran.
+    show_list(list_ == TopList::stuck ? list_ : TopList::functions);
     return;
   }
   const FunctionRow row = functions_[cursor_];

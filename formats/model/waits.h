@@ -51,6 +51,7 @@ struct ThreadWait {
   /// neither, it has seen too little. It tells what a thread did long before the time that a reader looks at.
   bool is_at_home = false;
   bool is_away = false;
+  bool was_killed = false;  ///< It was woken because its process was ending.
 
   /// The time over which its weight lies.
   MonoInterval covered() const { return {span.start - lead, std::max(span.end, span.start + kWaitTimeUnit)}; }

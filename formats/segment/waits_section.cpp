@@ -20,6 +20,7 @@ constexpr auto kWaitFlags = std::to_array<std::pair<uint64_t, bool ThreadWait::*
     {128, &ThreadWait::is_open},
     {256, &ThreadWait::began_earlier},
     {512, &ThreadWait::was_throttled},
+    {1024, &ThreadWait::was_killed},
 });
 
 /// A weight that is no length is an estimate of at least 10 ms.
@@ -80,7 +81,9 @@ WaitRecords decode_waits(std::string_view bytes, MonoTime start) {
   constexpr Nanos kHeaviest = 24h * 365;
   ByteReader in(bytes);
   WaitRecords records{.losses = {read_nanos(in, kHeaviest), in.varint_below(UINT32_MAX)}};
-  size_t left = in.count();
+  // Even a thousand CPUs have a budget for fewer, and a few bytes of zeros must not ask for gigabytes.
+  constexpr size_t kMostWaits = size_t{1} << 20;
+  size_t left = in.varint_below(std::min(in.remaining(), kMostWaits));
   std::vector<ByteReader> columns;
   while (columns.size() < kWaitColumns) columns.emplace_back(in.string());
   for (auto end = static_cast<uint64_t>(wait_ticks(start)); left > 0; --left) {

@@ -22,7 +22,8 @@ struct wait_share {
 
 MAP(wait_settings, BPF_MAP_TYPE_ARRAY, 1, __u32, struct wait_settings);
 MAP(wait_totals, BPF_MAP_TYPE_ARRAY, 1, __u32, struct wait_totals);
-MAP(wait_classes, BPF_MAP_TYPE_LRU_HASH, WAIT_CLASSES, __u64, struct wait_class);
+/// The recorder sizes it, and removes quiet classes. If the kernel did, what they owe would be lost unseen.
+MAP(wait_classes, BPF_MAP_TYPE_HASH, 1, __u64, struct wait_class);
 
 #define ONLY_ENTRY(map) bpf_map_lookup_elem(&(map), &(const __u32){0})
 
@@ -41,9 +42,9 @@ static __always_inline struct wait_class* class_at(__u64 key, __u64 now) {
   return found;
 }
 
-static __always_inline __s64 steps_of_debt(const struct wait_totals* totals, __u64 now) {
+static __always_inline __u64 debt_at(const struct wait_totals* totals, __u64 now) {
   const __u64 paid_until = totals->paid_until;
-  return paid_until > now ? (paid_until - now) / DEBT_STEP : 0;
+  return paid_until > now ? paid_until - now : 0;
 }
 
 static __always_inline void charge_budget(struct wait_totals* totals, __u64 cost, __u64 now) {
@@ -66,27 +67,37 @@ static __always_inline int is_ring_crowded(void) {
 
 /// A class keeps a wait when what it owes reaches a certain part of what it has kept. That part is 1 in 2 to
 /// the power of the result. Longer waits go on being kept at a higher debt.
-static __always_inline __s64 fineness_for(__u64 length, __s64 debt) {
-  const __s64 all = 63, steps_with_all_kept = 6;
-  if (length < LONG_WAIT) return 9 - debt;
-  return debt < steps_with_all_kept ? all : (length < 16 * LONG_WAIT ? 12 : 14) - debt;
+static __always_inline __s64 fineness_for(__u64 length, __u64 debt) {
+  const __s64 all = 63, steps_with_all_kept = 6, steps = debt / DEBT_STEP;
+  if (length < LONG_WAIT) return 9 - steps;
+  if (steps < steps_with_all_kept) return all;
+  // The first step goes down in small ones. With a jump, tiny weights would alternate with huge ones.
+  const __s64 rest_of_first = steps == steps_with_all_kept ? 11 - (debt % DEBT_STEP / (DEBT_STEP / 12)) : 0;
+  return (length < 16 * LONG_WAIT ? 13 : 15) - steps + rest_of_first;
 }
 
 /// Offers `amount` of waiting time to the class of `share`, for a wait of `length`. True if the wait is kept.
 /// `share` then has its weight, which is all that the class owes, so that no time is lost by leaving out.
 __noinline int offer_wait(struct wait_share* share, __u64 amount, __u64 length, __u64 now) {
-  const __s64 coarsest = -2;
+  const __s64 coarsest = -2, least_with_no_class = 5;
   const struct wait_settings* chosen = ONLY_ENTRY(wait_settings);
   struct wait_totals* totals = ONLY_ENTRY(wait_totals);
   if (!share || !chosen || !totals || chosen->is_paused) return 0;
   struct wait_class* alike = class_at(share->wait_class, now);
-  if (!alike) {
+  // While the table is full, waits of new classes are kept for as long as the debt is moderate.
+  if (!alike && fineness_for(length, debt_at(totals, now)) < least_with_no_class) {
     __sync_fetch_and_add(&totals->lost_nanos, amount);
     return 0;
   }
+  if (!alike) {
+    share->covers_from = now - amount;
+    share->weight = amount;
+    charge_budget(totals, chosen->nanos_per_wait, now);
+    return 1;
+  }
   const __u64 owed = owe(alike, amount, now - amount);
   alike->offered_at = now;
-  const __s64 fineness = fineness_for(length, steps_of_debt(totals, now));
+  const __s64 fineness = fineness_for(length, debt_at(totals, now));
   if (fineness < coarsest || owed < (fineness < 0 ? alike->kept << -fineness : alike->kept >> fineness))
     return 0;
   if (alike->kept && is_ring_crowded()) return 0;
@@ -108,7 +119,8 @@ static __always_inline int offer_open_wait(__u64 wait_class, __u64 now) {
   struct wait_totals* totals = ONLY_ENTRY(wait_totals);
   struct wait_class* alike = class_at(wait_class, now);
   if (!chosen || !totals || !alike) return 0;
-  const __s64 debt = steps_of_debt(totals, now), fineness = most_fineness - (debt / 3);
+  alike->offered_at = now;
+  const __s64 debt = debt_at(totals, now) / DEBT_STEP, fineness = most_fineness - (debt / 3);
   if (debt > highest_debt || alike->kept >= one << (fineness < least_fineness ? least_fineness : fineness))
     return 0;
   alike->kept += one;

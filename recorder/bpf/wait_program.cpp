@@ -24,6 +24,8 @@ constexpr size_t kLeastCpusForBudget = 2;
 
 constexpr uint32_t kOnlyEntry = 0;
 
+uint32_t most_classes_for(size_t cpus) { return static_cast<uint32_t>(4096 + (64 * cpus)); }
+
 auto link_of(bpf_link* link) {
   if (link == nullptr) refuse_bpf(errno);
   return std::unique_ptr<bpf_link, int (*)(bpf_link*)>(link, bpf_link__destroy);
@@ -66,6 +68,7 @@ WaitProgram::WaitProgram(std::shared_ptr<const CaptureProgram> capture, Scope sc
   object_.share_maps_of(capture_->object());
   bpf_map__set_max_entries(object_.map("first_processes"),
                            static_cast<uint32_t>(scope_.processes.size() + 1));
+  bpf_map__set_max_entries(object_.map("wait_classes"), most_classes_for(scope_.cpu_count));
   const bool has_exit_tracepoint = libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) > 0;
   bpf_program__set_autoload(object_.program(has_exit_tracepoint ? "on_kprobe" : "on_exit_tp"), false);
   object_.load();
@@ -133,17 +136,22 @@ void WaitProgram::collect_rests(bool is_last, WaitSurvey& survey) {
   if (!is_last && now < next_rests_) return;
   next_rests_ = now + kQuietTime / 2;
   const int classes = object_.descriptor_of("wait_classes");
-  std::vector<uint64_t> keys(WAIT_CLASSES);
-  std::vector<wait_class> values(WAIT_CLASSES);
+  uint32_t count = most_classes_for(scope_.cpu_count);
+  std::vector<uint64_t> keys(count);
+  std::vector<wait_class> values(count);
   uint64_t next = 0;
-  uint32_t count = WAIT_CLASSES;
   // It ends with ENOENT once it has read all.
   if (bpf_map_lookup_batch(classes, nullptr, &next, keys.data(), values.data(), &count, nullptr) != 0 &&
       errno != ENOENT)
     return;
   for (uint32_t place = 0; place < count; ++place) {
     wait_class& alike = values[place];
-    if (alike.owed == 0 || (!is_last && now - MonoTime(Nanos(alike.offered_at)) < kQuietTime)) continue;
+    const Nanos quiet = now - MonoTime(Nanos(alike.offered_at));
+    if (!is_last && quiet < kQuietTime) continue;
+    // One that still owes goes the next time.
+    if (alike.owed == 0 && (quiet > 5min || count > keys.size() / 2))
+      bpf_map_delete_elem(classes, &keys[place]);
+    if (alike.owed == 0) continue;
     survey.others.push_back({.end = alike.offered_at,
                              .weight = std::exchange(alike.owed, 0),
                              .covers_from = alike.owed_from,

@@ -26,10 +26,10 @@ enum wait_flag {
   /// little.
   WAIT_AT_HOME = 8,
   WAIT_AWAY = 16,
+  WAIT_WAS_KILLED = 32,
 };
 
 enum {
-  WAIT_CLASSES = 4096,
   WAIT_KERNEL_FRAMES = 80,
   WAIT_REGISTERS = 21,  ///< The words of x86-64's pt_regs.
 };
@@ -97,6 +97,7 @@ struct wait_totals {
   __u64 paid_until;  ///< The time by which the budget will have paid for all waits so far.
   __u64 lost_nanos;  ///< Of waits that found the ring full.
   __u64 left_out;    ///< Threads that a survey found waiting and did not report, summed over all surveys.
+  __u64 surveyed_at;
 };
 
 /// On each CPU.

@@ -108,6 +108,8 @@ SEC("iter/task")
 int survey(struct bpf_iter__task* context) {
   const struct wait_settings* chosen = ONLY_ENTRY(wait_settings);
   struct task_struct* task = context->task;
+  struct wait_totals* totals = task ? 0 : ONLY_ENTRY(wait_totals);
+  if (totals) totals->surveyed_at = bpf_ktime_get_ns();
   if (chosen && task) survey_task(context->meta->seq, task, chosen);
   return 0;
 }

@@ -109,7 +109,19 @@ static __always_inline void vote_for_home(struct thread_waits* own, __u64 slept)
   own->home_lead_milliseconds = lead < longest_lead ? lead : longest_lead;
 }
 
-/// Waits of one program, cgroup, place, state and scale are alike.
+/// Of its process's name without the digits, which number the members of a pool.
+static __always_inline __u64 name_hash_of(const struct task_struct* task) {
+  const struct task_struct* leader = task->group_leader;
+  __u64 hash = 0;
+  for (int word = 0; word < 2; ++word) {
+    const __u64 letters = ((const __u64*)leader->comm)[word];
+    // Only letters have this bit. A branch for each byte would multiply the verifier's work.
+    hash = mixed(hash, letters & (((letters >> 6) & 0x0101010101010101) * 0xff));
+  }
+  return hash;
+}
+
+/// Waits of one program, name, cgroup, place, state and scale are alike.
 static __always_inline __u64 class_of(struct task_struct* task, const struct thread_waits* own, __u64 state,
                                       __u64 scale) {
   // The threads of a small program keep their totals apart, and a pool still has only a few classes.
@@ -117,7 +129,7 @@ static __always_inline __u64 class_of(struct task_struct* task, const struct thr
   const __u64 group = (__u32)(task->pid - task->tgid) % thread_groups;
   const struct mm_struct* mm = task->mm;
   const __u64 program = mixed(mm ? mm->end_code - mm->start_code : 0, (__u64)BPF_CORE_READ(task, cgroups));
-  return mixed(program, (__u64)own->place << 32 | state << 24 | group << 16 | scale);
+  return mixed(program ^ name_hash_of(task), (__u64)own->place << 32 | state << 24 | group << 16 | scale);
 }
 
 /// As the recorder's pid namespace numbers it; 0 for a task outside.

@@ -116,6 +116,7 @@ int on_waking(__u64* arguments) {
   note_ready(own, task, now);
   count_sleep(task, own, since, now);
   if (!own->is_kept) return 0;
+  if (own->state == WAIT_ASLEEP && is_ending(task)) own->flags |= WAIT_WAS_KILLED;
 
   const struct wait_settings* chosen = ONLY_ENTRY(wait_settings);
   struct wait_cpu* cpu = ONLY_ENTRY(wait_cpus);
@@ -205,7 +206,9 @@ static __always_inline void lose_wait(const struct wait_facts* facts) {
   if (alike) {
     owe(alike, facts->weight, facts->covers_from);
   } else if (totals) {
-    __sync_fetch_and_add(&totals->lost_nanos, facts->weight);
+    // It has no class if a survey has reported it, and is then known up to the last survey.
+    const __u64 unseen = facts->wait_class ? facts->weight : facts->end - totals->surveyed_at;
+    __sync_fetch_and_add(&totals->lost_nanos, unseen < facts->weight ? unseen : facts->weight);
   }
 }
 

@@ -158,7 +158,7 @@ void SegmentStream::discard(const Batch& batch) {
 
 void SegmentStream::close_block() {
   WaitRecords waits = waits_ != nullptr ? waits_->take(block_span_.end) : WaitRecords();
-  if (block_span_.empty() && waits.list.empty()) return;
+  if (block_span_.empty() && waits.list.empty() && waits.losses.time == 0ns) return;
   // At a segment's end, waits cannot be left for the next block. Readers take no names from one of no length.
   const MonoTime end = block_span_.end = std::max(block_span_.end, block_span_.start + 1ns);
   counts_.waits += std::ranges::count(waits.list, false, &ThreadWait::is_open);

@@ -23,7 +23,8 @@ ThreadWait wait_of(const wait_facts& facts) {
                   .began_earlier = (facts.flags & WAIT_BEGAN_EARLIER) != 0,
                   .was_throttled = (facts.flags & WAIT_THEN_THROTTLED) != 0,
                   .is_at_home = (facts.flags & WAIT_AT_HOME) != 0,
-                  .is_away = (facts.flags & WAIT_AWAY) != 0};
+                  .is_away = (facts.flags & WAIT_AWAY) != 0,
+                  .was_killed = (facts.flags & WAIT_WAS_KILLED) != 0};
   wait.queued = std::clamp(wait.span.end - time_at(facts.woken), 0ns, wait.span.length());
   wait.weight = wait.is_open ? wait.span.length() : Nanos(facts.weight);
   if (wait.weight > wait.span.length())
@@ -46,8 +47,8 @@ void WaitStream::add(const CapturedWait& wait) {
 
 void WaitStream::lose(const CapturedWait& wait) {
   if (wait.record.facts.event != WAIT_ENDED) return;
-  ready_.losses.time += Nanos(wait.record.facts.weight);
-  open_.erase(static_cast<Pid>(wait.record.task.tid));
+  const Nanos known = end_open(static_cast<Pid>(wait.record.task.tid));
+  ready_.losses.time += std::max(0ns, Nanos(wait.record.facts.weight) - known);
 }
 
 void WaitStream::begin(const CapturedWait& captured) {
@@ -97,7 +98,10 @@ void WaitStream::store(ThreadWait wait, Pid tid, uint64_t wait_class) {
     open_.erase(open);
   }
   if (examples_.size() == kMostExamples) examples_.clear();
-  if (wait_class != 0) examples_[wait_class] = wait;
+  if (wait_class != 0) {
+    Example& example = examples_[wait_class];
+    example = {wait, example.count + 1};
+  }
   ready_.list.push_back(wait);
 }
 
@@ -196,7 +200,7 @@ void WaitStream::add_rest(const wait_facts& rest) {
     ready_.losses.time += Nanos(rest.weight);
     return;
   }
-  ThreadWait& wait = ready_.list.emplace_back(example->second);
+  ThreadWait& wait = ready_.list.emplace_back(example->second.wait);
   wait.span = {time_at(rest.end), time_at(rest.end)};
   wait.queued = 0ns;
   wait.weight = Nanos(rest.weight);
@@ -204,14 +208,14 @@ void WaitStream::add_rest(const wait_facts& rest) {
   wait.began_earlier = false;
 }
 
-void WaitStream::end_open(Pid tid) {
+Nanos WaitStream::end_open(Pid tid) {
   const auto node = open_.extract(tid);
-  if (!node || !node.mapped().is_stored) return;
-  // Its time is counted by the record of its end, or else as lost.
+  if (!node || !node.mapped().named) return 0ns;
   ThreadWait& wait = ready_.list.emplace_back(node.mapped().named.value());
   wait.span.end = std::max(wait.span.end, node.mapped().seen_at);
-  wait.weight = 0ns;
+  wait.weight = wait.span.length();
   wait.is_open = false;
+  return wait.weight;
 }
 
 WaitRecords WaitStream::take(MonoTime end) {
@@ -237,7 +241,13 @@ void WaitStream::carry_over(const Dictionary& old) {
     sample.thread = copied.thread;
     sample.stack = copied.stack;
   }
-  examples_.clear();
+  absl::erase_if(examples_, [this](const auto& entry) { return !entry.second.may_owe(next_survey_); });
+  for (auto& [wait_class, example] : examples_) example.wait = copier.copy(example.wait);
+}
+
+bool WaitStream::Example::may_owe(MonoTime now) const {
+  constexpr size_t kCommon = 8;
+  return now - wait.span.end < 1min && (count >= kCommon || wait.weight > wait.span.length() + 20ms);
 }
 
 }  // namespace corescope

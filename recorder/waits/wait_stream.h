@@ -72,6 +72,14 @@ class WaitStream {
     std::optional<ThreadWait> named;
     bool is_stored = false;  ///< In the current segment.
   };
+  /// The last wait that was stored of a class.
+  struct Example {
+    ThreadWait wait;
+    size_t count = 0;  ///< Of all that were stored.
+
+    /// Its class may have been thinned out, so that the next segment needs it for the rest.
+    bool may_owe(MonoTime now) const;
+  };
   /// Of the waiting threads of one process. Its errand may outlive this stream.
   struct Reading {
     std::vector<open_wait_record> threads;
@@ -88,7 +96,8 @@ class WaitStream {
   void read_sleepers(std::vector<open_wait_record> threads, const capture_settings& settings, MonoTime now);
   void take_readings(std::optional<MonoTime> now);
   void add_rest(const wait_facts& rest);
-  void end_open(Pid tid);
+  /// For a reported wait whose end was lost: it ends where it was last seen. Returns its length so far.
+  Nanos end_open(Pid tid);
 
   WaitSource& source_;
   Symbolizer& symbolizer_;
@@ -99,8 +108,7 @@ class WaitStream {
   size_t waiting_bytes_ = 0;
   absl::flat_hash_map<Pid, Waker> wakers_;  ///< By the thread that they woke.
   std::map<Pid, Open> open_;
-  /// The last wait that was stored of each class.
-  absl::flat_hash_map<uint64_t, ThreadWait> examples_;
+  absl::flat_hash_map<uint64_t, Example> examples_;  ///< By class.
   std::vector<std::shared_ptr<Reading>> readings_;
   std::map<uint32_t, WaitPointer> hanging_;  ///< The errands that were given up, by their process.
   WaitRecords ready_;

@@ -50,15 +50,16 @@ def report_totals(folder, load):
     profile = answer("flame", recorder.path, "--state", "waiting", "--comm", "waiting")
     for line in sorted(printed.splitlines(), key=lambda line: (len(line.split()[0]), line)):
         function, in_calls, on_cpu = line.split()
-        recorded = sum(stack["weight"] for stack in profile["stacks"] if f"waiting::{function}" in stack["frames"]) / 1e9
+        recorded = sum(one["weight"] for one in profile["stacks"] if f"waiting::{function}" in one["frames"]) / 1e9
         in_calls, off_cpu = float(in_calls), float(in_calls) - float(on_cpu)
         report(f"{function}: error against its {off_cpu:.2f} s off the CPU", 100 * abs(recorded / off_cpu - 1), "%",
                at_most=5)
-        report(f"    and against the {in_calls:.2f} s in its calls", 100 * abs(recorded / in_calls - 1), "%")
+        report(f"    and against the {in_calls:.2f} s in its calls", 100 * abs(recorded / in_calls - 1), "%",
+               at_most=5)
 
 
 def wait_totals(folder):
-    """A program that times its own waits from 20 µs to 10 s, with a second or more of each: alone, then beside servers"""
+    """A program that times its own waits from 20 µs to 10 s, a second or more of each: alone, then beside servers"""
     report_totals(folder, contextlib.nullcontext())
     print("  Beside the loads of `mixed`:")
     report_totals(folder, loads.services(folder))

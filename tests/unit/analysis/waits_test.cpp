@@ -133,10 +133,52 @@ TEST_CASE("a wait that a timeout cuts is one wait, and a thread on a timer has m
 
 TEST_CASE("a thread that tries a mutex again every second is in one wait, however long it goes on") {
   StagedSegment segment = quiet_machine(400s);
+  segment.sealed = false;
   repeat_wait(segment, 5s, 400s, 1s, waiting_in(1, "java;transfer;monitorenter;park"), timer_waker());
   const WaitList list = waits_of(OpenedRecording({segment}));
   REQUIRE(unusual_pids(list) == std::vector{1});
   CHECK((list.waits[0].is_open && !list.waits[0].waker && list.waits[0].span.length() == 395s));
+}
+
+TEST_CASE("a thread that has given up on a mutex waits for it no longer") {
+  for (const bool goes_on : {false, true}) {
+    StagedSegment segment = quiet_machine(4s);
+    segment.sealed = !goes_on;
+    repeat_wait(segment, 0s, 2500ms, 1s, waiting_in(1, "shop;try;pthread_mutex_timedlock"), timer_waker());
+    if (goes_on)
+      segment.waits.push_back({2100ms, 3s, waiting_in(1, "shop;rest", "do_nanosleep"), timer_waker()});
+    const ListedWait wait = waits_of(OpenedRecording({segment})).waits.at(0);
+    CHECK((!wait.is_open && wait.span.length() == 2000100us));
+  }
+}
+
+TEST_CASE("a stall that comes a few times is unusual each time") {
+  StagedSegment segment = quiet_machine();
+  const Activity client = waiting_in(1, "client;query", "sk_wait_data");
+  for (const Nanos start : {0s, 7s, 14s}) {
+    // Only a few of its many short waits are kept.
+    for (Nanos time = start; time < start + 4s; time += 1s)
+      segment.waits.push_back({.start = time, .end = time + 200us, .waiter = client, .weight = 10ms});
+    segment.waits.push_back({start + 4s, start + 5s, client});
+    for (Pid pid = 2; pid < 5; ++pid)
+      segment.waits.push_back({start + 4s, start + 5s, waiting_in(pid, "pool;work;pthread_mutex_lock")});
+    segment.waits.push_back(
+        {start + 5s, start + 5500ms, waiting_in(1, "client;think", "do_nanosleep"), timer_waker()});
+  }
+  repeat_wait(segment, 19600ms, 20s, 20ms, waiting_in(1, "client;think", "do_nanosleep"), timer_waker());
+  const std::vector<Pid> pids = unusual_pids(waits_of(OpenedRecording({segment})));
+  CHECK(std::ranges::count(pids, 2) == 3);
+  CHECK(std::ranges::count(pids, 4) == 3);
+}
+
+TEST_CASE("a crowd at a mutex is stuck, and so is a process that a signal has stopped") {
+  StagedSegment segment = quiet_machine();
+  for (Pid pid = 10; pid < 30; ++pid)
+    segment.waits.push_back({1s, 1h, waiting_in(pid, "bank;pthread_mutex_lock")});
+  segment.waits.push_back({5s, 1h, waiting_in(1, "db;epoll_wait", "do_signal_stop")});
+  const OpenedRecording opened({segment});
+  CHECK(unusual_pids(waits_of(opened)).size() == 21);
+  CHECK(waits_of(opened, {.pid = {"1"}}).waits.at(0).reason == WaitReason::stopped);
 }
 
 TEST_CASE("a helper that has waited since its start is idle, and a young thread at a mutex is stuck") {

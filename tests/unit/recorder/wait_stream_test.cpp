@@ -94,13 +94,13 @@ TEST_CASE("a waker of another wait is not taken") {
   CHECK(!staged.end_block(102s).list.at(0).waker);
 }
 
-TEST_CASE("an open wait whose end was lost does not last for ever") {
+TEST_CASE("an open wait whose end was lost ends where it was last seen") {
   StagedWaitStream staged;
   staged.next_survey.open = {{StagedWaitStream::record(WAIT_OPEN, 5, 100s, 101s)}};
   staged.end_block(101s);
   CHECK(staged.end_block(140s).list.empty());
   const ThreadWait closed = staged.end_block(180s).list.at(0);
-  CHECK((!closed.is_open && closed.span.end == MonoTime(101s) && closed.weight == 0ns));
+  CHECK((!closed.is_open && closed.span.end == MonoTime(101s) && closed.weight == 1s));
 }
 
 TEST_CASE("a thread whose memory does not answer is still shown, with its kernel stack") {
@@ -123,6 +123,17 @@ TEST_CASE("the rest of a class goes to its last wait, or else counts as lost") {
   const WaitRecords records = staged.end_block(140s);
   CHECK((records.list.at(0).span.empty() && records.list[0].weight == 2s && records.list[0].lead == 2s));
   CHECK(records.losses.time == 2s);
+}
+
+TEST_CASE("the rest of a common class is not lost in the next segment") {
+  StagedWaitStream staged;
+  for (int turn = 0; turn < 10; ++turn) staged.add(WAIT_ENDED, 5, 100s + turn * 1s, 101s + turn * 1s);
+  staged.end_block(111s);
+  staged.rotate();
+  staged.next_survey.others = {StagedWaitStream::record(WAIT_REST, 0, 110s, 112s).facts};
+  const WaitRecords records = staged.end_block(150s);
+  CHECK((records.losses.time == 0ns && records.list.at(0).weight == 2s));
+  CHECK(staged.text_of(records.list.at(0).waiter) == "shop;__schedule");
 }
 
 TEST_CASE("a hook's own frames go, and so does whatever an interrupt landed on") {
