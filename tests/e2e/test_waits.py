@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import os
 import re
 import signal
 import subprocess
@@ -194,3 +195,28 @@ def test_top_says_what_is_stuck_now():
     assert {"shop::place_order", "shop::cancel_order"} <= {wait["function"] for wait in update["stuck"]}
     assert not any("shop::next_request" in wait["stack"] for wait in update["stuck"])
     assert json.loads(corescope("top", BUNDLED, "--json", "-n", 1).stdout)["stuck"] is None
+
+
+def test_a_signal_that_stops_or_kills_a_process_is_no_lock_and_its_sender_no_holder(rec, recorder, start):
+    need_bpf("waits")
+    process = recorder()
+    stopped, killed = start("sleep", 30), start(WAITING, "pool", 1, 10**9, 30, stdout=subprocess.PIPE)
+    killed.stdout.readline()
+    for number in signal.SIGSTOP, signal.SIGCONT:
+        time.sleep(0.6)
+        stopped.send_signal(number)
+    killed.kill()
+    killed.wait()
+    stop(process)
+    first = answer("waits", rec, "--pid", stopped.pid)["waits"][0]
+    assert (first["reason"], first["verdict"], first["waker"]["pid"]) == ("stopped", "unusual", os.getpid())
+    assert "never woken" in corescope("waits", rec, "--pid", killed.pid, "--match", "await_work", "--idle").stdout
+
+
+def test_an_extract_still_tells_of_the_time_that_has_no_waits(rec, tmp_path):
+    need_bpf("waits")
+    for choice in "auto", "off":
+        corescope("record", "-o", rec, "--waits", choice, "-d", "1s")
+    corescope("extract", rec, "-o", tmp_path / "part.cseg")
+    for recording in rec, tmp_path / "part.cseg":
+        assert answer("waits", recording)["seconds_without_waits"] == pytest.approx(1, abs=0.5)
