@@ -83,6 +83,19 @@ std::vector<Degradation> degradations_of_extract(const Inquiry& inquiry, const Q
   return list;
 }
 
+void note_what_was_recorded(const Recording& recording, WallInterval span, SegmentHeader& made) {
+  for (const Segment& segment : recording.segments()) {
+    if (!segment.span.overlaps(span)) continue;
+    for (const char* key : {"sched", "irq", "block", "pid_namespace"}) {
+      if (segment.header().facts.contains(key)) made.facts[key] = segment.header().fact(key);
+    }
+    if (segment.header().has_counters()) made.facts["counters"] = "yes";
+    if (segment.header().has_waits()) made.facts["waits"] = "on";
+  }
+  if (const Nanos missing = time_without_waits(recording, span); made.has_waits() && missing != 0ns)
+    made.facts["ms_without_waits"] = std::to_string(missing / 1ms);
+}
+
 }  // namespace
 
 uint64_t extract_segment(const Inquiry& inquiry, const Query& query, WalkedEvents events, OutputFile& out,
@@ -99,17 +112,7 @@ uint64_t extract_segment(const Inquiry& inquiry, const Query& query, WalkedEvent
     segments.push_back(&segment);
   }
   SegmentHeader made = header_of_extract(segments, query, events);
-  for (const Segment& segment : inquiry.recording.segments()) {
-    if (!segment.span.overlaps(query.span)) continue;
-    for (const char* key : {"sched", "irq", "block", "pid_namespace"}) {
-      if (segment.header().facts.contains(key)) made.facts[key] = segment.header().fact(key);
-    }
-    if (segment.header().has_counters()) made.facts["counters"] = "yes";
-    if (segment.header().has_waits()) made.facts["waits"] = "on";
-  }
-  if (const Nanos missing = time_without_waits(inquiry.recording, query.span);
-      made.has_waits() && missing != 0ns)
-    made.facts["ms_without_waits"] = std::to_string(missing / 1ms);
+  note_what_was_recorded(inquiry.recording, query.span, made);
   SegmentEncoder encoder(std::move(made));
   const SegmentHeader& header = encoder.header();
   SideCopier side(inquiry, query, header.clock);

@@ -40,6 +40,7 @@ Query while_running(Query query) {
 std::string describe_state(const Query& query) {
   if (!query.wants_waits()) return {};
   std::vector<std::string_view> reasons;
+  reasons.reserve(query.reasons.size());
   for (const WaitReason reason : query.reasons) reasons.push_back(kWaitReasonNames[index_of(reason)]);
   return fmt::format("{}waiting{}", query.wants_samples() ? "running or " : "",
                      reasons.empty() ? "" : fmt::format(" ({})", fmt::join(reasons, ", ")));

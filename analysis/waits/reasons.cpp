@@ -73,14 +73,14 @@ WaitReason reason_named_by(WaitClue clue) {
 
 }  // namespace
 
-StackClues clues_of(const Dictionary& dictionary, StackId stack) {
+WaitClues clues_of(const Dictionary& dictionary, StackId stack) {
   constexpr int kUserFramesToRead = 8;
   static const RE2 lock_name(R"((?i)(^|[^bc])lock|mutex|take_gil)");
   static const RE2 mutex_name(
       R"(mutex_(timed|clock|cond_)?lock|Mutex\d+lock|lll_lock_wait|rwlock_(timed|clock)?(rd|wr)lock|)"
       R"([Mm]onitor\d*_?[Ee]nter|Lock\.lock)");
   static const RE2 remote_name("nfs|rpc_|p9_|cifs_|smb2_|ceph_");
-  StackClues clues;
+  WaitClues clues;
   if (index_of(stack) >= dictionary.leaf.size()) return clues;
   int user_frames = 0;
   for (NodeId node = dictionary.leaf[index_of(stack)]; !is_root(node) && user_frames < kUserFramesToRead;
@@ -107,7 +107,7 @@ StackClues clues_of(const Dictionary& dictionary, StackId stack) {
   return clues;
 }
 
-WaitReason reason_for(WaitState state, const StackClues& own, WaitClue waker) {
+WaitReason reason_for(WaitState state, const WaitClues& own, WaitClue waker) {
   if (is_in_queue(state)) return state == WaitState::throttled ? WaitReason::throttled : WaitReason::runnable;
   if (waker == WaitClue::death) waker = WaitClue::none;
   const WaitClue clue = own.of_sleeper;

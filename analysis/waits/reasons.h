@@ -25,7 +25,7 @@ enum class WaitClue : uint8_t {
   signal,
 };
 
-struct StackClues {
+struct WaitClues {
   WaitClue of_sleeper = WaitClue::none;
   WaitClue of_waker = WaitClue::none;
   bool names_a_lock = false;  ///< One of its innermost user frames does.
@@ -34,10 +34,10 @@ struct StackClues {
   bool is_remote = false;  ///< It is in a network file system.
 };
 
-StackClues clues_of(const Dictionary& dictionary, StackId stack);
+WaitClues clues_of(const Dictionary& dictionary, StackId stack);
 
 /// `waker` is `none` if nobody is known to have woken it.
-WaitReason reason_for(WaitState state, const StackClues& own, WaitClue waker);
+WaitReason reason_for(WaitState state, const WaitClues& own, WaitClue waker);
 
 /// True if only a waker could tell the reason.
 constexpr bool needs_waker(WaitClue clue) { return clue >= WaitClue::futex; }

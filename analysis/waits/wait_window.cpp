@@ -50,7 +50,7 @@ class WaitDescriber {
 
  private:
   struct KnownStack {
-    StackClues clues;
+    WaitClues clues;
     uint64_t user_part = 0;
   };
 

@@ -77,6 +77,13 @@ std::vector<std::string> poor_rows(const InfoAnswer& answer) {
   return rows;
 }
 
+std::string describe_waits_of(const SegmentHeader& header) {
+  std::string status = header.fact("waits");
+  if (header.has_waits()) return status;
+  if (status.empty()) return "none";
+  return status == "off" ? "none: --waits off" : "none: " + status;
+}
+
 }  // namespace
 
 std::string info_text(const InfoAnswer& answer, const TimeStyle& style) {
@@ -119,10 +126,7 @@ std::string info_text(const InfoAnswer& answer, const TimeStyle& style) {
     row("Namespace", "the recorder ran in a pid namespace of its own, and could not name tasks outside it");
   row("Missing", header.fact("missing"));
   row("BPF", header.fact("bpf"));
-  const std::string waits = header.fact("waits");
-  row("Waits", header.has_waits()
-                   ? waits
-                   : "none" + (waits.empty() ? "" : (waits == "off" ? ": --waits off" : ": " + waits)));
+  row("Waits", describe_waits_of(header));
   std::vector<std::string> values;
   values.reserve(overview.recorded.size());
   for (const WallInterval span : overview.recorded)

@@ -5,6 +5,20 @@
 // The parts of `SegmentReader` that read what is not samples.
 
 namespace corescope {
+namespace {
+
+/// With no index, any block may have some.
+std::vector<bool> blocks_with_waits(const std::optional<std::vector<WaitPlace>>& index, size_t blocks,
+                                    MonoInterval span) {
+  std::vector<bool> has_some(blocks, !index);
+  if (!index) return has_some;
+  for (const WaitPlace& place : *index) {
+    if (place.block < blocks && place.reach.overlaps(span)) has_some[place.block] = true;
+  }
+  return has_some;
+}
+
+}  // namespace
 
 void SegmentReader::read_counters(MonoInterval span, MetricSet wanted, const ReadingVisitor& visit,
                                   const DamageSink& report, const std::stop_token& stop) const {
@@ -65,10 +79,7 @@ StoredWaits SegmentReader::read_waits(MonoInterval span, const DamageSink& repor
   const auto index = still_open ? in_footer(SectionType::wait_index, decode_wait_index) : std::nullopt;
 
   std::vector<BlockPlace> blocks = read_index(file, report);
-  std::vector<bool> is_wanted(blocks.size(), !index);
-  for (const WaitPlace& place : index.value_or(std::vector<WaitPlace>())) {
-    if (place.block < blocks.size() && place.reach.overlaps(span)) is_wanted[place.block] = true;
-  }
+  const std::vector<bool> is_wanted = blocks_with_waits(index, blocks.size(), span);
   StoredWaits stored{.named_by = span_.start};
   OpenWaits open;
   const auto take = [&](const ThreadWait& wait, MonoTime named_by) {

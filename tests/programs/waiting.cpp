@@ -19,6 +19,8 @@
 #include <utility>
 #include <vector>
 
+// GCC would fold the functions that differ only in their names. Clang does not know the attribute against
+// that. NOLINTBEGIN(clang-diagnostic-unknown-attributes)
 namespace waiting {
 
 using namespace std::chrono_literals;
@@ -229,6 +231,7 @@ void play_ping_pong(long rounds) {
 }
 
 }  // namespace waiting
+// NOLINTEND(clang-diagnostic-unknown-attributes)
 
 int main(int argc, char** argv) {
   using namespace waiting;
