@@ -19,8 +19,11 @@
 #include <utility>
 #include <vector>
 
-// GCC would fold the functions that differ only in their names. Clang does not know the attribute against
-// that. NOLINTBEGIN(clang-diagnostic-unknown-attributes)
+// `noipa` keeps GCC from folding the functions that differ only in their names. Clang does not know it.
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wunknown-attributes"
+#endif
+
 namespace waiting {
 
 using namespace std::chrono_literals;
@@ -231,7 +234,6 @@ void play_ping_pong(long rounds) {
 }
 
 }  // namespace waiting
-// NOLINTEND(clang-diagnostic-unknown-attributes)
 
 int main(int argc, char** argv) {
   using namespace waiting;
