@@ -28,6 +28,7 @@ InfoAnswer answer_info(const Inquiry& inquiry, const Wording& words) {
                     caveats_in(inquiry, {.span = recording.span()}).degraded,
                     unavailable_sources(inquiry, recording.span()),
                     find_poor_stacks(inquiry),
+                    wait_caveats_in(inquiry, {.span = recording.span()}),
                     recording_warnings(inquiry, words)};
   std::erase(answer.cpus, kUnknownCpu);
   return answer;
@@ -47,7 +48,8 @@ Json info_json(const InfoAnswer& answer) {
   result["wall_clock"] = recording.has_wall_clock();
   result["lost_is_exact"] = std::ranges::none_of(
       overview.gaps, [](const WallGap& gap) { return is_loss(gap.reason) && gap.samples == 0; });
-  result["has_loss"] = std::ranges::any_of(overview.gaps, is_loss, &WallGap::reason);
+  result["has_loss"] =
+      std::ranges::any_of(overview.gaps, is_loss, &WallGap::reason) || answer.waits.has_loss();
   result["facts"] = recording.latest_header().facts;
   result["kinds"] = counts_json(kSampleKindNames, overview.by_kind);
   result["stacks"] = counts_json(kStackEndNames, overview.by_stack_end);
@@ -101,7 +103,9 @@ Json info_json(const InfoAnswer& answer) {
   if (std::ranges::binary_search(recording.cpus(), kUnknownCpu)) result["lacks"].push_back("cpu");
   if (!recording.has_times()) result["lacks"].push_back("time");
   if (recording.events().empty()) result["lacks"].push_back("samples");
-  result["has_waits"] = has_waits(recording, recording.span());
+  const bool holds_waits = has_waits(recording, recording.span());
+  result["has_waits"] = holds_waits;
+  result["lost_wait_seconds"] = holds_waits ? Json(to_seconds(answer.waits.lost)) : Json();
   result["warnings"] = answer.warnings;
   return result;
 }

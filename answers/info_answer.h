@@ -2,6 +2,7 @@
 
 #include "analysis/views/overview.h"
 #include "analysis/views/poor_stacks.h"
+#include "analysis/waits/wait_window.h"
 #include "answers/json/values.h"
 
 namespace corescope {
@@ -15,6 +16,7 @@ struct InfoAnswer {
   /// Why each source of counters gave nothing at some time.
   std::map<std::string, std::string> unavailable;
   PoorStacks poor_stacks;
+  WaitCaveats waits;
   std::vector<std::string> warnings;
 };
 

@@ -30,6 +30,15 @@ std::string shares_text(const std::array<std::string_view, kNames>& names, std::
   return parts.empty() ? "none" : fmt::to_string(fmt::join(parts, ", "));
 }
 
+std::vector<std::string> loss_rows(const InfoAnswer& answer) {
+  std::vector<std::string> rows{describe_losses(answer.overview.gaps)};
+  if (answer.waits.lost != 0ns) rows.push_back(format_duration(answer.waits.lost) + " of waiting time lost");
+  if (answer.waits.is_damaged) rows.emplace_back("some waits lost to damage");
+  std::erase(rows, "");
+  if (rows.empty()) rows.emplace_back("none");
+  return rows;
+}
+
 /// Gaps of one reason and time on several CPUs make one row.
 std::vector<std::string> gap_rows(const Overview& overview, const TimeStyle& style) {
   std::vector<std::string> rows;
@@ -144,8 +153,7 @@ std::string info_text(const InfoAnswer& answer, const TimeStyle& style) {
   row("Kinds", shares_text(kSampleKindNames, overview.by_kind));
   row("Stacks", shares_text(kStackEndNames, overview.by_stack_end));
   rows("Poor", poor_rows(answer));
-  const std::string losses = describe_losses(overview.gaps);
-  row("Losses", losses.empty() ? "none" : losses);
+  rows("Losses", loss_rows(answer));
   rows("Gaps", gap_rows(overview, style));
   rows("Degraded", degraded_rows(answer, style));
   Nanos slept{};

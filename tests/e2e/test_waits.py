@@ -15,7 +15,9 @@ import pytest
 import runtimes
 from driving import (BUNDLED, CPUS, ROOT, STUCK, WAITING, WITH_WAITS, answer, between, corescope, count, folded, need,
                      need_bpf, refusal, run, stop, wait_until)
+from format_reader import WAITS, Segment
 from known_waits import check_reasons, only_wait
+from segment_editor import EditedSegment, uint
 
 SOURCES = ROOT / "tests/programs/waits"
 WAITING_STATE = "--state", "waiting"
@@ -105,7 +107,10 @@ def test_a_large_idle_pool_is_put_aside_and_crowds_nothing_out(rec, recorder, st
     # The pool's threads do contend for their own mutex for some moments.
     assert count(stacks, "await_table") > 0.45e9
     assert count(stacks, "await_work") < count(folded(rec, *WAITING_STATE, "--pid", pool.pid), "await_work") / 100
-    assert answer("flame", rec, *WAITING_STATE, "--pid", pool.pid)["samples"] < 3000
+    # Of the 24,000 waits, no more are stored than the budget and its greatest overdraft allow.
+    info = answer("info", rec)
+    allowed = 25 * max(len(info["cpus"]), 2) * (info["end"] - info["start"] + 76)
+    assert sum(len(Segment(path).waits) for path in rec.glob("*.cseg")) < allowed
     assert answer("info", rec)["bytes_by_section"]["waits"] < 60_000
 
 
@@ -220,3 +225,17 @@ def test_an_extract_still_tells_of_the_time_that_has_no_waits(rec, tmp_path):
     corescope("extract", rec, "-o", tmp_path / "part.cseg")
     for recording in rec, tmp_path / "part.cseg":
         assert answer("waits", recording)["seconds_without_waits"] == pytest.approx(1, abs=0.5)
+
+
+def test_info_counts_lost_waiting_time_as_a_loss(tmp_path):
+    whole = answer("info", WITH_WAITS)
+    assert whole["lost_wait_seconds"] == 0 and not whole["has_loss"]
+    assert answer("info", BUNDLED)["lost_wait_seconds"] is None
+    segment = EditedSegment(min(WITH_WAITS.glob("*.cseg")))
+    segment.drop_footer()
+    section = segment.sections(WAITS)[0]
+    section.plain = uint(1_500_000_000) + section.plain.removeprefix(uint(0))
+    lossy = segment.write(tmp_path / "lossy.cseg")
+    info = answer("info", lossy)
+    assert info["lost_wait_seconds"] == 1.5 and info["has_loss"]
+    assert re.search(r"^Losses +1.5 s of waiting time lost$", corescope("info", lossy).stdout, re.MULTILINE)
