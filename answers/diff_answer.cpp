@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include <ranges>
+
+#include "analysis/views/significance.h"
 #include "analysis/waits/wait_list.h"
 #include "answers/spikes_answer.h"
 #include "answers/words/caveat_words.h"
@@ -19,8 +22,20 @@ std::vector<std::string> grown_stack(const Difference& difference) {
   return frames;
 }
 
+std::string yes_or_no(const Certainty& certainty) { return certainty.is_significant ? "yes" : "no"; }
+
+Json changes_json(const Table& table) {
+  Json rows = rows_json(table);
+  for (Json& row : rows) row["significant"] = row["significant"] == "yes";
+  return rows;
+}
+
 DiffAnswer compared(const AnswerScope& scope, const ComparedSide& before, const Query& after) {
   Difference difference = build_difference(before, {scope.inquiry, after});
+  judge_changes(before, {scope.inquiry, after}, difference);
+  if (!before.inquiry.recording.has_times() || !scope.recording.has_times())
+    difference.notes.emplace_back(
+        "without times, the errors take the samples for independent, and may be too small");
   DiffAnswer answer{answer_about(scope, after), std::move(difference)};
   answer.notes = difference_notes(answer.difference, scope.words);
   return answer;
@@ -103,27 +118,32 @@ std::vector<std::string> difference_notes(const Difference& difference, const Wo
 
 Table function_change_table(const Difference& difference, size_t count) {
   Table table{{{"change", "change", 1},
+               {"error", "error", 1},
+               {"significant", "significant"},
                {"before", "before", 1},
                {"after", "after", 1},
                {"total_before", "with callees", 1},
                {"total_after", "after", 1},
                {"function", "function"}}};
-  for (const FunctionChange& one :
-       std::span(difference.functions).first(std::min(count, difference.functions.size())))
-    table.rows.push_back({one.self.change(), one.self.before, one.self.after, one.total.before,
-                          one.total.after, difference.flame.tree.names[one.name].text});
+  for (const NamedChange& one :
+       difference.functions | std::views::take(std::min(count, difference.functions.size())))
+    table.rows.push_back({one.self.change(), known_or_not(one.certainty.error), yes_or_no(one.certainty),
+                          one.self.before, one.self.after, one.total.before, one.total.after,
+                          difference.flame.tree.names[one.name].text});
   return table;
 }
 
-Table thread_change_table(const FlameDifference& flame, size_t count) {
-  std::vector<uint32_t> threads = flame.tree.children_of(0);
-  std::ranges::stable_sort(threads, std::greater(),
-                           [&](uint32_t node) { return std::abs(flame.total[node].change()); });
-  threads.resize(std::min(count, threads.size()));
-  Table table{{{"change", "change", 1}, {"before", "before", 1}, {"after", "after", 1}, {"comm", "thread"}}};
-  for (const uint32_t node : threads)
-    table.rows.push_back({flame.total[node].change(), flame.total[node].before, flame.total[node].after,
-                          flame.tree.name_of(node).text});
+Table thread_change_table(const Difference& difference, size_t count) {
+  Table table{{{"change", "change", 1},
+               {"error", "error", 1},
+               {"significant", "significant"},
+               {"before", "before", 1},
+               {"after", "after", 1},
+               {"comm", "thread"}}};
+  for (const NamedChange& one :
+       difference.threads | std::views::take(std::min(count, difference.threads.size())))
+    table.rows.push_back({one.self.change(), known_or_not(one.certainty.error), yes_or_no(one.certainty),
+                          one.self.before, one.self.after, difference.flame.tree.names[one.name].text});
   return table;
 }
 
@@ -144,8 +164,8 @@ Json difference_json(const DiffAnswer& answer) {
                               difference.caveats_before)},
               {"after", side(total.after, difference.samples.after, difference.seconds.after,
                              difference.caveats_after)},
-              {"functions", rows_json(function_change_table(difference, answer.count))},
-              {"threads", rows_json(thread_change_table(difference.flame, answer.count))},
+              {"functions", changes_json(function_change_table(difference, answer.count))},
+              {"threads", changes_json(thread_change_table(difference, answer.count))},
               {"grown_stack", grown_stack(difference)},
               {"notes", answer.notes}};
   result.update(caveats_json(difference.caveats_after));

@@ -26,9 +26,9 @@ DiffAnswer answer_diff(const AnswerScope& scope, const DiffRequest& request);
 /// The difference's own notes, and the caveats of each side.
 std::vector<std::string> difference_notes(const Difference& difference, const Wording& words);
 
-// Each has the `count` that changed most.
+// Each has the `count` that changed most, the significant ones first.
 Table function_change_table(const Difference& difference, size_t count);
-Table thread_change_table(const FlameDifference& flame, size_t count);
+Table thread_change_table(const Difference& difference, size_t count);
 
 Json difference_json(const DiffAnswer& answer);
 

@@ -2,31 +2,76 @@
 
 #include <nlohmann/json.hpp>
 
+#include <ranges>
+
 #include "answers/json/evidence_json.h"
 #include "answers/spikes_answer.h"
+#include "answers/words/cause_words.h"
 #include "answers/words/caveat_words.h"
 
 namespace corescope {
+namespace {
+
+Json cause_json(const ExplainAnswer& answer) {
+  constexpr size_t kListedRelated = 8;
+  if (!answer.cause) return {};
+  const Spike& spike = answer.cause->spike;
+  // What a stall finds running is chance.
+  const bool is_stall = spike.pattern == SpikePattern::stall;
+  Json result{{"summary", answer.sentence}, {"state", spike.is_waiting() ? "waiting" : "running"}};
+  result.update(portrait_json(is_stall ? ThreadPortrait() : static_cast<const ThreadPortrait&>(spike)));
+  Json related = Json::array();
+  for (const Spike& other : answer.cause->related | std::views::take(kListedRelated))
+    related.push_back(spike_json(other));
+  result.update(
+      {{"share",
+        is_stall || spike.function.empty() ? Json() : Json(std::round(spike.function_share * 1000) / 1000)},
+       {"waker", spike.waker ? portrait_json(*spike.waker) : Json()},
+       {"start", unix_seconds(spike.span.start)},
+       {"end", unix_seconds(spike.span.end)},
+       {"reason", reason_json(spike.reason)},
+       {"mechanism", text_or_null(std::string(kMechanismNames[index_of(spike.mechanism)]))},
+       {"victim", answer.cause->victim ? held_up_json(*answer.cause->victim) : Json()},
+       {"held_up", held_up_json(spike.held_up)},
+       {"related", std::move(related)},
+       {"evidence", cause_evidence(*answer.cause)},
+       {"next", text_or_null(answer.next)}});
+  return result;
+}
+
+}  // namespace
 
 ExplainAnswer answer_explain(const AnswerScope& scope) {
   Explanation explanation = explain(scope.inquiry, scope.query);
-  ExplainAnswer answer{answer_about(scope, explanation.query, explanation.notes),
+  ExplainAnswer answer{answer_about(scope, explanation.query, explanation.notes), explanation.cause,
+                       cause_sentence(explanation),
+                       next_step_text(explanation.next, scope.recording, scope.words),
                        std::move(explanation.spikes)};
+  if (explanation.is_of_first_incident)
+    answer.choice =
+        fmt::format("explaining the first incident; {}, or {} and {}, choose another time",
+                    scope.words.parameter("at"), scope.words.parameter("from"), scope.words.parameter("to"));
   for (const Finding& finding : explanation.findings)
-    answer.findings.push_back(
-        {finding, summary_text(finding, scope.words), next_step_text(finding, scope.recording, scope.words)});
+    answer.findings.push_back({finding, summary_text(finding, scope.words),
+                               next_step_text(finding.next, scope.recording, scope.words)});
   return answer;
 }
 
 Json explanation_json(const ExplainAnswer& answer) {
   constexpr size_t kListedSpikes = 5;
-  Json result{{"findings", Json::array()}};
+  Json result{{"cause", cause_json(answer)}, {"findings", Json::array()}};
   for (const auto& [finding, summary, next] : answer.findings)
-    result["findings"].push_back({{"check", finding.check},
-                                  {"verdict", kVerdictNames[index_of(finding.verdict)]},
-                                  {"summary", summary},
-                                  {"evidence", evidence_json(finding.evidence)},
-                                  {"next", text_or_null(next)}});
+    result["findings"].push_back(
+        {{"check", finding.check},
+         {"verdict", kVerdictNames[index_of(finding.verdict)]},
+         {"background",
+          finding.is_background && (finding.verdict == Verdict::found || finding.check == "steal")},
+         {"seconds", finding.verdict == Verdict::found && finding.seconds
+                         ? Json(std::round(*finding.seconds * 1000) / 1000)
+                         : Json()},
+         {"summary", summary},
+         {"evidence", evidence_json(finding.evidence)},
+         {"next", text_or_null(next)}});
   result.update(times_json(answer));
   result["spikes"] = Json::array();
   for (const Spike& spike : std::span(answer.spikes).first(std::min(kListedSpikes, answer.spikes.size())))

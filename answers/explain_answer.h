@@ -12,6 +12,9 @@ struct WordedFinding {
 };
 
 struct ExplainAnswer : Answer {
+  std::optional<Cause> cause;
+  std::string sentence;  ///< The cause, or that there is none.
+  std::string next;      ///< Empty if there is no cause.
   std::vector<Spike> spikes;
   std::vector<WordedFinding> findings;  ///< One for each check, those that found something first.
 };

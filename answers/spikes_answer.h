@@ -19,6 +19,9 @@ SpikesAnswer answer_spikes(const AnswerScope& scope, const SpikesRequest& reques
 /// The most notable spike of the scope, for an answer that was given no time.
 std::optional<Spike> first_spike(const AnswerScope& scope);
 
+Json portrait_json(const ThreadPortrait& thread);
+Json held_up_json(const HeldUp& victim);
+Json held_up_json(std::span<const HeldUp> victims);
 Json spike_json(const Spike& spike);
 Json spikes_json(const SpikesAnswer& answer);
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "analysis/recording/code_owners.h"
 #include "analysis/waits/wait_walk.h"
 #include "answers/words/wait_words.h"
 #include "formats/text/quantities.h"
@@ -26,10 +27,6 @@ Json thread_at_json(const ThreadAt& thread, size_t frames) {
 
 Json waker_json(const std::optional<ThreadAt>& waker, size_t frames) {
   return waker ? thread_at_json(*waker, frames) : Json();
-}
-
-Json reason_json(std::optional<WaitReason> reason) {
-  return reason && reason != WaitReason::unknown ? Json(kWaitReasonNames[index_of(*reason)]) : Json();
 }
 
 Json link_json(const ChainLink& link, size_t frames) {

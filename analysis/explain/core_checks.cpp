@@ -2,75 +2,41 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "analysis/counters/subjects.h"
 #include "analysis/explain/checks.h"
 #include "analysis/spikes/scans.h"
-#include "analysis/views/baseline.h"
-#include "analysis/views/difference.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
 
 namespace corescope {
 namespace {
 
-struct NewStack {
-  std::vector<std::string> frames;  ///< From the thread's name on.
-  bool is_new = false;              ///< Otherwise it is merely the hottest.
-};
-
-NewStack new_stack(const Scene& scene, const Query& focus) {
-  const ComparedSide usual{scene.inquiry, usual_side(scene.inquiry, focus).query, scene.unusual};
-  NewStack stack;
-  if (sampled_time(usual) >= 1s && sampled_time({scene.inquiry, focus}) > 0ns) {
-    const Difference difference = build_difference(usual, {scene.inquiry, focus});
-    std::vector<uint32_t> path = difference.grown_path();
-    // A few samples in a function that is seldom seen are chance.
-    while (!path.empty() &&
-           difference.flame.total[path.back()].change() < difference.flame.total[0].after / 10)
-      path.pop_back();
-    for (const uint32_t node : path) stack.frames.push_back(difference.flame.tree.name_of(node).text);
-    stack.is_new = !path.empty() && difference.flame.growth(path.back()) > 0.5;
-  }
-  if (stack.is_new) return stack;
-  const FlameTree tree = build_profile(scene.inquiry, focus).tree;
-  const auto hottest =
-      std::ranges::max_element(tree.nodes, {}, [](const FlameNode& node) { return node.self.weight; });
-  stack.frames.clear();
-  for (const uint32_t node : tree.path_to(static_cast<uint32_t>(hottest - tree.nodes.begin())))
-    stack.frames.push_back(tree.name_of(node).text);
-  return stack;
-}
-
 /// Adds the thread and its stack to a sentence that has no end yet.
 void name_the_work(const Scene& scene, Finding& finding) {
-  auto& evidence = std::get<SaturationEvidence>(finding.evidence);
-  const auto core = scene.cores.find(scene.cpu());
-  if (core == scene.cores.end() || core->second.threads.empty()) {
+  const std::optional<Spike> work = scene.spike && !scene.spike->stack.empty()
+                                        ? scene.spike
+                                        : portray_selection(scene.inquiry, scene.focus);
+  if (!work) {
     end_with(finding.summary, "; ", {"what ran is unknown", Remedy::record_stacks});
     return;
   }
-  NamedThread thread = std::ranges::max_element(core->second.threads, {}, [](const auto& entry) {
-                         return entry.second.focus.matching;
-                       })->first;
-  if (scene.spike && !scene.spike->comm.empty())
-    thread = {scene.spike->pid, scene.spike->tid, scene.spike->comm, scene.spike->process};
+  constexpr ptrdiff_t kShownFrames = 4;
+  std::vector<std::string> frames;
+  const auto own = std::ranges::find(work->stack | std::views::reverse, work->function);
+  for (auto frame = own; frame != work->stack.rend() && frame - own < kShownFrames; ++frame)
+    frames.push_back(shortened(*frame, 80));
+  const bool is_new = work->traits.is_new_code && !work->is_constant && work->occasions == 1;
+  finding.summary.text += ": " + task_text(work->comm, work->tid);
+  if (!frames.empty())
+    finding.summary.text +=
+        fmt::format(", {} {}", is_new ? "with the new stack" : "most often in", fmt::join(frames, " < "));
   Query focus = scene.focus;
-  if (scene.spike && scene.spike->pattern == SpikePattern::hopping) focus.cpus = scene.spike->cpus;
-  const NewStack stack = new_stack(scene, focus);
-  constexpr size_t kShownFrames = 4;
-  std::vector<std::string> innermost;
-  for (size_t frame = stack.frames.size(); frame > 1 && innermost.size() < kShownFrames; --frame)
-    innermost.push_back(shortened(stack.frames[frame - 1], 80));
-  finding.summary.text += ": " + task_text(thread.comm, thread.tid);
-  if (!innermost.empty())
-    finding.summary.text += fmt::format(", {} {}", stack.is_new ? "with the new stack" : "most often in",
-                                        fmt::join(innermost, " < "));
-  finding.next.look = stack.is_new
-                          ? FurtherLook{FurtherLook::View::difference, focus, "shows all that is new"}
-                          : FurtherLook{FurtherLook::View::stacks, focus, "shows its stacks"};
-  evidence.thread = thread;
-  evidence.stack = stack.frames;
+  if (work->pattern == SpikePattern::hopping) focus.cpus = work->cpus;
+  finding.next.look = is_new ? FurtherLook{FurtherLook::View::difference, focus, "shows all that is new"}
+                             : FurtherLook{FurtherLook::View::stacks, focus, "shows its stacks"};
+  std::get<SaturationEvidence>(finding.evidence).thread = static_cast<const ThreadPortrait&>(*work);
 }
 
 std::string idle_states_text(const ComparedCounters& counters, CpuId cpu) {
@@ -121,7 +87,8 @@ Finding check_saturated_core(const Scene& scene) {
   if (!scene.busy.contains(scene.cpu()))
     return {Verdict::unknown, "Nothing was measured on the selected CPUs in this time"};
   const bool hops = scene.spike && scene.spike->pattern == SpikePattern::hopping;
-  const bool is_load = hops || (scene.spike && scene.spike->pattern <= SpikePattern::burst);
+  const bool is_load = hops || (scene.spike && scene.spike->is_of_load() && scene.spike->cpus.size() == 1 &&
+                                scene.spike->share >= kSaturatedShare);
   const double share = is_load ? scene.spike->share : scene.busy.at(scene.cpu());
   const auto usual = is_load && !scene.spike->is_constant ? std::optional(scene.spike->usual) : std::nullopt;
   double sum = 0;
@@ -153,6 +120,14 @@ Finding check_saturated_core(const Scene& scene) {
     return finding;
   }
   finding.verdict = Verdict::found;
+  finding.seconds = (share - usual.value_or(0)) * to_seconds(scene.focus.span.length());
+  const auto core = scene.cores.find(scene.cpu());
+  const bool repeats = is_load && !scene.spike->may_be_cause && scene.spike->occasions > 2;
+  finding.is_background =
+      core != scene.cores.end() &&
+      scene.is_as_usual(share, repeats ? share
+                                       : part_of(core->second.sum.usual.busy,
+                                                 scene.due_ticks(scene.cpu(), &SurveyCounts::usual)));
   if (has_others) finding.summary.text += fmt::format(" while the others were {} busy", percent_text(others));
   name_the_work(scene, finding);
   return finding;
@@ -173,6 +148,8 @@ Finding check_frequency(const Scene& scene) {
   // A reading covers a whole second, of which a short burst is a small part.
   const double busy = (scene.busy.contains(scene.cpu()) ? scene.busy.at(scene.cpu()) : 0) *
                       std::min(1.0, 2 * to_seconds(scene.focus.span.length()) / scene.in_focus.seconds());
+  const auto usual = scene.in_focus.usual_of(
+      [&](size_t column) { return frequency_of(scene.in_focus.grid(), scene.cpu(), column); });
   const bool is_slow = busy >= 0.5 && *mhz < reference->mhz * reference->low_from;
   return {is_slow ? Verdict::found : Verdict::clear,
           fmt::format("{} ran at {:.0f} MHz against {} {:.0f}{}{}{}", cpu, *mhz, reference->words,
@@ -184,7 +161,10 @@ Finding check_frequency(const Scene& scene) {
                                          {scene.focus.span, scene.query.event, scene.focus.cpus},
                                          "has the details"}}
                   : NextStep{},
-          ClockEvidence{scene.cpu(), *mhz, reference->mhz, governor, states}};
+          ClockEvidence{scene.cpu(), *mhz, reference->mhz, governor, states},
+          {},
+          busy * (1 - (*mhz / reference->mhz)) * to_seconds(scene.focus.span.length()),
+          usual && scene.is_as_usual(reference->mhz - *mhz, reference->mhz - *usual)};
 }
 
 Finding check_cache(const Scene& scene) {
@@ -217,7 +197,10 @@ Finding check_cache(const Scene& scene) {
           is_worse ? NextStep{"If it ran its usual code, look at the cores that share its cache",
                               FurtherLook{FurtherLook::View::difference, scene.focus, "shows whether it did"}}
                    : NextStep{},
-          CacheEvidence{scene.cpu(), *ipc, *usual_ipc, misses, usual_misses}};
+          CacheEvidence{scene.cpu(), *ipc, *usual_ipc, misses, usual_misses},
+          {},
+          (scene.busy.contains(scene.cpu()) ? scene.busy.at(scene.cpu()) : 0) * (1 - (*ipc / *usual_ipc)) *
+              to_seconds(scene.focus.span.length())};
 }
 
 }  // namespace corescope

@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "analysis/replay/ticks.h"
+#include "analysis/spikes/spikes.h"
 
 namespace corescope {
 
@@ -16,8 +16,7 @@ struct SaturationEvidence {
   WallInterval span;
   double busy = 0;
   std::optional<double> usual, others_busy;
-  std::optional<NamedThread> thread;
-  std::vector<std::string> stack;  ///< From the thread's name on.
+  std::optional<ThreadPortrait> thread;
 };
 
 struct TheftEvidence {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/explain/checks.h"
+#include "analysis/waits/wait_walk.h"
 #include "formats/text/quantities.h"
 
 namespace corescope {
@@ -31,19 +32,26 @@ constexpr auto kChecks = std::to_array<Check>({
 
 constexpr Nanos kLongestExplained = 5min;
 
-/// Means over hours explain nothing.
-void narrow(const Inquiry& inquiry, Explanation& result) {
-  const std::vector<Spike> spikes = find_spikes(inquiry, result.query, 0s).spikes;
+/// As much history as a click can wait for: half a minute on each side with 96 CPUs, and more with fewer.
+Nanos context_for(const Recording& recording) {
+  return std::clamp<Nanos>(30s * 96 / std::max<int64_t>(1, std::ssize(recording.cpus())), 30s, kSpikeContext);
+}
+
+/// Means over hours explain nothing, and nor do those over a whole recording that has an incident.
+void narrow(bool is_long, Explanation& result) {
   WallInterval& span = result.query.span;
-  result.notes.emplace_back(fmt::format("the selection is longer than {}, so this is about {}",
-                                        format_duration(kLongestExplained),
-                                        spikes.empty() ? "its end" : "the time of its first spike"));
-  if (spikes.empty()) {
-    span.start = span.end - kLongestExplained;
-  } else {
-    span = span.clipped_to(spikes.front().span);
-    span.end = std::min(span.end, span.start + kLongestExplained);
+  if (result.cause) {
+    span = span.clipped_to(result.cause->spike.span);
+    result.is_of_first_incident = true;
+  } else if (is_long) {
+    const bool has_spike = !result.spikes.empty();
+    span = has_spike ? span.clipped_to(result.spikes.front().span)
+                     : WallInterval{span.end - kLongestExplained, span.end};
+    result.notes.emplace_back(fmt::format("the selection is longer than {}, so this is about {}",
+                                          format_duration(kLongestExplained),
+                                          has_spike ? "the time of its first spike" : "its end"));
   }
+  span.end = std::min(span.end, span.start + kLongestExplained + 10s);
 }
 
 /// Steal names a CPU too, but is only evidence.
@@ -59,6 +67,70 @@ std::optional<CpuId> implicated_cpu(const FindingEvidence& evidence) {
       evidence);
 }
 
+std::vector<Finding> run_checks(const Scene& scene) {
+  std::vector<Finding> findings;
+  for (const Check& check : kChecks) {
+    scene.inquiry.throw_if_stopped();
+    findings.emplace_back(check.run(scene)).check = check.name;
+  }
+  return findings;
+}
+
+/// What was found in the whole selection is not lost by looking at its incident.
+void add_background(std::vector<Finding> whole, std::vector<Finding>& findings) {
+  for (size_t place = 0; place < findings.size(); ++place) {
+    Finding& other = whole[place];
+    const auto* steal = std::get_if<StealEvidence>(&other.evidence);
+    const bool has_series = steal != nullptr && steal->series;
+    // A second of steal or a busy core at another time is no fault by itself.
+    if (other.verdict != Verdict::found || (findings[place].verdict == Verdict::found && !has_series) ||
+        (steal != nullptr && !has_series) || std::holds_alternative<SaturationEvidence>(other.evidence))
+      continue;
+    other.is_background = !has_series;
+    findings[place] = std::move(other);
+  }
+}
+
+/// A thief or a quota may be at work all the time, and so make no spike.
+std::optional<Cause> cause_from(const Inquiry& inquiry, Query query, const Finding& finding) {
+  if (finding.verdict != Verdict::found || (finding.is_background && !query.filters_threads()))
+    return std::nullopt;
+  const auto* theft = std::get_if<TheftEvidence>(&finding.evidence);
+  const auto* throttling = std::get_if<ThrottlingEvidence>(&finding.evidence);
+  if (theft == nullptr && throttling == nullptr) return std::nullopt;
+  query = restricted_by(query, filter_set({Filter::event}));
+  if (theft != nullptr) {
+    std::tie(query.tids, query.cpus) = std::pair(std::vector{theft->intruder.tid}, std::vector{theft->cpu});
+  } else {
+    query.cgroups = {throttling->cgroup};
+  }
+  std::optional<Spike> spike = portray_selection(inquiry, query);
+  if (!spike) return std::nullopt;
+  Cause cause{.spike = std::move(*spike), .is_from_finding = true};
+  if (theft != nullptr) {
+    cause.victim = {theft->owner, WaitReason::runnable, theft->wait ? to_seconds(*theft->wait) : 0};
+  } else {
+    cause.spike.pattern = SpikePattern::quiet;
+    cause.spike.reason = WaitReason::throttled;
+    cause.spike.share = std::min(1.0, throttling->seconds / to_seconds(query.span.length()));
+  }
+  return cause;
+}
+
+NextStep step_after(const Cause& cause, const Inquiry& inquiry, const std::string& event) {
+  const Spike& spike = cause.spike;
+  Query query{spike.span, event};
+  if (spike.pattern == SpikePattern::stall || spike.process.empty()) {
+    query.cpus = spike.cpus;
+    return {{}, FurtherLook{FurtherLook::View::replay, query, "shows those CPUs turn by turn"}};
+  }
+  if (spike.mechanism != Mechanism::short_processes) query.comms = {spike.process};
+  if (!spike.is_waiting())
+    return {{}, FurtherLook{FurtherLook::View::stacks, query, "shows all of its stacks"}};
+  if (const auto lack = lack_of_waits(inquiry.recording, spike.span)) return {*lack};
+  return {{}, FurtherLook{FurtherLook::View::waits, query, "shows each wait with its waker"}};
+}
+
 }  // namespace
 
 std::vector<std::string_view> check_names() {
@@ -68,7 +140,7 @@ std::vector<std::string_view> check_names() {
 }
 
 Explanation explain(const Inquiry& inquiry, const Query& query) {
-  Explanation result{query, query};
+  Explanation result{query};
   if (!inquiry.recording.has_times()) {
     for (const Check& check : kChecks)
       result.findings.push_back({Verdict::unknown,
@@ -78,19 +150,39 @@ Explanation explain(const Inquiry& inquiry, const Query& query) {
                                  check.name});
     return result;
   }
-  if (query.span.length() > kLongestExplained + 10s) narrow(inquiry, result);
-  const Scene scene(inquiry, result.query);
-  result.focus = scene.focus;
-  result.spikes = scene.spikes;
-  for (const Check& check : kChecks) {
-    inquiry.throw_if_stopped();
-    result.findings.emplace_back(check.run(scene)).check = check.name;
-  }
-  // What names the core in focus is nearer to the cause.
+  const bool is_long = query.span.length() > kLongestExplained + 10s;
+  const Nanos context = is_long ? 0s : context_for(inquiry.recording);
+  // A neighbour may have done it, so the cause is sought among all threads.
+  const Query of_everyone =
+      restricted_by(query, ~filter_set({Filter::pid, Filter::tid, Filter::comm, Filter::cgroup}));
+  SpikeReport survey = survey_spikes(inquiry, of_everyone, context);
+  result.has_looked = survey.has_looked;
+  result.cause = cause_among(survey.spikes, query);
+  std::optional<Cause> of_others = cause_among(survey.spikes, of_everyone);
+  result.spikes = (query.filters_threads() ? find_spikes(inquiry, query, context)
+                                           : narrowed_to(std::move(survey), inquiry, query))
+                      .spikes;
+  if (is_long || query.span == inquiry.recording.span()) narrow(is_long, result);
+
+  const Scene scene(inquiry, result.query, result.spikes, result.cause);
+  result.findings = run_checks(scene);
+  if (!is_long && result.query != query)
+    add_background(run_checks(Scene(inquiry, query, result.spikes, result.cause)), result.findings);
+  // Of those that tell no time, what names the core in focus is nearer to the cause.
   std::ranges::stable_sort(result.findings, {}, [&scene](const Finding& finding) {
-    const bool is_near = implicated_cpu(finding.evidence) == scene.cpu();
-    return std::pair(finding.verdict, finding.verdict == Verdict::found && !is_near);
+    const bool is_found = finding.verdict == Verdict::found;
+    return std::tuple(finding.verdict, is_found && finding.is_background,
+                      is_found ? -finding.seconds.value_or(0) : 0,
+                      is_found && implicated_cpu(finding.evidence) != scene.cpu());
   });
+  for (const Finding& finding : result.findings) {
+    if (!result.cause) result.cause = cause_from(inquiry, result.query, finding);
+  }
+  if (!result.cause) result.bystander = std::move(of_others);
+  if (result.cause) {
+    follow_waits(inquiry, query, *result.cause);
+    result.next = step_after(*result.cause, inquiry, query.event);
+  }
   return result;
 }
 

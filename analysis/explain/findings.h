@@ -1,7 +1,7 @@
 #pragma once
 
+#include "analysis/explain/cause.h"
 #include "analysis/explain/evidence.h"
-#include "analysis/spikes/spikes.h"
 
 namespace corescope {
 
@@ -10,7 +10,7 @@ inline constexpr std::array<std::string_view, 3> kVerdictNames = {"found", "clea
 
 /// Another question to put to the same recording.
 struct FurtherLook {
-  enum class View : uint8_t { stacks, difference, replay, frequency, processes };
+  enum class View : uint8_t { stacks, difference, replay, frequency, processes, waits };
 
   View view = View::stacks;
   Query query;
@@ -32,15 +32,30 @@ struct Finding {
   NextStep next;
   FindingEvidence evidence;
   std::string_view check;
+  /// The time that a found condition took or wasted within the selection, where that can be told.
+  std::optional<double> seconds;
+  /// It is just as true outside the selection, or true only there.
+  bool is_background = false;
+
+  /// "FOUND", "usual", "clear" or "unknown".
+  std::string_view label() const {
+    if (verdict != Verdict::found) return kVerdictNames[index_of(verdict)];
+    return is_background ? "usual" : "FOUND";
+  }
 };
 
 struct Explanation {
-  /// What was checked: the query, or a part if it is long.
+  /// What was checked: the query, or the time of its first incident if it is long or has no time of its own.
   Query query;
-  /// The CPU and time that the checks of one core looked at: the first spike's, or else the busiest CPU's.
-  Query focus;
+  std::optional<Cause> cause;
+  /// With no cause, an incident of the same time that is not seen to have touched the selected threads.
+  std::optional<Cause> bystander;
+  NextStep next;            ///< After the cause.
+  bool has_looked = false;  ///< False if no cause could be sought.
+  bool is_of_first_incident = false;
   std::vector<Spike> spikes;
-  std::vector<Finding> findings;  ///< One for each check, those that found something first.
+  /// One for each check. Those that found something come first, by the time that they account for.
+  std::vector<Finding> findings;
   std::vector<Note> notes;
 };
 

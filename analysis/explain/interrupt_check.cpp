@@ -121,6 +121,10 @@ Finding check_interrupts(const Scene& scene) {
     if (loads.size() > 1) finding.summary.text += ", and no selected CPU spent more";
     return finding;
   }
+  finding.seconds = worst.share * to_seconds(scene.focus.span.length());
+  const auto line = lines.find(worst.cpu);
+  finding.is_background =
+      scene.is_as_usual(worst.share, worst.usual) && (line == lines.end() || !is_concentrated(line->second));
   const Query on_core{scene.focus.span, scene.query.event, {worst.cpu}, only(SampleKind::softirq)};
   std::string_view joint = ": ";
   auto& evidence = std::get<InterruptEvidence>(finding.evidence);

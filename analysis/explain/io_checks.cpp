@@ -50,7 +50,7 @@ std::optional<DiskLoad> worst_disk(const ComparedCounters& counters) {
 
 struct Writer {
   NamedThread thread;
-  TickCounts ticks;
+  TickCounts ticks, usual;
 
   /// Some writes sync, and are then in both paths.
   uint64_t waiting() const { return std::max(ticks.in(CodePath::syncing), ticks.in(CodePath::writing)); }
@@ -132,6 +132,12 @@ Finding check_io(const Scene& scene) {
   } else {
     end_with(finding.summary, " and ", scene.why_unknown("request latency is", "disks"));
   }
+  const CpuTimeRows rows(counters.grid(), cpu);
+  const auto usual_percent = counters.usual_of(
+      [&](size_t column) { return rows.at(column).value_or(CpuTimes{}).of(Metric::cpu_iowait); });
+  const bool is_slower = has_slow_disk && disk->milliseconds > 1.5 * disk->usual_milliseconds.value_or(0);
+  finding.seconds = std::max(iowait, has_slow_disk ? disk->busy : 0) * to_seconds(scene.query.span.length());
+  finding.is_background = !is_slower && scene.is_as_usual(iowait * 100, usual_percent);
   if (finding.verdict == Verdict::found)
     finding.next.advice = has_slow_disk || !disk
                               ? Note{"Time each request", Remedy::trace_disks}
@@ -152,6 +158,7 @@ Finding check_sync_writes(const Scene& scene) {
       // After an exec, a process is known by the name under which it did the work.
       if (counts.selected.matching > writer.ticks.matching) writer.thread = thread;
       writer.ticks += counts.selected;
+      writer.usual += counts.usual;
     }
   }
   std::erase_if(writers, [](const auto& entry) { return !entry.second.stands_out(); });
@@ -182,6 +189,11 @@ Finding check_sync_writes(const Scene& scene) {
   Nanos blocked{};
   for (const auto& [owner, tally] : tally_traces(scene.inquiry, scene.query))
     blocked += owner.kind == TraceKind::blocked && owner.number == worst.thread.tid ? tally.total : 0ns;
+  finding.seconds =
+      (static_cast<double>(worst.waiting()) * to_seconds(scene.event.period)) + to_seconds(blocked);
+  finding.is_background = scene.is_as_usual(
+      part_of(worst.waiting(), scene.due_ticks(scene.cpu(), &SurveyCounts::selected)),
+      part_of(Writer{{}, worst.usual}.waiting(), scene.due_ticks(scene.cpu(), &SurveyCounts::usual)));
   if (blocked > 0ns) {
     finding.summary.text += ", and was blocked for " + format_duration(blocked);
     std::get<WriterEvidence>(finding.evidence).blocked = blocked;

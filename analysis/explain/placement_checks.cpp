@@ -15,11 +15,12 @@ namespace {
 
 struct Placement {
   NamedThread thread;
-  std::map<int, uint64_t> ticks_by_node;
-  uint64_t ticks = 0;
+  std::map<int, uint64_t> ticks_by_node, usual_by_node;
+  uint64_t ticks = 0, usual_ticks = 0;
   double kibibytes = 0;
   bool is_unplaced = false;  ///< Its process was too large for its nodes to be read.
   double far = 0;            ///< The share of its memory that was on another node, over its ticks.
+  double usual_far = 0;
 };
 
 std::vector<Placement> placements_in(const Scene& scene, const std::map<CpuId, int>& nodes) {
@@ -38,6 +39,8 @@ std::vector<Placement> placements_in(const Scene& scene, const std::map<CpuId, i
       Placement& placement = threads.try_emplace(thread.tid, Placement{thread}).first->second;
       placement.ticks_by_node[nodes.at(cpu)] += counts.selected.matching;
       placement.ticks += counts.selected.matching;
+      placement.usual_by_node[nodes.at(cpu)] += counts.usual.matching;
+      placement.usual_ticks += counts.usual.matching;
     }
   }
   std::vector<Placement> placements;
@@ -49,6 +52,9 @@ std::vector<Placement> placements_in(const Scene& scene, const std::map<CpuId, i
     for (const auto& [node, ticks] : placement.ticks_by_node)
       placement.far +=
           part_of(ticks, static_cast<double>(placement.ticks)) * (1 - (own[node] / placement.kibibytes));
+    for (const auto& [node, ticks] : placement.usual_by_node)
+      placement.usual_far += part_of(ticks, static_cast<double>(placement.usual_ticks)) *
+                             (1 - (own[node] / placement.kibibytes));
     placements.push_back(std::move(placement));
   }
   return placements;
@@ -122,7 +128,10 @@ Finding check_numa(const Scene& scene) {
           {"Bind its threads and memory to one node",
            FurtherLook{
                FurtherLook::View::processes, {scene.query.span, scene.query.event}, "has each node's part"}},
-          NumaEvidence{worst.thread, node, worst.far, worst.kibibytes * 1024, placements.size()}};
+          NumaEvidence{worst.thread, node, worst.far, worst.kibibytes * 1024, placements.size()},
+          {},
+          std::nullopt,
+          scene.is_as_usual(worst.far, worst.usual_far)};
 }
 
 Finding check_throttling(const Scene& scene) {
@@ -166,7 +175,11 @@ Finding check_throttling(const Scene& scene) {
                                 : ""),
           {"Raise its quota, or run fewer threads at once",
            FurtherLook{FurtherLook::View::stacks, of_cgroup, "shows what used it up"}},
-          ThrottlingEvidence{printable(cgroup), seconds, throttles, quota, period}};
+          ThrottlingEvidence{printable(cgroup), seconds, throttles, quota, period},
+          {},
+          seconds * std::min(1.0, to_seconds(scene.query.span.length()) / counters.seconds()),
+          scene.is_as_usual(1000 * seconds / counters.seconds(),
+                            counters.usual({Metric::cgroup_throttled, kUnknownCpu, cgroup}))};
 }
 
 Finding check_dying_cgroups(const Scene& scene) {
@@ -201,6 +214,12 @@ Finding check_dying_cgroups(const Scene& scene) {
       is_counted ? Note("of which there are " + counts) : scene.why_unknown("and their number is", "memcg"));
   if (is_counted && !are_many) return finding;
   finding.verdict = Verdict::found;
+  const SurveyCounts& ticks = scene.cores.at(walk->cpu).sum;
+  finding.seconds =
+      static_cast<double>(ticks.selected.in(CodePath::walking_memcgs)) * to_seconds(scene.event.period);
+  finding.is_background = scene.is_as_usual(
+      walk->share,
+      part_of(ticks.usual.in(CodePath::walking_memcgs), scene.due_ticks(walk->cpu, &SurveyCounts::usual)));
   finding.next.advice =
       is_counted ? "Find what keeps creating cgroups, such as a unit in a crash loop; page cache keeps "
                    "the dead ones alive"

@@ -70,19 +70,17 @@ std::string ComparedCounters::text(const Series& series) const {
   return {};
 }
 
-Scene::Scene(const Inquiry& inquiry, Query selection)
+Scene::Scene(const Inquiry& inquiry, Query selection, std::span<const Spike> spikes,
+             const std::optional<Cause>& cause)
     : inquiry(inquiry),
       query(std::move(selection)),
       cpus(query.cpus.empty() ? inquiry.recording.cpus() : query.cpus),
-      spikes(find_spikes(inquiry, query, kUsualReach / 2).spikes),
+      cause(cause),
       focus(query),
       unusual(query.span) {
   event = inquiry.recording.event_named(query.event);
-  // One that only brushes the selection is not what was asked about.
-  const auto first = std::ranges::find_if(spikes, [this](const Spike& one) {
-    return one.pattern != SpikePattern::stall &&
-           one.span.clipped_to(query.span).length() >= std::min(one.span.length(), query.span.length()) / 5;
-  });
+  const auto first = std::ranges::find_if(
+      spikes, [this](const Spike& one) { return !one.is_waiting() && is_within(one, query.span); });
   if (first != spikes.end()) {
     spike = *first;
     focus.span = first->span.clipped_to(query.span);
@@ -106,6 +104,12 @@ Scene::Scene(const Inquiry& inquiry, Query selection)
       metrics_of({MetricFamily::cpu_time, MetricFamily::numa, MetricFamily::disk, MetricFamily::cgroup,
                   MetricFamily::memcg, MetricFamily::process, MetricFamily::thread}) |
           metric_set({Metric::queue_wait})};
+}
+
+bool Scene::is_as_usual(double share, std::optional<double> usual) const {
+  constexpr Nanos kLeastOutside = 2s;
+  return around(inquiry.recording, query.span).length() >= query.span.length() + kLeastOutside &&
+         usual >= 0.7 * share;
 }
 
 double Scene::due_ticks(CpuId cpu, TickCounts SurveyCounts::* when) const {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "analysis/counters/counter_grid.h"
+#include "analysis/explain/cause.h"
 #include "analysis/explain/core_survey.h"
-#include "analysis/spikes/spikes.h"
 
 namespace corescope {
 
@@ -30,7 +30,9 @@ class ComparedCounters {
 
 /// All that the checks read, read once.
 struct Scene {
-  Scene(const Inquiry& inquiry, Query selection);
+  /// `spikes` are ranked, and may lie outside the selection.
+  Scene(const Inquiry& inquiry, Query selection, std::span<const Spike> spikes,
+        const std::optional<Cause>& cause);
 
   /// The ticks that a CPU was due in the selection, or in the focus.
   double due_ticks(CpuId cpu, TickCounts SurveyCounts::* when) const;
@@ -39,12 +41,15 @@ struct Scene {
   /// `what` is such as "The clock is".
   Note why_unknown(std::string_view what, const std::string& source) const;
   CpuId cpu() const { return focus.cpus.front(); }
+  /// True if what took `share` of the selection takes nearly as much around it, and enough is known of that
+  /// time.
+  bool is_as_usual(double share, std::optional<double> usual) const;
 
   const Inquiry& inquiry;
   Query query;
   std::vector<CpuId> cpus;  ///< The query's, listed.
-  std::vector<Spike> spikes;
-  std::optional<Spike> spike;  ///< The first that is no stall.
+  const std::optional<Cause>& cause;
+  std::optional<Spike> spike;  ///< The first in which something ran.
   Query focus;                 ///< Has one CPU.
   WallInterval unusual;        ///< The whole spike, or else the selection.
   EventInfo event;

@@ -107,6 +107,34 @@ void add_series(const CounterGrid& counters, const StolenSeconds& row, Finding& 
   std::get<StealEvidence>(finding.evidence).series = closest;
 }
 
+/// Nearly every virtual machine has some steal at some time, so it is found only where it accounts for
+/// something.
+void weigh(const Scene& scene, const StealTally& inside, const StealTally& all, Finding& finding) {
+  constexpr double kLeastBesideACause = 0.25;
+  const auto& evidence = std::get<StealEvidence>(finding.evidence);
+  const std::optional<SeriesDips>& series = evidence.series;
+  const bool dips_with_it = series && 2 * series->dips[1] >= series->seconds[1] &&
+                            series->dips[1] * series->seconds[0] > 2 * series->dips[0] * series->seconds[1];
+  const auto usual =
+      all.known > inside.known
+          ? std::optional((all.sum - inside.sum) / static_cast<double>(all.known - inside.known))
+          : std::nullopt;
+  const bool has_other_cause = scene.cause && scene.cause->spike.pattern != SpikePattern::stall;
+  finding.seconds = evidence.mean * to_seconds(scene.query.span.length());
+  finding.is_background = !dips_with_it && scene.is_as_usual(evidence.mean / 2, usual);
+  if (evidence.is_from_ticks && !dips_with_it) {
+    finding.summary.text += "; that alone is no evidence of steal";
+  } else if (finding.is_background) {
+    finding.summary.text += fmt::format("; it has {} at other times", percent_text(usual.value_or(0)));
+  } else if (!dips_with_it && has_other_cause && evidence.mean < kLeastBesideACause) {
+    finding.summary.text += "; that is too little to account for the incident";
+  } else {
+    finding.verdict = Verdict::found;
+    return;
+  }
+  finding.next = {};
+}
+
 }  // namespace
 
 Finding check_steal(const Scene& scene) {
@@ -138,12 +166,11 @@ Finding check_steal(const Scene& scene) {
         fmt::format("{} at most {} in a second, which does not prove that a CPU is dedicated",
                     worst->is_from_ticks ? "Missed ticks were" : "Steal was", percent_text(tally.highest));
   } else {
-    finding.verdict = Verdict::found;
-    finding.summary = fmt::format(
-        "v{} {} in {} of {}, up to {}", cpu_label(worst->cpu),
-        worst->is_from_ticks ? "missed ticks (it was stolen, or had interrupts off)" : "had steal",
-        tally.stolen, counted(tally.known, "second"), percent_text(tally.highest));
+    finding.summary = fmt::format("v{} {} in {} of {}, up to {}", cpu_label(worst->cpu),
+                                  worst->is_from_ticks ? "missed ticks" : "had steal", tally.stolen,
+                                  counted(tally.known, "second"), percent_text(tally.highest));
     add_series(counters, *worst, finding);
+    weigh(scene, tally, tally_steal(*worst, counters.columns, window), finding);
   }
   return finding;
 }

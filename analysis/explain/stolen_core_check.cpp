@@ -19,7 +19,7 @@ struct Reservation {
   std::string words;
 
   bool admits(const NamedThread& thread) const {
-    return thread.pid == owner.pid || thread.tid == 0 ||
+    return (thread.pid == owner.pid && owner.pid > 0) || thread.tid == owner.tid || thread.tid == 0 ||
            (!cpuset.empty() && selects_cgroup(cpuset, thread.cgroup));
   }
 };
@@ -48,9 +48,11 @@ class Reservations {
 
   bool are_known() const { return !affinities_.empty() || !cpusets_.empty() || !isolated_.empty(); }
 
-  /// The owner is the thread with a claim that usually runs most: a thief may be pinned too.
-  std::optional<Reservation> of(CpuId cpu, const CoreSurvey& core) const {
-    for (const auto when : {&SurveyCounts::usual, &SurveyCounts::selected}) {
+  /// A thief may be pinned too. The owner is the thread with a claim that usually runs most. Of light ones it
+  /// is the one that waited longest, since it is the thief who runs.
+  std::optional<Reservation> of(CpuId cpu, const CoreSurvey& core,
+                                const std::vector<std::pair<NamedThread, double>>& queued) const {
+    const auto busiest = [&](TickCounts SurveyCounts::* when) {
       std::optional<Reservation> best;
       auto most = static_cast<uint64_t>(std::max(5.0, 0.2 * scene_.due_ticks(cpu, when)));
       for (const auto& [thread, counts] : core.threads) {
@@ -58,9 +60,21 @@ class Reservations {
         if (auto claim = claim_of(cpu, thread))
           std::tie(best, most) = std::pair(std::move(claim), (counts.*when).busy);
       }
-      if (best) return best;
+      return best;
+    };
+    if (auto owner = busiest(&SurveyCounts::usual)) return owner;
+    for (const auto& [thread, seconds] : queued) {
+      if (auto claim = claim_of(cpu, thread)) return claim;
     }
-    return std::nullopt;
+    // One that is there only now has no right to the core, if another usually is.
+    auto owner = busiest(&SurveyCounts::selected);
+    const auto is_older = [&](const auto& entry) {
+      const uint64_t usual = entry.second.usual.busy;
+      return entry.first.pid != owner->owner.pid && usual >= 5 &&
+             usual > core.threads.at(owner->owner).usual.busy && claim_of(cpu, entry.first);
+    };
+    const auto older = owner ? std::ranges::find_if(core.threads, is_older) : core.threads.end();
+    return older != core.threads.end() ? claim_of(cpu, older->first) : owner;
   }
 
  private:
@@ -85,6 +99,33 @@ class Reservations {
   std::map<Pid, std::string> affinities_;
   std::vector<std::pair<std::string, std::string>> cpusets_;
 };
+
+/// The threads that stood in a CPU's queue for a noticeable time and for longer than they ran, the longest
+/// first.
+std::vector<std::pair<NamedThread, double>> queued_on(const Scene& scene, CpuId cpu, const CoreSurvey& core,
+                                                      const std::map<TraceOwner, TraceTally>& traces) {
+  constexpr double kLeastSeconds = 0.02;
+  std::vector<std::pair<NamedThread, double>> queued;
+  for (const auto& [owner, tally] : traces) {
+    if (owner.kind != TraceKind::wait || owner.cpu != cpu) continue;
+    const auto sampled = std::ranges::find_if(core.threads, [&](const auto& entry) {
+      return entry.first.tid == owner.number && entry.first.comm == printable(owner.name);
+    });
+    const bool is_sampled = sampled != core.threads.end();
+    const double ran =
+        is_sampled ? static_cast<double>(sampled->second.selected.busy) * to_seconds(scene.event.period) : 0;
+    if (to_seconds(tally.longest) >= kLeastSeconds && to_seconds(tally.total) > ran)
+      queued.emplace_back(is_sampled ? sampled->first : NamedThread{-1, owner.number, printable(owner.name)},
+                          to_seconds(tally.total));
+  }
+  if (scene.spike && scene.spike->cpu == cpu) {
+    for (const HeldUp& victim : scene.spike->held_up) {
+      if (victim.reason == WaitReason::runnable) queued.emplace_back(victim.thread, victim.seconds);
+    }
+  }
+  std::ranges::stable_sort(queued, std::greater(), [](const auto& entry) { return entry.second; });
+  return queued;
+}
 
 /// By the process, since a thief may have many threads.
 std::optional<Theft> worst_theft(const Scene& scene, const Reservation& reserved, const CoreSurvey& core,
@@ -143,6 +184,12 @@ Finding theft_finding(const Scene& scene, const Theft& theft,
        FurtherLook{FurtherLook::View::replay, worst_second(scene, theft), "shows each turn"}}};
   auto& evidence = finding.evidence.emplace<TheftEvidence>(
       TheftEvidence{core.cpu, theft.thief, core.owner, theft.seconds, policy});
+  finding.seconds = theft.seconds;
+  const CoreSurvey& survey = scene.cores.at(core.cpu);
+  if (const auto thief = survey.threads.find(theft.thief); thief != survey.threads.end())
+    finding.is_background =
+        scene.is_as_usual(theft.seconds / to_seconds(scene.query.span.length()),
+                          part_of(thief->second.usual.busy, scene.due_ticks(core.cpu, &SurveyCounts::usual)));
   const auto waits = std::ranges::find_if(traces, [&](const auto& entry) {
     return entry.first.kind == TraceKind::wait && entry.first.cpu == core.cpu &&
            entry.first.number == core.owner.tid && printable(entry.first.name) == core.owner.comm;
@@ -173,13 +220,17 @@ Finding check_stolen_core(const Scene& scene) {
     return part_of(entry.second.sum.selected.busy, scene.due_ticks(entry.first, &SurveyCounts::selected)) >=
            0.2;
   });
-  if (!was_busy) return {Verdict::clear, "No selected core was even 20% busy, so none was fought over"};
+  const bool held_up_any = scene.spike && !scene.spike->held_up.empty();
+  if (!was_busy && !held_up_any)
+    return {Verdict::clear, "No selected core was even 20% busy, so none was fought over"};
   if (!reservations.are_known())
     return {Verdict::unknown, scene.why_unknown("Which threads are pinned is", "processes")};
   std::vector<Reservation> reserved;
+  const std::map<TraceOwner, TraceTally> traces =
+      tally_traces(scene.inquiry, {scene.query.span, {}, scene.query.cpus});
   Query traced{scene.query.span};
   for (const auto& [cpu, core] : scene.cores) {
-    if (auto reservation = reservations.of(cpu, core)) {
+    if (auto reservation = reservations.of(cpu, core, queued_on(scene, cpu, core, traces))) {
       reserved.push_back(std::move(*reservation));
       traced.cpus.push_back(cpu);
     }
@@ -187,7 +238,6 @@ Finding check_stolen_core(const Scene& scene) {
   if (reserved.empty())
     return {Verdict::clear,
             "No busy thread has a selected core to itself by pinning, isolation or an exclusive cpuset"};
-  const std::map<TraceOwner, TraceTally> traces = tally_traces(scene.inquiry, traced);
   Theft worst;
   for (const Reservation& reservation : reserved) {
     const auto theft = worst_theft(scene, reservation, scene.cores.at(reservation.cpu), traces);

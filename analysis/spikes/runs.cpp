@@ -71,27 +71,17 @@ std::vector<Excursion> excursions_of(const TickLayer& layer, SlotRange range, un
   return std::move(finder.found);
 }
 
-/// Real load comes in runs of its own, which a model of independent ticks takes for spikes. So the highest
-/// excursions count only if they lie far beyond the exponential tail of the next 30. Returns how many do.
-size_t count_outliers(std::vector<Excursion>& excursions, float lowest) {
-  constexpr size_t kTail = 30;
-  // The tail then reaches that far in one of 30,000 rows, allowing for the error of its scale.
-  constexpr float kScalesBeyond = 18;
+constexpr size_t kTail = 30;
+
+void keep_outliers(std::vector<Excursion>& excursions, float lowest) {
   const auto high = static_cast<size_t>(
       std::ranges::count_if(excursions, [lowest](const Excursion& one) { return one.score >= lowest; }));
-  if (high == 0) return 0;
-  std::ranges::partial_sort(
-      excursions, excursions.begin() + static_cast<ptrdiff_t>(std::min(high + kTail + 1, excursions.size())),
-      std::greater(), &Excursion::score);
-  const auto score = [&](size_t place) { return place < excursions.size() ? excursions[place].score : 0; };
-  for (size_t count = high; count > 0; --count) {
-    const float base = score(count + kTail);
-    float scale = 0;
-    for (size_t place = count; place < count + kTail; ++place) scale += (score(place) - base) / kTail;
-    // Scores are coarse, so a tail of equal ones has no scale of its own.
-    if (score(count - 1) >= base + (kScalesBeyond * std::max(scale, 0.08F * score(count)))) return count;
-  }
-  return 0;
+  const size_t needed = high == 0 ? 0 : std::min(high + kTail + 1, excursions.size());
+  std::ranges::partial_sort(excursions, excursions.begin() + static_cast<ptrdiff_t>(needed), std::greater(),
+                            &Excursion::score);
+  std::vector<float> scores;
+  for (const Excursion& one : std::span(excursions).first(needed)) scores.push_back(one.score);
+  excursions.resize(count_outliers(scores, high));
 }
 
 /// From bins to ticks.
@@ -142,6 +132,20 @@ std::vector<TickRun> joined(std::vector<TickRun> runs) {
 
 }  // namespace
 
+size_t count_outliers(std::span<const float> scores, size_t high) {
+  // The tail then reaches that far in one of 30,000 rows, allowing for the error of its scale.
+  constexpr float kScalesBeyond = 18;
+  const auto score = [&](size_t place) { return place < scores.size() ? scores[place] : 0; };
+  for (size_t count = high; count > 0; --count) {
+    const float base = score(count + kTail);
+    float scale = 0;
+    for (size_t place = count; place < count + kTail; ++place) scale += (score(place) - base) / kTail;
+    // Scores are coarse, so a tail of equal ones has no scale of its own.
+    if (score(count - 1) >= base + (kScalesBeyond * std::max(scale, 0.08F * score(count)))) return count;
+  }
+  return 0;
+}
+
 double usual_share(const TickLayer& layer, SlotRange range) {
   struct Sums {
     int words = 0, hits = 0, basis = 0;
@@ -175,7 +179,7 @@ std::vector<TickRun> find_runs(const TickLayer& layer, SlotRange range, const Ru
   if (of_present > 0.85) return {};
   std::vector<Excursion> excursions =
       excursions_of(layer, range, rule.bin, static_cast<float>(usual), margin);
-  excursions.resize(count_outliers(excursions, 0.25F * static_cast<float>(rule.fewest_hits)));
+  keep_outliers(excursions, 0.25F * static_cast<float>(rule.fewest_hits));
   std::vector<TickRun> runs;
   for (const Excursion& excursion : excursions) {
     const SlotRange slots = refined(layer, excursion.slots, range, rule.bin, of_present);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "analysis/spikes/tick_bits.h"
 
@@ -34,6 +35,11 @@ struct TickRun {
 
 /// Of the layer's basis, in the quieter stretches of `range`.
 double usual_share(const TickLayer& layer, SlotRange range);
+
+/// Real load comes in runs of its own, which a model of independent ticks takes for spikes. So of the `high`
+/// first of these descending scores, only those count that lie far beyond the exponential tail of the
+/// next 30. Returns how many do.
+size_t count_outliers(std::span<const float> scores, size_t high);
 
 /// The runs of hits that neither chance nor the layer's other runs explain, in order.
 std::vector<TickRun> find_runs(const TickLayer& layer, SlotRange range, const RunRule& rule);

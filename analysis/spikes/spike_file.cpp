@@ -19,32 +19,94 @@ WallTime read_time(ByteReader& in) {
   return WallTime(time);
 }
 
-/// Ranks, groups and marks depend on the whole question, and are not kept.
+void write_portrait(ByteWriter& out, const ThreadPortrait& portrait) {
+  out.fixed(std::array{portrait.pid, portrait.tid});
+  for (const std::string* name :
+       {&portrait.process, &portrait.comm, &portrait.cgroup, &portrait.function, &portrait.leaf})
+    out.string(*name);
+  out.varint(portrait.stack.size());
+  for (const std::string& frame : portrait.stack) out.string(frame);
+  out.fixed(portrait.function_share);
+}
+
+ThreadPortrait read_portrait(ByteReader& in) {
+  ThreadPortrait portrait{in.fixed<Pid>(), in.fixed<Pid>()};
+  for (std::string* name :
+       {&portrait.process, &portrait.comm, &portrait.cgroup, &portrait.function, &portrait.leaf})
+    *name = printable(in.string());
+  portrait.stack.resize(in.count());
+  for (std::string& frame : portrait.stack) frame = printable(in.string());
+  portrait.function_share = in.fixed<double>();
+  return portrait;
+}
+
+void write_thread(ByteWriter& out, const NamedThread& thread) {
+  out.fixed(std::array{thread.pid, thread.tid});
+  for (const std::string* name : {&thread.comm, &thread.process, &thread.cgroup}) out.string(*name);
+}
+
+NamedThread read_thread(ByteReader& in) {
+  return {in.fixed<Pid>(), in.fixed<Pid>(), printable(in.string()), printable(in.string()),
+          std::string(in.string())};
+}
+
+/// What depends on the whole question, such as its rank, is not kept.
 void write_spike(ByteWriter& out, const Spike& spike) {
+  write_portrait(out, spike);
   write_id(out, spike.pattern);
   write_time(out, spike.span.start);
   write_time(out, spike.span.end);
   write_id(out, spike.cpu);
   out.varint(spike.cpus.size());
   for (const CpuId cpu : spike.cpus) write_id(out, cpu);
-  out.fixed(std::array{spike.share, spike.usual, spike.others_busy.value_or(-1)});
+  out.fixed(std::array{spike.share, spike.usual, spike.others_busy.value_or(-1), spike.load, spike.usual_load,
+                       spike.seconds});
   write_id(out, spike.kind);
-  out.fixed(std::array{spike.pid, spike.tid});
-  for (const std::string* name : {&spike.process, &spike.comm, &spike.function}) out.string(*name);
+  out.fixed(spike.threads);
+  write_id(out, spike.mechanism);
+  write_id(out, spike.reason);
+  const SpikeTraits& traits = spike.traits;
+  for (const bool flag : {traits.is_resident, traits.is_one_process, traits.is_new_code,
+                          traits.is_of_language, traits.is_lull, traits.is_routine, spike.waker.has_value()})
+    out.varint(flag ? 1 : 0);
+  out.fixed(traits.faint_likes);
+  if (spike.waker) write_portrait(out, *spike.waker);
+  out.varint(spike.members.size());
+  for (const NamedThread& thread : spike.members) write_thread(out, thread);
+  out.varint(spike.held_up.size());
+  for (const auto& [thread, reason, seconds] : spike.held_up) {
+    write_thread(out, thread);
+    write_id(out, reason);
+    out.fixed(seconds);
+  }
 }
 
 Spike read_spike(ByteReader& in) {
-  Spike spike{read_id<SpikePattern>(in, kSpikePatternNames.size()),
+  Spike spike{read_portrait(in),
+              read_id<SpikePattern>(in, kSpikePatternNames.size()),
               {read_time(in), read_time(in)},
               read_id<CpuId>(in, kMaxCpus)};
   for (size_t left = in.count(); left > 0; --left) spike.cpus.push_back(read_id<CpuId>(in, kMaxCpus));
-  const auto [share, usual, others_busy] = in.fixed<std::array<double, 3>>();
-  std::tie(spike.share, spike.usual) = std::pair(share, usual);
+  double others_busy = 0;
+  for (double* figure :
+       {&spike.share, &spike.usual, &others_busy, &spike.load, &spike.usual_load, &spike.seconds})
+    *figure = in.fixed<double>();
   if (others_busy >= 0) spike.others_busy = others_busy;
   spike.kind = read_id<SampleKind>(in, kSampleKinds);
-  spike.pid = in.fixed<Pid>();
-  spike.tid = in.fixed<Pid>();
-  for (std::string* name : {&spike.process, &spike.comm, &spike.function}) *name = printable(in.string());
+  spike.threads = in.fixed<uint32_t>();
+  spike.mechanism = read_id<Mechanism>(in, kMechanismNames.size());
+  spike.reason = read_id<WaitReason>(in, kWaitReasonNames.size());
+  SpikeTraits& traits = spike.traits;
+  bool has_waker = false;
+  for (bool* flag : {&traits.is_resident, &traits.is_one_process, &traits.is_new_code, &traits.is_of_language,
+                     &traits.is_lull, &traits.is_routine, &has_waker})
+    *flag = in.varint() != 0;
+  traits.faint_likes = in.fixed<uint8_t>();
+  if (has_waker) spike.waker = read_portrait(in);
+  for (size_t left = in.count(); left > 0; --left) spike.members.push_back(read_thread(in));
+  for (size_t left = in.count(); left > 0; --left)
+    spike.held_up.push_back(
+        {read_thread(in), read_id<WaitReason>(in, kWaitReasonNames.size()), in.fixed<double>()});
   return spike;
 }
 

@@ -9,7 +9,7 @@
 
 namespace corescope {
 
-Table spike_table(const SpikeReport& report, size_t count) {
+Table spike_table(std::span<const Spike* const> spikes) {
   Table table{{{"start", "start", 3},
                {"length", "length"},
                {"cpus", "CPU"},
@@ -18,13 +18,18 @@ Table spike_table(const SpikeReport& report, size_t count) {
                {"shares", "how much"},
                {"process", "process"},
                {"function", "function"}}};
-  for (const Spike& spike : std::span(report.spikes).first(std::min(count, report.spikes.size()))) {
+  for (const Spike* last = nullptr; const Spike* const entry : spikes) {
+    const Spike& spike = *entry;
+    const bool is_related = last != nullptr && spike.incident && spike.incident == last->incident;
+    last = entry;
     const auto known = [](const std::string& name) {
       return name.empty() ? TableValue() : TableValue(shortened(name, 70));
     };
     table.rows.push_back(
         {spike.span.start, format_duration(spike.span.length()), shortened(format_cpu_list(spike.cpus), 16),
-         std::string(kSpikePatternNames[index_of(spike.pattern)]), std::string(spike.kind_name()),
+         fmt::format("{}{}", is_related ? "+ " : "", kSpikePatternNames[index_of(spike.pattern)]),
+         std::string(spike.reason != WaitReason::unknown ? kWaitReasonNames[index_of(spike.reason)]
+                                                         : spike.kind_name()),
          spike.describe_shares(), known(spike.process), known(spike.function)});
   }
   return table;
@@ -44,7 +49,11 @@ std::string describe_group(const SpikeReport& report, const SpikeGroup& group) {
       "{} times, {}: {}{} on {}", group.members.size(),
       group.period ? "every " + format_duration(*group.period) : "irregularly",
       kSpikePatternNames[index_of(first.pattern)],
-      is_named ? fmt::format(" of {} in {}", first.process, shortened(first.function, 70)) : "",
+      is_named ? fmt::format(" of {}{}", first.process,
+                             first.is_in_queue()
+                                 ? " waiting for a CPU"
+                                 : (group.function.empty() ? "" : " in " + shortened(group.function, 70)))
+               : "",
       describe_cpus(cpus_of(report, group)));
 }
 

@@ -6,7 +6,7 @@
 namespace corescope {
 
 /// The first `count` spikes.
-Table spike_table(const SpikeReport& report, size_t count);
+Table spike_table(std::span<const Spike* const> spikes);
 
 /// "12 times every 5.0 s: burst of cron in hash, on CPUs 2-3".
 std::string describe_group(const SpikeReport& report, const SpikeGroup& group);

@@ -7,35 +7,57 @@
 #include <mutex>
 
 #include "analysis/reading/parallel.h"
+#include "analysis/spikes/incidents.h"
 #include "analysis/spikes/scans.h"
 #include "analysis/spikes/spike_store.h"
+#include "analysis/spikes/surprise.h"
 
 namespace corescope {
 namespace {
 
+void join(Spike& whole, Spike piece) {
+  if (piece.span.length() > whole.span.length()) std::swap(whole, piece);
+  const double part = ratio(piece.span.length(), piece.span.length() + whole.span.length());
+  whole.share = std::lerp(whole.share, piece.share, part);
+  whole.load = std::lerp(whole.load, piece.load, part);
+  whole.seconds += piece.seconds;
+  whole.traits.is_routine &= piece.traits.is_routine;
+  whole.span = whole.span.joined_with(piece.span);
+  if (!whole.waker) whole.waker = std::move(piece.waker);
+  if (whole.held_up.empty()) whole.held_up = std::move(piece.held_up);
+  std::vector<CpuId> cpus;
+  std::ranges::set_union(whole.cpus, piece.cpus, std::back_inserter(cpus));
+  whole.cpus = std::move(cpus);
+}
+
 /// The pieces of spikes that go on from one stretch into the next become one.
-std::vector<Spike> without_seams(std::vector<Spike> pieces) {
-  const auto owner = [](const Spike& spike) {
-    return std::pair(spike.pattern,
-                     spike.pattern == SpikePattern::hopping ? spike.tid : static_cast<Pid>(spike.cpu));
+std::vector<Spike> without_seams(std::vector<std::vector<Spike>> stretches) {
+  static constexpr Nanos kWidestSeam = 50ms;
+  const auto goes_on = [](const Spike& earlier, const Spike& later) {
+    const bool is_alike = earlier.is_of_load() ? later.is_of_load() : earlier.pattern == later.pattern;
+    return is_alike && earlier.reason == later.reason && later.span.start <= earlier.span.end + kWidestSeam &&
+           (earlier.cpus.size() == 1 && later.cpus.size() == 1 && earlier.pattern != SpikePattern::quiet
+                ? earlier.cpu == later.cpu
+                : earlier.pid == later.pid);
   };
-  std::ranges::stable_sort(pieces, {},
-                           [&](const Spike& spike) { return std::pair(owner(spike), spike.span.start); });
   std::vector<Spike> spikes;
-  for (Spike& piece : pieces) {
-    if (spikes.empty() || owner(spikes.back()) != owner(piece) ||
-        piece.span.start > spikes.back().span.end + 50ms) {
-      spikes.push_back(std::move(piece));
-      continue;
+  std::vector<size_t> open;
+  for (std::vector<Spike>& pieces : stretches) {
+    const std::vector<size_t> earlier = std::exchange(open, {});
+    for (Spike& piece : pieces) {
+      const auto start = std::ranges::find_if(earlier, [&](size_t place) {
+        return piece.span.start >= spikes[place].span.end - kWidestSeam && goes_on(spikes[place], piece);
+      });
+      open.push_back(start == earlier.end() ? spikes.size() : *start);
+      if (start == earlier.end()) {
+        spikes.push_back(std::move(piece));
+      } else {
+        join(spikes[*start], std::move(piece));
+      }
     }
-    Spike& whole = spikes.back();
-    if (piece.span.length() > whole.span.length()) std::swap(whole, piece);
-    whole.share = std::lerp(whole.share, piece.share,
-                            ratio(piece.span.length(), piece.span.length() + whole.span.length()));
-    whole.span = whole.span.joined_with(piece.span);
-    std::vector<CpuId> cpus;
-    std::ranges::set_union(whole.cpus, piece.cpus, std::back_inserter(cpus));
-    whole.cpus = std::move(cpus);
+    WallTime last{};
+    for (const size_t place : open) last = std::max(last, spikes[place].span.end);
+    std::erase_if(open, [&](size_t place) { return spikes[place].span.end + kWidestSeam < last; });
   }
   return spikes;
 }
@@ -61,78 +83,12 @@ void merge_stalls(std::vector<Spike>& spikes) {
   }
 }
 
-void rank(std::vector<Spike>& spikes, Nanos looked_at) {
-  for (Spike& spike : spikes) {
-    if (spike.pattern == SpikePattern::burst && spike.span.length() >= 1s)
-      spike.pattern = SpikePattern::saturated;
-    spike.is_constant = ratio(spike.span.length(), looked_at) > 0.9;
-    spike.score = to_seconds(spike.span.length()) * std::max(0.0, spike.share - spike.usual);
-    if (spike.pattern == SpikePattern::stall) {
-      // An idle CPU that is held up holds up nothing else.
-      spike.score *= spike.comm.empty() && spike.cpus.size() == 1 ? 0.25 : 1;
-    } else {
-      spike.score *= (1 - (0.8 * spike.others_busy.value_or(0))) *
-                     (spike.pattern == SpikePattern::stack_change ? 0.5 : 1);
-    }
-  }
-  std::ranges::stable_sort(spikes, {}, [](const Spike& spike) {
-    return std::tuple(spike.is_constant, -spike.score, spike.span.start, spike.cpu);
-  });
-}
-
-/// Some may have been missed, so pauses of several periods agree with it too.
-std::optional<Nanos> period_of(const std::vector<WallTime>& starts) {
-  std::vector<Nanos> pauses;
-  for (size_t place = 1; place < starts.size(); ++place) {
-    if (const Nanos pause = starts[place] - starts[place - 1]; pause > 100ms) pauses.push_back(pause);
-  }
-  if (pauses.size() < 2) return std::nullopt;
-  std::ranges::sort(pauses);
-  const Nanos guess = pauses[(pauses.size() - 1) / 2];
-  Nanos sum{};
-  int64_t periods = 0;
-  size_t agreeing = 0;
-  for (const Nanos pause : pauses) {
-    const double times = ratio(pause, guess);
-    if (times < 0.5 || std::abs(times - std::round(times)) > 0.1) continue;
-    sum += pause;
-    periods += std::llround(times);
-    ++agreeing;
-  }
-  return agreeing * 4 >= pauses.size() * 3 ? std::optional(sum / periods) : std::nullopt;
-}
-
-std::vector<SpikeGroup> group(std::vector<Spike>& spikes) {
-  std::map<std::tuple<SpikePattern, std::string, std::string, std::vector<CpuId>>, std::vector<size_t>> alike;
-  for (size_t place = 0; place < spikes.size(); ++place) {
-    const Spike& spike = spikes[place];
-    // What a stall finds running is chance, and what has no name is known only by its place.
-    const bool is_named = spike.pattern != SpikePattern::stall && !spike.process.empty();
-    alike[{spike.pattern == SpikePattern::saturated ? SpikePattern::burst : spike.pattern,
-           is_named ? spike.process : "", is_named ? spike.function : "",
-           is_named ? std::vector<CpuId>() : spike.cpus}]
-        .push_back(place);
-  }
-  std::vector<SpikeGroup> groups;
-  for (auto& [key, members] : alike) {
-    if (members.size() >= 3) groups.push_back({std::move(members), {}});
-  }
-  std::ranges::sort(groups, {}, [](const SpikeGroup& one) { return one.members.front(); });
-  for (size_t number = 0; number < groups.size(); ++number) {
-    std::ranges::sort(groups[number].members, {}, [&](size_t place) { return spikes[place].span.start; });
-    std::vector<WallTime> starts;
-    for (const size_t place : groups[number].members) {
-      spikes[place].group = number;
-      starts.push_back(spikes[place].span.start);
-    }
-    groups[number].period = period_of(starts);
-  }
-  return groups;
-}
-
-void attach_marks(const Inquiry& inquiry, WallInterval span, std::vector<Spike>& spikes) {
+void attach_marks(const Inquiry& inquiry, std::vector<Spike>& spikes) {
   constexpr Nanos kNear = 5s;
   constexpr size_t kMostMarks = 8;
+  if (spikes.empty()) return;
+  WallInterval span = spikes.front().span;
+  for (const Spike& spike : spikes) span = span.joined_with(spike.span);
   const std::vector<WallMark> marks = marks_in(inquiry, {span.start - kNear, span.end + kNear});
   for (Spike& spike : spikes) {
     for (auto mark = std::ranges::lower_bound(marks, spike.span.start - kNear, {}, &WallMark::time);
@@ -147,6 +103,8 @@ std::vector<Spike> unsampled_spikes(const Inquiry& inquiry, WallInterval span,
                                     std::span<const SampledStretch> stretches) {
   if (!inquiry.recording.has_counters_alone(span)) return {};
   std::vector<Spike> spikes = scan_counters(inquiry, span);
+  for (Spike& spike : spikes)
+    spike.seconds = to_seconds(spike.span.length()) * std::max(0.0, spike.share - spike.usual);
   std::erase_if(spikes, [&](const Spike& spike) {
     return std::ranges::any_of(stretches, [&](const SampledStretch& stretch) {
       return stretch.span.clipped_to(spike.span).length() > spike.span.length() / 2;
@@ -157,14 +115,22 @@ std::vector<Spike> unsampled_spikes(const Inquiry& inquiry, WallInterval span,
 
 }  // namespace
 
+std::string_view Spike::kind_name() const {
+  if (pattern == SpikePattern::quiet) return "waiting";
+  return pattern == SpikePattern::stall ? "stall" : kSampleKindNames[index_of(kind)];
+}
+
 std::string Spike::describe_shares() const {
   constexpr std::array<std::string_view, kSpikePatternNames.size()> kWhat = {
-      "busy", "busy", "kernel", "softirq", "unusual code", "running", "without ticks"};
+      "busy", "busy", "kernel", "softirq", "unusual code", "running", "without ticks", "waiting"};
+  if (threads > 1 && load >= 1.5 && (pattern == SpikePattern::quiet || (is_of_load() && cpus.size() > 1)))
+    return fmt::format("{:.1f} threads {}, usually {:.1f}", load, is_waiting() ? "waiting" : "running",
+                       usual_load);
   return fmt::format("{:.0f}% {}, {} {:.0f}%", share * 100, kWhat[index_of(pattern)],
                      is_constant ? "most CPUs" : "usually", usual * 100);
 }
 
-SpikeReport find_spikes(const Inquiry& inquiry, const Query& query, Nanos context) {
+SpikeReport survey_spikes(const Inquiry& inquiry, const Query& query, Nanos context) {
   SpikeReport report;
   Query around = query;
   around.span = inquiry.recording.span().clipped_to({query.span.start - context, query.span.end + context});
@@ -184,33 +150,53 @@ SpikeReport find_spikes(const Inquiry& inquiry, const Query& query, Nanos contex
     report.notes.emplace_back("idle CPUs were not sampled, so stalls cannot be seen");
   }
 
-  std::vector<Spike> pieces = unsampled_spikes(inquiry, around.span, stretches);
+  report.has_looked = !stretches.empty() || inquiry.recording.has_counters_alone(around.span);
   SpikeStore store(inquiry, query);
   std::vector<std::vector<Spike>> found(stretches.size());
   run_in_parallel(stretches.size(), [&, table = TickTable()](size_t place) mutable {
     inquiry.throw_if_stopped();
-    found[place] = store.kept_or_found(stretches[place], [&] {
-      return table.read(inquiry, query, stretches[place]) ? scan_ticks(table) : std::vector<Spike>();
-    });
+    found[place] = store.kept_or_found(stretches[place],
+                                       [&] { return scan_stretch(inquiry, query, stretches[place], table); });
   });
-  for (std::vector<Spike>& part : found) std::ranges::move(part, std::back_inserter(pieces));
-
-  report.spikes = without_seams(std::move(pieces));
+  report.spikes = without_seams(std::move(found));
+  std::ranges::move(unsampled_spikes(inquiry, around.span, stretches), std::back_inserter(report.spikes));
   merge_stalls(report.spikes);
-  std::erase_if(report.spikes, [&](const Spike& spike) {
+  for (Spike& spike : report.spikes) {
+    if (spike.pattern == SpikePattern::burst && spike.span.length() >= 1s)
+      spike.pattern = SpikePattern::saturated;
+  }
+  judge_surprise(report.spikes, around.span);
+  rank_as_incidents(report.spikes);
+  return report;
+}
+
+SpikeReport narrowed_to(SpikeReport survey, const Inquiry& inquiry, const Query& query) {
+  std::erase_if(survey.spikes, [&](const Spike& spike) {
     return !spike.span.overlaps(query.span) ||
            std::ranges::none_of(spike.cpus, [&](CpuId cpu) { return query.has_cpu(cpu); });
   });
-  rank(report.spikes, around.span.length());
-  report.groups = group(report.spikes);
-  attach_marks(inquiry, around.span, report.spikes);
-  return report;
+  std::map<size_t, size_t> numbers;
+  for (Spike& spike : survey.spikes) {
+    if (spike.incident) spike.incident = numbers.try_emplace(*spike.incident, numbers.size()).first->second;
+  }
+  survey.groups = group_repeats(survey.spikes);
+  attach_marks(inquiry, survey.spikes);
+  return survey;
+}
+
+SpikeReport find_spikes(const Inquiry& inquiry, const Query& query, Nanos context) {
+  return narrowed_to(survey_spikes(inquiry, query, context), inquiry, query);
 }
 
 Query query_of(const Spike& spike, Query query) {
   query.span = spike.span;
   query.cpus = spike.cpus;
   if (spike.pattern == SpikePattern::hopping) query.tids = {spike.tid};
+  if (spike.pattern == SpikePattern::quiet) {
+    query.cpus.clear();
+    if (!query.filters_threads()) query.comms = {spike.process};
+    if (!spike.stack.empty()) query.state = ThreadState::waiting;
+  }
   return query;
 }
 

@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "analysis/query/sample_filter.h"
-#include "analysis/recording/labels.h"
 #include "formats/model/busy_rates.h"
 
 namespace corescope {
@@ -124,41 +123,6 @@ SampleKind TickTable::kind(size_t row, size_t slot) const {
                            kFlagsOfKind.begin());
 }
 
-std::string TickTable::function_name(uint32_t function) const {
-  return function == 0 ? "" : function_label(*functions_[function].first, *functions_[function].second).text;
-}
-
-std::vector<uint32_t> TickTable::number_threads(const Dictionary& dictionary) {
-  std::vector<uint32_t> numbers;
-  for (const Thread& thread : dictionary.threads) {
-    const auto [entry, added] =
-        thread_numbers_.try_emplace({thread.pid, thread.tid, thread.comm}, threads_.size());
-    if (added) threads_.push_back(thread);
-    numbers.push_back(entry->second);
-  }
-  ticks_by_thread_.resize(threads_.size());
-  numbers.push_back(0);
-  return numbers;
-}
-
-std::vector<uint32_t> TickTable::number_functions(const Dictionary& dictionary) {
-  std::vector<uint32_t> of_function;
-  for (const Function& function : dictionary.functions) {
-    const uint64_t key = absl::HashOf(function.name, function.name.empty() ? function.start : 0,
-                                      dictionary.module_of(function).path);
-    const auto [entry, added] = function_numbers_.try_emplace(key, functions_.size());
-    if (added) functions_.emplace_back(&dictionary, &function);
-    of_function.push_back(entry->second);
-  }
-  std::vector<uint32_t> of_frame(dictionary.frames.size());
-  std::ranges::transform(dictionary.frames, of_frame.begin(),
-                         [&](const Frame& frame) { return of_function[index_of(frame.function)]; });
-  std::vector<uint32_t> of_node(dictionary.frame.size());
-  for (size_t node = kRootNodes; node < of_node.size(); ++node)
-    of_node[node] = of_frame[index_of(dictionary.frame[node])];
-  return of_node;
-}
-
 void TickTable::read_segment(const Inquiry& inquiry, const Segment& segment, const Query& query) {
   const SampleFilter filter(inquiry, segment, query);
   if (filter.event() == nullptr) return;
@@ -170,10 +134,10 @@ void TickTable::read_segment(const Inquiry& inquiry, const Segment& segment, con
     }
   }
   const auto dictionary = inquiry.dictionary(segment, query.span.end, query.shows_interpreter);
-  const Part& part = parts_.emplace_back(
-      Part{dictionary, static_cast<uint32_t>(stack_uses_.size()), number_functions(*dictionary)});
-  stack_uses_.resize(stack_uses_.size() + dictionary->leaf.size());
-  const std::vector<uint32_t> threads = number_threads(*dictionary);
+  const StretchNames::Part& part = names_->part_of(dictionary);
+  stack_uses_.resize(names_->stacks());
+  thread_uses_.resize(names_->threads().size());
+  const std::span<const uint32_t> threads = part.threads;
   const bool is_filtered = query.filters_samples();
   const SlotGrid grid{segment.clock.to_mono(stretch_.span.start),
                       1 / static_cast<double>(stretch_.period.count()), step_ / stretch_.period,
@@ -203,7 +167,8 @@ void TickTable::read_segment(const Inquiry& inquiry, const Segment& segment, con
           threads[std::min(index_of(sample->thread), threads.size() - 1)]};
       ticks[slot] = tick;
       stack_uses_[tick.stack] += {uint64_t{1} << (slot >> slice_shift), 1};
-      ++ticks_by_thread_[tick.thread];
+      ThreadUse& use = thread_uses_[tick.thread];
+      use = {use.ticks + 1, std::min(use.first, slot), std::max(use.last, slot), tick.stack};
     }
   });
 }
@@ -221,8 +186,8 @@ void TickTable::apply_gaps(const Inquiry& inquiry) {
 }
 
 void TickTable::judge_stacks() {
-  std::vector<Use> uses(functions_.size());
-  for (const auto& [dictionary, first_stack, functions] : parts_) {
+  std::vector<Use> uses(names_->functions());
+  for (const auto& [dictionary, first_stack, functions, threads] : names_->parts()) {
     node_uses_.assign(functions.size(), {});
     for (size_t stack = 0; stack < dictionary->leaf.size(); ++stack)
       node_uses_[index_of(dictionary->leaf[stack])] += stack_uses_[first_stack + stack];
@@ -239,7 +204,7 @@ void TickTable::judge_stacks() {
            2.5 * std::popcount(use.slices) <= -slices * std::expm1(-static_cast<double>(use.ticks) / slices);
   });
   traits_.assign(stack_uses_.size(), {});
-  for (const auto& [dictionary, first_stack, functions] : parts_) {
+  for (const auto& [dictionary, first_stack, functions, threads] : names_->parts()) {
     std::vector<uint8_t> passes(functions.size());
     for (size_t node = kRootNodes; node < passes.size(); ++node)
       passes[node] = passes[index_of(dictionary->parent[node])] | is_rare[functions[node]];
@@ -261,13 +226,9 @@ bool TickTable::read(const Inquiry& inquiry, const Query& query, const SampledSt
   flags_.assign(cpus_.size() * stride_, 0);
   if (room_for_ticks_ < flags_.size())
     ticks_ = std::make_unique_for_overwrite<BusyTick[]>(room_for_ticks_ = flags_.size());
-  parts_.clear();
+  names_ = std::make_shared<StretchNames>();
   stack_uses_.assign(1, {});
-  functions_.assign(1, {});
-  function_numbers_.clear();
-  threads_.assign(1, {});
-  ticks_by_thread_.assign(1, 0);
-  thread_numbers_.clear();
+  thread_uses_.assign(1, {});
   Query on_all_cpus = query;
   on_all_cpus.cpus.clear();
   on_all_cpus.span = stretch.span;

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include "analysis/query/query.h"
 #include "analysis/reading/inquiry.h"
+#include "analysis/spikes/stretch_names.h"
 #include "analysis/spikes/stretches.h"
 #include "analysis/spikes/tick_bits.h"
 
@@ -23,8 +22,15 @@ struct StackTraits {
   uint32_t is_rare : 1 = 0;
 };
 
-/// What every CPU did in each slot of about 10 ms. Threads, stacks and functions are numbered from 1 across
-/// the stretch's segments. Samples that do not match the query count as idle.
+/// How often a thread was sampled, and in which slots first and last.
+struct ThreadUse {
+  uint32_t ticks = 0;
+  uint32_t first = UINT32_MAX;
+  uint32_t last = 0;
+  uint32_t stack = 0;  ///< Of any one sample.
+};
+
+/// What every CPU did in each slot of about 10 ms. Samples that do not match the query count as idle.
 class TickTable {
  public:
   /// False if the stretch has no sample, and so nothing to scan. Keeps its memory from one call to the next.
@@ -34,15 +40,19 @@ class TickTable {
   SlotRange all() const { return {0, slots_}; }
   Nanos step() const { return step_; }
   WallInterval span_of(SlotRange slots) const;
+  SlotRange slots_of(WallInterval span) const;
+  std::optional<size_t> row_of(CpuId cpu) const;
   TickBits bits(size_t row, TickFlag flag) const;
   /// Only of a busy slot.
   const BusyTick& tick(size_t row, size_t slot) const { return ticks_.get()[(row * stride_) + slot]; }
   SampleKind kind(size_t row, size_t slot) const;
   StackTraits traits(uint32_t stack) const { return traits_[stack]; }
-  size_t functions() const { return functions_.size(); }
-  std::string function_name(uint32_t function) const;
-  const std::vector<Thread>& threads() const { return threads_; }
-  const std::vector<uint32_t>& ticks_by_thread() const { return ticks_by_thread_; }
+  const StretchNames& names() const { return *names_; }
+  StretchNames& names() { return *names_; }
+  /// Empty for a thread that was numbered after the samples were read.
+  ThreadUse use_of(uint32_t thread) const {
+    return thread < thread_uses_.size() ? thread_uses_[thread] : ThreadUse();
+  }
 
  private:
   /// In which of 64 slices of the stretch, and how often.
@@ -51,16 +61,7 @@ class TickTable {
     uint64_t ticks = 0;
     void operator+=(const Use& other) { *this = {slices | other.slices, ticks + other.ticks}; }
   };
-  struct Part {
-    std::shared_ptr<const Dictionary> dictionary;
-    uint32_t first_stack = 0;
-    std::vector<uint32_t> functions;  ///< Of each node.
-  };
 
-  SlotRange slots_of(WallInterval span) const;
-  std::optional<size_t> row_of(CpuId cpu) const;
-  std::vector<uint32_t> number_threads(const Dictionary& dictionary);
-  std::vector<uint32_t> number_functions(const Dictionary& dictionary);
   void read_segment(const Inquiry& inquiry, const Segment& segment, const Query& query);
   void apply_gaps(const Inquiry& inquiry);
   void judge_stacks();
@@ -75,14 +76,10 @@ class TickTable {
   /// Not cleared, so that only the pages with busy ticks take memory.
   std::shared_ptr<BusyTick[]> ticks_;
   size_t room_for_ticks_ = 0;
-  std::vector<Part> parts_;
+  std::shared_ptr<StretchNames> names_;
   std::vector<Use> stack_uses_, node_uses_;
   std::vector<StackTraits> traits_;
-  std::vector<std::pair<const Dictionary*, const Function*>> functions_;
-  absl::flat_hash_map<uint64_t, uint32_t> function_numbers_;
-  std::vector<Thread> threads_;
-  std::vector<uint32_t> ticks_by_thread_;
-  absl::flat_hash_map<std::tuple<Pid, Pid, std::string>, uint32_t> thread_numbers_;
+  std::vector<ThreadUse> thread_uses_;
 };
 
 }  // namespace corescope

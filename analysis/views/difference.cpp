@@ -170,10 +170,10 @@ ScaledTree scaled_tree(const FlameTree& tree, const EventInfo& event, double bus
 
 /// Fills in one side of each. They come from its whole stacks, of which its tree may have lost frames.
 void add_functions(const Profile& profile, const ScaledTree& scale, const TreeUnion& both, size_t side,
-                   std::vector<FunctionChange>& changes) {
+                   std::vector<NamedChange>& changes) {
   const auto part = side == 0 ? &BeforeAndAfter::before : &BeforeAndAfter::after;
   for (const FunctionShare& function : profile.functions) {
-    FunctionChange& change = changes[both.name_of(side, function.name)];
+    NamedChange& change = changes[both.name_of(side, function.name)];
     change.self.*part = scale.value_of(function.self);
     change.total.*part = scale.value_of(function.total);
   }
@@ -181,15 +181,14 @@ void add_functions(const Profile& profile, const ScaledTree& scale, const TreeUn
 
 /// `changes` has an entry for each name. Names are numbered in no fixed order, so equal changes go by their
 /// text.
-std::vector<FunctionChange> largest_changes_first(std::vector<FunctionChange> changes,
-                                                  const FlameTree& tree) {
+std::vector<NamedChange> largest_changes_first(std::vector<NamedChange> changes, const FlameTree& tree) {
   for (uint32_t name = 0; name < changes.size(); ++name) changes[name].name = name;
   std::erase_if(changes,
-                [&](const FunctionChange& one) { return tree.names[one.name].role <= FrameRole::thread; });
-  std::ranges::sort(changes, {}, [&](const FunctionChange& one) {
+                [&](const NamedChange& one) { return tree.names[one.name].role <= FrameRole::thread; });
+  std::ranges::sort(changes, {}, [&](const NamedChange& one) {
     return std::tie(tree.names[one.name].text, tree.names[one.name].role);
   });
-  std::ranges::stable_sort(changes, std::greater(), [](const FunctionChange& one) {
+  std::ranges::stable_sort(changes, std::greater(), [](const NamedChange& one) {
     return std::pair(std::abs(one.self.change()), std::abs(one.total.change()));
   });
   return changes;
@@ -236,14 +235,16 @@ std::vector<uint32_t> Difference::grown_path() const {
   }
 }
 
+ComparedSide treated_alike(ComparedSide before, const ComparedSide& after) {
+  if (before.query.wants_waits())
+    before.query.idle_waits =
+        shows_idle_waits(after.inquiry.recording, after.query) ? IdleWaits::shown : IdleWaits::aside;
+  return before;
+}
+
 Difference build_difference(const ComparedSide& before, const ComparedSide& after) {
   const DifferenceUnit unit = unit_for(before, after);
-  // Both sides must treat idle waits alike.
-  Query earlier = before.query;
-  if (earlier.wants_waits())
-    earlier.idle_waits =
-        shows_idle_waits(after.inquiry.recording, after.query) ? IdleWaits::shown : IdleWaits::aside;
-  Profile one = build_profile(before.inquiry, earlier, before.except);
+  Profile one = build_profile(before.inquiry, treated_alike(before, after).query, before.except);
   one.stacks = {};
   Profile other = build_profile(after.inquiry, after.query, after.except);
   other.stacks = {};
@@ -268,10 +269,15 @@ Difference build_difference(const ComparedSide& before, const ComparedSide& afte
   result.flame = both.build();
   result.flame.unit = unit;
   result.flame.tree.counted_noun = other.tree.counted_noun;
-  std::vector<FunctionChange> changes(result.flame.tree.names.size());
+  std::vector<NamedChange> changes(result.flame.tree.names.size());
   add_functions(one, scaled_one, both, 0, changes);
   add_functions(other, scaled_other, both, 1, changes);
   result.functions = largest_changes_first(std::move(changes), result.flame.tree);
+  for (const uint32_t node : result.flame.tree.children_of(0))
+    result.threads.push_back(
+        {result.flame.tree.nodes[node].name, result.flame.total[node], result.flame.total[node]});
+  std::ranges::stable_sort(result.threads, std::greater(),
+                           [](const NamedChange& thread) { return std::abs(thread.self.change()); });
   result.samples = {static_cast<double>(one.tree.total().samples),
                     static_cast<double>(other.tree.total().samples)};
   if (unit == DifferenceUnit::percent)

@@ -15,14 +15,21 @@ struct ComparedSide {
 /// The same CPUs and threads around the query's time.
 ComparedSide usual_side(const Inquiry& inquiry, Query query);
 
-struct FunctionChange {
+struct Certainty {
+  std::optional<double> error;  ///< The standard error of the change; empty if nothing was sampled.
+  bool is_significant = false;
+};
+
+/// Of a function, or of the threads of one name.
+struct NamedChange {
   uint32_t name = 0;  ///< In the tree's names.
   BeforeAndAfter self, total;
+  Certainty certainty;  ///< Of the change of `self`. Only `judge_changes` gives it.
 };
 
 struct Difference {
   FlameDifference flame;
-  std::vector<FunctionChange> functions;  ///< By the change of self, the largest first.
+  std::vector<NamedChange> functions, threads;  ///< By the change of self, the largest first.
   /// Of each side: its matching samples, and the seconds in which they could be taken.
   BeforeAndAfter samples, seconds;
   Caveats caveats_before, caveats_after;
@@ -31,6 +38,9 @@ struct Difference {
   /// From a thread down to where the growth spreads out. Empty if nothing grew.
   std::vector<uint32_t> grown_path() const;
 };
+
+/// Both sides must show their idle waits, or neither.
+ComparedSide treated_alike(ComparedSide before, const ComparedSide& after);
 
 /// Throws if a side has no recorded time.
 Difference build_difference(const ComparedSide& before, const ComparedSide& after);

@@ -183,6 +183,16 @@ WallTime edge_of(const Recording& recording, WallInterval window) {
   return recording.segments().back().reader.sealed() ? WallTime::max() : recording.span().end;
 }
 
+void make_whole(WaitWindow& window, const Query& query, WallTime edge) {
+  drop_earlier_versions(window.waits);
+  join_timeouts(window.waits, edge);
+  borrow_reasons(window.waits);
+  for (SeenWait& wait : window.waits) {
+    if (!query.reasons.empty() && std::ranges::count(query.reasons, wait.reason) == 0)
+      wait.is_selected = false;
+  }
+}
+
 }  // namespace
 
 const Thread& WaitOrigin::thread(ThreadId id) const {
@@ -215,13 +225,14 @@ WaitWindow read_wait_window(const Inquiry& inquiry, const Query& query, WallInte
   read_segments(inquiry, query, {span.start, stored_by}, /*only_ended=*/false, window);
   if (std::ranges::any_of(window.losses, [](const auto& entry) { return entry.second.threads != 0; }))
     read_segments(inquiry, query, {stored_by, span.end + kLatestEndOfLeftOut}, /*only_ended=*/true, window);
-  drop_earlier_versions(window.waits);
-  join_timeouts(window.waits, edge_of(inquiry.recording, span));
-  borrow_reasons(window.waits);
-  for (SeenWait& wait : window.waits) {
-    if (!query.reasons.empty() && std::ranges::count(query.reasons, wait.reason) == 0)
-      wait.is_selected = false;
-  }
+  make_whole(window, query, edge_of(inquiry.recording, span));
+  return window;
+}
+
+WaitWindow read_own_waits(const Inquiry& inquiry, const Query& query, WallInterval span) {
+  WaitWindow window{span};
+  read_segments(inquiry, query, span, /*only_ended=*/false, window);
+  make_whole(window, query, span.end);
   return window;
 }
 

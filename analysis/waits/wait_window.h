@@ -82,4 +82,7 @@ struct WaitWindow {
 /// The pieces of a wait that a timeout has cut are joined. `query` gives `is_selected`.
 WaitWindow read_wait_window(const Inquiry& inquiry, const Query& query, WallInterval span);
 
+/// The same from only the segments of that time, so that no later segment changes the result.
+WaitWindow read_own_waits(const Inquiry& inquiry, const Query& query, WallInterval span);
+
 }  // namespace corescope

@@ -27,8 +27,10 @@ Json keys_of(const SaturationEvidence& core) {
                  {"comm", core.thread->comm},
                  {"pid", core.thread->pid},
                  {"tid", core.thread->tid},
-                 {"function", text_or_null(core.stack.size() > 1 ? core.stack.back() : "")},
-                 {"stack", fmt::to_string(fmt::join(core.stack, ";"))}});
+                 {"function", text_or_null(core.thread->function)},
+                 {"leaf", text_or_null(core.thread->leaf)},
+                 {"stack", fmt::format("{}{}{}", core.thread->comm, core.thread->stack.empty() ? "" : ";",
+                                       fmt::join(core.thread->stack, ";"))}});
   return keys;
 }
 

@@ -52,6 +52,10 @@ Json wait_caveats_json(const WaitCaveats& caveats) {
 
 Json cpu_json(CpuId cpu) { return cpu == kUnknownCpu ? Json() : Json(cpu); }
 
+Json reason_json(std::optional<WaitReason> reason) {
+  return reason && reason != WaitReason::unknown ? Json(kWaitReasonNames[index_of(*reason)]) : Json();
+}
+
 Json pid_json(Pid pid) { return pid < 0 ? Json() : Json(pid); }
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }

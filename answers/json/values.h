@@ -30,6 +30,7 @@ Json wait_caveats_json(const WaitCaveats& caveats);
 /// Null for the unknown one.
 Json cpu_json(CpuId cpu);
 Json pid_json(Pid pid);
+Json reason_json(std::optional<WaitReason> reason);
 /// Null for an empty one.
 Json text_or_null(const std::string& text);
 

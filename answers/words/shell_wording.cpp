@@ -27,7 +27,8 @@ class ShellWording final : public Wording {
                                                             {"diff", ""},
                                                             {"replay", ""},
                                                             {"stat", " --show frequency"},
-                                                            {"stat", " --show processes"}});
+                                                            {"stat", " --show processes"},
+                                                            {"waits", ""}});
     const auto [command, flags] = kCommands[index_of(look.view)];
     Query shown = look.query;
     if (shown.cpus == std::vector{kUnknownCpu}) shown.cpus.clear();

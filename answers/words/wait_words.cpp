@@ -1,11 +1,10 @@
 #include "answers/words/wait_words.h"
 
 #include <fmt/ranges.h>
-#include <re2/re2.h>
 
 #include <ranges>
 
-#include "analysis/recording/labels.h"
+#include "analysis/recording/code_owners.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
 
@@ -32,24 +31,6 @@ std::string name_of_thread(const ThreadAt& thread) {
   return thread.tid > 0 ? fmt::format("{} {}", thread.comm, thread.tid) : thread.comm;
 }
 
-/// The way into the scheduler, or into a wakeup, is the same for all.
-bool is_schedulers(const FlameName& name) {
-  constexpr auto kParts =
-      std::to_array<std::string_view>({"schedule", "wake_up", "wake_function", "pollwake"});
-  return std::ranges::any_of(
-      kParts, [&](std::string_view part) { return name.text.find(part) != std::string::npos; });
-}
-
-bool is_of_a_language(const FlameName& name) { return name.role >= FrameRole::python; }
-
-/// Of Java, Go, C++, Rust, Python or Node. All waits of a program end in the same few of its functions.
-bool is_of_standard_library(const FlameName& name) {
-  static const RE2 function(
-      R"(^((java|jdk|sun)\.|(runtime|syscall|internal|sync|os|net|io|bufio)[./]|(std|core)::|__gthread))");
-  static const RE2 file(R"(node:.*|.*/lib(64)?/python3[.0-9t]*/(\w+/)*\w+\.py|.*/libstdc\+\+\.so.*)");
-  return RE2::PartialMatch(name.text, function) || RE2::FullMatch(name.module, file);
-}
-
 std::string in_stack(const ThreadAt& thread, size_t most_frames) {
   const std::string frames = describe_stack(thread.stack, most_frames);
   return frames.empty() ? "" : " in " + frames;
@@ -62,17 +43,7 @@ std::string describe_waker(const ThreadAt& waker, size_t most_frames) {
 
 }  // namespace
 
-const FlameName* own_function_of(std::span<const FlameName> stack) {
-  // Below a frame of its own language, a program waits in its runtime.
-  const bool has_language = std::ranges::any_of(stack, is_of_a_language);
-  const FlameName* innermost = nullptr;
-  for (const FlameName& name : stack | std::views::reverse) {
-    if (!(has_language ? is_of_a_language(name) : is_programs_own(name))) continue;
-    if (!is_of_standard_library(name)) return &name;
-    if (innermost == nullptr) innermost = &name;
-  }
-  return innermost;
-}
+std::string_view reason_phrase(WaitReason reason) { return kReasonPhrases[index_of(reason)]; }
 
 std::string describe_stack(std::span<const FlameName> stack, size_t most_frames) {
   const auto is_kernel = [](const FlameName& name) { return name.role == FrameRole::kernel; };
@@ -81,7 +52,7 @@ std::string describe_stack(std::span<const FlameName> stack, size_t most_frames)
   if (own != nullptr)
     end = std::min(end, static_cast<size_t>(own - stack.data()) + (most_frames > 1 ? 2 : 1));
   if (end == 0 || stack[end - 1].role == FrameRole::note) {
-    for (end = stack.size(); end > 1 && is_schedulers(stack[end - 1]);) --end;
+    for (end = stack.size(); end > 1 && is_of_the_scheduler(stack[end - 1]);) --end;
   }
   std::vector<std::string> frames;
   for (const FlameName& name : stack.first(end) | std::views::reverse | std::views::take(most_frames))

@@ -5,8 +5,8 @@
 
 namespace corescope {
 
-/// The innermost frame that is neither the kernel's nor the C library's; null if there is none.
-const FlameName* own_function_of(std::span<const FlameName> stack);
+/// " for a lock", or empty if it is unknown.
+std::string_view reason_phrase(WaitReason reason);
 
 /// "pthread_mutex_lock < look_up_price < work". It starts at the program's last call into the C library or
 /// the kernel. A stack that is all in the kernel starts outside the scheduler.

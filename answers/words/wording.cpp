@@ -66,9 +66,9 @@ std::string summary_text(const Finding& finding, const Wording& words) {
   return words.of(finding.summary) + ".";
 }
 
-std::string next_step_text(const Finding& finding, const Recording& recording, const Wording& words) {
-  const auto& [advice, look] = finding.next;
-  if (finding.next.empty()) return {};
+std::string next_step_text(const NextStep& next, const Recording& recording, const Wording& words) {
+  const auto& [advice, look] = next;
+  if (next.empty()) return {};
   return joined_clauses(words.of(advice),
                         look ? fmt::format("{} {}", words.call_for(*look, recording), look->purpose) : "") +
          ".";

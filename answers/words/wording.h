@@ -36,6 +36,6 @@ class Wording {
 /// The finding as one sentence.
 std::string summary_text(const Finding& finding, const Wording& words);
 /// Its next step as one sentence; empty if it has none.
-std::string next_step_text(const Finding& finding, const Recording& recording, const Wording& words);
+std::string next_step_text(const NextStep& next, const Recording& recording, const Wording& words);
 
 }  // namespace corescope

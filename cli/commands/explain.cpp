@@ -27,8 +27,8 @@ Command explain_command() {
   const auto given = std::make_shared<ExplainArguments>();
   std::vector<Option> options = given->options();
   options.insert(options.begin() + 1, {"--json", "", "Print JSON", &given->json});
-  return {"explain", "Check a selection for the usual causes, and say what to look at next",
-          std::move(options), [given] { return run_explain(*given); }};
+  return {"explain", "Name the cause of an incident, and say what to look at next", std::move(options),
+          [given] { return run_explain(*given); }};
 }
 
 }  // namespace corescope

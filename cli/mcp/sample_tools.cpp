@@ -107,15 +107,19 @@ std::vector<Tool> sample_tools() {
   return {
       {"spikes",
        "Spikes",
-       "What is notable on single cores, the most notable first: saturation, bursts, kernel or softirq time, "
-       "other code, a hopping thread or a stall. "
+       "What stands out from the host's usual, the most surprising first: a thread or core that ran more or "
+       "ran "
+       "other code, or a service that went quiet. Those with `unusual` false happen all the time. "
        "Pass a spike's cpu, start and end to the other tools as cpu, from and to.",
        {{"spikes", "array"}, {"groups", "array"}, {"total", "integer"}},
        call_spikes},
       {"explain",
        "Explain",
-       "Checks a selection for the usual causes. Each finding is found, clear or unknown, with its numbers "
-       "and what to look at next.",
+       "`cause` says who did it, in which function, running or waiting and behind whom; it is null if "
+       "nothing "
+       "stands out. With no time it takes the first incident, and with comm or cgroup what made that service "
+       "slow. "
+       "Each finding of a common fault is found, clear or unknown, with its numbers.",
        {{"findings", "array"}, {"spikes", "array"}},
        call_explain,
        Capture::scheduler},
@@ -142,7 +146,7 @@ std::vector<Tool> sample_tools() {
       {"diff",
        "Difference",
        "Which functions and threads grew or shrank, in CPU milliseconds a second: against the base, or with "
-       "none against the minutes around the selection.",
+       "none against the minutes around the selection. A change that is not `significant` may be chance.",
        {{"unit", "string"},
         {"before", "object"},
         {"after", "object"},

@@ -19,7 +19,7 @@ std::string ToolWording::name_of(AnswerKind kind) const {
 }
 
 std::string ToolWording::call_for(const FurtherLook& look, const Recording& recording) const {
-  constexpr std::array kTools = {"hot_stacks", "diff", "replay", "frequency", "numa"};
+  constexpr std::array kTools = {"hot_stacks", "diff", "replay", "frequency", "numa", "waits"};
   const Query& query = look.query;
   Json arguments = Json::object();
   if (!query.cpus.empty() && query.cpus != std::vector{kUnknownCpu})

@@ -17,11 +17,14 @@ std::string difference_text(const DiffAnswer& answer) {
   std::string text = fmt::format("Before: {}\nAfter:  {}\n{}: {}\n", answer.title_before, answer.title, unit,
                                  difference.flame.describe(0));
   if (difference.flame.tree.nodes.size() == 1) return text;
+  if (std::ranges::none_of(difference.functions,
+                           [](const NamedChange& one) { return one.certainty.is_significant; }))
+    text += "No function changed by more than chance would explain.\n";
   Table functions = function_change_table(difference, answer.count);
   for (std::vector<TableValue>& row : functions.rows)
     row.back() = shortened(std::get<std::string>(row.back()), 120);
-  text += fmt::format("\n{}\n{}", table_text(thread_change_table(difference.flame, 8), {}),
-                      table_text(functions, {}));
+  text +=
+      fmt::format("\n{}\n{}", table_text(thread_change_table(difference, 8), {}), table_text(functions, {}));
   const std::vector<uint32_t> path = difference.grown_path();
   if (!path.empty()) text += "\nThe stack that grew most\n";
   for (const uint32_t node : path)

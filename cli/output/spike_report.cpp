@@ -5,26 +5,45 @@
 #include <set>
 
 #include "analysis/spikes/spike_table.h"
+#include "answers/words/cause_words.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
 
 namespace corescope {
 namespace {
 
-/// `lister` is what lists the rest.
+/// The unusual ones, and then the others. Of a group of those, the largest stands for all. `lister` is what
+/// lists the rest.
 std::string first_spikes_text(const SpikeReport& report, size_t count, const TimeStyle& style,
                               std::string_view lister) {
   if (report.spikes.empty()) return "No spikes.\n";
-  count = std::min(count, report.spikes.size());
-  std::string text = table_text(spike_table(report, count), style);
-  if (count < report.spikes.size())
-    text += fmt::format("and {} more; {} lists them\n", format_count(report.spikes.size() - count), lister);
+  std::vector<const Spike*> rows;
+  std::set<size_t> groups, unusual_incidents;
+  size_t unusual = 0;
+  size_t unlisted = 0;
+  for (const Spike& spike : report.spikes) {
+    if (spike.is_unusual && spike.incident) unusual_incidents.insert(*spike.incident);
+    const bool is_unusual = spike.incident && unusual_incidents.contains(*spike.incident);
+    if (!is_unusual && spike.group && !groups.insert(*spike.group).second) continue;
+    if (rows.size() == count) {
+      ++unlisted;
+      continue;
+    }
+    rows.push_back(&spike);
+    unusual += is_unusual ? 1 : 0;
+  }
+  const std::span<const Spike* const> all = rows;
+  std::string text = unusual == 0 ? "Nothing is unusual.\n"
+                                  : "Unusual\n" + table_text(spike_table(all.first(unusual)), style);
+  if (unusual < all.size())
+    text += "\nUsual here, or too small to tell\n" + table_text(spike_table(all.subspan(unusual)), style);
+  if (unlisted != 0) text += fmt::format("and {} more; {} lists them\n", format_count(unlisted), lister);
   if (!report.groups.empty()) text += "\nRepeats\n";
   for (const SpikeGroup& group : std::span(report.groups).first(std::min(count, report.groups.size())))
     text += fmt::format("  {}\n", describe_group(report, group));
   std::set<std::pair<WallTime, std::string>> marks;
-  for (const Spike& spike : std::span(report.spikes).first(count)) {
-    for (const WallMark& mark : spike.marks) marks.emplace(mark.time, mark_text(mark, style));
+  for (const Spike* spike : rows) {
+    for (const WallMark& mark : spike->marks) marks.emplace(mark.time, mark_text(mark, style));
   }
   if (!marks.empty()) text += "\nLogged nearby\n";
   for (const auto& [time, line] : marks) text += fmt::format("  {}\n", line);
@@ -44,15 +63,21 @@ std::string spikes_text(const SpikesAnswer& answer, const TimeStyle& style) {
 }
 
 std::string explanation_text(const ExplainAnswer& answer, const TimeStyle& style) {
-  constexpr size_t kShownSpikes = 3;
-  std::string text = answer.title + "\n\n";
-  if (!answer.spikes.empty())
-    text += first_spikes_text({answer.spikes}, kShownSpikes, style, "`corescope spikes`") + "\n";
+  constexpr size_t kShownFrames = 7;
+  std::string text = answer.sentence + "\n";
+  if (answer.cause) {
+    const Spike& spike = answer.cause->spike;
+    text += fmt::format("\n  {}\n", style.range(spike.span));
+    if (const std::string stack = cause_stack_text(spike, kShownFrames);
+        !stack.empty() && spike.pattern != SpikePattern::stall)
+      text += fmt::format("  {}\n", stack);
+    for (const std::string& line : cause_evidence(*answer.cause)) text += fmt::format("  {}\n", line);
+    for (const WallMark& mark : spike.marks) text += fmt::format("  {}\n", mark_text(mark, style));
+    text += fmt::format("  Next: {}\n", answer.next);
+  }
+  text += fmt::format("\n{}\n\n", answer.title);
   for (const auto& [finding, summary, next] : answer.findings) {
-    text +=
-        fmt::format("{:<7}  {:<14}  {}\n",
-                    finding.verdict == Verdict::found ? "FOUND" : kVerdictNames[index_of(finding.verdict)],
-                    finding.check, summary);
+    text += fmt::format("{:<7}  {:<14}  {}\n", finding.label(), finding.check, summary);
     if (!next.empty()) text += fmt::format("{:<25}Next: {}\n", "", next);
   }
   return text;

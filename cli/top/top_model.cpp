@@ -97,13 +97,13 @@ void TopModel::refresh(size_t strip_seconds) {
     const auto held = follows ? std::optional(key_of(functions_[cursor_])) : std::nullopt;
     query_ = query;
     profile_ = build_profile(inquiry(), query_);
-    findings_.clear();
+    explanation_ = {};
     find_stuck();
     list_functions();
     const auto found = held ? std::ranges::find(functions_, *held, key_of) : functions_.end();
     if (found != functions_.end()) cursor_ = static_cast<size_t>(found - functions_.begin());
   }
-  if (list_ == TopList::findings && findings_.empty()) findings_ = explain(inquiry(), query_).findings;
+  if (list_ == TopList::findings && findings().empty()) explanation_ = explain(inquiry(), query_);
   move_cursor(0);
 }
 
@@ -147,7 +147,7 @@ void TopModel::show_list(TopList list) {
 }
 
 size_t TopModel::rows() const {
-  return std::array{functions_.size(), profile_.processes.size(), profile_.cgroups.size(), findings_.size(),
+  return std::array{functions_.size(), profile_.processes.size(), profile_.cgroups.size(), findings().size(),
                     stuck_ ? stuck_->size() : 0}[index_of(list_)];
 }
 

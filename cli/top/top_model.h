@@ -60,7 +60,8 @@ class TopModel {
   std::optional<CpuTimes> times_of(std::optional<CpuId> cpu) const;
   const Profile& profile() const { return profile_; }
   const std::vector<FunctionRow>& functions() const { return functions_; }
-  const std::vector<Finding>& findings() const { return findings_; }
+  const Explanation& explanation() const { return explanation_; }
+  const std::vector<Finding>& findings() const { return explanation_.findings; }
   /// One of each group of threads that are in an unusual wait at the end of the time shown. Empty if the
   /// recording has no waits.
   const std::optional<std::vector<ListedWait>>& stuck() const { return stuck_; }
@@ -93,7 +94,7 @@ class TopModel {
   std::map<CpuId, CpuTimes> times_;
   Profile profile_;
   std::vector<FunctionRow> functions_;
-  std::vector<Finding> findings_;
+  Explanation explanation_;
   std::optional<std::vector<ListedWait>> stuck_;
 };
 

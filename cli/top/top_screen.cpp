@@ -4,6 +4,7 @@
 
 #include <ranges>
 
+#include "answers/words/cause_words.h"
 #include "answers/words/caveat_words.h"
 #include "answers/words/shell_wording.h"
 #include "answers/words/wait_words.h"
@@ -125,20 +126,24 @@ ScreenLine function_line(const TopModel& model, const FunctionRow& row) {
           {is_kernel ? " [k]" : (has_file ? fmt::format("  {}", base_name(name.module)) : ""), Ink::dim}};
 }
 
-std::vector<ScreenLine> finding_lines(const Finding& finding, const Recording& recording, size_t width) {
-  const bool is_found = finding.verdict == Verdict::found;
-  std::vector<ScreenLine> lines{
-      {{fmt::format("{:<8}", is_found ? "FOUND" : kVerdictNames[index_of(finding.verdict)]),
-        is_found ? Ink::alarm : Ink::dim},
-       {absl::StrReplaceAll(std::string(finding.check), {{"_", " "}}) + ":", Ink::bold}}};
-  const std::string next = next_step_text(finding, recording, shell_wording());
-  const std::string text = summary_text(finding, shell_wording()) + (next.empty() ? "" : " Next: " + next);
-  for (std::string_view rest = text; !rest.empty();) {
-    const std::string_view word = take_until(rest, ' ');
+/// Wraps `text`, which goes on after `head`.
+std::vector<ScreenLine> labelled_lines(ScreenLine head, std::string_view text, size_t width) {
+  std::vector<ScreenLine> lines{std::move(head)};
+  while (!text.empty()) {
+    const std::string_view word = take_until(text, ' ');
     if (plain_text(lines.back()).size() + 1 + word.size() > width) lines.push_back({{std::string(7, ' ')}});
     lines.back().push_back({fmt::format(" {}", word)});
   }
   return lines;
+}
+
+std::vector<ScreenLine> finding_lines(const Finding& finding, const Recording& recording, size_t width) {
+  const bool is_news = finding.verdict == Verdict::found && !finding.is_background;
+  const std::string next = next_step_text(finding.next, recording, shell_wording());
+  return labelled_lines({{fmt::format("{:<8}", finding.label()), is_news ? Ink::alarm : Ink::dim},
+                         {absl::StrReplaceAll(std::string(finding.check), {{"_", " "}}) + ":", Ink::bold}},
+                        summary_text(finding, shell_wording()) + (next.empty() ? "" : " Next: " + next),
+                        width);
 }
 
 /// A line for the wait, and one for its stack.
@@ -174,6 +179,10 @@ std::vector<ScreenLine> list_lines(const TopModel& model, size_t width, size_t h
   std::vector<ScreenLine> lines;
   const TopList list = model.list();
   if (list == TopList::findings) {
+    if (model.cursor() == 0)
+      lines = labelled_lines({{model.explanation().cause ? "CAUSE  " : "cause  ",
+                               model.explanation().cause ? Ink::alarm : Ink::dim}},
+                             cause_sentence(model.explanation()), width);
     for (const Finding& finding :
          std::span(model.findings()).subspan(std::min(model.cursor(), model.findings().size())))
       std::ranges::move(finding_lines(finding, model.recording(), width), std::back_inserter(lines));

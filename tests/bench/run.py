@@ -7,6 +7,7 @@ import tempfile
 
 import against_perf
 import asking
+import causes
 import counters
 import endurance
 import finding
@@ -20,8 +21,8 @@ import waiting
 
 
 def main(names):
-    modules = (against_perf, languages, waiting, real_hosts, slowdown, endurance, counters, importing, finding, viewing,
-               asking)
+    modules = (against_perf, languages, waiting, real_hosts, slowdown, endurance, counters, importing, finding, causes,
+               viewing, asking)
     known = {benchmark.__name__: benchmark for module in modules for benchmark in module.BENCHMARKS}
     if not set(names) <= set(known):
         sys.exit(f"usage: run.py [{' | '.join(known)}]...")

@@ -93,7 +93,8 @@ class Generator {
 
   void plant(size_t number) {
     using enum SpikePattern;
-    const auto pattern = id_at<SpikePattern>((number + plan_.seed) % kSpikePatternNames.size());
+    // It has no waits, and so nothing goes quiet.
+    const auto pattern = id_at<SpikePattern>((number + plan_.seed) % index_of(quiet));
     const auto between = [this](Nanos least, Nanos most) {
       return least + scaled(most - least, unit_draw(random_));
     };
@@ -105,7 +106,7 @@ class Generator {
     const std::array<Nanos, 7> lengths = {
         between(1s, 4s),    150ms,           between(400ms, 1s), between(400ms, 1s),
         between(500ms, 3s), between(1s, 4s), between(200ms, 1s)};
-    Plant added{{pattern, {start, start + lengths[index_of(pattern)]}, cpu, {cpu}},
+    Plant added{{{}, pattern, {start, start + lengths[index_of(pattern)]}, cpu, {cpu}},
                 1,
                 1h,
                 static_cast<uint32_t>(stacks_.size())};
@@ -316,7 +317,7 @@ std::string score_spikes(const std::vector<Spike>& planted, const std::vector<Sp
       return touch(truth, spike) && std::chrono::abs(truth.span.start - spike.span.start) < 200ms &&
              std::chrono::abs(truth.span.end - spike.span.end) < 200ms &&
              (truth.pattern == SpikePattern::stall ? spike.pattern == truth.pattern
-                                                   : spike.function == truth.function);
+                                                   : spike.leaf == truth.function);
     });
     ++score.planted;
     score.found += is_found ? 1 : 0;

@@ -11,7 +11,7 @@ template <class... Values>
 std::string packed(const Values&... values) {
   ByteWriter out;
   (out.fixed(values), ...);
-  return out.take();
+  return std::string(out.view());
 }
 
 std::string words_of(std::initializer_list<uint64_t> words) {

@@ -131,7 +131,8 @@ void Document::update(Nanos elapsed) {
 bool Document::is_settled() const {
   return !is_selecting() && !is_moving() && !seeking_on_ && !along_axis_.busy() && !of_selection_.busy() &&
          (!recording_->has_times() ||
-          (spikes_ && spikes_->request == spikes_asked_ && (explanation() || stuck_threads() || is_trying_)));
+          (spikes_ && spikes_->request == spikes_asked_ &&
+           ((explanation() && (stuck_threads() || !filter.wants_waits())) || is_trying_)));
 }
 
 Heat Document::lanes(size_t columns) {

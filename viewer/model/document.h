@@ -130,6 +130,7 @@ class Document {
   void update_view_caveats();
   void seek_spikes();
   void choose_first_selection();
+  void take_spike(const Spike& spike);
   void select_hottest(const HeatGrid& lanes);
   void show_time(WallInterval span);
   void update_selection(Nanos elapsed);

@@ -41,15 +41,14 @@ void Document::choose_first_selection() {
   }
   const std::vector<CpuId> cpus = seeking_on_.value_or(std::vector<CpuId>());
   const Query on = question_on(cpus).query;
-  // Spikes are of what ran.
+  // Most spikes are of what ran.
   if (spikes_ && !filter.wants_waits()) {
     const std::vector<Spike>& spikes = spikes_->result.spikes;
     const auto first =
         std::ranges::find_if(spikes, [&on](const Spike& spike) { return on.has_cpu(spike.cpu); });
     if (first != spikes.end()) {
       history_ = {};
-      select({first->cpus, first->span});
-      chosen_cpu = first->cpu;
+      take_spike(*first);
       follow_selection();
       return;
     }
@@ -81,9 +80,8 @@ void Document::update_selection(Nanos elapsed) {
   if (playback_ && !of_selection_.profile.busy()) playback_->advance(elapsed);
   of_selection_.profile.request(shown_question());
   profile_ = of_selection_.profile.answer();
-  if (!is_selecting() && !is_trying_ && filter.wants_waits()) {
-    of_selection_.waits.request(question());
-  } else if (!is_selecting() && !is_trying_ && recording_->has_times()) {
+  if (!is_selecting() && !is_trying_ && filter.wants_waits()) of_selection_.waits.request(question());
+  if (!is_selecting() && !is_trying_ && recording_->has_times()) {
     of_selection_.explanation.request(question());
   } else if (!playback_) {
     of_selection_.explanation.cancel();
@@ -122,10 +120,20 @@ void Document::show_time(WallInterval span) {
   if (!view.overlaps(span)) view = panned(view, span.start - view.start - view.length() / 2, bounds());
 }
 
-void Document::select_spike(size_t place) {
-  const Spike& spike = spikes_->result.spikes[place];
+/// The stacks of a quiet one are those of its waits.
+void Document::take_spike(const Spike& spike) {
+  if (filter.state != ThreadState::all) {
+    const bool is_of_waits = query_of(spike, {}).wants_waits();
+    filter = is_of_waits ? filter : while_running(filter);
+    filter.state = is_of_waits ? ThreadState::waiting : ThreadState::running;
+  }
   select({spike.cpus, spike.span});
   chosen_cpu = spike.cpu;
+}
+
+void Document::select_spike(size_t place) {
+  const Spike& spike = spikes_->result.spikes[place];
+  take_spike(spike);
   show_time(spike.span);
 }
 

@@ -33,7 +33,7 @@ SelectionViews::SelectionViews(const NoteSink& warn, const std::function<void()>
       explanation(
           [warn](const Question& question, const std::stop_token& stop) {
             yield_to_clicks();
-            return explain(Inquiry(*question.recording, warn, stop), question.query);
+            return explain(Inquiry(*question.recording, warn, stop), while_running(question.query));
           },
           wake),
       waits(

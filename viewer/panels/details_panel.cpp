@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "analysis/recording/labels.h"
+#include "answers/words/cause_words.h"
 #include "answers/words/caveat_words.h"
 #include "answers/words/wait_words.h"
 #include "formats/text/printable.h"
@@ -38,6 +39,21 @@ void draw_share_row(Rect& room, std::string_view name, double percent, Colour co
   draw_text(draw_share(line, percent, colour), name, theme().text);
 }
 
+void draw_cause(Rect& room, const Document& document) {
+  const auto answer = document.explanation();
+  if (!document.recording().has_times() || (answer && !answer->error.empty())) return;
+  draw_section_title(room, "Cause", answer ? "" : "seeking…");
+  if (!answer) return;
+  const std::optional<Cause>& cause = answer->result.cause;
+  const float top = room.top;
+  draw_paragraph(room, cause_sentence(answer->result), cause ? theme().text : theme().dim);
+  mouse_area("cause", {room.left, top, room.right, room.top});
+  if (!cause || !ImGui::IsItemHovered()) return;
+  std::vector<std::string> lines = cause_evidence(*cause);
+  lines.push_back(next_step_text(answer->result.next, *answer->request.recording, shell_wording()));
+  show_tooltip(cause_stack_text(cause->spike, 5), fmt::to_string(fmt::join(lines, "\n")));
+}
+
 /// What was found, in full, and the other checks in a line each.
 void draw_findings(Rect& room, const Document& document) {
   if (!document.recording().has_times()) return;
@@ -52,12 +68,13 @@ void draw_findings(Rect& room, const Document& document) {
     others[index_of(finding.verdict)].push_back(fmt::format("{}: {}", name, summary));
     if (finding.verdict != Verdict::found) continue;
     const float top = room.top;
-    draw_text(room.take_top(line_height()), name, theme().found);
-    draw_paragraph(room, summary, theme().text);
+    draw_text(room.take_top(line_height()), finding.is_background ? name + ", as at other times" : name,
+              finding.is_background ? theme().dim : theme().found);
+    draw_paragraph(room, summary, finding.is_background ? theme().dim : theme().text);
     mouse_area(name.c_str(), {room.left, top, room.right, room.top});
     if (ImGui::IsItemHovered() && !finding.next.empty())
       show_tooltip("What to look at next",
-                   next_step_text(finding, *answer->request.recording, shell_wording()));
+                   next_step_text(finding.next, *answer->request.recording, shell_wording()));
   }
   for (const Verdict verdict : {Verdict::clear, Verdict::unknown}) {
     const std::vector<std::string>& summaries = others[index_of(verdict)];
@@ -180,6 +197,7 @@ void draw_details(Document& document, Rect& room) {
     draw_paragraph(room, sentence, theme().dim);
   if (profile.truncated != 0)
     draw_paragraph(room, counted(profile.truncated, "stack") + " cut short: see [truncated]", theme().dim);
+  draw_cause(room, document);
   if (document.filter.wants_waits()) {
     draw_waits(room, document);
   } else {

@@ -12,7 +12,7 @@ constexpr float kSpikeRow = 2.7F;
 
 std::string spike_cause(const Spike& spike) {
   constexpr std::array<std::string_view, kSpikePatternNames.size()> kWords = {
-      "saturated", "burst", "kernel", "softirq", "other code", "hopping", "stall"};
+      "saturated", "burst", "kernel", "softirq", "other code", "hopping", "stall", "quiet"};
   std::string text(kWords[index_of(spike.pattern)]);
   if (!spike.process.empty()) text += ": " + spike.process;
   return spike.function.empty() ? text : text + " in " + spike.function;
@@ -50,7 +50,9 @@ void SpikesPanel::draw(Document& document, Rect rect) {
   }
   const SpikeReport& report = answer->result;
   const auto selected = document.selected_spike();
-  const std::string total = format_count(report.spikes.size());
+  const std::string total =
+      fmt::format("{}, {} unusual", format_count(report.spikes.size()),
+                  format_count(std::ranges::count_if(report.spikes, &Spike::is_unusual)));
   header.take_left(
       draw_text(header, selected ? fmt::format("{} of {}", *selected + 1, total) : total, theme().dim));
   if (const std::string hint = "N for the next"; width_of(hint) + em(0.8F) < header.width())
@@ -69,7 +71,10 @@ void SpikesPanel::draw(Document& document, Rect rect) {
             fmt::format("{}   {}", document.style().time_of_day(spike.span.start, 1),
                         spike.cpus.size() > 1 ? counted(spike.cpus.size(), "CPU") : cpu_label(spike.cpu)),
             theme().text);
-        draw_text(row, spike_cause(spike), theme().dim);
+        const bool is_related =
+            place != 0 && spike.incident && spike.incident == report.spikes[place - 1].incident;
+        draw_text(row, (is_related ? "+ " : "") + spike_cause(spike),
+                  spike.is_unusual ? theme().found : theme().dim);
         if (ImGui::IsItemHovered()) show_spike_tooltip(document, report, spike);
         if (ImGui::IsItemClicked()) document.select_spike(place);
       },

@@ -59,7 +59,7 @@ TEST_CASE("a difference is in CPU time a second, and has what went as well as wh
   const Query burst = opened.query({.cpu = {"2"}, .at = {"+7s"}});
   const auto changes = [](const Difference& difference) {
     std::map<std::string, double> by_name;
-    for (const FunctionChange& function : difference.functions)
+    for (const NamedChange& function : difference.functions)
       by_name[difference.flame.tree.names[function.name].text] = function.self.change();
     return by_name;
   };

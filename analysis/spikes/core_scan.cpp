@@ -1,10 +1,9 @@
+// What single cores did, against their own usual.
 #include <map>
 #include <numeric>
 
-#include "analysis/recording/labels.h"
 #include "analysis/spikes/runs.h"
 #include "analysis/spikes/scans.h"
-#include "formats/text/printable.h"
 
 namespace corescope {
 namespace {
@@ -15,47 +14,40 @@ Key most_counted(const std::map<Key, Count>& counts) {
                         : std::ranges::max_element(counts, {}, &std::pair<const Key, Count>::second)->first;
 }
 
-/// Counts some busy ticks, to say what ran in them.
-class TickTally {
+/// A long spike is known well enough from some of its ticks.
+class TickPicker {
  public:
-  explicit TickTally(const TickTable& table) : table_(table) {}
+  TickPicker(const TickTable& table, SlotRange slots)
+      : table_(table), stride_((slots.size() / kEnough) | 1) {}
 
   void add(size_t row, size_t slot) {
-    const BusyTick& tick = table_.tick(row, slot);
-    ++threads_[tick.thread];
-    ++functions_[table_.traits(tick.stack).leaf];
-    ++kinds_[table_.kind(row, slot)];
-  }
-  void describe(Spike& spike) const {
-    if (threads_.empty()) return;
-    const Thread& thread = table_.threads()[most_counted(threads_)];
-    spike.pid = thread.pid;
-    spike.tid = thread.tid;
-    spike.comm = thread_label(thread);
-    spike.process = thread.process.empty() ? spike.comm : printable(thread.process);
-    spike.function = table_.function_name(most_counted(functions_));
-    spike.kind = most_counted(kinds_);
+    if (count_++ % stride_ == 0)
+      seen.emplace_back(sighting_at(table_, row, slot)).weight = static_cast<float>(stride_);
   }
 
+  std::vector<Sighting> seen;
+
  private:
+  static constexpr size_t kEnough = 500;
+
   const TickTable& table_;
-  std::map<uint32_t, size_t> threads_, functions_;
-  std::map<SampleKind, size_t> kinds_;
+  size_t stride_;
+  size_t count_ = 0;
 };
 
 struct CoreLoad {
-  TickBits present, busy;
+  const TickBits& present;
+  const TickBits& busy;
   double usual = 0;
 };
 
 /// What the scans of all cores and threads of one table share.
 struct MachineLoad {
-  explicit MachineLoad(const TickTable& table)
-      : table(table), fewest_hits(std::max<size_t>(4, (100ms + table.step() / 2) / table.step())) {
+  explicit MachineLoad(const Roster& roster)
+      : roster(roster), table(roster.table()), fewest_hits(fewest_slots(table)) {
     std::vector<double> usuals;
     for (size_t row = 0; row < table.cpus().size(); ++row) {
-      CoreLoad& core =
-          cores.emplace_back(CoreLoad{table.bits(row, TickFlag::present), table.bits(row, TickFlag::busy)});
+      CoreLoad& core = cores.emplace_back(CoreLoad{roster.present(row), roster.busy(row)});
       usuals.push_back(core.usual = usual_share({core.busy, core.present, core.present}, table.all()));
     }
     std::ranges::sort(usuals);
@@ -65,19 +57,14 @@ struct MachineLoad {
   /// What is always full has no baseline of its own, and is held against a quiet machine.
   double baseline_for(double usual) const { return usual > 0.85 && median <= kQuietShare ? median : usual; }
 
-  Spike spike_at(SpikePattern pattern, size_t row, SlotRange slots, double share, double usual) const {
-    Spike spike{pattern, table.span_of(slots), table.cpus()[row], {table.cpus()[row]}, share, usual};
-    size_t busy = 0;
-    size_t present = 0;
-    for (const CoreLoad& core : cores) {
-      if (&core == &cores[row]) continue;
-      busy += core.busy.count(slots);
-      present += core.present.count(slots);
-    }
-    if (present != 0) spike.others_busy = static_cast<double>(busy) / static_cast<double>(present);
-    return spike;
+  Suspect spike_at(SpikePattern pattern, size_t row, SlotRange slots, double share, double usual) const {
+    Spike spike{{}, pattern, table.span_of(slots), table.cpus()[row], {table.cpus()[row]}, share, usual};
+    spike.others_busy = roster.others_busy(spike.cpus, slots);
+    spike.seconds = to_seconds(spike.span.length()) * std::max(0.0, share - usual);
+    return {std::move(spike), slots};
   }
 
+  const Roster& roster;
   const TickTable& table;
   size_t fewest_hits;
   std::vector<CoreLoad> cores;
@@ -119,7 +106,7 @@ class CoreScan {
     for (const auto& [slot, leaf] : leaves_) by_function_[leaf] = 0;
   }
 
-  void add_spikes(std::vector<Spike>& spikes) const {
+  void add_spikes(std::vector<Suspect>& spikes) const {
     const double usual = machine_.baseline_for(core_.usual);
     std::vector<Candidate> candidates = changes_in(table_.all());
     for (const TickRun& run : find_runs({core_.busy, core_.present, core_.present}, table_.all(),
@@ -177,16 +164,16 @@ class CoreScan {
     return kept;
   }
 
-  Spike load_spike(const Candidate& found, double busy, double usual) const {
-    Spike spike = machine_.spike_at(SpikePattern::burst, row_, found.run.slots, busy, usual);
-    TickTally tally(table_);
-    found.hits->visit(found.run.slots, [&](size_t slot) { tally.add(row_, slot); });
-    tally.describe(spike);
-    return spike;
+  Suspect load_spike(const Candidate& found, double busy, double usual) const {
+    Suspect suspect = machine_.spike_at(SpikePattern::burst, row_, found.run.slots, busy, usual);
+    TickPicker picker(table_, found.run.slots);
+    found.hits->visit(found.run.slots, [&](size_t slot) { picker.add(row_, slot); });
+    suspect.seen = std::move(picker.seen);
+    return suspect;
   }
 
-  /// Named after the function that grew most, which need not be the hottest.
-  Spike change_spike(const Candidate& found, SlotRange around) const {
+  /// Its kind is that of the function that grew most, which need not be the hottest.
+  Suspect change_spike(const Candidate& found, SlotRange around) const {
     const SlotRange slots = found.run.slots;
     const auto leaf_at = [this](size_t slot) -> uint32_t {
       return table_.traits(table_.tick(row_, slot).stack).leaf;
@@ -196,26 +183,31 @@ class CoreScan {
     for (auto& [leaf, ticks] : growth)
       ticks -= (by_function_[leaf] - ticks) * static_cast<double>(slots.size()) /
                static_cast<double>(around.size());
-    TickTally tally(table_);
-    found.hits->visit(slots, [&, grown = most_counted(growth)](size_t slot) {
-      if (leaf_at(slot) == grown) tally.add(row_, slot);
+    // Some hits are only the core's usual work.
+    const double least_growth = growth[most_counted(growth)] / 4;
+    TickPicker picker(table_, slots);
+    std::map<SampleKind, size_t> kinds;
+    found.hits->visit(slots, [&](size_t slot) {
+      if (growth[leaf_at(slot)] < std::min(least_growth, 4 * least_growth)) return;
+      picker.add(row_, slot);
+      ++kinds[table_.kind(row_, slot)];
     });
     const auto spike_of = [&](SpikePattern pattern, const TickBits& hits) {
-      Spike spike = machine_.spike_at(pattern, row_, slots, share_of(hits, core_.present, slots),
-                                      usual_share({hits, core_.present, core_.present}, around));
-      tally.describe(spike);
-      return spike;
+      Suspect suspect = machine_.spike_at(pattern, row_, slots, share_of(hits, core_.present, slots),
+                                          usual_share({hits, core_.present, core_.present}, around));
+      suspect.seen = picker.seen;
+      return suspect;
     };
     for (const auto& [pattern, kind, hits] :
          {std::tuple{SpikePattern::softirq, SampleKind::softirq, &softirq_},
           {SpikePattern::kernel, SampleKind::kernel, &kernel_}}) {
-      if (Spike spike = spike_of(pattern, *hits); spike.kind == kind && spike.share >= spike.usual + 0.15)
-        return spike;
+      if (most_counted(kinds) != kind) continue;
+      if (Suspect one = spike_of(pattern, *hits); one.spike.share >= one.spike.usual + 0.15) return one;
     }
     return spike_of(SpikePattern::stack_change, *found.hits);
   }
 
-  void add_stalls(std::vector<Spike>& spikes) const {
+  void add_stalls(std::vector<Suspect>& spikes) const {
     const TickBits missed = table_.bits(row_, TickFlag::missed);
     TickBits due = missed;
     std::ranges::transform(due.words, core_.present.words, due.words.begin(), std::bit_or());
@@ -227,12 +219,11 @@ class CoreScan {
         continue;
       const double share = share_of(missed, due, slots);
       if (share < kSaturatedShare) continue;
-      Spike& spike = spikes.emplace_back(
+      Suspect& suspect = spikes.emplace_back(
           machine_.spike_at(SpikePattern::stall, row_, slots, share, usual_share(layer, table_.all())));
       // The late tick finds what held the CPU, or what was held up.
-      TickTally tally(table_);
-      core_.busy.visit({slots.first - 1, slots.end + 1}, [&](size_t slot) { tally.add(row_, slot); });
-      tally.describe(spike);
+      core_.busy.visit({slots.first - 1, slots.end + 1},
+                       [&](size_t slot) { suspect.seen.push_back(sighting_at(table_, row_, slot)); });
     }
   }
 
@@ -249,15 +240,15 @@ class CoreScan {
 std::vector<TickBits> bits_by_thread(const MachineLoad& machine, size_t fewest_ticks) {
   constexpr size_t kMostThreads = 1024;
   const TickTable& table = machine.table;
-  std::vector<uint32_t> busiest(table.threads().size());
+  const std::vector<NamedThread>& threads = table.names().threads();
+  std::vector<uint32_t> busiest(threads.size());
   std::iota(busiest.begin(), busiest.end(), 0);
   std::erase_if(busiest, [&](uint32_t thread) {
-    return table.threads()[thread].tid <= 0 || table.ticks_by_thread()[thread] < fewest_ticks;
+    return threads[thread].tid <= 0 || table.use_of(thread).ticks < fewest_ticks;
   });
-  std::ranges::sort(busiest, std::greater(),
-                    [&](uint32_t thread) { return table.ticks_by_thread()[thread]; });
+  std::ranges::sort(busiest, std::greater(), [&](uint32_t thread) { return table.use_of(thread).ticks; });
   busiest.resize(std::min(busiest.size(), kMostThreads));
-  std::vector<TickBits> bits(table.threads().size());
+  std::vector<TickBits> bits(threads.size());
   for (const uint32_t thread : busiest) bits[thread].words.resize(machine.cores.front().busy.words.size());
   for (size_t row = 0; row < machine.cores.size(); ++row) {
     machine.cores[row].busy.visit(table.all(), [&](size_t slot) {
@@ -267,34 +258,38 @@ std::vector<TickBits> bits_by_thread(const MachineLoad& machine, size_t fewest_t
   return bits;
 }
 
-std::optional<Spike> hopping_spike(const MachineLoad& machine, uint32_t thread, SlotRange slots, double share,
-                                   double usual) {
-  TickTally tally(machine.table);
+std::optional<Suspect> hopping_spike(const MachineLoad& machine, uint32_t thread, SlotRange slots,
+                                     double share, double usual) {
+  TickPicker picker(machine.table, slots);
   std::map<size_t, size_t> by_row;
   size_t ticks = 0;
   for (size_t row = 0; row < machine.cores.size(); ++row) {
     machine.cores[row].busy.visit(slots, [&](size_t slot) {
       if (machine.table.tick(row, slot).thread != thread) return;
-      tally.add(row, slot);
+      picker.add(row, slot);
       ++by_row[row];
       ++ticks;
     });
   }
   const size_t most = most_counted(by_row);
   if (by_row[most] * 10 >= ticks * 8) return std::nullopt;
-  Spike spike = machine.spike_at(SpikePattern::hopping, most, slots, share, usual);
-  spike.cpus.clear();
-  for (const auto& [row, count] : by_row) spike.cpus.push_back(machine.table.cpus()[row]);
-  tally.describe(spike);
-  return spike;
+  Suspect suspect = machine.spike_at(SpikePattern::hopping, most, slots, share, usual);
+  suspect.spike.cpus.clear();
+  for (const auto& [row, count] : by_row) suspect.spike.cpus.push_back(machine.table.cpus()[row]);
+  suspect.seen = std::move(picker.seen);
+  return suspect;
 }
 
-/// Each takes the place of the bursts that its thread made on single cores.
-void add_hopping_threads(const MachineLoad& machine, std::vector<Spike>& spikes) {
+bool is_mostly_of(const Suspect& suspect, uint32_t thread) {
+  const auto own =
+      std::ranges::count(suspect.seen, thread, [](const Sighting& one) { return one.task.thread; });
+  return 2 * own > std::ssize(suspect.seen);
+}
+
+/// Each takes the place of the spikes that its thread made on single cores, unless those are a small part.
+void add_hopping_threads(const MachineLoad& machine, std::vector<Suspect>& spikes) {
   const RunRule rule{16, {}, 4 * machine.fewest_hits};
-  TickBits present = machine.cores.front().present;
-  for (const CoreLoad& core : machine.cores)
-    std::ranges::transform(present.words, core.present.words, present.words.begin(), std::bit_or());
+  const TickBits& present = machine.roster.present();
   const std::vector<TickBits> threads = bits_by_thread(machine, rule.fewest_hits);
   for (uint32_t thread = 0; thread < threads.size(); ++thread) {
     const TickLayer layer{threads[thread], present, present};
@@ -303,26 +298,27 @@ void add_hopping_threads(const MachineLoad& machine, std::vector<Spike>& spikes)
     for (const TickRun& run :
          find_runs(layer, machine.table.all(), {rule.bin, {}, rule.fewest_hits, usual})) {
       const double share = share_of(layer.hits, present, run.slots);
-      const auto hopping =
+      auto hopping =
           share < kSaturatedShare ? std::nullopt : hopping_spike(machine, thread, run.slots, share, usual);
       if (!hopping) continue;
-      std::erase_if(spikes, [&](const Spike& part) {
-        return part.tid == hopping->tid && part.span.overlaps(hopping->span) &&
-               (part.pattern == SpikePattern::burst ||
-                (part.function == hopping->function && part.pattern < SpikePattern::hopping));
+      const bool is_its_usual = 2 * run.slots.size() > machine.table.all().size();
+      std::erase_if(spikes, [&](const Suspect& part) {
+        const SpikePattern pattern = part.spike.pattern;
+        return part.slots.overlaps(run.slots) && is_mostly_of(part, thread) &&
+               (pattern == SpikePattern::burst || (!is_its_usual && pattern < SpikePattern::hopping));
       });
-      spikes.push_back(*hopping);
+      spikes.push_back(std::move(*hopping));
     }
   }
 }
 
 }  // namespace
 
-std::vector<Spike> scan_ticks(const TickTable& table) {
-  const MachineLoad machine(table);
-  std::vector<Spike> spikes;
-  std::vector<uint32_t> by_function(table.functions());
-  for (size_t row = 0; row < table.cpus().size(); ++row)
+std::vector<Suspect> scan_cores(const Roster& roster) {
+  const MachineLoad machine(roster);
+  std::vector<Suspect> spikes;
+  std::vector<uint32_t> by_function(roster.table().names().functions());
+  for (size_t row = 0; row < machine.cores.size(); ++row)
     CoreScan(machine, row, by_function).add_spikes(spikes);
   add_hopping_threads(machine, spikes);
   return spikes;

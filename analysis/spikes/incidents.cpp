@@ -1,0 +1,195 @@
+#include "analysis/spikes/incidents.h"
+
+#include <map>
+#include <numeric>
+#include <set>
+
+#include "analysis/spikes/programs.h"
+#include "analysis/spikes/surprise.h"
+
+namespace corescope {
+namespace {
+
+/// A backlog is worked off within this time of the stall that left it.
+constexpr Nanos kAftermath = 400ms;
+
+template <class Thread>
+bool is_same_program(const Spike& spike, const Thread& other) {
+  return !spike.process.empty() && spike.pattern != SpikePattern::stall &&
+         (spike.pid == other.pid || (!spike.traits.is_one_process && spike.cgroup == other.cgroup &&
+                                     without_digits(spike.process) == without_digits(other.process)));
+}
+
+double covered_part(const Spike& spike, const Spike& by) {
+  return ratio(std::max(0ns, spike.span.clipped_to(by.span).length()), std::max(1ns, spike.span.length()));
+}
+
+bool holds_up(const Spike& one, const Spike& other) {
+  return std::ranges::any_of(one.held_up, [&](const HeldUp& victim) {
+    return is_same_program(other, victim.thread) && victim.reason == other.reason;
+  });
+}
+
+/// True if `spike` would not have happened without `cause`.
+bool follows_from(const Spike& spike, const Spike& cause) {
+  if (cause.pattern == SpikePattern::stall)
+    return covered_part(spike, cause) >= 0.5 && std::ranges::binary_search(cause.cpus, spike.cpu);
+  if (spike.pattern != SpikePattern::quiet) {
+    const bool is_backlog =
+        spike.is_of_load() && !spike.traits.is_new_code && spike.span.start > cause.span.end - kAftermath &&
+        spike.span.start < cause.span.end + kAftermath && spike.span.start > cause.span.start;
+    return is_backlog && (is_same_program(spike, cause) || holds_up(cause, spike));
+  }
+  if (covered_part(spike, cause) < 0.5) return false;
+  const bool is_behind = spike.waker && spike.waker->pid > 0 && is_same_program(cause, *spike.waker);
+  if (!cause.is_waiting())
+    return is_behind || holds_up(cause, spike) || spike.pid == cause.pid ||
+           (spike.traits.is_lull && is_same_program(spike, cause));
+  if (cause.traits.is_lull) return is_behind && spike.traits.is_lull && spike.span.end > cause.span.end;
+  if (cause.is_in_queue()) return false;
+  // Who waits for a lock does not come after its holder, since the lock is what went wrong.
+  if (spike.reason == WaitReason::lock && !spike.traits.is_lull) return false;
+  const bool is_holder = cause.reason == WaitReason::lock && cause.waker && cause.waker->tid == spike.tid;
+  if (is_holder || is_same_program(spike, cause)) return is_holder || spike.traits.is_lull;
+  return is_behind || holds_up(cause, spike);
+}
+
+/// One program does one thing at a time, and a client's load rises with its server's.
+bool go_together(const Spike& one, const Spike& other) {
+  const auto [less, more] = std::minmax({covered_part(one, other), covered_part(other, one)});
+  if (is_same_program(one, other)) return more >= 0.5 && less >= 0.1;
+  return less >= 0.8 && one.may_be_cause && other.may_be_cause;
+}
+
+struct Incident {
+  std::vector<size_t> members;  ///< The root first.
+  bool is_unusual = false;
+  double score = 0;
+};
+
+class IncidentFinder {
+ public:
+  explicit IncidentFinder(std::span<const Spike> spikes)
+      : spikes_(spikes), leaders_(spikes.size()), has_cause_(spikes.size()) {
+    std::iota(leaders_.begin(), leaders_.end(), 0);
+    std::vector<size_t> by_start = leaders_;
+    std::ranges::stable_sort(by_start, {}, [&](size_t place) { return spikes[place].span.start; });
+    std::vector<size_t> open;
+    for (const size_t place : by_start) {
+      if (!spikes[place].may_be_cause && !spikes[place].is_waiting()) continue;
+      std::erase_if(
+          open, [&](size_t other) { return spikes[other].span.end + kAftermath < spikes[place].span.start; });
+      for (const size_t other : open) relate(place, other);
+      open.push_back(place);
+    }
+  }
+
+  std::vector<Incident> incidents() {
+    std::map<size_t, Incident> by_leader;
+    for (size_t place = 0; place < spikes_.size(); ++place) {
+      if (!spikes_[place].may_be_cause && !has_cause_[place]) continue;
+      Incident& incident = by_leader[leader_of(place)];
+      incident.members.push_back(place);
+      incident.is_unusual |= spikes_[place].is_unusual;
+      incident.score += spikes_[place].score;
+    }
+    std::vector<Incident> found;
+    for (auto& [leader, incident] : by_leader) {
+      std::ranges::stable_sort(incident.members, {}, [this](size_t place) {
+        const Spike& spike = spikes_[place];
+        return std::tuple(!spike.may_be_cause, spike.traits.is_lull || spike.is_in_queue(),
+                          bool{has_cause_[place]}, -spike.score);
+      });
+      found.push_back(std::move(incident));
+    }
+    std::ranges::stable_sort(found, {},
+                             [](const Incident& one) { return std::pair(!one.is_unusual, -one.score); });
+    return found;
+  }
+
+ private:
+  size_t leader_of(size_t place) {
+    while (leaders_[place] != place) place = leaders_[place] = leaders_[leaders_[place]];
+    return place;
+  }
+
+  void relate(size_t one, size_t other) {
+    bool are_related =
+        spikes_[one].may_be_cause && spikes_[other].may_be_cause && go_together(spikes_[one], spikes_[other]);
+    for (const auto& [later, cause] : {std::pair{one, other}, {other, one}}) {
+      if (!spikes_[cause].may_be_cause || !follows_from(spikes_[later], spikes_[cause])) continue;
+      // A spike that is no news by itself must not tie two incidents together.
+      if (!spikes_[later].may_be_cause && has_cause_[later]) return;
+      are_related = has_cause_[later] = true;
+    }
+    if (are_related) leaders_[leader_of(one)] = leader_of(other);
+  }
+
+  std::span<const Spike> spikes_;
+  std::vector<size_t> leaders_;
+  std::vector<bool> has_cause_;
+};
+
+/// Of the waits that follow from an incident, those say more of it that are at its lock, or are of its
+/// holder, or of a server with clients of its own. One of each program is enough.
+bool deserves_a_row(const Spike& spike, std::span<const Spike> rows) {
+  if (!spike.may_be_cause) return false;
+  if (spike.pattern != SpikePattern::quiet) return true;
+  const Spike& root = rows.front();
+  const bool is_told = std::ranges::any_of(rows.subspan(1), [&](const Spike& row) {
+    return row.pattern == SpikePattern::quiet && is_same_program(spike, row);
+  });
+  if (is_told || spike.traits.is_lull || spike.is_in_queue()) return false;
+  return spike.reason == WaitReason::lock || (root.waker && root.waker->tid == spike.tid) ||
+         (!is_same_program(spike, root) &&
+          std::ranges::count(spike.held_up, WaitReason::network, &HeldUp::reason) != 0);
+}
+
+void add_victim(Spike& root, const Spike& victim) {
+  const auto known = std::ranges::find_if(
+      root.held_up, [&](const HeldUp& one) { return is_same_program(victim, one.thread); });
+  if (known != root.held_up.end() || is_same_program(victim, root)) return;
+  root.held_up.push_back(
+      {{victim.pid, victim.tid, victim.comm, victim.process, victim.cgroup}, victim.reason, victim.seconds});
+}
+
+}  // namespace
+
+void rank_as_incidents(std::vector<Spike>& spikes) {
+  std::ranges::stable_sort(spikes, {}, [](const Spike& spike) {
+    return std::tuple(spike.is_constant, -spike.score, spike.span.start, spike.cpu);
+  });
+  std::vector<Spike> ranked;
+  ranked.reserve(spikes.size());
+  std::vector<bool> is_placed(spikes.size());
+  size_t number = 0;
+  for (const Incident& incident : IncidentFinder(spikes).incidents()) {
+    const size_t root = ranked.size();
+    for (const size_t place : incident.members) {
+      Spike& spike = spikes[place];
+      is_placed[place] = true;
+      spike.incident = number;
+      if (root == ranked.size()) {
+        spike.is_unusual = incident.is_unusual;
+      } else if (!deserves_a_row(spike, std::span(ranked).subspan(root))) {
+        if (spike.pattern == SpikePattern::quiet) add_victim(ranked[root], spike);
+        continue;
+      }
+      ranked.push_back(std::move(spike));
+    }
+    ++number;
+  }
+  std::set<std::string> habits;
+  for (const bool takes_repeats : {false, true}) {
+    for (size_t place = 0; place < spikes.size(); ++place) {
+      if (is_placed[place] ||
+          (!takes_repeats && (spikes[place].is_constant || !habits.insert(habit_of(spikes[place])).second)))
+        continue;
+      is_placed[place] = true;
+      ranked.push_back(std::move(spikes[place]));
+    }
+  }
+  spikes = std::move(ranked);
+}
+
+}  // namespace corescope

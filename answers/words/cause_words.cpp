@@ -1,0 +1,197 @@
+#include "answers/words/cause_words.h"
+
+#include <fmt/ranges.h>
+
+#include <ranges>
+
+#include "analysis/recording/labels.h"
+#include "analysis/spikes/telling_frame.h"
+#include "answers/words/wait_words.h"
+#include "formats/text/printable.h"
+#include "formats/text/quantities.h"
+
+namespace corescope {
+namespace {
+
+constexpr size_t kLongestFunction = 100;
+
+std::string with_id(const std::string& name, Pid id) {
+  return id > 0 ? fmt::format("{} ({})", name, id) : name;
+}
+
+std::string who_is(const ThreadPortrait& thread) {
+  const bool is_contained = thread.cgroup.size() > 1 && cgroup_label(thread.cgroup) != thread.cgroup;
+  return with_id(thread.process, thread.pid) + (is_contained ? " of " + cgroup_label(thread.cgroup) : "");
+}
+
+std::string in_function(const ThreadPortrait& thread) {
+  return thread.function.empty() ? "" : " in " + shortened(thread.function, kLongestFunction);
+}
+
+std::string cores_text(double load) {
+  if (load >= 1.05) return fmt::format("{:.1f} cores", load);
+  return load < 0.01 ? "under 1% of a core" : fmt::format("{:.0f}% of a core", std::min(load, 1.0) * 100);
+}
+
+std::string seconds_text(double seconds) { return format_duration(scaled(1s, seconds)); }
+
+std::string how_often(const Cause& cause) {
+  if (cause.is_from_finding || cause.spike.occasions <= 1) return "";
+  return fmt::format(
+      "; the like happened {} in the time that was searched",
+      cause.spike.occasions == 2 ? "once more" : fmt::format("{} times more", cause.spike.occasions - 1));
+}
+
+std::string victim_text(const HeldUp& victim) {
+  return fmt::format("{} waited{}{}", with_id(victim.thread.process, victim.thread.pid),
+                     victim.seconds > 0 ? " " + seconds_text(victim.seconds) : "",
+                     reason_phrase(victim.reason));
+}
+
+std::string running_sentence(const Cause& cause) {
+  const Spike& spike = cause.spike;
+  const std::string length = format_duration(spike.span.length());
+  if (spike.process.empty())
+    return fmt::format("{} was {} for {}, and nothing says what ran", describe_cpus(spike.cpus),
+                       spike.describe_shares(), length);
+  std::string text;
+  if (spike.mechanism == Mechanism::short_processes) {
+    text = fmt::format("A storm of short processes such as {} ran for {}{}", spike.process, length,
+                       in_function(spike));
+  } else {
+    const std::string_view mechanism = mechanism_phrase(spike.mechanism);
+    text = fmt::format("{}{} ran for {}{}{}", spike.kind == SampleKind::softirq ? "A softirq in " : "",
+                       who_is(spike), length, in_function(spike),
+                       mechanism.empty() ? "" : fmt::format(" ({})", mechanism));
+  }
+  if (spike.traits.is_resident && !spike.traits.is_new_code && spike.is_of_load() &&
+      mechanism_phrase(spike.mechanism).empty())
+    text += " (more of its usual work)";
+  if (cause.is_from_finding) return fmt::format("{}, taking {}", text, cores_text(spike.load));
+  if (!spike.is_of_load() && spike.load < 2 * spike.usual_load)
+    return fmt::format("{}, which it seldom does, at much its usual load", text);
+  return fmt::format("{}, taking {} where {}", text, cores_text(spike.load),
+                     spike.traits.is_resident || spike.usual_load >= 0.005
+                         ? "it usually takes " + cores_text(spike.usual_load)
+                         : "it does not usually run");
+}
+
+std::string behind_whom(const Cause& cause) {
+  const std::optional<ThreadPortrait>& waker = cause.spike.waker;
+  if (!waker || waker->pid <= 0 || cause.spike.reason == WaitReason::child) return "";
+  const std::string name =
+      waker->pid == cause.spike.pid ? "its thread " + with_id(waker->comm, waker->tid) : who_is(*waker);
+  if (cause.spike.reason == WaitReason::stopped) return fmt::format(", until {} let it go on", name);
+  if (cause.spike.is_in_queue()) return fmt::format(", behind {}{}", name, in_function(*waker));
+  const auto doing = [&name](std::optional<WaitReason> reason, const std::string& function) {
+    return fmt::format(", behind {}, which was {}{}{}", name, reason ? "waiting" : "running",
+                       reason ? reason_phrase(*reason) : "",
+                       function.empty() ? "" : " in " + shortened(function, kLongestFunction));
+  };
+  const auto own = std::ranges::find(cause.related, waker->tid, &Spike::tid);
+  if (own != cause.related.end() && own->span.start < cause.spike.span.start + cause.spike.span.length() / 2)
+    return doing(own->is_waiting() ? std::optional(own->reason) : std::nullopt, own->function);
+  if (!cause.wait || cause.wait->chain.empty() || cause.wait->chain.front().time == 0ns)
+    return ", behind " + name;
+  const ChainLink& link = cause.wait->chain.front();
+  const FlameName* frame = telling_frame_of(link.thread.stack, link.reason.has_value());
+  return doing(link.reason, frame == nullptr ? "" : frame->text);
+}
+
+std::string waiting_sentence(const Cause& cause) {
+  const Spike& spike = cause.spike;
+  const std::string length = format_duration(spike.span.length());
+  if (spike.pattern == SpikePattern::stall)
+    return fmt::format("{} took no ticks for {}, as when a virtual CPU is not run or has its interrupts off",
+                       describe_cpus(spike.cpus), length);
+  if (spike.stack.empty() && spike.traits.is_lull)
+    return fmt::format("{} did not run for {}, where it usually takes {}", who_is(spike), length,
+                       cores_text(spike.seconds / to_seconds(spike.span.length())));
+  const bool is_all_the_time = spike.share >= 0.8;
+  std::string text = fmt::format(
+      "{}{} waited{}{} for {}{}{}",
+      spike.threads > 1 ? fmt::format("{} threads of ", format_count(spike.threads)) : "", who_is(spike),
+      reason_phrase(spike.reason), in_function(spike),
+      is_all_the_time ? "" : fmt::format("{:.0f}% of ", spike.share * 100), length, behind_whom(cause));
+  if (cause.is_from_finding) return text;
+  if (spike.traits.is_lull) return text + "; it usually has work all the time";
+  return spike.usual < 0.005
+             ? text + "; it hardly ever waits so"
+             : fmt::format("{}; it usually waits so for {:.0f}% of the time", text, spike.usual * 100);
+}
+
+}  // namespace
+
+std::string_view mechanism_phrase(Mechanism mechanism) {
+  constexpr std::array<std::string_view, kMechanismNames.size()> kPhrases = {"",
+                                                                             "a garbage collection",
+                                                                             "copying memory for a fork",
+                                                                             "reclaiming memory",
+                                                                             "compacting memory",
+                                                                             "a storm of page faults",
+                                                                             "spinning on a lock",
+                                                                             "a storm of short processes"};
+  return kPhrases[index_of(mechanism)];
+}
+
+std::string cause_sentence(const Explanation& explanation) {
+  if (!explanation.cause) {
+    if (!explanation.has_looked) return "No cause can be sought: that takes samples or counters with times.";
+    if (const auto& other = explanation.bystander; other && !other->spike.process.empty())
+      return fmt::format(
+          "Nothing stands out for these threads. {} {}{} meanwhile, but is not seen to have held them up.",
+          who_is(other->spike), other->spike.is_waiting() ? "waited" : "ran", in_function(other->spike));
+    return explanation.query.filters_threads()
+               ? "Nothing stands out: these threads did nothing unusual, and nothing unusual held them up."
+               : "Nothing stands out from what this host usually does.";
+  }
+  const Cause& cause = *explanation.cause;
+  return fmt::format("{}{}{}.", cause.spike.is_waiting() ? waiting_sentence(cause) : running_sentence(cause),
+                     cause.victim ? ", so that " + victim_text(*cause.victim) : "", how_often(cause));
+}
+
+std::string cause_stack_text(const Spike& spike, size_t most_frames) {
+  constexpr size_t kCallers = 2;
+  constexpr size_t kCalleesOfAWait = 3;
+  constexpr size_t kLongestFrame = 60;
+  const std::vector<std::string>& stack = spike.stack;
+  const auto own = static_cast<size_t>(std::ranges::find(stack, spike.function) - stack.begin());
+  if (own == stack.size()) return "";
+  // All waits end alike, in the scheduler.
+  const size_t end = spike.is_waiting() ? std::min(stack.size(), own + kCalleesOfAWait + 1) : stack.size();
+  const size_t first = own - std::min(own, kCallers);
+  std::vector<std::string> frames;
+  for (size_t place = end; place-- > first;) {
+    const bool is_shown = place + 1 == end || place < first + most_frames - 1;
+    if (is_shown || frames.size() == 1)
+      frames.push_back(is_shown ? shortened(stack[place], kLongestFrame) : "…");
+  }
+  if (first != 0) frames.emplace_back("…");
+  return fmt::to_string(fmt::join(frames, " < "));
+}
+
+std::vector<std::string> cause_evidence(const Cause& cause) {
+  constexpr size_t kFrames = 3;
+  constexpr size_t kMostLines = 4;
+  const Spike& spike = cause.spike;
+  std::vector<std::string> lines;
+  if (!spike.function.empty() && !spike.is_waiting())
+    lines.push_back(fmt::format(
+        "{:.0f}% of its samples are in {}, on {}{}", spike.function_share * 100,
+        shortened(spike.function, kLongestFunction), describe_cpus(spike.cpus),
+        spike.threads > 1
+            ? fmt::format(" and {} threads", format_count(spike.threads))
+            : (spike.tid == spike.pid ? "" : " and the thread " + with_id(spike.comm, spike.tid))));
+  if (cause.wait) std::ranges::move(describe_chain(*cause.wait, kFrames), std::back_inserter(lines));
+  for (const HeldUp& victim : spike.held_up | std::views::take(kMostLines))
+    lines.push_back("held up: " + victim_text(victim));
+  for (const Spike& other : cause.related | std::views::take(kMostLines))
+    lines.push_back(fmt::format("related: {} {} for {}{}", who_is(other),
+                                other.is_waiting() ? "waited" : "ran", format_duration(other.span.length()),
+                                in_function(other)));
+  if (cause.related.size() > kMostLines)
+    lines.push_back(fmt::format("related: {} more", format_count(cause.related.size() - kMostLines)));
+  return lines;
+}
+
+}  // namespace corescope
