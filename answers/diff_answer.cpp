@@ -56,7 +56,7 @@ DiffAnswer against_usual(const AnswerScope& scope) {
       throw Error(
           "there is no spike to compare with the usual; choose a time with {}, or the side before with {}",
           scope.words.parameter("at"), scope.words.parameter("base-cpu"));
-    query = query_of(*spike, query);
+    query = while_running(query_of(*spike, query));
   }
   DiffAnswer answer = compared(scope, usual_side(scope.inquiry, query), query);
   answer.is_against_usual = true;
@@ -118,32 +118,33 @@ std::vector<std::string> difference_notes(const Difference& difference, const Wo
 
 Table function_change_table(const Difference& difference, size_t count) {
   Table table{{{"change", "change", 1},
-               {"error", "error", 1},
-               {"significant", "significant"},
                {"before", "before", 1},
                {"after", "after", 1},
+               {"error", "error", 1},
+               {"significant", "significant"},
                {"total_before", "with callees", 1},
                {"total_after", "after", 1},
                {"function", "function"}}};
   for (const NamedChange& one :
        difference.functions | std::views::take(std::min(count, difference.functions.size())))
-    table.rows.push_back({one.self.change(), known_or_not(one.certainty.error), yes_or_no(one.certainty),
-                          one.self.before, one.self.after, one.total.before, one.total.after,
-                          difference.flame.tree.names[one.name].text});
+    table.rows.push_back({one.self.change(), one.self.before, one.self.after,
+                          known_or_not(one.certainty.error), yes_or_no(one.certainty), one.total.before,
+                          one.total.after, difference.flame.tree.names[one.name].text});
   return table;
 }
 
 Table thread_change_table(const Difference& difference, size_t count) {
   Table table{{{"change", "change", 1},
-               {"error", "error", 1},
-               {"significant", "significant"},
                {"before", "before", 1},
                {"after", "after", 1},
+               {"error", "error", 1},
+               {"significant", "significant"},
                {"comm", "thread"}}};
   for (const NamedChange& one :
        difference.threads | std::views::take(std::min(count, difference.threads.size())))
-    table.rows.push_back({one.self.change(), known_or_not(one.certainty.error), yes_or_no(one.certainty),
-                          one.self.before, one.self.after, difference.flame.tree.names[one.name].text});
+    table.rows.push_back({one.self.change(), one.self.before, one.self.after,
+                          known_or_not(one.certainty.error), yes_or_no(one.certainty),
+                          difference.flame.tree.names[one.name].text});
   return table;
 }
 

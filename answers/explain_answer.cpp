@@ -44,7 +44,7 @@ Json cause_json(const ExplainAnswer& answer) {
 ExplainAnswer answer_explain(const AnswerScope& scope) {
   Explanation explanation = explain(scope.inquiry, scope.query);
   ExplainAnswer answer{answer_about(scope, explanation.query, explanation.notes), explanation.cause,
-                       cause_sentence(explanation),
+                       cause_sentence(explanation, scope.words),
                        next_step_text(explanation.next, scope.recording, scope.words),
                        std::move(explanation.spikes)};
   if (explanation.is_of_first_incident)

@@ -59,6 +59,11 @@ void interrupt(Clock::time_point until, std::chrono::milliseconds length, std::c
   for (const auto& [start, end] : turns) std::printf("%.6f %.6f\n", unix_seconds(start), unix_seconds(end));
 }
 
+/// A light thread, which wakes every millisecond and does next to nothing.
+void tick(Clock::time_point until) {
+  while (Clock::now() < until) std::this_thread::sleep_for(1ms);
+}
+
 [[gnu::noinline]] void log_debug(int file) {
   constexpr std::string_view kLine = "DEBUG handled one more request\n";
   if (write(file, kLine.data(), kLine.size()) < 0 || fsync(file) != 0) std::perror("workload: cannot log");
@@ -114,11 +119,14 @@ int main(int argc, char** argv) {
     staged::serve(until, file);
   } else if (job == "scrape" && argc == 4) {
     staged::scrape(until, file);
+  } else if (job == "tick") {
+    staged::tick(until);
   } else if (job == "flood") {
     staged::flood(until);
   } else {
     std::fputs(
-        "usage: workload encode|flood SECONDS | serve|scrape SECONDS FILE | interrupt SECONDS MS EVERY-MS\n",
+        "usage: workload encode|flood|tick SECONDS | serve|scrape SECONDS FILE | "
+        "interrupt SECONDS MS EVERY-MS\n",
         stderr);
     return 2;
   }

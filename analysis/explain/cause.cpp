@@ -5,8 +5,42 @@
 namespace corescope {
 namespace {
 
-template <class Thread>
-bool selects_thread(const Query& query, const Thread& thread) {
+NamedThread thread_of(const Spike& spike) {
+  return {spike.pid, spike.tid, spike.comm, spike.process, spike.cgroup};
+}
+
+/// A spike names one thread of those that took part, and one of each program that it held up.
+bool takes_part(const Query& query, const Spike& spike) {
+  return selects_thread(query, thread_of(spike)) ||
+         std::ranges::any_of(spike.members,
+                             [&](const NamedThread& thread) { return selects_thread(query, thread); });
+}
+
+std::optional<HeldUp> victim_of(const Query& query, const Spike& spike) {
+  const auto victim = std::ranges::find_if(
+      spike.held_up, [&](const HeldUp& one) { return selects_thread(query, one.thread); });
+  return victim == spike.held_up.end() ? std::nullopt : std::optional(*victim);
+}
+
+/// The time that the selected threads lost to it, or spent in it. 0 if it is no cause for them.
+double cost_for(const Query& query, const Spike& spike) {
+  if (!is_within(spike, query.span) ||
+      std::ranges::none_of(spike.cpus, [&](CpuId cpu) { return query.has_cpu(cpu); }))
+    return 0;
+  const double inside = ratio(spike.span.clipped_to(query.span).length(), spike.span.length());
+  if (!takes_part(query, spike))
+    return spike.incident ? inside * victim_of(query, spike).value_or(HeldUp()).seconds : 0;
+  // A service was slow if it stalled or was kept from its CPU, however often that happens to it.
+  const bool has_stalled = spike.traits.is_resident && spike.traits.is_new_code && !spike.traits.is_routine &&
+                           !spike.is_constant && spike.seconds >= 0.2;
+  const bool was_crowded = spike.is_in_queue() && spike.share >= 0.25;
+  if (spike.incident) return inside * std::max(spike.seconds, 1e-6);
+  return query.filters_threads() && (has_stalled || was_crowded) ? inside * spike.seconds / 10 : 0;
+}
+
+}  // namespace
+
+bool selects_thread(const Query& query, const NamedThread& thread) {
   const auto allows = [](const auto& wanted, const auto& test) {
     return wanted.empty() || std::ranges::any_of(wanted, test);
   };
@@ -18,50 +52,34 @@ bool selects_thread(const Query& query, const Thread& thread) {
          });
 }
 
-/// A spike names one thread of those that took part, and one of each program that it held up.
-bool takes_part(const Query& query, const Spike& spike) {
-  return selects_thread(query, spike) || std::ranges::any_of(spike.members, [&](const NamedThread& thread) {
-           return selects_thread(query, thread);
-         });
-}
-
-std::optional<HeldUp> victim_of(const Query& query, const Spike& spike) {
-  const auto victim = std::ranges::find_if(
-      spike.held_up, [&](const HeldUp& one) { return selects_thread(query, one.thread); });
-  return victim == spike.held_up.end() ? std::nullopt : std::optional(*victim);
-}
-
-bool is_selected(const Query& query, const Spike& spike) {
-  return is_within(spike, query.span) &&
-         std::ranges::any_of(spike.cpus, [&](CpuId cpu) { return query.has_cpu(cpu); }) &&
-         (takes_part(query, spike) || victim_of(query, spike));
-}
-
-}  // namespace
-
 bool is_within(const Spike& spike, WallInterval selection) {
   return spike.span.overlaps(selection) &&
          spike.span.clipped_to(selection).length() >= std::min(spike.span.length(), selection.length()) / 5;
 }
 
 std::optional<Cause> cause_among(std::span<const Spike> survey, const Query& query) {
-  const auto found = std::ranges::find_if(survey, [&](const Spike& spike) {
-    // A service that was kept from its CPU was slow, however often that happens to it.
-    const bool was_crowded = query.filters_threads() && spike.is_in_queue() && spike.share >= 0.25;
-    return (spike.incident || was_crowded) && is_selected(query, spike);
-  });
-  if (found == survey.end()) return std::nullopt;
+  const auto cost = [&query](const Spike& spike) { return cost_for(query, spike); };
+  const auto found = query.filters_threads()
+                         ? std::ranges::max_element(survey, {}, cost)
+                         : std::ranges::find_if(survey, [&](const Spike& spike) { return cost(spike) > 0; });
+  if (found == survey.end() || cost(*found) == 0) return std::nullopt;
   if (!found->incident) return Cause{*found};
-  const auto root = std::ranges::find(survey, found->incident, &Spike::incident);
-  Cause cause{*root};
-  for (auto other = root + 1; other != survey.end() && other->incident == root->incident; ++other)
-    cause.related.push_back(*other);
+  auto root = std::ranges::find(survey, found->incident, &Spike::incident);
+  const auto all = std::ranges::subrange(root, std::find_if(root, survey.end(), [&](const Spike& other) {
+                                           return other.incident != found->incident;
+                                         }));
+  std::optional<HeldUp> victim;
   if (!takes_part(query, *root)) {
-    cause.victim = victim_of(query, *root);
-    if (!cause.victim && found->pattern == SpikePattern::quiet)
-      cause.victim = {{found->pid, found->tid, found->comm, found->process, found->cgroup},
-                      found->reason,
-                      found->seconds};
+    victim = victim_of(query, *root);
+    if (!victim && found->follows_another && takes_part(query, *found))
+      victim = {thread_of(*found), found->reason, found->pattern == SpikePattern::quiet ? found->seconds : 0};
+    // What only began and ended with the root is not its doing.
+    if (!victim && !found->follows_another) root = found;
+    if (!victim && !takes_part(query, *root)) victim = victim_of(query, *found);
+  }
+  Cause cause{*root, {}, victim};
+  for (const Spike& other : all) {
+    if (&other != &*root) cause.related.push_back(other);
   }
   return cause;
 }

@@ -17,8 +17,11 @@ struct Cause {
   bool is_from_finding = false;
 };
 
-/// `survey` is ranked, and of all threads. If the query chooses threads, it is the first incident that those
-/// took part in or were held up by.
+/// Whether the query's choice of threads has this one.
+bool selects_thread(const Query& query, const NamedThread& thread);
+
+/// `survey` is ranked, and of all threads. If the query chooses threads, it is the incident that cost those
+/// most, be it their own or one that held them up.
 std::optional<Cause> cause_among(std::span<const Spike> survey, const Query& query);
 
 /// Fills in `wait`.

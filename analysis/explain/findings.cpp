@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/explain/checks.h"
+#include "analysis/views/difference.h"
 #include "analysis/waits/wait_walk.h"
 #include "formats/text/quantities.h"
 
@@ -86,7 +87,8 @@ void add_background(std::vector<Finding> whole, std::vector<Finding>& findings) 
     if (other.verdict != Verdict::found || (findings[place].verdict == Verdict::found && !has_series) ||
         (steal != nullptr && !has_series) || std::holds_alternative<SaturationEvidence>(other.evidence))
       continue;
-    other.is_background = !has_series;
+    other.is_background = other.is_elsewhere = !has_series;
+    if (!has_series) other.summary.text += ", outside the incident";
     findings[place] = std::move(other);
   }
 }
@@ -98,6 +100,11 @@ std::optional<Cause> cause_from(const Inquiry& inquiry, Query query, const Findi
   const auto* theft = std::get_if<TheftEvidence>(&finding.evidence);
   const auto* throttling = std::get_if<ThrottlingEvidence>(&finding.evidence);
   if (theft == nullptr && throttling == nullptr) return std::nullopt;
+  constexpr double kLeastThrottledShare = 0.1;
+  const double share = std::min(1.0, finding.seconds.value_or(0) / to_seconds(query.span.length()));
+  if (theft != nullptr ? !selects_thread(query, theft->owner) && !selects_thread(query, theft->intruder)
+                       : share < kLeastThrottledShare)
+    return std::nullopt;
   query = restricted_by(query, filter_set({Filter::event}));
   if (theft != nullptr) {
     std::tie(query.tids, query.cpus) = std::pair(std::vector{theft->intruder.tid}, std::vector{theft->cpu});
@@ -112,7 +119,7 @@ std::optional<Cause> cause_from(const Inquiry& inquiry, Query query, const Findi
   } else {
     cause.spike.pattern = SpikePattern::quiet;
     cause.spike.reason = WaitReason::throttled;
-    cause.spike.share = std::min(1.0, throttling->seconds / to_seconds(query.span.length()));
+    cause.spike.share = share;
   }
   return cause;
 }
@@ -124,11 +131,43 @@ NextStep step_after(const Cause& cause, const Inquiry& inquiry, const std::strin
     query.cpus = spike.cpus;
     return {{}, FurtherLook{FurtherLook::View::replay, query, "shows those CPUs turn by turn"}};
   }
-  if (spike.mechanism != Mechanism::short_processes) query.comms = {spike.process};
+  if (spike.traits.is_one_process) {
+    query.pids = {spike.pid};
+  } else if (spike.mechanism != Mechanism::short_processes) {
+    query.comms = {spike.process};
+  }
   if (!spike.is_waiting())
     return {{}, FurtherLook{FurtherLook::View::stacks, query, "shows all of its stacks"}};
   if (const auto lack = lack_of_waits(inquiry.recording, spike.span)) return {*lack};
   return {{}, FurtherLook{FurtherLook::View::waits, query, "shows each wait with its waker"}};
+}
+
+std::optional<Spike> bystander_among(std::span<const Spike> survey, const Query& query,
+                                     const Query& of_everyone) {
+  const auto constant = std::ranges::find_if(survey, [&](const Spike& spike) {
+    return spike.is_constant && spike.is_of_load() && !spike.process.empty() &&
+           is_within(spike, query.span) && query.has_cpu(spike.cpu) &&
+           selects_thread(query, {spike.pid, spike.tid, spike.comm, spike.process, spike.cgroup});
+  });
+  if (const auto other = cause_among(survey, of_everyone)) return other->spike;
+  return constant == survey.end() ? std::nullopt : std::optional(*constant);
+}
+
+Note blindness_in(const Scene& scene, const SpikeReport& survey) {
+  if (survey.searched == 0ns)
+    return survey.notes.empty() ? Note("nothing was recorded then") : survey.notes.front();
+  if (scene.query.event.empty())
+    return scene.query.filters_threads()
+               ? Note("counters do not tell one thread from another", Remedy::record_stacks)
+               : Note();
+  if (sampled_time({scene.inquiry, scene.query}) == 0ns)
+    return {"nothing was sampled then", Remedy::list_recorded_times};
+  const bool has_any = std::ranges::any_of(scene.cores, [](const auto& entry) {
+    return entry.second.sum.selected.matching + entry.second.sum.usual.matching != 0;
+  });
+  return scene.query.filters_samples() && !has_any
+             ? Note("no sample of that time or near it matches the selection")
+             : Note();
 }
 
 }  // namespace
@@ -142,6 +181,7 @@ std::vector<std::string_view> check_names() {
 Explanation explain(const Inquiry& inquiry, const Query& query) {
   Explanation result{query};
   if (!inquiry.recording.has_times()) {
+    result.blindness = {"the file has no times", Remedy::record_with_ours};
     for (const Check& check : kChecks)
       result.findings.push_back({Verdict::unknown,
                                  {"The file has no times or counters", Remedy::record_with_ours},
@@ -156,9 +196,11 @@ Explanation explain(const Inquiry& inquiry, const Query& query) {
   const Query of_everyone =
       restricted_by(query, ~filter_set({Filter::pid, Filter::tid, Filter::comm, Filter::cgroup}));
   SpikeReport survey = survey_spikes(inquiry, of_everyone, context);
-  result.has_looked = survey.has_looked;
+  const SpikeReport outline{.notes = survey.notes, .searched = survey.searched};
+  result.searched = survey.searched;
+  result.has_waits = has_waits(inquiry.recording, query.span);
   result.cause = cause_among(survey.spikes, query);
-  std::optional<Cause> of_others = cause_among(survey.spikes, of_everyone);
+  if (!result.cause) result.bystander = bystander_among(survey.spikes, query, of_everyone);
   result.spikes = (query.filters_threads() ? find_spikes(inquiry, query, context)
                                            : narrowed_to(std::move(survey), inquiry, query))
                       .spikes;
@@ -178,7 +220,7 @@ Explanation explain(const Inquiry& inquiry, const Query& query) {
   for (const Finding& finding : result.findings) {
     if (!result.cause) result.cause = cause_from(inquiry, result.query, finding);
   }
-  if (!result.cause) result.bystander = std::move(of_others);
+  if (!result.cause) result.blindness = blindness_in(scene, outline);
   if (result.cause) {
     follow_waits(inquiry, query, *result.cause);
     result.next = step_after(*result.cause, inquiry, query.event);

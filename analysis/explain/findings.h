@@ -34,12 +34,12 @@ struct Finding {
   std::string_view check;
   /// The time that a found condition took or wasted within the selection, where that can be told.
   std::optional<double> seconds;
-  /// It is just as true outside the selection, or true only there.
-  bool is_background = false;
+  bool is_background = false;  ///< It is just as true outside the selection, or true only there.
+  bool is_elsewhere = false;   ///< It is true only there.
 
-  /// "FOUND", "usual", "clear" or "unknown".
+  /// "FOUND", or for the background "usual" or "found"; or "clear" or "unknown".
   std::string_view label() const {
-    if (verdict != Verdict::found) return kVerdictNames[index_of(verdict)];
+    if (verdict != Verdict::found || is_elsewhere) return kVerdictNames[index_of(verdict)];
     return is_background ? "usual" : "FOUND";
   }
 };
@@ -48,10 +48,13 @@ struct Explanation {
   /// What was checked: the query, or the time of its first incident if it is long or has no time of its own.
   Query query;
   std::optional<Cause> cause;
-  /// With no cause, an incident of the same time that is not seen to have touched the selected threads.
-  std::optional<Cause> bystander;
-  NextStep next;            ///< After the cause.
-  bool has_looked = false;  ///< False if no cause could be sought.
+  /// With no cause, an incident of the same time that is not seen to have touched the selected threads, or a
+  /// spike that lasts for all the time.
+  std::optional<Spike> bystander;
+  NextStep next;     ///< After the cause.
+  Nanos searched{};  ///< The time that the usual is known from.
+  Note blindness;    ///< Why no cause could be found, if the recording lacks what that takes.
+  bool has_waits = false;
   bool is_of_first_incident = false;
   std::vector<Spike> spikes;
   /// One for each check. Those that found something come first, by the time that they account for.

@@ -11,6 +11,9 @@
 namespace corescope {
 namespace {
 
+/// In seconds. Any thread may have to wait for a few of the scheduler's turns.
+constexpr double kLeastQueueingOfAnOwner = 0.05;
+
 /// Why a core is somebody's.
 struct Reservation {
   CpuId cpu{};
@@ -64,6 +67,8 @@ class Reservations {
     };
     if (auto owner = busiest(&SurveyCounts::usual)) return owner;
     for (const auto& [thread, seconds] : queued) {
+      // The kernel's threads for each CPU, such as kworker/3:1, are pinned and own nothing.
+      if (seconds < kLeastQueueingOfAnOwner || thread.comm.find('/') != std::string::npos) continue;
       if (auto claim = claim_of(cpu, thread)) return claim;
     }
     // One that is there only now has no right to the core, if another usually is.

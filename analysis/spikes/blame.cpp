@@ -46,7 +46,8 @@ const SeenWait& head_of_queue(const Roster& roster, const SeenWait& last) {
     for (const SeenWait& other :
          wait->waker_tid > 0 ? roster.waits().of_thread(wait->waker_tid) : std::span<const SeenWait>()) {
       if (other.span.end < wait->span.end && other.span.end > wait->span.end - last.span.length() / 2 &&
-          other.reason == last.reason && other.verdict != WaitVerdict::idle &&
+          other.span.end > last.span.start + last.span.length() / 2 && other.reason == last.reason &&
+          other.verdict != WaitVerdict::idle &&
           other.span.length() >= std::min(kShortestHoldUp, last.span.length() / 2) &&
           (other.place == last.place ||
            innermost_user_frames(names, roster.numbered(other).waiter.stack) == way))
@@ -162,9 +163,9 @@ void VictimFinder::add_clients(const Suspect& suspect, std::vector<HeldUp>& vict
     if (!is_behind || threads.contains(wait.waiter.thread) || 10 * inside < 6 * seen.span.length() ||
         4 * inside < std::min<Nanos>(span.length(), 2s) || is_as_always)
       continue;
-    // Its own pool waits for work, unless it is stuck behind it.
+    // A thread that was only idle meanwhile, such as a log's writer, had asked for nothing.
     const uint32_t program = roster_.program_of(wait.waiter.thread);
-    if (program == suspect.program && (seen.verdict == WaitVerdict::idle || suspect.spike.is_waiting()))
+    if (seen.verdict == WaitVerdict::idle || (program == suspect.program && suspect.spike.is_waiting()))
       continue;
     auto& [victim, longest] = programs[program];
     if (inside > longest)

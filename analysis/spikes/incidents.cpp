@@ -30,6 +30,17 @@ bool holds_up(const Spike& one, const Spike& other) {
   });
 }
 
+/// Of a process's own threads. A collector or an interpreter's lock stops them all, and any thread may hold a
+/// lock. A disk or another server is slow whatever they run.
+bool waits_for_own_work(const Spike& spike, const Spike& work) {
+  const bool is_holder =
+      spike.waker && (spike.waker->tid == work.tid ||
+                      std::ranges::count(work.members, spike.waker->tid, &NamedThread::tid) != 0);
+  const bool stops_all = work.mechanism != Mechanism::none || work.traits.is_of_language;
+  return is_holder || spike.traits.is_lull || spike.is_in_queue() || spike.reason == WaitReason::sleep ||
+         spike.reason == WaitReason::unknown || (spike.reason == WaitReason::lock && stops_all);
+}
+
 /// True if `spike` would not have happened without `cause`.
 bool follows_from(const Spike& spike, const Spike& cause) {
   if (cause.pattern == SpikePattern::stall)
@@ -42,9 +53,9 @@ bool follows_from(const Spike& spike, const Spike& cause) {
   }
   if (covered_part(spike, cause) < 0.5) return false;
   const bool is_behind = spike.waker && spike.waker->pid > 0 && is_same_program(cause, *spike.waker);
+  if (!cause.is_waiting() && spike.pid == cause.pid) return waits_for_own_work(spike, cause);
   if (!cause.is_waiting())
-    return is_behind || holds_up(cause, spike) || spike.pid == cause.pid ||
-           (spike.traits.is_lull && is_same_program(spike, cause));
+    return is_behind || holds_up(cause, spike) || (spike.traits.is_lull && is_same_program(spike, cause));
   if (cause.traits.is_lull) return is_behind && spike.traits.is_lull && spike.span.end > cause.span.end;
   if (cause.is_in_queue()) return false;
   // Who waits for a lock does not come after its holder, since the lock is what went wrong.
@@ -83,6 +94,8 @@ class IncidentFinder {
       open.push_back(place);
     }
   }
+
+  bool has_cause(size_t place) const { return has_cause_[place]; }
 
   std::vector<Incident> incidents() {
     std::map<size_t, Incident> by_leader;
@@ -163,15 +176,17 @@ void rank_as_incidents(std::vector<Spike>& spikes) {
   ranked.reserve(spikes.size());
   std::vector<bool> is_placed(spikes.size());
   size_t number = 0;
-  for (const Incident& incident : IncidentFinder(spikes).incidents()) {
+  IncidentFinder finder(spikes);
+  for (const Incident& incident : finder.incidents()) {
     const size_t root = ranked.size();
     for (const size_t place : incident.members) {
       Spike& spike = spikes[place];
       is_placed[place] = true;
       spike.incident = number;
+      spike.follows_another = finder.has_cause(place);
       if (root == ranked.size()) {
         spike.is_unusual = incident.is_unusual;
-      } else if (!deserves_a_row(spike, std::span(ranked).subspan(root))) {
+      } else if (finder.has_cause(place) && !deserves_a_row(spike, std::span(ranked).subspan(root))) {
         if (spike.pattern == SpikePattern::quiet) add_victim(ranked[root], spike);
         continue;
       }

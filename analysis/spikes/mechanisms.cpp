@@ -12,7 +12,7 @@ bool starts_or_ends_a_process(const FlameName& name) {
 Mechanism mechanism_of(const FlameName& name) {
   // HotSpot, V8, CPython, Go, Ruby, PHP, Lua, .NET and Boehm's.
   static const RE2 collector(
-      R"(^(G1\w*(Collect|GC|Evac|Mark)|VM_\w*(GC|Collect)|PS(Scavenge|ParallelCompact|PromotionManager)|)"
+      R"(^(G1\w*(Collector|GC|Evac|Mark)|G1CollectedHeap::\w*collect|VM_\w*(GC|Collect)|PS(Scavenge|ParallelCompact|PromotionManager)|)"
       R"(GenCollectedHeap::\w*collect|SerialHeap::\w*collect|DefNewGeneration::collect|Z(Driver|Mark|Relocate)|)"
       R"(Shenandoah\w*(GC|Mark|Evac)|)"
       R"(v8::internal::(Heap::(Collect\w*Garbage|PerformGarbageCollection)|MarkCompactCollector|Scavenger|)"
@@ -20,7 +20,7 @@ Mechanism mechanism_of(const FlameName& name) {
       R"(_?gc_collect|_?PyGC_Collect|runtime\.(gcBgMarkWorker|gcAssistAlloc|gcDrain|gcStart|bgsweep)|)"
       R"(rb_gc(_start)?$|gc_(start|marks|sweep)|zend_gc_collect_cycles|luaC_(fullgc|step)|(WKS|SVR)::gc_heap::|)"
       R"(GC_(gcollect|try_to_collect)))");
-  static const RE2 fork("^(dup_mmap|dup_mm|copy_page_range|copy_mm|wp_page_copy|do_wp_page)\\b");
+  static const RE2 fork("^(dup_mmap|dup_mm|copy_page_range|copy_mm)\\b");
   static const RE2 reclaim("^(try_to_free_(mem_cgroup_)?pages|balance_pgdat|shrink_(node|lruvec|slab))\\b");
   static const RE2 compaction("^(compact_zone|try_to_compact_pages|kcompactd|khugepaged)");
   static const RE2 page_faults(

@@ -84,10 +84,9 @@ const Portraitist::UsualWork& Portraitist::usual_work(uint32_t number) {
     waiting[wait.waiter.stack] += seconds;
     sleep += seconds;
   }
-  for (const NumberedWait& wait : roster_.numbered()) {
-    if (wait.waker.thread == 0 || roster_.program_of(wait.waker.thread) != number) continue;
-    const SlotRange end = table.slots_of({wait.seen->span.end - 1ns, wait.seen->span.end});
-    if (end.size() != 0 && !troubled.has(end.first)) ++waking[wait.waker.stack];
+  for (const NumberedWait* wait : program.wakeups) {
+    const SlotRange end = table.slots_of({wait->seen->span.end - 1ns, wait->seen->span.end});
+    if (end.size() != 0 && !troubled.has(end.first)) ++waking[wait->waker.stack];
   }
   for (const auto& [stack, ticks] : running) {
     for (const uint32_t function : functions_of(stack))

@@ -46,6 +46,7 @@ Roster::Roster(TickTable& table, const WaitWindow& waits) : table_(table), waits
   sort_threads();
   for (const NumberedWait& wait : numbered_) {
     if (wait.seen->is_selected) programs_[program_of(wait.waiter.thread)].waits.push_back(wait);
+    if (wait.waker.thread != 0) programs_[program_of(wait.waker.thread)].wakeups.push_back(&wait);
   }
   for (uint32_t row = 0; row < table.cpus().size(); ++row) {
     const TickBits& own = present_by_row_.emplace_back(table.bits(row, TickFlag::present));

@@ -30,6 +30,7 @@ struct Program {
   Nanos life{};              ///< For how long the oldest of them was seen.
   std::vector<ProgramTick> ticks;
   std::vector<NumberedWait> waits;
+  std::vector<const NumberedWait*> wakeups;  ///< The waits that its threads ended.
 };
 
 class Roster {

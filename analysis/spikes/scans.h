@@ -43,6 +43,9 @@ void scan_programs(const Roster& roster, std::vector<Suspect>& suspects);
 /// Adds the times in which a service stopped, or waited where it does not usually wait.
 void scan_quiet(const Roster& roster, std::vector<Suspect>& suspects);
 
+/// Adds the times in which a busy service had no samples, unless its waits have told of them.
+void scan_silences(const Roster& roster, std::vector<Suspect>& suspects);
+
 /// All of the above, each with its thread and function. `table` is memory to use.
 std::vector<Spike> scan_stretch(const Inquiry& inquiry, const Query& query, const SampledStretch& stretch,
                                 TickTable& table);

@@ -28,6 +28,18 @@ bool can_write_beside(const Segment& segment) {
   return ::access(std::filesystem::path(segment.reader.path()).replace_filename(".").c_str(), W_OK) == 0;
 }
 
+std::vector<KeptSearch> searches_beside(const Segment& segment) {
+  const File file = File::open_regular(segment.reader.path() + std::string(kSpikesExtension));
+  if (!file || file.size() > kMostFileBytes) return {};
+  return decode_searches(file.read_at(0, file.size()));
+}
+
+std::optional<KeptSearch> search_beside(const Segment& segment, uint64_t question) {
+  std::vector<KeptSearch> searches = searches_beside(segment);
+  const auto found = std::ranges::find(searches, question, &KeptSearch::question);
+  return found == searches.end() ? std::nullopt : std::optional(std::move(*found));
+}
+
 }  // namespace
 
 SpikeStore::Segments SpikeStore::segments_of(const SampledStretch& stretch) const {
@@ -82,24 +94,9 @@ uint64_t SpikeStore::contents_of(const Segments& segments) {
   return stable_hash(hashes.view());
 }
 
-std::vector<KeptSearch>& SpikeStore::searches_beside(const Segment& segment) {
-  const auto [entry, added] = searches_.try_emplace(&segment);
-  if (!added) return entry->second;
-  const File file = File::open_regular(segment.reader.path() + std::string(kSpikesExtension));
-  if (file && file.size() <= kMostFileBytes) entry->second = decode_searches(file.read_at(0, file.size()));
-  return entry->second;
-}
-
-std::optional<KeptSearch> SpikeStore::find(const Segment& segment, uint64_t question) {
-  const std::scoped_lock lock(mutex_);
-  const std::vector<KeptSearch>& searches = searches_beside(segment);
-  const auto found = std::ranges::find(searches, question, &KeptSearch::question);
-  return found == searches.end() ? std::nullopt : std::optional(*found);
-}
-
 void SpikeStore::keep(const Segment& segment, const KeptSearch& search) {
   const std::scoped_lock lock(mutex_);
-  std::vector<KeptSearch>& searches = searches_beside(segment);
+  std::vector<KeptSearch> searches = searches_beside(segment);
   std::erase_if(searches, [&](const KeptSearch& old) {
     return old.event == search.event && old.start == search.start;
   });
@@ -120,7 +117,7 @@ std::vector<Spike> SpikeStore::kept_or_found(const SampledStretch& stretch,
   KeptSearch search{query_.event, stretch.span.start, question_of(stretch, segments),
                     stable_hash(stamps.view())};
 
-  std::optional<KeptSearch> kept = find(first, search.question);
+  std::optional<KeptSearch> kept = search_beside(first, search.question);
   if (kept && kept->stamps == search.stamps) return std::move(kept->spikes);
   if (!kept && !can_write_beside(first)) return scan();
   // Other stamps may only mean that the folder was copied. Hashing is some fifty times as quick as searching.

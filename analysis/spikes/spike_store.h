@@ -27,15 +27,11 @@ class SpikeStore {
   Segments segments_of(const SampledStretch& stretch) const;
   uint64_t question_of(const SampledStretch& stretch, const Segments& segments) const;
   uint64_t contents_of(const Segments& segments);
-  /// Call with the lock held.
-  std::vector<KeptSearch>& searches_beside(const Segment& segment);
-  std::optional<KeptSearch> find(const Segment& segment, uint64_t question);
   void keep(const Segment& segment, const KeptSearch& search);
 
   const Inquiry& inquiry_;
   const Query& query_;
   std::mutex mutex_;
-  std::map<const Segment*, std::vector<KeptSearch>> searches_;
   std::map<const Segment*, uint64_t> contents_;
 };
 

@@ -150,7 +150,8 @@ SpikeReport survey_spikes(const Inquiry& inquiry, const Query& query, Nanos cont
     report.notes.emplace_back("idle CPUs were not sampled, so stalls cannot be seen");
   }
 
-  report.has_looked = !stretches.empty() || inquiry.recording.has_counters_alone(around.span);
+  if (!stretches.empty() || inquiry.recording.has_counters_alone(around.span))
+    report.searched = around.span.length();
   SpikeStore store(inquiry, query);
   std::vector<std::vector<Spike>> found(stretches.size());
   run_in_parallel(stretches.size(), [&, table = TickTable()](size_t place) mutable {

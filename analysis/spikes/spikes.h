@@ -100,6 +100,7 @@ struct Spike : ThreadPortrait {
   double score = 0;
   /// The same for related spikes that may be a cause. The one that set the others off comes first.
   std::optional<size_t> incident;
+  bool follows_another = false;  ///< It would not have happened without another spike of its incident.
   std::optional<size_t> group;
   std::vector<WallMark> marks;
 
@@ -126,7 +127,7 @@ struct SpikeReport {
   std::vector<SpikeGroup> groups;
   /// What could not be looked for, and why.
   std::vector<Note> notes;
-  bool has_looked = false;  ///< Some of the time has steady samples, or counters.
+  Nanos searched{};  ///< 0 if no time has steady samples or counters.
 };
 
 /// Those that overlap the query. The minutes around it serve as their baseline, up to `context` on each side.

@@ -126,7 +126,10 @@ std::vector<Spike> scan_stretch(const Inquiry& inquiry, const Query& query, cons
   const Roster roster(table, waits);
   std::vector<Suspect> suspects = scan_cores(roster);
   scan_programs(roster, suspects);
-  if (seeks_quiet) scan_quiet(roster, suspects);
+  if (seeks_quiet) {
+    scan_quiet(roster, suspects);
+    scan_silences(roster, suspects);
+  }
   inquiry.throw_if_stopped();
 
   Portraitist portraitist(roster, suspects);

@@ -115,8 +115,9 @@ class SurpriseJudge {
         size * weight_of(spike) * (is_half_known(spike) ? 0.3 : 1) / static_cast<double>(spike.occasions);
     if (spike.is_constant || is_routine(spike) || size < least_size(spike)) return;
     spike.is_unusual = spike.occasions <= most_occasions;
+    const bool is_seldom = spike.occasions <= 2 || (size >= 0.4 && part_of_time <= 0.03);
     const bool is_a_services_stall = spike.traits.is_resident && spike.traits.is_new_code && size >= 0.2 &&
-                                     (has_clients(spike) || spike.occasions <= 2) && part_of_time <= 0.3;
+                                     (has_clients(spike) || is_seldom) && part_of_time <= 0.3;
     spike.may_be_cause = spike.is_unusual || is_a_services_stall;
   }
 

@@ -35,11 +35,19 @@ std::string cores_text(double load) {
 
 std::string seconds_text(double seconds) { return format_duration(scaled(1s, seconds)); }
 
-std::string how_often(const Cause& cause) {
+std::string how_often(const Cause& cause, Nanos searched) {
   if (cause.is_from_finding || cause.spike.occasions <= 1) return "";
-  return fmt::format(
-      "; the like happened {} in the time that was searched",
-      cause.spike.occasions == 2 ? "once more" : fmt::format("{} times more", cause.spike.occasions - 1));
+  return fmt::format("; the like happened about {} times in {}", format_count(cause.spike.occasions),
+                     format_duration(searched));
+}
+
+/// "gzip (812) ran for 2 s in deflate". What a stall finds running is chance.
+std::string brief_text(const Spike& spike) {
+  const std::string length = format_duration(spike.span.length());
+  if (spike.pattern == SpikePattern::stall)
+    return fmt::format("{} took no ticks for {}", describe_cpus(spike.cpus), length);
+  return fmt::format("{} {} for {}{}", spike.process.empty() ? describe_cpus(spike.cpus) : who_is(spike),
+                     spike.is_waiting() ? "waited" : "ran", length, in_function(spike));
 }
 
 std::string victim_text(const HeldUp& victim) {
@@ -48,7 +56,7 @@ std::string victim_text(const HeldUp& victim) {
                      reason_phrase(victim.reason));
 }
 
-std::string running_sentence(const Cause& cause) {
+std::string running_sentence(const Cause& cause, Nanos searched) {
   const Spike& spike = cause.spike;
   const std::string length = format_duration(spike.span.length());
   if (spike.process.empty())
@@ -69,11 +77,14 @@ std::string running_sentence(const Cause& cause) {
     text += " (more of its usual work)";
   if (cause.is_from_finding) return fmt::format("{}, taking {}", text, cores_text(spike.load));
   if (!spike.is_of_load() && spike.load < 2 * spike.usual_load)
-    return fmt::format("{}, which it seldom does, at much its usual load", text);
-  return fmt::format("{}, taking {} where {}", text, cores_text(spike.load),
-                     spike.traits.is_resident || spike.usual_load >= 0.005
-                         ? "it usually takes " + cores_text(spike.usual_load)
-                         : "it does not usually run");
+    return fmt::format("{}, {}, at much its usual load", text,
+                       spike.traits.is_new_code ? "which it seldom does" : "far more than it usually does");
+  return fmt::format(
+      "{}, taking {} where {}", text, cores_text(spike.load),
+      spike.traits.is_resident || spike.usual_load >= 0.005
+          ? "it usually takes " + cores_text(spike.usual_load)
+          : (spike.occasions > 1 ? "it mostly does not run"
+                                 : fmt::format("it ran at no other time in {}", format_duration(searched))));
 }
 
 std::string behind_whom(const Cause& cause) {
@@ -115,6 +126,7 @@ std::string waiting_sentence(const Cause& cause) {
       is_all_the_time ? "" : fmt::format("{:.0f}% of ", spike.share * 100), length, behind_whom(cause));
   if (cause.is_from_finding) return text;
   if (spike.traits.is_lull) return text + "; it usually has work all the time";
+  if (spike.usual < 0.005 && spike.occasions > 1) return text;
   return spike.usual < 0.005
              ? text + "; it hardly ever waits so"
              : fmt::format("{}; it usually waits so for {:.0f}% of the time", text, spike.usual * 100);
@@ -134,20 +146,29 @@ std::string_view mechanism_phrase(Mechanism mechanism) {
   return kPhrases[index_of(mechanism)];
 }
 
-std::string cause_sentence(const Explanation& explanation) {
-  if (!explanation.cause) {
-    if (!explanation.has_looked) return "No cause can be sought: that takes samples or counters with times.";
-    if (const auto& other = explanation.bystander; other && !other->spike.process.empty())
-      return fmt::format(
-          "Nothing stands out for these threads. {} {}{} meanwhile, but is not seen to have held them up.",
-          who_is(other->spike), other->spike.is_waiting() ? "waited" : "ran", in_function(other->spike));
-    return explanation.query.filters_threads()
-               ? "Nothing stands out: these threads did nothing unusual, and nothing unusual held them up."
-               : "Nothing stands out from what this host usually does.";
+std::string cause_sentence(const Explanation& explanation, const Wording& words) {
+  if (const std::optional<Cause>& cause = explanation.cause) {
+    return fmt::format(
+        "{}{}{}.",
+        cause->spike.is_waiting() ? waiting_sentence(*cause) : running_sentence(*cause, explanation.searched),
+        cause->victim ? ", so that " + victim_text(*cause->victim) : "",
+        how_often(*cause, explanation.searched));
   }
-  const Cause& cause = *explanation.cause;
-  return fmt::format("{}{}{}.", cause.spike.is_waiting() ? waiting_sentence(cause) : running_sentence(cause),
-                     cause.victim ? ", so that " + victim_text(*cause.victim) : "", how_often(cause));
+  if (!explanation.blindness.empty())
+    return words.of(explanation.blindness.after("No cause can be named")) + ".";
+  const std::optional<Spike>& other = explanation.bystander;
+  if (other && other->is_constant)
+    return fmt::format("Nothing changed: {}, which is all the time that was searched.", brief_text(*other));
+  if (!explanation.query.filters_threads())
+    return explanation.has_waits ? "Nothing stands out from what this host usually does."
+                                 : "Nothing stands out in what ran; waits were not recorded.";
+  const std::string_view start = "Nothing stands out for these threads";
+  if (!explanation.has_waits)
+    return fmt::format("{}{}, and without waits it is unknown whether {} held them up.", start,
+                       other ? ". Meanwhile " + brief_text(*other) : "", other ? "that" : "anything");
+  return other ? fmt::format("{}. Meanwhile {}, but is not seen to have held them up.", start,
+                             brief_text(*other))
+               : fmt::format("{}, and nothing unusual held them up.", start);
 }
 
 std::string cause_stack_text(const Spike& spike, size_t most_frames) {
@@ -186,9 +207,7 @@ std::vector<std::string> cause_evidence(const Cause& cause) {
   for (const HeldUp& victim : spike.held_up | std::views::take(kMostLines))
     lines.push_back("held up: " + victim_text(victim));
   for (const Spike& other : cause.related | std::views::take(kMostLines))
-    lines.push_back(fmt::format("related: {} {} for {}{}", who_is(other),
-                                other.is_waiting() ? "waited" : "ran", format_duration(other.span.length()),
-                                in_function(other)));
+    lines.push_back("related: " + brief_text(other));
   if (cause.related.size() > kMostLines)
     lines.push_back(fmt::format("related: {} more", format_count(cause.related.size() - kMostLines)));
   return lines;

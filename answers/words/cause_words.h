@@ -1,13 +1,13 @@
 // The cause of an incident in words, for every front. All results are printable.
 #pragma once
 
-#include "analysis/explain/findings.h"
+#include "answers/words/wording.h"
 
 namespace corescope {
 
 /// One sentence: who, in which function, running or waiting, behind whom, and against what usual. With no
 /// cause, it says that.
-std::string cause_sentence(const Explanation& explanation);
+std::string cause_sentence(const Explanation& explanation, const Wording& words);
 
 /// "stringmatchlen < keysCommand < call": its stack from the leaf to the callers of its function.
 std::string cause_stack_text(const Spike& spike, size_t most_frames);

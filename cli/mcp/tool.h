@@ -32,7 +32,7 @@ struct Tool {
   std::string_view name;
   std::string_view title;
   std::string_view description;
-  /// The JSON type of each key of its result, beside those that all results have.
+  /// The JSON type of each key of its result, beside those that all results have. With "?" it may be null.
   std::vector<std::pair<std::string_view, std::string_view>> results;
   std::function<Json(ToolCall&)> answer;
   Capture capture = Capture::plain;

@@ -104,7 +104,10 @@ Json output_schema(const Tool& tool) {
                        {"has_loss", {{"type", "boolean"}}},
                        {"degraded", {{"type", "array"}, {"items", {{"type", "object"}}}}}});
   }
-  for (const auto& [key, type] : tool.results) properties[key] = {{"type", type}};
+  for (const auto& [key, type] : tool.results) {
+    const Json own{{"type", type.substr(0, type.find('?'))}};
+    properties[key] = type.ends_with('?') ? Json{{"anyOf", Json::array({own, Json{{"type", "null"}}})}} : own;
+  }
   Json required = Json::array();
   for (const auto& [key, schema] : properties.items()) required.push_back(key);
   return {{"type", "object"}, {"properties", std::move(properties)}, {"required", std::move(required)}};

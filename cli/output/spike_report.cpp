@@ -17,26 +17,29 @@ namespace {
 std::string first_spikes_text(const SpikeReport& report, size_t count, const TimeStyle& style,
                               std::string_view lister) {
   if (report.spikes.empty()) return "No spikes.\n";
+  constexpr std::array kHeadings = {"Unusual", "Stalls that come back", "Usual here, or too small to tell"};
+  std::array<std::vector<const Spike*>, kHeadings.size()> tables;
   std::vector<const Spike*> rows;
   std::set<size_t> groups, unusual_incidents;
-  size_t unusual = 0;
   size_t unlisted = 0;
   for (const Spike& spike : report.spikes) {
     if (spike.is_unusual && spike.incident) unusual_incidents.insert(*spike.incident);
-    const bool is_unusual = spike.incident && unusual_incidents.contains(*spike.incident);
-    if (!is_unusual && spike.group && !groups.insert(*spike.group).second) continue;
+  }
+  for (const Spike& spike : report.spikes) {
+    const size_t table = !spike.incident ? 2 : (unusual_incidents.contains(*spike.incident) ? 0 : 1);
+    if (table != 0 && spike.group && !groups.insert(*spike.group).second) continue;
     if (rows.size() == count) {
       ++unlisted;
-      continue;
+    } else {
+      tables[table].push_back(rows.emplace_back(&spike));
     }
-    rows.push_back(&spike);
-    unusual += is_unusual ? 1 : 0;
   }
-  const std::span<const Spike* const> all = rows;
-  std::string text = unusual == 0 ? "Nothing is unusual.\n"
-                                  : "Unusual\n" + table_text(spike_table(all.first(unusual)), style);
-  if (unusual < all.size())
-    text += "\nUsual here, or too small to tell\n" + table_text(spike_table(all.subspan(unusual)), style);
+  std::string text = unusual_incidents.empty() ? "Nothing is unusual.\n" : "";
+  for (size_t table = 0; table < tables.size(); ++table) {
+    if (!tables[table].empty())
+      text += fmt::format("{}{}\n{}", text.empty() ? "" : "\n", kHeadings[table],
+                          table_text(spike_table(tables[table]), style));
+  }
   if (unlisted != 0) text += fmt::format("and {} more; {} lists them\n", format_count(unlisted), lister);
   if (!report.groups.empty()) text += "\nRepeats\n";
   for (const SpikeGroup& group : std::span(report.groups).first(std::min(count, report.groups.size())))

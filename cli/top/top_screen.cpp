@@ -182,7 +182,7 @@ std::vector<ScreenLine> list_lines(const TopModel& model, size_t width, size_t h
     if (model.cursor() == 0)
       lines = labelled_lines({{model.explanation().cause ? "CAUSE  " : "cause  ",
                                model.explanation().cause ? Ink::alarm : Ink::dim}},
-                             cause_sentence(model.explanation()), width);
+                             cause_sentence(model.explanation(), shell_wording()), width);
     for (const Finding& finding :
          std::span(model.findings()).subspan(std::min(model.cursor(), model.findings().size())))
       std::ranges::move(finding_lines(finding, model.recording(), width), std::back_inserter(lines));

@@ -9,6 +9,7 @@ import against_perf
 import asking
 import causes
 import counters
+import differing
 import endurance
 import finding
 import importing
@@ -22,7 +23,7 @@ import waiting
 
 def main(names):
     modules = (against_perf, languages, waiting, real_hosts, slowdown, endurance, counters, importing, finding, causes,
-               viewing, asking)
+               differing, viewing, asking)
     known = {benchmark.__name__: benchmark for module in modules for benchmark in module.BENCHMARKS}
     if not set(names) <= set(known):
         sys.exit(f"usage: run.py [{' | '.join(known)}]...")

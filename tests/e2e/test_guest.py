@@ -191,6 +191,15 @@ def test_a_theft_is_timed_and_its_victim_named(guest):
     assert threads["encoder"]["behind"].startswith("agent ") and threads["agent"]["runs"] <= 2
 
 
+def test_a_light_thread_that_is_held_off_is_not_called_the_thief(guest):
+    out = guest("light-victim")
+    start, end = times(out, "thefts")
+    explained = answer("explain", out / "rec", "--cpu", 1, *between(start - 0.2, end + 0.2))
+    theft = next(finding for finding in explained["findings"] if finding["check"] == "stolen_core")
+    assert (theft["verdict"], theft["evidence"]["intruder"], theft["evidence"]["owner"]) == ("found", "agent", "ticker")
+    assert explained["cause"]["process"] == "agent"
+
+
 def test_a_paused_guest_shows_as_steal_and_a_late_recorder_does_not(guest):
     pause = []
 

@@ -46,7 +46,7 @@ void draw_cause(Rect& room, const Document& document) {
   if (!answer) return;
   const std::optional<Cause>& cause = answer->result.cause;
   const float top = room.top;
-  draw_paragraph(room, cause_sentence(answer->result), cause ? theme().text : theme().dim);
+  draw_paragraph(room, cause_sentence(answer->result, shell_wording()), cause ? theme().text : theme().dim);
   mouse_area("cause", {room.left, top, room.right, room.top});
   if (!cause || !ImGui::IsItemHovered()) return;
   std::vector<std::string> lines = cause_evidence(*cause);
@@ -68,7 +68,7 @@ void draw_findings(Rect& room, const Document& document) {
     others[index_of(finding.verdict)].push_back(fmt::format("{}: {}", name, summary));
     if (finding.verdict != Verdict::found) continue;
     const float top = room.top;
-    draw_text(room.take_top(line_height()), finding.is_background ? name + ", as at other times" : name,
+    draw_text(room.take_top(line_height()), finding.label() == "usual" ? name + ", as at other times" : name,
               finding.is_background ? theme().dim : theme().found);
     draw_paragraph(room, summary, finding.is_background ? theme().dim : theme().text);
     mouse_area(name.c_str(), {room.left, top, room.right, room.top});

@@ -1,4 +1,5 @@
 #include <catch2/catch.hpp>
+#include <fmt/ranges.h>
 
 #include <bit>
 #include <random>
