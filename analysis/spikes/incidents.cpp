@@ -41,6 +41,31 @@ bool waits_for_own_work(const Spike& spike, const Spike& work) {
          spike.reason == WaitReason::unknown || (spike.reason == WaitReason::lock && stops_all);
 }
 
+bool serves_clients(const Spike& spike) {
+  return std::ranges::count(spike.held_up, WaitReason::network, &HeldUp::reason) != 0;
+}
+
+/// A thread may sleep or hold a lock for as long as it likes, until a service needs it. What went wrong is
+/// then that service's wait, which names both of them.
+bool tells_of_its_holder(const Spike& waiter, const Spike& holder) {
+  if (waiter.traits.is_lull || !waiter.may_be_cause || !waiter.waker) return false;
+  if (waiter.reason == WaitReason::lock)
+    return waiter.waker->tid == holder.tid && holder.reason != WaitReason::lock;
+  return waiter.waker->pid == holder.pid && waiter.pid != holder.pid &&
+         (holder.reason == WaitReason::sleep || holder.reason == WaitReason::child) &&
+         (waiter.reason == WaitReason::pipe || serves_clients(waiter));
+}
+
+/// Its waker is of that spike's program, or was itself held up by that spike.
+bool is_behind(const Spike& spike, const Spike& cause) {
+  if (!spike.waker || spike.waker->pid <= 0) return false;
+  return is_same_program(cause, *spike.waker) ||
+         std::ranges::any_of(cause.held_up, [&](const HeldUp& victim) {
+           return victim.thread.pid == spike.waker->pid &&
+                  victim.seconds >= to_seconds(spike.span.length()) / 3;
+         });
+}
+
 /// True if `spike` would not have happened without `cause`.
 bool follows_from(const Spike& spike, const Spike& cause) {
   if (cause.pattern == SpikePattern::stall)
@@ -52,17 +77,18 @@ bool follows_from(const Spike& spike, const Spike& cause) {
     return is_backlog && (is_same_program(spike, cause) || holds_up(cause, spike));
   }
   if (covered_part(spike, cause) < 0.5) return false;
-  const bool is_behind = spike.waker && spike.waker->pid > 0 && is_same_program(cause, *spike.waker);
   if (!cause.is_waiting() && spike.pid == cause.pid) return waits_for_own_work(spike, cause);
   if (!cause.is_waiting())
-    return is_behind || holds_up(cause, spike) || (spike.traits.is_lull && is_same_program(spike, cause));
-  if (cause.traits.is_lull) return is_behind && spike.traits.is_lull && spike.span.end > cause.span.end;
-  if (cause.is_in_queue()) return false;
-  // Who waits for a lock does not come after its holder, since the lock is what went wrong.
-  if (spike.reason == WaitReason::lock && !spike.traits.is_lull) return false;
-  const bool is_holder = cause.reason == WaitReason::lock && cause.waker && cause.waker->tid == spike.tid;
-  if (is_holder || is_same_program(spike, cause)) return is_holder || spike.traits.is_lull;
-  return is_behind || holds_up(cause, spike);
+    return is_behind(spike, cause) || holds_up(cause, spike) ||
+           (spike.traits.is_lull && is_same_program(spike, cause));
+  if (cause.traits.is_lull)
+    return is_behind(spike, cause) && spike.traits.is_lull && spike.span.end > cause.span.end;
+  if (cause.is_in_queue()) return !is_same_program(spike, cause) && is_behind(spike, cause);
+  if (tells_of_its_holder(cause, spike)) return true;
+  if (tells_of_its_holder(spike, cause) || (spike.reason == WaitReason::lock && !spike.traits.is_lull))
+    return false;
+  if (is_same_program(spike, cause)) return spike.traits.is_lull;
+  return is_behind(spike, cause) || holds_up(cause, spike);
 }
 
 /// One program does one thing at a time, and a client's load rises with its server's.
@@ -154,8 +180,7 @@ bool deserves_a_row(const Spike& spike, std::span<const Spike> rows) {
   });
   if (is_told || spike.traits.is_lull || spike.is_in_queue()) return false;
   return spike.reason == WaitReason::lock || (root.waker && root.waker->tid == spike.tid) ||
-         (!is_same_program(spike, root) &&
-          std::ranges::count(spike.held_up, WaitReason::network, &HeldUp::reason) != 0);
+         (!is_same_program(spike, root) && serves_clients(spike));
 }
 
 void add_victim(Spike& root, const Spike& victim) {

@@ -200,7 +200,9 @@ class QuietScan {
       return false;
     const SeenWait& longest =
         *std::ranges::max(suspect.waits, {}, [](const SeenWait* wait) { return wait->stored.weight; });
-    const bool is_at_a_lock = longest.takes_a_mutex || (longest.may_want_a_lock && suspect.spike.load >= 1.5);
+    // One thread at a condition variable may only have nothing to do. Several, where they never are, are
+    // stuck.
+    const bool is_at_a_lock = longest.takes_a_mutex || suspect.spike.load >= 1.5;
     const bool is_forced = reason == WaitReason::disk || reason == WaitReason::page_fault ||
                            (reason == WaitReason::lock && is_at_a_lock);
     suspect.spike.traits.is_routine =

@@ -49,7 +49,7 @@ const Words& waiting_words() {
   static const Words words = absl::StrSplit(
       "await block cond futex interruptible latch my nanosleep os park platform poll posix psi safe set "
       "sleep timed "
-      "timedwait timeout until usleep wait",
+      "std timedwait timeout until usleep wait",
       ' ');
   return words;
 }

@@ -197,6 +197,24 @@ TEST_CASE("a slow service is explained by the server that kept it waiting, and b
              Catch::EndsWith("but is not seen to have held them up."));
 }
 
+TEST_CASE("a service that waits for a sleeper is the cause, and a mere client is not") {
+  const auto cause_with = [](const std::string& kernel) {
+    NoisyHost host;
+    host.add_store(12s, 13s);
+    host.segment.waits.push_back({12s, 12999ms, asleep(serving("call;pause_command"), "do_nanosleep"),
+                                  waking({"swapper", SampleKind::kernel, 0}, "hrtimer_wakeup")});
+    const Activity answer = waking(serving("send_replies"), "sock_sendmsg");
+    host.add_idling(asleep(NoisyHost::client(), "sk_wait_data"), answer, 12s, 13s);
+    Activity stuck = NoisyHost::client();
+    stuck.stack = "web;main;write_log";
+    host.segment.waits.push_back({12s, 13s, asleep(stuck, kernel), answer});
+    return host.cause();
+  };
+  CHECK_THAT(cause_with("pipe_write"),
+             Catch::StartsWith("web (20)") && Catch::Contains("in a sleep in pause_command"));
+  CHECK_THAT(cause_with("sk_wait_data"), Catch::StartsWith("store (10) of store.service waited in a sleep"));
+}
+
 TEST_CASE("a light thread that a neighbour holds off is its victim") {
   NoisyHost host(on_cpu_0(12s, 12150ms, {"backup;main;copy_files", SampleKind::user, 99}));
   host.add_store(12s, 12150ms);

@@ -1,10 +1,10 @@
-"""Held-out incidents in which a service stands still."""
+"""Further incidents in which a service stands still."""
 
 import time
 
 from incidents.busy_host import BusyHost
 from incidents.stage import Incident, Stage
-from incidents.unseen_services import java_server, mariadb
+from incidents.more_services import java_server, mariadb
 
 
 def mariadb_table_is_locked(stage: Stage, _: BusyHost) -> Incident:

@@ -1,4 +1,4 @@
-"""The servers that several held-out incidents use."""
+"""The servers that several of the further incidents use."""
 
 from incidents.stage import Stage
 

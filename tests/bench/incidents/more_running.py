@@ -1,11 +1,11 @@
-"""Held-out incidents whose cause is on a CPU."""
+"""Further incidents whose cause is on a CPU."""
 
 import os
 import time
 
 from incidents.busy_host import BusyHost
 from incidents.stage import Incident, Stage
-from incidents.unseen_services import java_server, mariadb
+from incidents.more_services import java_server, mariadb
 
 
 def mariadb_joins_without_an_index(stage: Stage, _: BusyHost) -> Incident:
