@@ -30,6 +30,7 @@ Json cause_json(const ExplainAnswer& answer) {
        {"start", unix_seconds(spike.span.start)},
        {"end", unix_seconds(spike.span.end)},
        {"reason", reason_json(spike.reason)},
+       {"still_waiting", spike.traits.is_unfinished},
        {"mechanism", text_or_null(std::string(kMechanismNames[index_of(spike.mechanism)]))},
        {"victim", answer.cause->victim ? held_up_json(*answer.cause->victim) : Json()},
        {"held_up", held_up_json(spike.held_up)},
@@ -48,9 +49,11 @@ ExplainAnswer answer_explain(const AnswerScope& scope) {
                        next_step_text(explanation.next, scope.recording, scope.words),
                        std::move(explanation.spikes)};
   if (explanation.is_of_first_incident)
-    answer.choice =
-        fmt::format("explaining the first incident; {}, or {} and {}, choose another time",
-                    scope.words.parameter("at"), scope.words.parameter("from"), scope.words.parameter("to"));
+    answer.choice = fmt::format(
+        "explaining {}; {}, or {} and {}, choose another time",
+        explanation.incidents > 1 ? fmt::format("the most unusual of {} incidents", explanation.incidents)
+                                  : "the incident that stands out",
+        scope.words.parameter("at"), scope.words.parameter("from"), scope.words.parameter("to"));
   for (const Finding& finding : explanation.findings)
     answer.findings.push_back({finding, summary_text(finding, scope.words),
                                next_step_text(finding.next, scope.recording, scope.words)});
@@ -59,7 +62,7 @@ ExplainAnswer answer_explain(const AnswerScope& scope) {
 
 Json explanation_json(const ExplainAnswer& answer) {
   constexpr size_t kListedSpikes = 5;
-  Json result{{"cause", cause_json(answer)}, {"findings", Json::array()}};
+  Json result{{"summary", answer.sentence}, {"cause", cause_json(answer)}, {"findings", Json::array()}};
   for (const auto& [finding, summary, next] : answer.findings)
     result["findings"].push_back(
         {{"check", finding.check},

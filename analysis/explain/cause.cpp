@@ -5,13 +5,15 @@
 namespace corescope {
 namespace {
 
-NamedThread thread_of(const Spike& spike) {
-  return {spike.pid, spike.tid, spike.comm, spike.process, spike.cgroup};
+NamedThread thread_of(const ThreadPortrait& one) {
+  return {one.pid, one.tid, one.comm, one.process, one.cgroup};
 }
 
 /// A spike names one thread of those that took part, and one of each program that it held up.
 bool takes_part(const Query& query, const Spike& spike) {
-  return selects_thread(query, thread_of(spike)) ||
+  const bool is_holder = spike.waker && spike.waker->pid > 0 && spike.reason == WaitReason::lock &&
+                         selects_thread(query, thread_of(*spike.waker));
+  return is_holder || selects_thread(query, thread_of(spike)) ||
          std::ranges::any_of(spike.members,
                              [&](const NamedThread& thread) { return selects_thread(query, thread); });
 }
@@ -35,7 +37,10 @@ double cost_for(const Query& query, const Spike& spike) {
                            !spike.is_constant && spike.seconds >= 0.2;
   const bool was_crowded = spike.is_in_queue() && spike.share >= 0.25;
   if (spike.incident) return inside * std::max(spike.seconds, 1e-6);
-  return query.filters_threads() && (has_stalled || was_crowded) ? inside * spike.seconds / 10 : 0;
+  const bool is_much_of_it = 20 * spike.span.length() >= query.span.length();
+  return query.filters_threads() && is_much_of_it && (has_stalled || was_crowded)
+             ? inside * spike.seconds / 10
+             : 0;
 }
 
 }  // namespace

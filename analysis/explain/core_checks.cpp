@@ -15,8 +15,8 @@ namespace {
 
 /// Adds the thread and its stack to a sentence that has no end yet.
 void name_the_work(const Scene& scene, Finding& finding) {
-  const std::optional<Spike> work = scene.spike && !scene.spike->stack.empty()
-                                        ? scene.spike
+  // A light spike is not what fills the core.
+  const std::optional<Spike> work = scene.spike && !scene.spike->stack.empty() && scene.spike->share >= 0.4 ? scene.spike
                                         : portray_selection(scene.inquiry, scene.focus);
   if (!work) {
     end_with(finding.summary, "; ", {"what ran is unknown", Remedy::record_stacks});
@@ -124,10 +124,9 @@ Finding check_saturated_core(const Scene& scene) {
   const auto core = scene.cores.find(scene.cpu());
   const bool repeats = is_load && !scene.spike->may_be_cause && scene.spike->occasions > 2;
   finding.is_background =
-      core != scene.cores.end() &&
-      scene.is_as_usual(share, repeats ? share
-                                       : part_of(core->second.sum.usual.busy,
-                                                 scene.due_ticks(scene.cpu(), &SurveyCounts::usual)));
+      repeats || (core != scene.cores.end() &&
+                  scene.is_as_usual(share, part_of(core->second.sum.usual.busy,
+                                                   scene.due_ticks(scene.cpu(), &SurveyCounts::usual))));
   if (has_others) finding.summary.text += fmt::format(" while the others were {} busy", percent_text(others));
   name_the_work(scene, finding);
   return finding;

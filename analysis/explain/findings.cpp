@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "analysis/explain/checks.h"
 #include "analysis/views/difference.h"
@@ -48,9 +49,9 @@ void narrow(bool is_long, Explanation& result) {
     const bool has_spike = !result.spikes.empty();
     span = has_spike ? span.clipped_to(result.spikes.front().span)
                      : WallInterval{span.end - kLongestExplained, span.end};
-    result.notes.emplace_back(fmt::format("the selection is longer than {}, so this is about {}",
-                                          format_duration(kLongestExplained),
-                                          has_spike ? "the time of its first spike" : "its end"));
+    result.notes.emplace_back(fmt::format(
+        "all of the selection was searched for a cause, but it is longer than {}, so the checks are about {}",
+        format_duration(kLongestExplained), has_spike ? "the time of its first spike" : "its end"));
   }
   span.end = std::min(span.end, span.start + kLongestExplained + 10s);
 }
@@ -102,7 +103,9 @@ std::optional<Cause> cause_from(const Inquiry& inquiry, Query query, const Findi
   if (theft == nullptr && throttling == nullptr) return std::nullopt;
   constexpr double kLeastThrottledShare = 0.1;
   const double share = std::min(1.0, finding.seconds.value_or(0) / to_seconds(query.span.length()));
-  if (theft != nullptr ? !selects_thread(query, theft->owner) && !selects_thread(query, theft->intruder)
+  constexpr double kLeastStolenSeconds = 0.05;
+  if (theft != nullptr ? theft->intruder_seconds < kLeastStolenSeconds ||
+                             (!selects_thread(query, theft->owner) && !selects_thread(query, theft->intruder))
                        : share < kLeastThrottledShare)
     return std::nullopt;
   query = restricted_by(query, filter_set({Filter::event}));
@@ -115,6 +118,7 @@ std::optional<Cause> cause_from(const Inquiry& inquiry, Query query, const Findi
   if (!spike) return std::nullopt;
   Cause cause{.spike = std::move(*spike), .is_from_finding = true};
   if (theft != nullptr) {
+    cause.spike.seconds = theft->intruder_seconds;
     cause.victim = {theft->owner, WaitReason::runnable, theft->wait ? to_seconds(*theft->wait) : 0};
   } else {
     cause.spike.pattern = SpikePattern::quiet;
@@ -124,10 +128,19 @@ std::optional<Cause> cause_from(const Inquiry& inquiry, Query query, const Findi
   return cause;
 }
 
+/// A trace of the scheduler tells who waited, also where no waits were recorded.
+void add_owner_as_victim(const Finding& finding, Cause& cause) {
+  const auto* theft = std::get_if<TheftEvidence>(&finding.evidence);
+  if (theft != nullptr && theft->wait && !cause.victim && theft->intruder.tid == cause.spike.tid)
+    cause.victim = {theft->owner, WaitReason::runnable, to_seconds(*theft->wait)};
+}
+
 NextStep step_after(const Cause& cause, const Inquiry& inquiry, const std::string& event) {
   const Spike& spike = cause.spike;
   Query query{spike.span, event};
-  if (spike.pattern == SpikePattern::stall || spike.process.empty()) {
+  if (event.empty() || (spike.process.empty() && spike.pattern != SpikePattern::stall))
+    return {{"What ran is unknown", Remedy::record_stacks}};
+  if (spike.pattern == SpikePattern::stall) {
     query.cpus = spike.cpus;
     return {{}, FurtherLook{FurtherLook::View::replay, query, "shows those CPUs turn by turn"}};
   }
@@ -136,10 +149,18 @@ NextStep step_after(const Cause& cause, const Inquiry& inquiry, const std::strin
   } else if (spike.mechanism != Mechanism::short_processes) {
     query.comms = {spike.process};
   }
-  if (!spike.is_waiting())
-    return {{}, FurtherLook{FurtherLook::View::stacks, query, "shows all of its stacks"}};
+  if (!spike.is_waiting()) {
+    const bool is_storm = spike.mechanism == Mechanism::short_processes;
+    return {{},
+            FurtherLook{FurtherLook::View::stacks, query,
+                        is_storm ? "shows all that ran then" : "shows all of its stacks"}};
+  }
   if (const auto lack = lack_of_waits(inquiry.recording, spike.span)) return {*lack};
-  return {{}, FurtherLook{FurtherLook::View::waits, query, "shows each wait with its waker"}};
+  // `waits` judges each wait by itself, and so passes over many short ones and a sleep.
+  if (cause.wait && cause.wait->verdict == WaitVerdict::unusual)
+    return {{}, FurtherLook{FurtherLook::View::waits, query, "shows each wait with its waker"}};
+  query.state = ThreadState::waiting;
+  return {{}, FurtherLook{FurtherLook::View::stacks, query, "shows all of its waits"}};
 }
 
 std::optional<Spike> bystander_among(std::span<const Spike> survey, const Query& query,
@@ -204,6 +225,11 @@ Explanation explain(const Inquiry& inquiry, const Query& query) {
   result.spikes = (query.filters_threads() ? find_spikes(inquiry, query, context)
                                            : narrowed_to(std::move(survey), inquiry, query))
                       .spikes;
+  std::set<size_t> incidents;
+  for (const Spike& spike : result.spikes) {
+    if (spike.is_unusual && spike.incident) incidents.insert(*spike.incident);
+  }
+  result.incidents = incidents.size();
   if (is_long || query.span == inquiry.recording.span()) narrow(is_long, result);
 
   const Scene scene(inquiry, result.query, result.spikes, result.cause);
@@ -219,6 +245,7 @@ Explanation explain(const Inquiry& inquiry, const Query& query) {
   });
   for (const Finding& finding : result.findings) {
     if (!result.cause) result.cause = cause_from(inquiry, result.query, finding);
+    if (result.cause) add_owner_as_victim(finding, *result.cause);
   }
   if (!result.cause) result.blindness = blindness_in(scene, outline);
   if (result.cause) {

@@ -56,6 +56,7 @@ struct Explanation {
   Note blindness;    ///< Why no cause could be found, if the recording lacks what that takes.
   bool has_waits = false;
   bool is_of_first_incident = false;
+  size_t incidents = 0;  ///< The unusual ones among `spikes`.
   std::vector<Spike> spikes;
   /// One for each check. Those that found something come first, by the time that they account for.
   std::vector<Finding> findings;

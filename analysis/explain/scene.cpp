@@ -79,8 +79,13 @@ Scene::Scene(const Inquiry& inquiry, Query selection, std::span<const Spike> spi
       focus(query),
       unusual(query.span) {
   event = inquiry.recording.event_named(query.event);
-  const auto first = std::ranges::find_if(
-      spikes, [this](const Spike& one) { return !one.is_waiting() && is_within(one, query.span); });
+  const auto ran_here = [this](const Spike& one) { return !one.is_waiting() && is_within(one, query.span); };
+  auto first = std::ranges::find_if(spikes, ran_here);
+  // A core that is always full says more than a blip that is no incident.
+  const auto constant =
+      std::ranges::find_if(spikes, [&](const Spike& one) { return one.is_constant && ran_here(one); });
+  if (constant != spikes.end() && !first->incident && 5 * first->span.length() < query.span.length())
+    first = constant;
   if (first != spikes.end()) {
     spike = *first;
     focus.span = first->span.clipped_to(query.span);

@@ -58,7 +58,7 @@ class ProgramScan {
         table_(roster.table()),
         program_(roster.programs()[number]),
         load_(roster.load_of(program_)),
-        usual_(usual_level(load_, roster.present(), kUsualQuantile)),
+        usual_(usual_load()),
         suspects_(std::move(of_cores)) {}
 
   std::vector<Suspect> run() && {
@@ -77,6 +77,13 @@ class ProgramScan {
   }
 
  private:
+  /// A job that comes and goes has no usual load, however long it stays.
+  UsualLevel usual_load() const {
+    const bool comes_and_goes =
+        !program_.is_resident && !program_.is_fleeting && is_often_absent(load_, kUsualQuantile);
+    return comes_and_goes ? UsualLevel() : usual_level(load_, roster_.present(), kUsualQuantile);
+  }
+
   Swells swells_of(const SlotSeries& series, const UsualLevel& usual) const {
     const auto is_real = [&](const Swell& swell) {
       return swell.excess() >= std::max(swell.expected, static_cast<double>(fewest_slots(table_))) &&
@@ -176,7 +183,10 @@ class ProgramScan {
     spike.traits.is_resident = program_.is_resident;
     if (spike.is_waiting()) return;
     const auto slots = static_cast<double>(suspect.slots.size());
-    spike.load = sum_of(load_, suspect.slots) / slots;
+    // Ticks that its CPU missed say nothing either way.
+    const auto sampled =
+        static_cast<double>(roster_.present(table_.row_of(spike.cpu).value()).count(suspect.slots));
+    spike.load = sum_of(load_, suspect.slots) / std::max(sampled, slots / 2);
     spike.usual_load = usual_.mean;
     // A core is also full when a thread has only moved to it, or when several programs meet there.
     const double added = (spike.load - spike.usual_load) * to_seconds(spike.span.length());

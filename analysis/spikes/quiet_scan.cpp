@@ -178,6 +178,9 @@ class QuietScan {
     spike.load = swell.amount / static_cast<double>(swell.slots.size());
     spike.usual_load = swell.expected / static_cast<double>(swell.slots.size());
     spike.traits.is_resident = program_.is_resident;
+    const SeenWait& longest =
+        *std::ranges::max(suspect.waits, {}, [](const SeenWait* wait) { return wait->span.length(); });
+    spike.traits.is_unfinished = longest.stored.is_open || longest.was_killed;
     place_on_cpus(roster_, suspect);
     return suspect;
   }

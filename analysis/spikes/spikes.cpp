@@ -16,6 +16,7 @@ namespace corescope {
 namespace {
 
 void join(Spike& whole, Spike piece) {
+  whole.traits.is_unfinished = piece.traits.is_unfinished;
   if (piece.span.length() > whole.span.length()) std::swap(whole, piece);
   const double part = ratio(piece.span.length(), piece.span.length() + whole.span.length());
   whole.share = std::lerp(whole.share, piece.share, part);
@@ -163,7 +164,7 @@ SpikeReport survey_spikes(const Inquiry& inquiry, const Query& query, Nanos cont
   std::ranges::move(unsampled_spikes(inquiry, around.span, stretches), std::back_inserter(report.spikes));
   merge_stalls(report.spikes);
   for (Spike& spike : report.spikes) {
-    if (spike.pattern == SpikePattern::burst && spike.span.length() >= 1s)
+    if (spike.pattern == SpikePattern::burst && spike.span.length() >= 1s && spike.share >= 0.5)
       spike.pattern = SpikePattern::saturated;
   }
   judge_surprise(report.spikes, around.span);

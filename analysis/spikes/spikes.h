@@ -7,8 +7,8 @@
 namespace corescope {
 
 enum class SpikePattern : uint8_t {
-  saturated,  ///< Busy for a second or more.
-  burst,      ///< Busy for less.
+  saturated,  ///< Busy for most of a second or more.
+  burst,      ///< Busy for less, or only lightly.
   kernel,     ///< More time in the kernel, at much the same load.
   softirq,
   stack_change,  ///< Other code, at much the same load.
@@ -60,6 +60,7 @@ struct SpikeTraits {
   bool is_of_language = false;  ///< The function is of Python, Java or JavaScript.
   bool is_lull = false;         ///< Its threads waited where they always do, only longer.
   bool is_routine = false;      ///< Jobs do such things all the time: change their code, or take turns.
+  bool is_unfinished = false;   ///< Its longest wait had not ended by the end of the search.
   /// The times that its program swelled about as much, though too faintly to be a spike.
   uint8_t faint_likes = 0;
 };

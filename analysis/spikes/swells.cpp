@@ -103,6 +103,14 @@ UsualLevel usual_level(const SlotSeries& series, const TickBits& present, double
   return {mean / kBin, dispersion};
 }
 
+bool is_often_absent(const SlotSeries& series, double share) {
+  constexpr size_t kBin = 100;
+  size_t absent = 0;
+  for (size_t first = 0; first + kBin <= series.size(); first += kBin)
+    absent += sum_of(series, {first, first + kBin}) == 0 ? kBin : 0;
+  return static_cast<double>(absent) >= share * static_cast<double>(series.size());
+}
+
 double Swell::evidence() const {
   constexpr double kLeastLevel = 0.005;
   const double least = std::max(expected, kLeastLevel * static_cast<double>(slots.size()));

@@ -22,6 +22,9 @@ struct UsualLevel {
 /// That of the series' quieter times, which a swell moves only if it leaves less than `quantile` of the time.
 UsualLevel usual_level(const SlotSeries& series, const TickBits& present, double quantile);
 
+/// True if it is 0 for `share` of the time, in stretches of a second or so.
+bool is_often_absent(const SlotSeries& series, double share);
+
 struct Swell {
   SlotRange slots;
   double amount = 0;

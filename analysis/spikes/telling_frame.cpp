@@ -91,7 +91,10 @@ class FrameChooser {
       CodeOwner owner = owner_of(*frame.name);
       if (has_language_ && !is_of_a_language(*frame.name)) owner = std::max(owner, CodeOwner::runtime);
       owners_.push_back(owner);
-      says_something_.push_back(says_something(*frame.name));
+      // A script's author knows each of its functions, whatever it is called.
+      const bool is_own_script = has_language_ && owner == CodeOwner::program;
+      says_something_.push_back(is_own_script ? !is_nameless(*frame.name) : says_something(*frame.name));
+      if (owner == CodeOwner::program && frame.share >= kMost) last_own_ = owners_.size() - 1;
     }
   }
 
@@ -99,7 +102,9 @@ class FrameChooser {
   template <class Test>
   std::vector<size_t> places(CodeOwner owner, double least, const Test& test) const {
     std::vector<size_t> found;
-    for (size_t place = first_; place < frames_.size(); ++place) {
+    // A library's frames above the program's own only lead to those.
+    for (size_t place = owner == CodeOwner::program ? first_ : std::max(first_, last_own_);
+         place < frames_.size(); ++place) {
       if (owners_[place] == owner && frames_[place].share >= least && test(place)) found.push_back(place);
     }
     return found;
@@ -150,7 +155,10 @@ class FrameChooser {
   std::optional<size_t> any_work() const {
     for (const double least : {kMost, 0.0}) {
       for (size_t place = frames_.size(); place-- > first_;) {
-        if (frames_[place].share >= least && owners_[place] != CodeOwner::kernel) return place;
+        const WeighedFrame& frame = frames_[place];
+        const bool only_passes_on =
+            is_nameless(*frame.name) && 2 * frame.own_share < frame.share && has_names(place);
+        if (frame.share >= least && owners_[place] != CodeOwner::kernel && !only_passes_on) return place;
       }
     }
     return frames_.empty() ? std::nullopt : std::optional(frames_.size() - 1);
@@ -162,8 +170,9 @@ class FrameChooser {
     for (const CodeOwner owner : kCodeOwners) {
       const std::vector<size_t> found = places(owner, kMost, [&](size_t place) {
         const FlameName& name = *frames_[place].name;
-        return says_something_[place] && (owner >= CodeOwner::c_library ||
-                                          !has_only_words_of(name, {&plumbing_words(), &waiting_words()}));
+        return says_something_[place] &&
+               (owner >= CodeOwner::c_library || (has_language_ && owner == CodeOwner::program) ||
+                !has_only_words_of(name, {&plumbing_words(), &waiting_words()}));
       });
       if (found.empty()) continue;
       if (owner == CodeOwner::kernel) return telling_frame_of_stop(frames_);
@@ -177,6 +186,13 @@ class FrameChooser {
   }
 
  private:
+  /// One of the program's frames above that place says something.
+  bool has_names(size_t below) const {
+    return !places(CodeOwner::program, kMost, [&](size_t place) {
+              return place < below && says_something_[place];
+            }).empty();
+  }
+
   /// The function that the program called, and not the C library's helper below it.
   size_t outermost_of_last_run(std::span<const size_t> places) const {
     size_t place = places.back();
@@ -187,6 +203,7 @@ class FrameChooser {
   std::span<const WeighedFrame> frames_;
   bool has_language_ = false;
   size_t first_ = 0;
+  size_t last_own_ = 0;
   std::vector<CodeOwner> owners_;
   std::vector<bool> says_something_;
 };

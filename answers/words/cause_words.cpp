@@ -50,18 +50,21 @@ std::string brief_text(const Spike& spike) {
                      spike.is_waiting() ? "waited" : "ran", length, in_function(spike));
 }
 
-std::string victim_text(const HeldUp& victim) {
-  return fmt::format("{} waited{}{}", with_id(victim.thread.process, victim.thread.pid),
-                     victim.seconds > 0 ? " " + seconds_text(victim.seconds) : "",
+/// `length` is that of the spike.
+std::string victim_text(const HeldUp& victim, Nanos length) {
+  const bool is_sum = victim.seconds > 1.05 * to_seconds(length);
+  return fmt::format("{}{} waited{}{}{}", is_sum ? "threads of " : "",
+                     with_id(victim.thread.process, victim.thread.pid),
+                     victim.seconds > 0 ? " " + seconds_text(victim.seconds) : "", is_sum ? " in all" : "",
                      reason_phrase(victim.reason));
 }
 
 std::string running_sentence(const Cause& cause, Nanos searched) {
   const Spike& spike = cause.spike;
-  const std::string length = format_duration(spike.span.length());
+  std::string length = format_duration(spike.span.length());
+  if (cause.is_from_finding) length = fmt::format("{} of {}", seconds_text(spike.seconds), length);
   if (spike.process.empty())
-    return fmt::format("{} was {} for {}, and nothing says what ran", describe_cpus(spike.cpus),
-                       spike.describe_shares(), length);
+    return fmt::format("{} stood out for {}: {}", describe_cpus(spike.cpus), length, spike.describe_shares());
   std::string text;
   if (spike.mechanism == Mechanism::short_processes) {
     text = fmt::format("A storm of short processes such as {} ran for {}{}", spike.process, length,
@@ -75,23 +78,23 @@ std::string running_sentence(const Cause& cause, Nanos searched) {
   if (spike.traits.is_resident && !spike.traits.is_new_code && spike.is_of_load() &&
       mechanism_phrase(spike.mechanism).empty())
     text += " (more of its usual work)";
-  if (cause.is_from_finding) return fmt::format("{}, taking {}", text, cores_text(spike.load));
+  if (cause.is_from_finding) return text;
   if (!spike.is_of_load() && spike.load < 2 * spike.usual_load)
     return fmt::format("{}, {}, at much its usual load", text,
                        spike.traits.is_new_code ? "which it seldom does" : "far more than it usually does");
-  return fmt::format(
-      "{}, taking {} where {}", text, cores_text(spike.load),
-      spike.traits.is_resident || spike.usual_load >= 0.005
-          ? "it usually takes " + cores_text(spike.usual_load)
-          : (spike.occasions > 1 ? "it mostly does not run"
-                                 : fmt::format("it ran at no other time in {}", format_duration(searched))));
+  std::string usual = "usually " + cores_text(spike.usual_load);
+  if (!spike.traits.is_resident && spike.usual_load < 0.005)
+    usual =
+        spike.occasions > 1 ? "it mostly does not run" : "nothing like it in " + format_duration(searched);
+  return fmt::format("{}, taking {} ({})", text, cores_text(spike.load), usual);
 }
 
 std::string behind_whom(const Cause& cause) {
   const std::optional<ThreadPortrait>& waker = cause.spike.waker;
   if (!waker || waker->pid <= 0 || cause.spike.reason == WaitReason::child) return "";
-  const std::string name =
-      waker->pid == cause.spike.pid ? "its thread " + with_id(waker->comm, waker->tid) : who_is(*waker);
+  const std::string name = waker->pid == cause.spike.pid
+                               ? fmt::format("its own thread {} ({})", waker->tid, waker->comm)
+                               : who_is(*waker);
   if (cause.spike.reason == WaitReason::stopped) return fmt::format(", until {} let it go on", name);
   if (cause.spike.is_in_queue()) return fmt::format(", behind {}{}", name, in_function(*waker));
   const auto doing = [&name](std::optional<WaitReason> reason, const std::string& function) {
@@ -116,20 +119,18 @@ std::string waiting_sentence(const Cause& cause) {
     return fmt::format("{} took no ticks for {}, as when a virtual CPU is not run or has its interrupts off",
                        describe_cpus(spike.cpus), length);
   if (spike.stack.empty() && spike.traits.is_lull)
-    return fmt::format("{} did not run for {}, where it usually takes {}", who_is(spike), length,
+    return fmt::format("{} did not run for {} (it usually takes {})", who_is(spike), length,
                        cores_text(spike.seconds / to_seconds(spike.span.length())));
   const bool is_all_the_time = spike.share >= 0.8;
-  std::string text = fmt::format(
-      "{}{} waited{}{} for {}{}{}",
-      spike.threads > 1 ? fmt::format("{} threads of ", format_count(spike.threads)) : "", who_is(spike),
-      reason_phrase(spike.reason), in_function(spike),
-      is_all_the_time ? "" : fmt::format("{:.0f}% of ", spike.share * 100), length, behind_whom(cause));
-  if (cause.is_from_finding) return text;
-  if (spike.traits.is_lull) return text + "; it usually has work all the time";
-  if (spike.usual < 0.005 && spike.occasions > 1) return text;
-  return spike.usual < 0.005
-             ? text + "; it hardly ever waits so"
-             : fmt::format("{}; it usually waits so for {:.0f}% of the time", text, spike.usual * 100);
+  std::string usual = spike.occasions > 1 ? "" : " (which it hardly ever does)";
+  if (spike.usual >= 0.005) usual = fmt::format(" (usually {:.0f}% of the time)", spike.usual * 100);
+  if (spike.traits.is_lull) usual = " (it usually has work all the time)";
+  return fmt::format("{}{} waited{}{} for {}{}{}{}{}", who_is(spike),
+                     spike.threads > 1 ? " and " + counted(spike.threads - 1, "more thread") : "",
+                     reason_phrase(spike.reason), in_function(spike),
+                     is_all_the_time ? "" : fmt::format("{:.0f}% of ", spike.share * 100), length,
+                     cause.is_from_finding ? "" : usual, behind_whom(cause),
+                     spike.traits.is_unfinished ? ", and was still waiting at the end" : "");
 }
 
 }  // namespace
@@ -151,16 +152,19 @@ std::string cause_sentence(const Explanation& explanation, const Wording& words)
     return fmt::format(
         "{}{}{}.",
         cause->spike.is_waiting() ? waiting_sentence(*cause) : running_sentence(*cause, explanation.searched),
-        cause->victim ? ", so that " + victim_text(*cause->victim) : "",
+        cause->victim ? ", so that " + victim_text(*cause->victim, cause->spike.span.length()) : "",
         how_often(*cause, explanation.searched));
   }
   if (!explanation.blindness.empty())
     return words.of(explanation.blindness.after("No cause can be named")) + ".";
   const std::optional<Spike>& other = explanation.bystander;
   if (other && other->is_constant)
-    return fmt::format("Nothing changed: {}, which is all the time that was searched.", brief_text(*other));
+    return fmt::format("Nothing changed in the time that was searched: {}.", brief_text(*other));
   if (!explanation.query.filters_threads())
-    return explanation.has_waits ? "Nothing stands out from what this host usually does."
+    return explanation.has_waits ? fmt::format("Nothing stands out from what {}.",
+                                               explanation.query.cpus.empty()
+                                                   ? "this host usually does"
+                                                   : "is usual on " + describe_cpus(explanation.query.cpus))
                                  : "Nothing stands out in what ran; waits were not recorded.";
   const std::string_view start = "Nothing stands out for these threads";
   if (!explanation.has_waits)
@@ -203,9 +207,14 @@ std::vector<std::string> cause_evidence(const Cause& cause) {
         spike.threads > 1
             ? fmt::format(" and {} threads", format_count(spike.threads))
             : (spike.tid == spike.pid ? "" : " and the thread " + with_id(spike.comm, spike.tid))));
-  if (cause.wait) std::ranges::move(describe_chain(*cause.wait, kFrames), std::back_inserter(lines));
+  if (cause.wait) {
+    // A related spike may know what the chain does not.
+    ListedWait wait = *cause.wait;
+    std::erase_if(wait.chain, [](const ChainLink& link) { return link.time == 0ns; });
+    std::ranges::move(describe_chain(wait, kFrames), std::back_inserter(lines));
+  }
   for (const HeldUp& victim : spike.held_up | std::views::take(kMostLines))
-    lines.push_back("held up: " + victim_text(victim));
+    lines.push_back("held up: " + victim_text(victim, spike.span.length()));
   for (const Spike& other : cause.related | std::views::take(kMostLines))
     lines.push_back("related: " + brief_text(other));
   if (cause.related.size() > kMostLines)

@@ -120,7 +120,7 @@ std::vector<Tool> sample_tools() {
        "stands out. With no time it takes the first incident, and with comm or cgroup what made that service "
        "slow. "
        "Each finding of a common fault is found, clear or unknown, with its numbers.",
-       {{"cause", "object?"}, {"findings", "array"}, {"spikes", "array"}},
+       {{"summary", "string"}, {"cause", "object?"}, {"findings", "array"}, {"spikes", "array"}},
        call_explain,
        Capture::scheduler},
       {"hot_stacks",

@@ -33,6 +33,8 @@ std::string ToolWording::call_for(const FurtherLook& look, const Recording& reco
   // A tool takes one of each. The last comm is the text as it was given, with its commas.
   if (!query.comms.empty()) arguments["comm"] = query.comms.back();
   if (!query.cgroups.empty()) arguments["cgroup"] = query.cgroups.back();
+  if (query.wants_waits() && look.view == FurtherLook::View::stacks)
+    arguments["state"] = kThreadStateNames[index_of(query.state)];
   if (!query.match.empty()) arguments["match"] = query.match;
   if (!query.hide.empty()) arguments["hide"] = query.hide;
   return fmt::format("`{}` with {}", kTools[index_of(look.view)], json_line(arguments));

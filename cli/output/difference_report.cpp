@@ -19,7 +19,7 @@ std::string difference_text(const DiffAnswer& answer) {
   if (difference.flame.tree.nodes.size() == 1) return text;
   if (std::ranges::none_of(difference.functions,
                            [](const NamedChange& one) { return one.certainty.is_significant; }))
-    text += "No function changed by more than chance would explain.\n";
+    text += "No single function changed by more than chance would explain.\n";
   Table functions = function_change_table(difference, answer.count);
   for (std::vector<TableValue>& row : functions.rows)
     row.back() = shortened(std::get<std::string>(row.back()), 120);

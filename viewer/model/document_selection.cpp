@@ -46,6 +46,12 @@ void Document::choose_first_selection() {
     const std::vector<Spike>& spikes = spikes_->result.spikes;
     const auto first =
         std::ranges::find_if(spikes, [&on](const Spike& spike) { return on.has_cpu(spike.cpu); });
+    // What made chosen threads slow may be a neighbour, which is not among their own spikes.
+    if (on.filters_threads() && (first == spikes.end() || !first->incident) && bounds().length() < 15min) {
+      history_ = {};
+      select({cpus, bounds()});
+      return;
+    }
     if (first != spikes.end()) {
       history_ = {};
       take_spike(*first);

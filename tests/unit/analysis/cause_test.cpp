@@ -106,10 +106,9 @@ TEST_CASE("what happened once comes before a larger neighbour that comes all the
   CHECK(report.spikes.front().leaf == "table_next");
   REQUIRE(report.groups.size() == 1);
   CHECK(report.groups.front().members == std::vector<size_t>{1, 2, 3, 4, 5});
-  CHECK_THAT(
-      host.cause(),
-      Catch::StartsWith("store (10) of store.service ran for 3") &&
-          Catch::EndsWith("in scan_command, taking 100% of a core where it usually takes 10% of a core."));
+  CHECK_THAT(host.cause(),
+             Catch::StartsWith("store (10) of store.service ran for 3") &&
+                 Catch::EndsWith("in scan_command, taking 100% of a core (usually 10% of a core)."));
 }
 
 TEST_CASE("a neighbour that comes all the time is no cause, and its full core is background") {
@@ -179,9 +178,10 @@ TEST_CASE("those behind a lock, its holder and their client are one incident, wi
   CHECK(unusual_ones(explanation.spikes) == "quiet store take_table | quiet store reload_table");
   CHECK(explanation.spikes[0].incident == explanation.spikes[1].incident);
   CHECK(cause_sentence(explanation, shell_wording()) ==
-        "3 threads of store (13) of store.service waited for a lock in take_table for 2.01 s, behind store "
-        "(14) of "
-        "store.service, which was waiting in a sleep in reload_table; it hardly ever waits so.");
+        "store (13) of store.service and 2 more threads waited for a lock in take_table for 2.01 s (which it "
+        "hardly "
+        "ever does), behind store (14) of store.service, which was waiting in a sleep in reload_table.");
+  CHECK(with_a_convoy().cause({.pid = {"14"}}) == cause_sentence(explanation, shell_wording()));
 }
 
 TEST_CASE("a slow service is explained by the server that kept it waiting, and by no bystander") {

@@ -51,6 +51,8 @@ TEST_CASE("a script is named by its own innermost function, and not by a library
 TEST_CASE("a wait is named by the caller of its program's way to sleep") {
   CHECK(frame_chosen("main=1;run_query;lock_table;queue_up;block_here=0.9;epoll_wait@/lib/libc.so.6=0.9",
                      true) == "queue_up");
+  CHECK(frame_chosen("run@/usr/lib/python3.11/threading.py;serve@/srv/app.py;acquire_timed", true) ==
+        "serve");
   CHECK(frame_chosen("main=1;lock_table;my_cond_timedwait;futex_wait@kernel", true) == "lock_table");
   CHECK(frame_chosen("[shop+0x10];flock@/lib/libc.so.6;locks_lock_inode_wait@kernel;schedule@kernel", true) ==
         "flock");
