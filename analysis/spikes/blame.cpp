@@ -147,9 +147,14 @@ void VictimFinder::add_clients(const Suspect& suspect, std::vector<HeldUp>& vict
   const WallInterval span = suspect.spike.span;
   std::set<Pid> processes;
   std::set<uint32_t> threads;
-  for (const Sighting& one : suspect.seen) {
-    processes.insert(roster_.thread(one.task.thread).pid);
-    threads.insert(one.task.thread);
+  std::map<uint32_t, double> weights;
+  for (const Sighting& one : suspect.seen) weights[one.task.thread] += one.weight;
+  for (const auto& [thread, weight] : weights) {
+    processes.insert(roster_.thread(thread).pid);
+    // One that only looked in at that place kept nobody waiting there.
+    if (!suspect.spike.is_waiting() ||
+        weight >= std::min<double>(0.1 * static_cast<double>(suspect.slots.size()), 50))
+      threads.insert(thread);
   }
   std::map<uint32_t, std::pair<HeldUp, Nanos>> programs;
   for (const NumberedWait& wait : ending_in(long_waits_, {span.start, span.end + kLatestAnswer})) {

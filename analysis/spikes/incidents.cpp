@@ -170,7 +170,8 @@ class IncidentFinder {
 };
 
 /// Of the waits that follow from an incident, those say more of it that are at its lock, or are of its
-/// holder, or of a server with clients of its own. One of each program is enough.
+/// holder, or of a server with clients of its own, or of a crowd that is stuck where it never is. One of each
+/// program is enough.
 bool deserves_a_row(const Spike& spike, std::span<const Spike> rows) {
   if (!spike.may_be_cause) return false;
   if (spike.pattern != SpikePattern::quiet) return true;
@@ -180,7 +181,8 @@ bool deserves_a_row(const Spike& spike, std::span<const Spike> rows) {
   });
   if (is_told || spike.traits.is_lull || spike.is_in_queue()) return false;
   return spike.reason == WaitReason::lock || (root.waker && root.waker->tid == spike.tid) ||
-         (!is_same_program(spike, root) && serves_clients(spike));
+         (!is_same_program(spike, root) &&
+          (serves_clients(spike) || (spike.threads >= 3 && spike.usual < 0.005)));
 }
 
 void add_victim(Spike& root, const Spike& victim) {

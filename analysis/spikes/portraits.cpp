@@ -110,7 +110,32 @@ uint32_t Portraitist::busiest_step_of_life(const absl::flat_hash_map<uint32_t, d
   return heaviest(steps);
 }
 
-Portraitist::Likeness Portraitist::portray(std::span<const Sighting> seen, Doing doing) {
+std::vector<Sighting> Portraitist::with_callers(std::span<const Sighting> seen) {
+  std::vector<Sighting> mended(seen.begin(), seen.end());
+  std::map<std::pair<uint32_t, uint32_t>, double> whole;
+  for (const Sighting& one : seen) {
+    if (!names_.is_cut(one.task.stack)) whole[{one.task.thread, one.task.stack}] += one.weight;
+  }
+  if (std::ranges::none_of(seen, [this](const Sighting& one) { return names_.is_cut(one.task.stack); }))
+    return mended;
+  // By thread and function, so that no thread gets the stack of another.
+  absl::flat_hash_map<std::pair<uint32_t, uint32_t>, std::pair<double, uint32_t>> best;
+  for (const auto& [task, weight] : whole) {
+    for (const uint32_t function : functions_of(task.second)) {
+      auto& known = best[{task.first, function}];
+      known = std::max(known, {weight, task.second});
+    }
+  }
+  for (Sighting& one : mended) {
+    if (!names_.is_cut(one.task.stack) || functions_of(one.task.stack).empty()) continue;
+    if (const auto found = best.find(std::pair(one.task.thread, stack_.front())); found != best.end())
+      one.task.stack = found->second.second;
+  }
+  return mended;
+}
+
+Portraitist::Likeness Portraitist::portray(std::span<const Sighting> as_sampled, Doing doing) {
+  const std::vector<Sighting> seen = with_callers(as_sampled);
   Weights stacks;
   double total = 1e-9;
   for (const Sighting& one : seen) {
@@ -163,8 +188,10 @@ Portraitist::Likeness Portraitist::portray(std::span<const Sighting> seen, Doing
   const uint32_t own = heaviest(threads);
   for (const Sighting& one : seen) {
     if (one.task.thread != own || one.task.stack == 0) continue;
-    leaves[names_.leaf_of(one.task.stack)] += one.weight;
     if (typical.contains(one.task.stack)) own_stacks[one.task.stack] = typical[one.task.stack];
+  }
+  for (const Sighting& one : as_sampled) {
+    if (one.task.thread == own && one.task.stack != 0) leaves[names_.leaf_of(one.task.stack)] += one.weight;
   }
   const NamedThread& thread = roster_.thread(own);
   Likeness likeness{{thread.pid, thread.tid, thread.process, thread.comm, printable(thread.cgroup)}};

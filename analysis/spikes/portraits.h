@@ -34,7 +34,9 @@ class Portraitist {
   const UsualWork& usual_work(uint32_t program);
   /// Short processes share little but their starts and ends. 0 if they spend no time there.
   uint32_t busiest_step_of_life(const absl::flat_hash_map<uint32_t, double>& shares) const;
-  Likeness portray(std::span<const Sighting> seen, Doing doing);
+  /// A stack that is cut counts for the heaviest whole one that passes through its outermost function.
+  std::vector<Sighting> with_callers(std::span<const Sighting> seen);
+  Likeness portray(std::span<const Sighting> as_sampled, Doing doing);
   Mechanism mechanism_in(const Suspect& suspect);
   /// Each once, from the root.
   std::span<const uint32_t> functions_of(uint32_t stack);

@@ -208,8 +208,14 @@ class QuietScan {
     const bool is_at_a_lock = longest.takes_a_mutex || suspect.spike.load >= 1.5;
     const bool is_forced = reason == WaitReason::disk || reason == WaitReason::page_fault ||
                            (reason == WaitReason::lock && is_at_a_lock);
+    // Many runtimes hand their work from one thread to another, and the first then has nothing to do.
+    const bool looks_idle = suspect.spike.traits.is_unfinished || longest.verdict == WaitVerdict::idle;
+    const bool is_at_ease =
+        longest.stored.state == WaitState::asleep && !longest.may_want_a_lock && suspect.spike.load < 1.5;
+    const bool was_relieved = looks_idle && is_at_ease && pool.serves_throughout(suspect.slots);
     suspect.spike.traits.is_routine =
-        !is_forced && !(program_.is_resident && logs_.of_thread(own).serves_steadily_around(suspect.slots));
+        !is_forced && !(program_.is_resident && !was_relieved &&
+                        logs_.of_thread(own).serves_steadily_around(suspect.slots));
     return true;
   }
 
@@ -222,7 +228,8 @@ class QuietScan {
     const WorkLog::Amount wakeups = pool.wakeups_in(suspect.slots);
     const WorkLog::Amount ticks = pool.ticks_in(suspect.slots);
     return wakeups.expected >= kLeastWakeupsMissed && wakeups.inside <= wakeups.expected / 3 &&
-           ticks.inside <= 2 + (ticks.expected / 3) && pool.is_steady_around(suspect.slots);
+           ticks.inside <= 2 + (ticks.expected / 3) && pool.is_steady_around(suspect.slots) &&
+           !pool.serves_throughout(suspect.slots);
   }
 
   const Roster& roster_;

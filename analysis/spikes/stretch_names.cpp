@@ -17,6 +17,14 @@ const StretchNames::Part& StretchNames::part_with(uint32_t stack) const {
   return *std::prev(std::ranges::upper_bound(parts_, stack, {}, &Part::first_stack));
 }
 
+bool StretchNames::is_cut(uint32_t stack) const {
+  if (stack == 0) return false;
+  const Part& part = part_with(stack);
+  NodeId node = part.dictionary->leaf[stack - part.first_stack];
+  while (!is_root(node)) node = part.dictionary->parent[index_of(node)];
+  return is_truncated(id_at<StackEnd>(index_of(node)));
+}
+
 const FlameName& StretchNames::label(uint32_t function) const {
   std::unique_ptr<FlameName>& label = labels_[function];
   if (!label) {

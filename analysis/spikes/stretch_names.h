@@ -44,6 +44,7 @@ class StretchNames {
       visit(part.functions[index_of(node)]);
   }
 
+  bool is_cut(uint32_t stack) const;
   uint32_t leaf_of(uint32_t stack) const {
     const Part& part = part_with(stack);
     return part.functions[index_of(part.dictionary->leaf[stack - part.first_stack])];

@@ -24,7 +24,8 @@ using Words = absl::flat_hash_set<std::string>;
 /// A name that has only these words says how the work was reached, and not what it is.
 const Words& plumbing_words() {
   static const Words words = absl::StrSplit(
-      "a after all apply asm base bootstrap call callback cb clone command common dispatch do emit entry "
+      "a after all apply asm base begin end executor finish bootstrap call callback cb clone command common "
+      "dispatch do emit entry "
       "event "
       "events exec execute first for fork frame from func function generic handle handler hook hwframe impl "
       "in "
@@ -57,7 +58,7 @@ const Words& waiting_words() {
 /// A lambda has no name, and nor has a function that the symbol tables lack.
 bool is_nameless(const FlameName& name) {
   static const RE2 pattern(
-      R"(^[\[<(]|^$|\.<(lambda|genexpr|\w+comp)> |\$\$Lambda|lambda\$|\{lambda|\{\{closure\}\}$|\.func[0-9.]+$)");
+      R"(^[\[<(]|^$|\.<(lambda|genexpr|\w+comp)> |\$\$Lambda|virtual thunk to |lambda\$|\{lambda|\{\{closure\}\}$|\.func[0-9.]+$)");
   return RE2::PartialMatch(name.text, pattern);
 }
 
@@ -171,7 +172,7 @@ class FrameChooser {
       const std::vector<size_t> found = places(owner, kMost, [&](size_t place) {
         const FlameName& name = *frames_[place].name;
         return says_something_[place] &&
-               (owner >= CodeOwner::c_library || (has_language_ && owner == CodeOwner::program) ||
+               (owner >= CodeOwner::standard_library || (has_language_ && owner == CodeOwner::program) ||
                 !has_only_words_of(name, {&plumbing_words(), &waiting_words()}));
       });
       if (found.empty()) continue;

@@ -62,6 +62,13 @@ WorkLog::Amount WorkLog::wakeups_in(SlotRange slots) const {
   return amount_of(inside, std::max(inside, wakeups_), slots);
 }
 
+bool WorkLog::serves_throughout(SlotRange slots) const {
+  const auto first = static_cast<ptrdiff_t>(slots.first / second_) + 1;
+  const auto end = static_cast<ptrdiff_t>(slots.end / second_);
+  return end - first >= 2 &&
+         5 * std::count(has_served_.begin() + first, has_served_.begin() + end, true) >= 4 * (end - first);
+}
+
 bool WorkLog::is_steady(const std::vector<bool>& seconds, SlotRange slots) const {
   constexpr double kSteadyShare = 0.75;
   const auto first = static_cast<ptrdiff_t>(slots.first / second_);

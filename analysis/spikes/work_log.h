@@ -29,6 +29,9 @@ class WorkLog {
   /// The same without the wakeups by timers. A thread that only looks for work every so often has none.
   bool serves_steadily_around(SlotRange slots) const { return is_steady(has_served_, slots); }
 
+  /// True if `slots` has some whole seconds, and they served in nearly all of those.
+  bool serves_throughout(SlotRange slots) const;
+
  private:
   bool is_steady(const std::vector<bool>& seconds, SlotRange slots) const;
   Amount amount_of(double inside, double total, SlotRange slots) const;

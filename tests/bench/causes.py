@@ -12,7 +12,7 @@ import re
 import time
 from typing import Callable, Iterator
 
-from incidents import more_running, more_waiting, seen, unseen
+from incidents import later_running, later_waiting, more_running, more_waiting, seen, unseen
 from incidents.busy_host import BusyHost, start_neighbours
 from incidents.stage import Incident, Stage
 from measuring import Recorder, answer, report
@@ -94,7 +94,8 @@ def stage_and_judge(cases: list[Case], folder: pathlib.Path) -> None:
 
 def seen_incidents(folder: pathlib.Path) -> None:
     """The incidents on which the method was worked out, beside six services and noisy neighbours"""
-    stage_and_judge(seen.CASES + more_running.CASES + more_waiting.CASES, folder)
+    modules = seen, more_running, more_waiting, later_running, later_waiting
+    stage_and_judge([case for module in modules for case in module.CASES], folder)
 
 
 def unseen_incidents(folder: pathlib.Path) -> None:

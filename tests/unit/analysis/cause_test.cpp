@@ -224,6 +224,25 @@ TEST_CASE("a light thread that a neighbour holds off is its victim") {
                  Catch::EndsWith("so that store (10) waited 150 ms for a CPU."));
 }
 
+TEST_CASE("a worker that goes idle while another takes over is no incident") {
+  NoisyHost host;
+  host.add_store(12s, 20s, 11);
+  host.add_store(0s, 0s, 12);
+  host.segment.waits.push_back({12s, 30s, asleep(serving("park_worker", 11), "futex_wait")});
+  CHECK(unusual_ones(host.explained().spikes).empty());
+}
+
+TEST_CASE("a spike whose stacks are mostly cut is named by its whole ones") {
+  const NoisyHost host([](size_t cpu, Nanos time) -> std::optional<Activity> {
+    if (cpu != 0 || !lies_in(time, 12s, 13s)) return std::nullopt;
+    Activity hashing = serving("call;hash_command;sha_block");
+    if (time % 50ms >= 10ms)
+      std::tie(hashing.stack, hashing.end) = std::pair("store;sha_block", StackEnd::no_rule);
+    return hashing;
+  });
+  CHECK(unusual_ones(host.explained().spikes) == "saturated store hash_command");
+}
+
 TEST_CASE("a service that stops is quiet, also where no waits were recorded") {
   const NoisyHost host([](size_t cpu, Nanos time) -> std::optional<Activity> {
     if (cpu != 0) return std::nullopt;

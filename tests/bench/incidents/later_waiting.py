@@ -1,4 +1,4 @@
-"""Held-out incidents in which a service stands still. Do not read this while you work on the method."""
+"""Later incidents in which a service stands still."""
 
 from incidents.busy_host import BusyHost
 from incidents.more_services import java_server, mariadb

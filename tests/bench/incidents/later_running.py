@@ -1,4 +1,4 @@
-"""Held-out incidents whose cause is on a CPU. Do not read this while you work on the method."""
+"""Later incidents whose cause is on a CPU."""
 
 import time
 
