@@ -16,7 +16,8 @@ namespace {
 /// Adds the thread and its stack to a sentence that has no end yet.
 void name_the_work(const Scene& scene, Finding& finding) {
   // A light spike is not what fills the core.
-  const std::optional<Spike> work = scene.spike && !scene.spike->stack.empty() && scene.spike->share >= 0.4 ? scene.spike
+  const std::optional<Spike> work = scene.spike && !scene.spike->stack.empty() && scene.spike->share >= 0.4
+                                        ? scene.spike
                                         : portray_selection(scene.inquiry, scene.focus);
   if (!work) {
     end_with(finding.summary, "; ", {"what ran is unknown", Remedy::record_stacks});
@@ -25,6 +26,10 @@ void name_the_work(const Scene& scene, Finding& finding) {
   constexpr ptrdiff_t kShownFrames = 4;
   std::vector<std::string> frames;
   const auto own = std::ranges::find(work->stack | std::views::reverse, work->function);
+  if (const auto below = own - work->stack.rbegin(); below > 0 && own != work->stack.rend()) {
+    frames.push_back(shortened(work->stack.back(), 80));
+    if (below > 1) frames.emplace_back("…");
+  }
   for (auto frame = own; frame != work->stack.rend() && frame - own < kShownFrames; ++frame)
     frames.push_back(shortened(*frame, 80));
   const bool is_new = work->traits.is_new_code && !work->is_constant && work->occasions == 1;

@@ -204,7 +204,8 @@ void VictimFinder::add_crowded(const Suspect& suspect, std::vector<HeldUp>& vict
 std::vector<HeldUp> VictimFinder::held_up_by(const Suspect& suspect) const {
   std::vector<HeldUp> victims;
   if (suspect.spike.pattern == SpikePattern::stall || suspect.spike.traits.is_lull) return victims;
-  add_clients(suspect, victims);
+  // A client is known by the answer that it gets in the end.
+  if (!suspect.spike.traits.is_unfinished) add_clients(suspect, victims);
   if (!suspect.spike.is_waiting()) add_crowded(suspect, victims);
   std::ranges::stable_sort(victims, std::greater(), &HeldUp::seconds);
   victims.resize(std::min(victims.size(), kMostVictims));

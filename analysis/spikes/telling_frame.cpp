@@ -55,6 +55,16 @@ const Words& waiting_words() {
   return words;
 }
 
+/// Any file may be behind these calls of the C library. Only the kernel's frames say what the work was.
+const Words& file_words() {
+  static const Words words = absl::StrSplit(
+      "chk default fgets file fread fwrite getdelim gi io ioctl nocancel pread pwrite read readv uflow "
+      "underflow "
+      "unlocked write writev xsgetn xsputn",
+      ' ');
+  return words;
+}
+
 /// A lambda has no name, and nor has a function that the symbol tables lack.
 bool is_nameless(const FlameName& name) {
   static const RE2 pattern(
@@ -96,6 +106,17 @@ class FrameChooser {
       const bool is_own_script = has_language_ && owner == CodeOwner::program;
       says_something_.push_back(is_own_script ? !is_nameless(*frame.name) : says_something(*frame.name));
       if (owner == CodeOwner::program && frame.share >= kMost) last_own_ = owners_.size() - 1;
+    }
+  }
+
+  void pass_over_calls_on_files() {
+    const auto kernel = std::ranges::find(owners_, CodeOwner::kernel);
+    if (kernel == owners_.end()) return;
+    const double in_kernel = frames_[static_cast<size_t>(kernel - owners_.begin())].share;
+    for (size_t place = 0; place < frames_.size(); ++place) {
+      if (owners_[place] == CodeOwner::c_library && in_kernel >= kNearlyAll * frames_[place].share &&
+          has_only_words_of(*frames_[place].name, {&plumbing_words(), &file_words()}))
+        says_something_[place] = false;
     }
   }
 
@@ -216,7 +237,8 @@ bool is_new_work(const WeighedFrame& frame) {
 }
 
 std::optional<size_t> telling_frame_of_work(std::span<const WeighedFrame> frames, bool knows_usual) {
-  const FrameChooser chooser(frames);
+  FrameChooser chooser(frames);
+  chooser.pass_over_calls_on_files();
   for (const double least : {kMost, kLargePart}) {
     if (const auto place = chooser.new_work(least, knows_usual)) return place;
     if (const auto place = chooser.usual_work(least)) return place;

@@ -70,13 +70,14 @@ std::string running_sentence(const Cause& cause, Nanos searched) {
     text = fmt::format("A storm of short processes such as {} ran for {}{}", spike.process, length,
                        in_function(spike));
   } else {
-    const std::string_view mechanism = mechanism_phrase(spike.mechanism);
+    std::string_view mechanism = mechanism_phrase(spike.mechanism);
+    if (mechanism.empty() && spike.kind == SampleKind::kernel) mechanism = "mostly in the kernel";
     text = fmt::format("{}{} ran for {}{}{}", spike.kind == SampleKind::softirq ? "A softirq in " : "",
                        who_is(spike), length, in_function(spike),
                        mechanism.empty() ? "" : fmt::format(" ({})", mechanism));
   }
   if (spike.traits.is_resident && !spike.traits.is_new_code && spike.is_of_load() &&
-      mechanism_phrase(spike.mechanism).empty())
+      mechanism_phrase(spike.mechanism).empty() && spike.kind != SampleKind::kernel)
     text += " (more of its usual work)";
   if (cause.is_from_finding) return text;
   if (!spike.is_of_load() && spike.load < 2 * spike.usual_load)

@@ -7,7 +7,7 @@ from measuring import CORESCOPE, answer, report
 
 ROUNDS = 3
 REAL_PROGRAMS = {
-    "sqlite3": "sqlite3 :memory: 'create table t as select value n, hex(randomblob(20)) s from generate_series(1, 2e6); "
+    "sqlite3": "sqlite3 :memory: 'create table t as select hex(randomblob(20)) s from generate_series(1, 2000000); "
                "create index i on t (s); select count(distinct substr(s, 9, 5)) from t'",
     "python3": "/usr/bin/python3 -c 'import ast, pathlib\nfor _ in 1, 2, 3:\n"
                "  for path in sorted(pathlib.Path(ast.__file__).parent.glob(\"*.py\")): "
@@ -50,7 +50,8 @@ def diff_chance(folder: pathlib.Path) -> None:
             noisy += any(row["significant"] for row in answer("diff", before, runs[place - 1])["functions"])
     report(f"of {pairs} pairs of runs of one build: with a significant function", noisy, "", at_most=0)
     before = stepping(folder, "before", None)
-    firsts = [answer("diff", before, stepping(folder, f"slower-{step}", step))["functions"][0] for step in range(ROUNDS)]
+    afters = [stepping(folder, f"slower-{step}", step) for step in range(ROUNDS)]
+    firsts = [answer("diff", before, after)["functions"][0] for after in afters]
     right = [row for step, row in enumerate(firsts) if row["function"] == f"step_{step}"]
     report(f"of {ROUNDS} builds: the slower function is first", len(right), "", at_least=ROUNDS)
     report("and significant", sum(row["significant"] for row in right), "")

@@ -30,7 +30,7 @@ def incident(_):
     """The first spike of the staged incident, which is on CPU 21 from 90.155 to 122.172 s"""
     opened = INCIDENT / "perf.data.zst", "--kallsyms", INCIDENT / "kallsyms.zst"
     spike = answer("spikes", *opened)["spikes"][0]
-    assert (spike["cpu"], spike["process"], spike["leaf"]) == (21, "stats-agent", "mem_cgroup_iter"), spike
+    assert (spike["cpu"], spike["process"], spike["function"]) == (21, "stats-agent", "mem_cgroup_iter"), spike
     truth = answer("flame", *opened, "--cpu", 21, "--from", "mono:90.155107", "--to", "mono:122.172262")
     for edge in "start", "end":
         report(f"its {edge} is off by", abs(spike[edge] - truth[edge]), "s", at_most=0.2)

@@ -51,6 +51,8 @@ def test_the_staged_incident_shows_its_hot_function_from_data_and_from_text(tmp_
         assert info["samples"] == 185_488 and info["bytes"] <= 3 * info["samples"]
         profile = answer("flame", tmp_path / name, "--cpu", 21, "--utc", "--at", "15:33:40")
         assert profile["functions"][0]["name"] == "mem_cgroup_iter" and profile["threads"][0]["comm"] == "stats-agent"
+        cause = answer("explain", tmp_path / name)["cause"]
+        assert (cause["process"], cause["function"]) == ("stats-agent", "mem_cgroup_iter")
 
 
 def comparable(frames):

@@ -40,6 +40,16 @@ TEST_CASE("with no usual to go by, or in the kernel alone, work is named by its 
                      false) == "free_pages");
 }
 
+TEST_CASE("a call that works on any file is named by what the kernel did for it") {
+  const std::string kernel = ";do_syscall_64@kernel;vfs_read@kernel;walk_groups@kernel";
+  CHECK(frame_chosen("[agent+0x10];read@/lib/libc.so.6" + kernel, false, false) == "walk_groups");
+  CHECK(frame_chosen("main;_IO_file_underflow@/lib/libc.so.6;__GI___libc_read@/lib/libc.so.6" + kernel,
+                     false) == "walk_groups");
+  CHECK(frame_chosen("main;poll_stats;read@/lib/libc.so.6" + kernel, false) == "poll_stats");
+  CHECK(frame_chosen("[agent+0x10];munmap@/lib/libc.so.6;zap_pte_range@kernel", false) == "munmap");
+  CHECK(frame_chosen("[agent+0x10];read@/lib/libc.so.6" + kernel, true) == "read");
+}
+
 TEST_CASE("a script is named by its own innermost function, and not by a library's or a lambda's") {
   CHECK(frame_chosen(
             "Py_RunMain;do_GET@/srv/app.py=0.5;export@/srv/app.py;format_rows@/srv/app.py;"
