@@ -142,7 +142,7 @@ Finding check_io(const Scene& scene) {
     finding.next.advice = has_slow_disk || !disk
                               ? Note{"Time each request", Remedy::trace_disks}
                               : Note{
-                                    "The disk answers as usual: iowait is only idle time while a task "
+                                    "The disk is not slow: iowait is only idle time while a task "
                                     "waits, so look at who makes so many requests"};
   return finding;
 }

@@ -28,6 +28,7 @@ class Portraitist {
   struct Likeness {
     ThreadPortrait portrait;
     bool is_new = false;
+    bool is_usual = false;
     bool is_of_language = false;
   };
 

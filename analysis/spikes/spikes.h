@@ -57,6 +57,8 @@ struct SpikeTraits {
   bool is_resident = false;     ///< Its program was there all along, as a service is and a job is not.
   bool is_one_process = false;  ///< Other processes of its name are other programs.
   bool is_new_code = false;     ///< Its program seldom runs that function, or waits in it.
+  bool is_usual_code =
+      false;  ///< Its program often runs that function. One that it only waits in is neither.
   bool is_of_language = false;  ///< The function is of Python, Java or JavaScript.
   bool is_lull = false;         ///< Its threads waited where they always do, only longer.
   bool is_routine = false;      ///< Jobs do such things all the time: change their code, or take turns.

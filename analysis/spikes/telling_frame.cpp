@@ -232,8 +232,10 @@ class FrameChooser {
 
 }  // namespace
 
+bool is_usual_work(const WeighedFrame& frame) { return frame.usual_running > kSeldom; }
+
 bool is_new_work(const WeighedFrame& frame) {
-  return frame.usual_running <= kSeldom && frame.usual_waiting == 0 && !frame.wakes_others;
+  return !is_usual_work(frame) && frame.usual_waiting == 0 && !frame.wakes_others;
 }
 
 std::optional<size_t> telling_frame_of_work(std::span<const WeighedFrame> frames, bool knows_usual) {

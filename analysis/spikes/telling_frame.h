@@ -32,5 +32,6 @@ const FlameName* telling_frame_of(std::span<const FlameName> stack, bool is_wait
 
 /// True if its program seldom runs it, and neither sleeps in it nor wakes others from it.
 bool is_new_work(const WeighedFrame& frame);
+bool is_usual_work(const WeighedFrame& frame);
 
 }  // namespace corescope

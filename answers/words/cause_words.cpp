@@ -76,7 +76,7 @@ std::string running_sentence(const Cause& cause, Nanos searched) {
                        who_is(spike), length, in_function(spike),
                        mechanism.empty() ? "" : fmt::format(" ({})", mechanism));
   }
-  if (spike.traits.is_resident && !spike.traits.is_new_code && spike.is_of_load() &&
+  if (spike.traits.is_resident && spike.traits.is_usual_code && spike.is_of_load() &&
       mechanism_phrase(spike.mechanism).empty() && spike.kind != SampleKind::kernel)
     text += " (more of its usual work)";
   if (cause.is_from_finding) return text;
