@@ -41,8 +41,18 @@ bool waits_for_own_work(const Spike& spike, const Spike& work) {
          spike.reason == WaitReason::unknown || (spike.reason == WaitReason::lock && stops_all);
 }
 
-bool serves_clients(const Spike& spike) {
-  return std::ranges::count(spike.held_up, WaitReason::network, &HeldUp::reason) != 0;
+/// The server that it waits for is no client of it, though that waits for its next request.
+bool serves_clients(const Spike& spike, const Spike& server) {
+  return std::ranges::any_of(spike.held_up, [&](const HeldUp& victim) {
+    return victim.reason == WaitReason::network && victim.thread.pid != server.pid;
+  });
+}
+
+/// A runtime parks the threads for which it has no work, in none of the program's code. That says less than
+/// the wait of the thread that holds the work up.
+bool is_parked_for(const Spike& waiter, const Spike& holder) {
+  return waiter.pid == holder.pid && waiter.reason == WaitReason::lock && !waiter.traits.is_own_code &&
+         holder.traits.is_own_code && waiter.waker && waiter.waker->tid == holder.tid;
 }
 
 /// A thread may sleep or hold a lock for as long as it likes, until a service needs it. What went wrong is
@@ -50,10 +60,11 @@ bool serves_clients(const Spike& spike) {
 bool tells_of_its_holder(const Spike& waiter, const Spike& holder) {
   if (waiter.traits.is_lull || !waiter.may_be_cause || !waiter.waker) return false;
   if (waiter.reason == WaitReason::lock)
-    return waiter.waker->tid == holder.tid && holder.reason != WaitReason::lock;
+    return waiter.waker->tid == holder.tid && holder.reason != WaitReason::lock &&
+           !is_parked_for(waiter, holder);
   return waiter.waker->pid == holder.pid && waiter.pid != holder.pid &&
          (holder.reason == WaitReason::sleep || holder.reason == WaitReason::child) &&
-         (waiter.reason == WaitReason::pipe || serves_clients(waiter));
+         (waiter.reason == WaitReason::pipe || serves_clients(waiter, holder));
 }
 
 /// Its waker is of that spike's program, or was itself held up by that spike.
@@ -84,7 +95,7 @@ bool follows_from(const Spike& spike, const Spike& cause) {
   if (cause.traits.is_lull)
     return is_behind(spike, cause) && spike.traits.is_lull && spike.span.end > cause.span.end;
   if (cause.is_in_queue()) return !is_same_program(spike, cause) && is_behind(spike, cause);
-  if (tells_of_its_holder(cause, spike)) return true;
+  if (tells_of_its_holder(cause, spike) || is_parked_for(spike, cause)) return true;
   if (tells_of_its_holder(spike, cause) || (spike.reason == WaitReason::lock && !spike.traits.is_lull))
     return false;
   if (is_same_program(spike, cause)) return spike.traits.is_lull;
@@ -182,7 +193,7 @@ bool deserves_a_row(const Spike& spike, std::span<const Spike> rows) {
   if (is_told || spike.traits.is_lull || spike.is_in_queue()) return false;
   return spike.reason == WaitReason::lock || (root.waker && root.waker->tid == spike.tid) ||
          (!is_same_program(spike, root) &&
-          (serves_clients(spike) || (spike.threads >= 3 && spike.usual < 0.005)));
+          (serves_clients(spike, root) || (spike.threads >= 3 && spike.usual < 0.005)));
 }
 
 void add_victim(Spike& root, const Spike& victim) {

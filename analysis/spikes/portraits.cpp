@@ -204,6 +204,7 @@ Portraitist::Likeness Portraitist::portray(std::span<const Sighting> as_sampled,
   likeness.portrait.function_share = std::min(1.0, frame.share);
   likeness.is_new = doing != Doing::running || is_new_work(frame);
   likeness.is_usual = is_usual_work(frame);
+  likeness.is_own = owner_of(*frame.name) == CodeOwner::program;
   likeness.is_of_language = is_of_a_language(*frame.name);
   return likeness;
 }
@@ -243,6 +244,7 @@ void Portraitist::describe(Suspect& suspect) {
   static_cast<ThreadPortrait&>(spike) = std::move(likeness.portrait);
   spike.traits.is_new_code = likeness.is_new && !spike.traits.is_lull && !spike.is_in_queue();
   spike.traits.is_usual_code = likeness.is_usual;
+  spike.traits.is_own_code = likeness.is_own;
   spike.traits.is_of_language = likeness.is_of_language;
   spike.traits.is_one_process = roster_.programs()[suspect.program].is_one_process;
 

@@ -29,6 +29,7 @@ class Portraitist {
     ThreadPortrait portrait;
     bool is_new = false;
     bool is_usual = false;
+    bool is_own = false;
     bool is_of_language = false;
   };
 

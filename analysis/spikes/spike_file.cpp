@@ -67,8 +67,8 @@ void write_spike(ByteWriter& out, const Spike& spike) {
   write_id(out, spike.reason);
   const SpikeTraits& traits = spike.traits;
   for (const bool flag : {traits.is_resident, traits.is_one_process, traits.is_new_code, traits.is_usual_code,
-                          traits.is_of_language, traits.is_lull, traits.is_routine, traits.is_unfinished,
-                          spike.waker.has_value()})
+                          traits.is_own_code, traits.is_of_language, traits.is_lull, traits.is_routine,
+                          traits.is_unfinished, spike.waker.has_value()})
     out.varint(flag ? 1 : 0);
   out.fixed(traits.faint_likes);
   if (spike.waker) write_portrait(out, *spike.waker);
@@ -99,9 +99,9 @@ Spike read_spike(ByteReader& in) {
   spike.reason = read_id<WaitReason>(in, kWaitReasonNames.size());
   SpikeTraits& traits = spike.traits;
   bool has_waker = false;
-  for (bool* flag :
-       {&traits.is_resident, &traits.is_one_process, &traits.is_new_code, &traits.is_usual_code,
-        &traits.is_of_language, &traits.is_lull, &traits.is_routine, &traits.is_unfinished, &has_waker})
+  for (bool* flag : {&traits.is_resident, &traits.is_one_process, &traits.is_new_code, &traits.is_usual_code,
+                     &traits.is_own_code, &traits.is_of_language, &traits.is_lull, &traits.is_routine,
+                     &traits.is_unfinished, &has_waker})
     *flag = in.varint() != 0;
   traits.faint_likes = in.fixed<uint8_t>();
   if (has_waker) spike.waker = read_portrait(in);

@@ -58,7 +58,8 @@ struct SpikeTraits {
   bool is_one_process = false;  ///< Other processes of its name are other programs.
   bool is_new_code = false;     ///< Its program seldom runs that function, or waits in it.
   bool is_usual_code =
-      false;  ///< Its program often runs that function. One that it only waits in is neither.
+      false;                 ///< Its program often runs that function. One that it only waits in is neither.
+  bool is_own_code = false;  ///< The function is its program's, and not a library's or the kernel's.
   bool is_of_language = false;  ///< The function is of Python, Java or JavaScript.
   bool is_lull = false;         ///< Its threads waited where they always do, only longer.
   bool is_routine = false;      ///< Jobs do such things all the time: change their code, or take turns.

@@ -15,10 +15,10 @@ class ActivityNamer {
     const std::string comm(take_until(rest, ';'));
     std::vector<FrameId> frames;
     while (!rest.empty()) frames.insert(frames.begin(), frame(std::string(take_until(rest, ';'))));
-    return {
-        time, static_cast<uint64_t>(period.count()),
-        names.intern_thread({activity.pid, activity.pid, comm, comm, names.intern_cgroup(activity.cgroup)}),
-        names.intern_stack(frames, activity.end, hint_), activity.kind};
+    return {time, static_cast<uint64_t>(period.count()),
+            names.intern_thread({activity.pid, activity.tid.value_or(activity.pid), comm, comm,
+                                 names.intern_cgroup(activity.cgroup)}),
+            names.intern_stack(frames, activity.end, hint_), activity.kind};
   }
 
   ThreadWait wait(const StagedWait& staged, MonoTime start, Nanos until) {

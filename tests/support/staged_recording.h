@@ -22,6 +22,7 @@ struct Activity {
   Pid pid = 0;
   std::string cgroup;
   StackEnd end = StackEnd::complete;
+  std::optional<Pid> tid;  ///< By default the pid.
 };
 
 struct StagedWait {

@@ -1,4 +1,4 @@
-"""The incidents that are held out: whoever works on the method does not read them."""
+"""The incidents that were written with no sight of the method or of its answers."""
 
 from incidents import unseen_running, unseen_waiting
 

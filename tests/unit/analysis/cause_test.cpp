@@ -215,6 +215,25 @@ TEST_CASE("a service that waits for a sleeper is the cause, and a mere client is
   CHECK_THAT(cause_with("sk_wait_data"), Catch::StartsWith("store (10) of store.service waited in a sleep"));
 }
 
+TEST_CASE("a thread that its runtime has parked says less than the one that it waits for") {
+  const auto cause_with = [](const std::string& stack) {
+    NoisyHost host;
+    Activity other = serving("wait_for_socket");
+    other.tid = 11;
+    host.add_store(12s, 14s);
+    host.add_client(12s, 14005ms);
+    host.add_idling(asleep(other, "ep_poll"), waking(NoisyHost::client(), "sock_sendmsg"), 12s, 14s);
+    host.segment.waits.push_back({12s, 13999ms, asleep(serving("call;renew_token"), "do_wait"),
+                                  waking({"helper;main", SampleKind::user, 99}, "do_notify_parent")});
+    other.stack = stack;
+    host.segment.waits.push_back(
+        {12s, 14s, asleep(other, "futex_wait"), waking(serving("call"), "futex_wake")});
+    return host.explained().cause.value().spike.function;
+  };
+  CHECK(cause_with("store;runtime.mstart;runtime.stopm") == "renew_token");
+  CHECK(cause_with("store;main;sign_request") == "sign_request");
+}
+
 TEST_CASE("a light thread that a neighbour holds off is its victim") {
   NoisyHost host(on_cpu_0(12s, 12150ms, {"backup;main;copy_files", SampleKind::user, 99}));
   host.add_store(12s, 12150ms);
