@@ -16,9 +16,9 @@ REAL_PROGRAMS = {
 }
 STEPS = (30, 25, 15, 10, 10, 5, 5)
 STEPPING = """
-volatile unsigned long sum;
+unsigned long total;
 %s
-int main(void) { for (int request = 0; request < 20000; request++) { %s } }
+int main(void) { for (int request = 0; request < 100000; request++) { %s } }
 """
 
 
@@ -31,8 +31,8 @@ def recorded(folder: pathlib.Path, name: str, command: str) -> pathlib.Path:
 def stepping(folder: pathlib.Path, name: str, slower: int | None) -> pathlib.Path:
     """A program of seven functions, of which one may do a fifth more work."""
     functions = "".join(
-        f"__attribute__((noipa)) void step_{step}(void) {{ for (int n = 0; n < "
-        f"{share * (6000 if step == slower else 5000)}; n++) sum = sum * {2 * step + 3} + 1; }}\n"
+        f"__attribute__((noipa)) void step_{step}(void) {{ unsigned long sum = total; for (int n = 0; n < "
+        f"{share * (6000 if step == slower else 5000)}; n++) sum = sum * sum + {step + 1}; total = sum; }}\n"
         for step, share in enumerate(STEPS))
     calls = "".join(f"step_{step}();" for step in range(len(STEPS)))
     subprocess.run(["gcc", "-O2", "-xc", "-o", folder / "shop", "-"], input=STEPPING % (functions, calls), text=True,
@@ -55,6 +55,7 @@ def diff_chance(folder: pathlib.Path) -> None:
     right = [row for step, row in enumerate(firsts) if row["function"] == f"step_{step}"]
     report(f"of {ROUNDS} builds: the slower function is first", len(right), "", at_least=ROUNDS)
     report("and significant", sum(row["significant"] for row in right), "")
+    report("samples of a run", answer("info", before)["samples"], "")
 
 
 BENCHMARKS = [diff_chance]

@@ -12,8 +12,9 @@ from measuring import BUILD, CORESCOPE, INCIDENT, MEGABYTE, answer, generated, m
 
 @contextlib.contextmanager
 def display(folder):
-    server = subprocess.Popen(["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "1500x940x24"],
-                              stdout=subprocess.PIPE)
+    # Without -noreset it refuses clients for a moment after each last one.
+    server = subprocess.Popen(["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0",
+                               "1500x940x24"], stdout=subprocess.PIPE)
     try:
         yield dict(os.environ, DISPLAY=":" + server.stdout.readline().decode().strip(), XDG_STATE_HOME=str(folder))
     finally:
@@ -38,6 +39,7 @@ def launch(path, environment):
     window = subprocess.Popen([CORESCOPE, "view", path], env=environment)
     while subprocess.run(["xdotool", "search", "--name", "samples? - corescope"], env=environment,
                          capture_output=True).returncode != 0:
+        assert window.poll() is None, "the window has ended"
         time.sleep(0.03)
     return window, time.monotonic() - start
 
