@@ -15,16 +15,14 @@
 namespace corescope {
 namespace {
 
-using Cause = DegradationCause;
-
 MonoInterval staged_span(Nanos from, Nanos to) { return {kStagedBoot + from, kStagedBoot + to}; }
 
 StagedSegment degraded_incident() {
   StagedSegment segment = staged_incident();
-  segment.degraded = {{CpuId{0}, Cause::late, staged_span(2s, 4s), 200},
-                      {CpuId{1}, Cause::late, staged_span(3s, 5s), 89},
-                      {CpuId{1}, Cause::late, staged_span(9s, 10s), 1},
-                      {CpuId{2}, Cause::memory, staged_span(12s, 13s), 0}};
+  segment.degraded = {{CpuId{0}, DegradationCause::late, staged_span(2s, 4s), 200},
+                      {CpuId{1}, DegradationCause::late, staged_span(3s, 5s), 89},
+                      {CpuId{1}, DegradationCause::late, staged_span(9s, 10s), 1},
+                      {CpuId{2}, DegradationCause::memory, staged_span(12s, 13s), 0}};
   return segment;
 }
 
@@ -84,13 +82,13 @@ TEST_CASE("degradations come back from the footer, and from the blocks of an uns
 
 TEST_CASE("a cause of degradation from a later release is read as other") {
   StagedSegment segment = staged_incident();
-  segment.degraded = {{CpuId{0}, Cause{200}, staged_span(1s, 2s), 5}};
+  segment.degraded = {{CpuId{0}, DegradationCause{200}, staged_span(1s, 2s), 5}};
   CHECK(listed(OpenedRecording({segment})) == "other 1-2 1 5; ");
 }
 
 TEST_CASE("a damaged list of degradations is replaced by its copy, or else reported") {
   StagedSegment segment = staged_incident();
-  segment.degraded = {{CpuId{0}, Cause::late, staged_span(2s, 4s), 200}};
+  segment.degraded = {{CpuId{0}, DegradationCause::late, staged_span(2s, 4s), 200}};
   // So few bytes are stored as they are, first in a block and then in the footer.
   const std::string stored = encode_degradations(segment.degraded);
   std::string bytes = segment.bytes();
@@ -144,8 +142,8 @@ TEST_CASE("caveats say how long and how many samples, and do not overstate what 
 
 TEST_CASE("a degradation of one instant, or at the very end, is still told with its count") {
   StagedSegment segment = staged_incident();
-  segment.degraded = {{CpuId{0}, Cause::late, staged_span(2s, 2s), 1},
-                      {CpuId{0}, Cause::memory, staged_span(19s, 21s), 7}};
+  segment.degraded = {{CpuId{0}, DegradationCause::late, staged_span(2s, 2s), 1},
+                      {CpuId{0}, DegradationCause::memory, staged_span(19s, 21s), 7}};
   CHECK(listed(OpenedRecording({segment})) == "late 2-2 1e-09 1; memory 19-20 1 7; ");
 }
 
