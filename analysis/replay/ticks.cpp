@@ -9,7 +9,6 @@
 #include "analysis/recording/labels.h"
 #include "analysis/recording/stack_copier.h"
 #include "formats/model/busy_rates.h"
-#include "formats/text/printable.h"
 
 namespace corescope {
 namespace {
@@ -62,14 +61,6 @@ class TickNamer {
 };
 
 }  // namespace
-
-NamedThread NamedThread::of(const Dictionary& dictionary, ThreadId id) {
-  if (index_of(id) >= dictionary.threads.size()) return {-1, -1, "[damaged]", "[damaged]"};
-  const Thread& thread = dictionary.threads[index_of(id)];
-  const std::string comm = thread_label(thread);
-  return {thread.pid, thread.tid, comm, thread.process.empty() ? comm : printable(thread.process),
-          dictionary.cgroups[index_of(thread.cgroup)]};
-}
 
 TickSeries read_ticks(const Inquiry& inquiry, const Query& query, TickChoice choice) {
   TickSeries series;

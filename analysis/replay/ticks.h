@@ -5,21 +5,11 @@
 
 #include "analysis/query/query.h"
 #include "analysis/reading/inquiry.h"
+#include "analysis/recording/named_thread.h"
 #include "formats/model/flame_tree.h"
 #include "formats/model/stack_paths.h"
 
 namespace corescope {
-
-/// A thread, with printable names.
-struct NamedThread {
-  Pid pid = -1;
-  Pid tid = -1;
-  std::string comm, process;
-  std::string cgroup;  ///< The path as it was recorded; empty if unknown.
-
-  static NamedThread of(const Dictionary& dictionary, ThreadId id);
-  auto operator<=>(const NamedThread&) const = default;
-};
 
 struct Tick {
   WallTime time;

@@ -134,6 +134,27 @@ std::vector<Sighting> Portraitist::with_callers(std::span<const Sighting> seen) 
   return mended;
 }
 
+ThreadPortrait Portraitist::busiest_thread(std::span<const Sighting> seen,
+                                           std::span<const Sighting> as_sampled,
+                                           const Weights& typical) const {
+  Weights threads, own_stacks, leaves;
+  for (const Sighting& one : seen)
+    threads[one.task.thread] += typical.contains(one.task.stack) ? one.weight + 1e-6 : 0;
+  const uint32_t own = heaviest(threads);
+  for (const Sighting& one : seen) {
+    if (one.task.thread != own || one.task.stack == 0) continue;
+    if (typical.contains(one.task.stack)) own_stacks[one.task.stack] = typical.at(one.task.stack);
+  }
+  for (const Sighting& one : as_sampled) {
+    if (one.task.thread == own && one.task.stack != 0) leaves[names_.leaf_of(one.task.stack)] += one.weight;
+  }
+  const NamedThread& thread = roster_.thread(own);
+  ThreadPortrait portrait{thread.pid, thread.tid, thread.process, thread.comm, printable(thread.cgroup)};
+  portrait.leaf = names_.label(heaviest(leaves)).text;
+  for (FlameName& name : names_.labels(heaviest(own_stacks))) portrait.stack.push_back(std::move(name.text));
+  return portrait;
+}
+
 Portraitist::Likeness Portraitist::portray(std::span<const Sighting> as_sampled, Doing doing) {
   const std::vector<Sighting> seen = with_callers(as_sampled);
   Weights stacks;
@@ -180,24 +201,8 @@ Portraitist::Likeness Portraitist::portray(std::span<const Sighting> as_sampled,
     place = doing == Doing::waiting ? telling_frame_of_wait(frames) : telling_frame_of_stop(frames);
   }
 
-  // The thread is the one with most of that function, and all the rest is from its own sightings.
   if (place) keep_stacks_with(functions[*place]);
-  Weights threads, own_stacks, leaves;
-  for (const Sighting& one : seen)
-    threads[one.task.thread] += typical.contains(one.task.stack) ? one.weight + 1e-6 : 0;
-  const uint32_t own = heaviest(threads);
-  for (const Sighting& one : seen) {
-    if (one.task.thread != own || one.task.stack == 0) continue;
-    if (typical.contains(one.task.stack)) own_stacks[one.task.stack] = typical[one.task.stack];
-  }
-  for (const Sighting& one : as_sampled) {
-    if (one.task.thread == own && one.task.stack != 0) leaves[names_.leaf_of(one.task.stack)] += one.weight;
-  }
-  const NamedThread& thread = roster_.thread(own);
-  Likeness likeness{{thread.pid, thread.tid, thread.process, thread.comm, printable(thread.cgroup)}};
-  likeness.portrait.leaf = names_.label(heaviest(leaves)).text;
-  for (FlameName& name : names_.labels(heaviest(own_stacks)))
-    likeness.portrait.stack.push_back(std::move(name.text));
+  Likeness likeness{busiest_thread(seen, as_sampled, typical)};
   if (!place) return likeness;
   const WeighedFrame& frame = frames[*place];
   likeness.portrait.function = frame.name->text;

@@ -1,6 +1,8 @@
 // Finds the thread, the function and the leaf of a spike. Every answer that names those has them from here.
 #pragma once
 
+#include <map>
+
 #include "analysis/spikes/scans.h"
 
 namespace corescope {
@@ -33,11 +35,14 @@ class Portraitist {
     bool is_of_language = false;
   };
 
-  const UsualWork& usual_work(uint32_t program);
+  const UsualWork& usual_work(uint32_t number);
   /// Short processes share little but their starts and ends. 0 if they spend no time there.
   uint32_t busiest_step_of_life(const absl::flat_hash_map<uint32_t, double>& shares) const;
   /// A stack that is cut counts for the heaviest whole one that passes through its outermost function.
   std::vector<Sighting> with_callers(std::span<const Sighting> seen);
+  /// The thread with most of the `typical` stacks. All the rest is from its own sightings.
+  ThreadPortrait busiest_thread(std::span<const Sighting> seen, std::span<const Sighting> as_sampled,
+                                const std::map<uint32_t, double>& typical) const;
   Likeness portray(std::span<const Sighting> as_sampled, Doing doing);
   Mechanism mechanism_in(const Suspect& suspect);
   /// Each once, from the root.

@@ -64,6 +64,7 @@ void Roster::number_waits(StretchNames& names) {
   absl::flat_hash_map<const WaitOrigin*, const StretchNames::Part*> parts;
   // Segments are read in no fixed order, and numbers decide between equals.
   std::vector<const WaitOrigin*> origins;
+  origins.reserve(waits_.origins.size());
   for (const WaitOrigin& origin : waits_.origins) origins.push_back(&origin);
   std::ranges::sort(origins, {}, &WaitOrigin::segment);
   for (const WaitOrigin* origin : origins) parts[origin] = &names.part_of(origin->dictionary);

@@ -30,7 +30,8 @@ Nanos common_length(std::span<const NumberedWait> waits) {
     left += lengths.emplace_back(wait.seen->span.length(), waits_behind(*wait.seen)).second / 2;
   std::ranges::sort(lengths);
   for (const auto& [length, count] : lengths) {
-    if (count > 0 && (left -= count) <= 0) return length;
+    left -= count;
+    if (count > 0 && left <= 0) return length;
   }
   return kMaxTime / 100;
 }
@@ -214,8 +215,8 @@ class QuietScan {
         longest.stored.state == WaitState::asleep && !longest.may_want_a_lock && suspect.spike.load < 1.5;
     const bool was_relieved = looks_idle && is_at_ease && pool.serves_throughout(suspect.slots);
     suspect.spike.traits.is_routine =
-        !is_forced && !(program_.is_resident && !was_relieved &&
-                        logs_.of_thread(own).serves_steadily_around(suspect.slots));
+        !is_forced && (!program_.is_resident || was_relieved ||
+                       !logs_.of_thread(own).serves_steadily_around(suspect.slots));
     return true;
   }
 

@@ -2,7 +2,8 @@
 
 #include "analysis/counters/marks.h"
 #include "analysis/query/query.h"
-#include "analysis/replay/ticks.h"
+#include "analysis/reading/inquiry.h"
+#include "analysis/recording/named_thread.h"
 
 namespace corescope {
 

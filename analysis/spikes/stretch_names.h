@@ -5,7 +5,7 @@
 #include <deque>
 #include <memory>
 
-#include "analysis/replay/ticks.h"
+#include "analysis/recording/named_thread.h"
 
 namespace corescope {
 

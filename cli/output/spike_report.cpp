@@ -12,6 +12,16 @@
 namespace corescope {
 namespace {
 
+std::string nearby_marks_text(std::span<const Spike* const> spikes, const TimeStyle& style) {
+  std::set<std::pair<WallTime, std::string>> marks;
+  for (const Spike* spike : spikes) {
+    for (const WallMark& mark : spike->marks) marks.emplace(mark.time, mark_text(mark, style));
+  }
+  std::string text = marks.empty() ? "" : "\nLogged nearby\n";
+  for (const auto& [time, line] : marks) text += fmt::format("  {}\n", line);
+  return text;
+}
+
 /// The unusual ones, and then the others. Of a group of those, the largest stands for all. `lister` is what
 /// lists the rest.
 std::string first_spikes_text(const SpikeReport& report, size_t count, const TimeStyle& style,
@@ -44,13 +54,7 @@ std::string first_spikes_text(const SpikeReport& report, size_t count, const Tim
   if (!report.groups.empty()) text += "\nRepeats\n";
   for (const SpikeGroup& group : std::span(report.groups).first(std::min(count, report.groups.size())))
     text += fmt::format("  {}\n", describe_group(report, group));
-  std::set<std::pair<WallTime, std::string>> marks;
-  for (const Spike* spike : rows) {
-    for (const WallMark& mark : spike->marks) marks.emplace(mark.time, mark_text(mark, style));
-  }
-  if (!marks.empty()) text += "\nLogged nearby\n";
-  for (const auto& [time, line] : marks) text += fmt::format("  {}\n", line);
-  return text;
+  return text + nearby_marks_text(rows, style);
 }
 
 }  // namespace
