@@ -2,7 +2,7 @@ corescope_layer()
 target_link_libraries(corescope_analysis PUBLIC corescope_formats PRIVATE corescope_symbolizer)
 
 # Spikes that were kept beside a segment are believed only by the code that found them.
-file(GLOB search_sources CONFIGURE_DEPENDS spikes/* query/* reading/* recording/* replay/ticks.* waits/*
+file(GLOB search_sources CONFIGURE_DEPENDS spikes/* query/* reading/* recording/* waits/*
      ../formats/model/* ../formats/segment/* ../formats/text/printable.* ../symbolizer/names/*)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${search_sources})
 set(search_version ${PROJECT_VERSION})
