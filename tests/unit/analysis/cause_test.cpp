@@ -111,6 +111,15 @@ TEST_CASE("what happened once comes before a larger neighbour that comes all the
                  Catch::EndsWith("in scan_command, taking 100% of a core (usually 10% of a core)."));
 }
 
+TEST_CASE("a service that only has more to do is said to") {
+  const NoisyHost host([](size_t cpu, Nanos time) -> std::optional<Activity> {
+    if (cpu != 0 || !lies_in(time, 12s, 13s)) return std::nullopt;
+    return serving(time % 20ms < 10ms ? "call;get_command;table_find" : "send_replies");
+  });
+  CHECK_THAT(host.cause(), Catch::StartsWith("store (10)") && Catch::Contains("(more of its usual work)"));
+  CHECK_THAT(NoisyHost(on_cpu_0(12s, 13s, scanning())).cause(), !Catch::Contains("usual work"));
+}
+
 TEST_CASE("a neighbour that comes all the time is no cause, and its full core is background") {
   const NoisyHost host;
   CHECK(unusual_ones(host.explained().spikes).empty());
@@ -213,6 +222,28 @@ TEST_CASE("a service that waits for a sleeper is the cause, and a mere client is
   CHECK_THAT(cause_with("pipe_write"),
              Catch::StartsWith("web (20)") && Catch::Contains("in a sleep in pause_command"));
   CHECK_THAT(cause_with("sk_wait_data"), Catch::StartsWith("store (10) of store.service waited in a sleep"));
+}
+
+TEST_CASE("a client is no service just because its sleeping server waits for its next request") {
+  const auto cause_with = [](Activity reader) {
+    NoisyHost host;
+    host.add_store(12s, 13s);
+    host.segment.waits.push_back({12s, 12999ms, asleep(serving("call;pause_command"), "do_nanosleep"),
+                                  waking({"swapper", SampleKind::kernel, 0}, "hrtimer_wakeup")});
+    const Activity answer = waking(serving("send_replies"), "sock_sendmsg");
+    host.add_idling(asleep(NoisyHost::client(), "sk_wait_data"), answer, 12s, 13s);
+    Activity stuck = NoisyHost::client();
+    stuck.stack = "web;main;write_log";
+    host.segment.waits.push_back({12s, 13s, asleep(stuck, "sk_wait_data"), answer});
+    reader.tid = 31;
+    const Activity request = waking(NoisyHost::client(), "sock_sendmsg");
+    host.add_idling(asleep(reader, "sk_wait_data"), request, 12s, 13001ms);
+    host.segment.waits.push_back({12s, 13001ms, asleep(reader, "sk_wait_data"), request});
+    return host.cause();
+  };
+  CHECK_THAT(cause_with(serving("read_request")),
+             Catch::StartsWith("store (10) of store.service waited in a sleep"));
+  CHECK_THAT(cause_with({"proxy;main;read_reply", SampleKind::user, 30}), Catch::StartsWith("web (20)"));
 }
 
 TEST_CASE("a thread that its runtime has parked says less than the one that it waits for") {
