@@ -73,8 +73,9 @@ struct MachineLoad {
 
 class CoreScan {
  public:
-  /// `by_function` is all zero before and after.
-  CoreScan(const MachineLoad& machine, size_t row, std::vector<uint32_t>& by_function)
+  /// `by_function` is all zero before and after. Its one pass over the ticks also adds them to `by_thread`.
+  CoreScan(const MachineLoad& machine, size_t row, std::vector<uint32_t>& by_function,
+           std::span<TickBits> by_thread)
       : machine_(machine),
         table_(machine.table),
         row_(row),
@@ -85,8 +86,10 @@ class CoreScan {
         rare_{std::vector<uint64_t>(kernel_.words.size())},
         repeated_(rare_) {
     leaves_.reserve(core_.busy.count(table_.all()));
-    core_.busy.visit(table_.all(), [this](size_t slot) {
-      const StackTraits traits = table_.traits(table_.tick(row_, slot).stack);
+    core_.busy.visit(table_.all(), [&](size_t slot) {
+      const BusyTick tick = table_.tick(row_, slot);
+      if (TickBits& own = by_thread[tick.thread]; !own.words.empty()) own.set(slot);
+      const StackTraits traits = table_.traits(tick.stack);
       rare_.set(slot, traits.is_rare != 0);
       leaves_.emplace_back(static_cast<uint32_t>(slot), uint32_t{traits.leaf});
       ++by_function_[traits.leaf];
@@ -236,8 +239,8 @@ class CoreScan {
   std::vector<std::pair<uint32_t, uint32_t>> leaves_;
 };
 
-/// When each of the busiest threads ran, on any CPU. The others have no words.
-std::vector<TickBits> bits_by_thread(const MachineLoad& machine, size_t fewest_ticks) {
+/// Room to note when each of the busiest threads ran, on any CPU. The others have no words.
+std::vector<TickBits> room_for_threads(const MachineLoad& machine, size_t fewest_ticks) {
   constexpr size_t kMostThreads = 1024;
   const TickTable& table = machine.table;
   const std::vector<NamedThread>& threads = table.names().threads();
@@ -250,11 +253,6 @@ std::vector<TickBits> bits_by_thread(const MachineLoad& machine, size_t fewest_t
   busiest.resize(std::min(busiest.size(), kMostThreads));
   std::vector<TickBits> bits(threads.size());
   for (const uint32_t thread : busiest) bits[thread].words.resize(machine.cores.front().busy.words.size());
-  for (size_t row = 0; row < machine.cores.size(); ++row) {
-    machine.cores[row].busy.visit(table.all(), [&](size_t slot) {
-      if (TickBits& own = bits[table.tick(row, slot).thread]; !own.words.empty()) own.set(slot);
-    });
-  }
   return bits;
 }
 
@@ -287,10 +285,9 @@ bool is_mostly_of(const Suspect& suspect, uint32_t thread) {
 }
 
 /// Each takes the place of the spikes that its thread made on single cores, unless those are a small part.
-void add_hopping_threads(const MachineLoad& machine, std::vector<Suspect>& spikes) {
-  const RunRule rule{16, {}, 4 * machine.fewest_hits};
+void add_hopping_threads(const MachineLoad& machine, std::span<const TickBits> threads, const RunRule& rule,
+                         std::vector<Suspect>& spikes) {
   const TickBits& present = machine.roster.present();
-  const std::vector<TickBits> threads = bits_by_thread(machine, rule.fewest_hits);
   for (uint32_t thread = 0; thread < threads.size(); ++thread) {
     const TickLayer layer{threads[thread], present, present};
     if (std::ranges::none_of(layer.hits.words, [](uint64_t word) { return bits_in(word) >= 20; })) continue;
@@ -318,9 +315,11 @@ std::vector<Suspect> scan_cores(const Roster& roster) {
   const MachineLoad machine(roster);
   std::vector<Suspect> spikes;
   std::vector<uint32_t> by_function(roster.table().names().functions());
+  const RunRule of_threads{16, {}, 4 * machine.fewest_hits};
+  std::vector<TickBits> by_thread = room_for_threads(machine, of_threads.fewest_hits);
   for (size_t row = 0; row < machine.cores.size(); ++row)
-    CoreScan(machine, row, by_function).add_spikes(spikes);
-  add_hopping_threads(machine, spikes);
+    CoreScan(machine, row, by_function, by_thread).add_spikes(spikes);
+  add_hopping_threads(machine, by_thread, of_threads, spikes);
   return spikes;
 }
 

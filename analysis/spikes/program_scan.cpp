@@ -65,7 +65,7 @@ class ProgramScan {
     const Swells of_load = swells_of(load_, usual_);
     for (const Swell& swell : of_load.real) add(swell, /*is_of_load=*/true);
     // A job goes through its phases, and each is new.
-    if (program_.is_resident) {
+    if (program_.is_resident && program_.rare_ticks >= fewest_slots(table_)) {
       const SlotSeries rare = roster_.load_of(program_, /*only_rare=*/true);
       for (const Swell& swell : swells_of(rare, usual_level(rare, roster_.present(), kUsualQuantile)).real) {
         if (std::ranges::none_of(suspects_, [&](const Suspect& one) { return stands_for(one, swell); }))

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "analysis/recording/code_owners.h"
 
 namespace corescope {
@@ -41,23 +43,45 @@ std::string without_digits(std::string name) {
   return name;
 }
 
-Roster::Roster(TickTable& table, const WaitWindow& waits) : table_(table), waits_(waits) {
-  number_waits(table.names());
+Roster::Roster(StretchMemory& memory, const WaitWindow& waits) : table_(memory.table), waits_(waits) {
+  number_waits(memory.table.names());
   sort_threads();
   for (const NumberedWait& wait : numbered_) {
     if (wait.seen->is_selected) programs_[program_of(wait.waiter.thread)].waits.push_back(wait);
     if (wait.waker.thread != 0) programs_[program_of(wait.waker.thread)].wakeups.push_back(&wait);
   }
-  for (uint32_t row = 0; row < table.cpus().size(); ++row) {
-    const TickBits& own = present_by_row_.emplace_back(table.bits(row, TickFlag::present));
+  for (uint32_t row = 0; row < table_.cpus().size(); ++row) {
+    const TickBits& own = present_by_row_.emplace_back(table_.bits(row, TickFlag::present));
     present_.words.resize(own.words.size());
     std::ranges::transform(present_.words, own.words, present_.words.begin(), std::bit_or());
-    busy_by_row_.emplace_back(table.bits(row, TickFlag::busy)).visit(table.all(), [&](size_t slot) {
-      const BusyTick& tick = table.tick(row, slot);
-      programs_[program_of(tick.thread)].ticks.push_back(
-          {static_cast<uint32_t>(slot), row & 0x7fffffff, table.traits(tick.stack).is_rare});
+    busy_by_row_.push_back(table_.bits(row, TickFlag::busy));
+  }
+  sort_ticks(memory.by_program);
+}
+
+void Roster::sort_ticks(std::vector<ProgramTick>& room) {
+  // A later sample or a gap may have taken a counted tick's slot, so a program need not fill its part.
+  std::vector<size_t> firsts(programs_.size() + 1);
+  for (uint32_t thread = 0; thread < program_of_.size(); ++thread)
+    firsts[program_of(thread) + 1] += table_.use_of(thread).ticks;
+  std::partial_sum(firsts.begin(), firsts.end(), firsts.begin());
+  if (room.capacity() < firsts.back()) {
+    room = std::vector<ProgramTick>();
+    room.reserve(firsts.back() * 3 / 2);
+  }
+  room.resize(std::max(room.size(), firsts.back()));
+  std::vector<size_t> ends = firsts;
+  for (uint32_t row = 0; row < busy_by_row_.size(); ++row) {
+    busy_by_row_[row].visit(table_.all(), [&](size_t slot) {
+      const BusyTick& tick = table_.tick(row, slot);
+      const uint32_t program = program_of(tick.thread);
+      const uint32_t is_rare = table_.traits(tick.stack).is_rare;
+      room[ends[program]++] = {static_cast<uint32_t>(slot), row & 0x7fffffff, is_rare & 1U};
+      if (is_rare != 0) ++programs_[program].rare_ticks;
     });
   }
+  for (size_t program = 0; program < programs_.size(); ++program)
+    programs_[program].ticks = std::span(room).subspan(firsts[program], ends[program] - firsts[program]);
 }
 
 void Roster::number_waits(StretchNames& names) {
@@ -98,7 +122,6 @@ void Roster::sort_threads() {
   const Nanos resident_life = std::min<Nanos>(1min, scaled(stretch.length(), kResidentShare));
 
   absl::flat_hash_map<std::pair<std::string, std::string>, uint32_t> numbers;
-  std::vector<size_t> ticks;
   for (uint32_t number = 0; number < threads.size(); ++number) {
     const NamedThread& thread = threads[number];
     const ProcessLife& life = lives[thread.pid];
@@ -115,11 +138,7 @@ void Roster::sort_threads() {
     Program& program = programs_[entry->second];
     program.life = std::max(program.life, life.length());
     program.is_resident = program.life >= resident_life;
-    ticks.resize(programs_.size());
-    ticks[entry->second] += table_.use_of(number).ticks;
   }
-  for (size_t program = 0; program < programs_.size(); ++program)
-    programs_[program].ticks.reserve(ticks[program]);
 }
 
 std::optional<double> Roster::others_busy(std::span<const CpuId> cpus, SlotRange slots) const {

@@ -28,15 +28,23 @@ struct Program {
   bool is_one_process = false;
   bool is_resident = false;  ///< One of its processes lived for a minute, or through most of the stretch.
   Nanos life{};              ///< For how long the oldest of them was seen.
-  std::vector<ProgramTick> ticks;
+  std::span<const ProgramTick> ticks;
+  size_t rare_ticks = 0;
   std::vector<NumberedWait> waits;
   std::vector<const NumberedWait*> wakeups;  ///< The waits that its threads ended.
 };
 
+/// The large parts of a search. They are kept from one stretch to the next, since fresh pages cost more than
+/// filling them does.
+struct StretchMemory {
+  TickTable table;
+  std::vector<ProgramTick> by_program;
+};
+
 class Roster {
  public:
-  /// `waits` are judged. Both must outlive it.
-  Roster(TickTable& table, const WaitWindow& waits);
+  /// The table is read, and `waits` are judged. Both must outlive it.
+  Roster(StretchMemory& memory, const WaitWindow& waits);
 
   const TickTable& table() const { return table_; }
   const WaitWindow& waits() const { return waits_; }
@@ -60,6 +68,7 @@ class Roster {
  private:
   void number_waits(StretchNames& names);
   void sort_threads();
+  void sort_ticks(std::vector<ProgramTick>& room);
 
   const TickTable& table_;
   const WaitWindow& waits_;

@@ -45,27 +45,45 @@ class ExcursionFinder {
   Excursion open_;
 };
 
-std::vector<Excursion> excursions_of(const TickLayer& layer, SlotRange range, unsigned bin, float usual,
-                                     float margin) {
+/// The bits that are set in each bin of a word, a byte for each, so that the compiler can take several at
+/// once.
+template <unsigned kBin>
+auto counts_by_bin(uint64_t word) {
+  const uint64_t counts = bin_counts(word, kBin);
+  if constexpr (kBin == 16) {
+    return std::bit_cast<std::array<uint16_t, 4>>(counts);
+  } else {
+    constexpr uint64_t kLow = 0x0f0f0f0f0f0f0f0f;
+    const auto even = std::bit_cast<std::array<uint8_t, 8>>(counts & kLow);
+    const auto odd = std::bit_cast<std::array<uint8_t, 8>>(counts >> 4 & kLow);
+    std::array<uint8_t, 16> bins;
+    for (size_t pair = 0; pair < even.size(); ++pair) {
+      bins[2 * pair] = even[pair];
+      bins[(2 * pair) + 1] = odd[pair];
+    }
+    return bins;
+  }
+}
+
+template <unsigned kBin>
+std::vector<Excursion> excursions_of(const TickLayer& layer, SlotRange range, float usual, float margin) {
+  constexpr unsigned kBins = 64 / kBin;
   ExcursionFinder finder;
   for (size_t word = range.first / 64; word * 64 < range.end; ++word) {
     if (layer.hits.words[word] == 0 && !finder.is_open()) continue;
-    uint64_t hits = bin_counts(layer.hits.word_within(word, range), bin);
-    uint64_t basis = bin_counts(layer.basis.word_within(word, range), bin);
-    uint64_t present = bin_counts(layer.present.word_within(word, range), bin);
-    const auto take = [bin](uint64_t& counts) {
-      return static_cast<float>(static_cast<int>(std::exchange(counts, counts >> bin) & ((1U << bin) - 1)));
-    };
-    std::array<float, 16> gains{};
-    float highest = 0;
-    const unsigned bins = 64 / bin;
-    for (float& gain : std::span(gains).first(bins)) {
-      gain = take(hits) - (usual * take(basis)) - (margin * take(present));
-      highest = std::max(highest, gain);
+    const auto hits = counts_by_bin<kBin>(layer.hits.word_within(word, range));
+    const auto basis = counts_by_bin<kBin>(layer.basis.word_within(word, range));
+    const auto present = counts_by_bin<kBin>(layer.present.word_within(word, range));
+    std::array<float, kBins> gains;
+    unsigned rises = 0;
+    for (unsigned place = 0; place < kBins; ++place) {
+      gains[place] = static_cast<float>(hits[place]) - (usual * static_cast<float>(basis[place])) -
+                     (margin * static_cast<float>(present[place]));
+      rises += gains[place] > 0 ? 1 : 0;
     }
-    if (highest <= 0 && !finder.is_open()) continue;
-    for (unsigned place = 0; place < bins; ++place)
-      finder.add((word * 64) + (size_t{place} * bin), bin, gains[place]);
+    if (rises == 0 && !finder.is_open()) continue;
+    for (unsigned place = 0; place < kBins; ++place)
+      finder.add((word * 64) + (size_t{place} * kBin), kBin, gains[place]);
   }
   finder.close();
   return std::move(finder.found);
@@ -178,7 +196,7 @@ std::vector<TickRun> find_runs(const TickLayer& layer, SlotRange range, const Ru
   const float margin = rule.margin.value_or(static_cast<float>(1 - of_present) / 2);
   if (of_present > 0.85) return {};
   std::vector<Excursion> excursions =
-      excursions_of(layer, range, rule.bin, static_cast<float>(usual), margin);
+      (rule.bin == 4 ? excursions_of<4> : excursions_of<16>)(layer, range, static_cast<float>(usual), margin);
   keep_outliers(excursions, 0.25F * static_cast<float>(rule.fewest_hits));
   std::vector<TickRun> runs;
   for (const Excursion& excursion : excursions) {

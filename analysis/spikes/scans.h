@@ -46,9 +46,9 @@ void scan_quiet(const Roster& roster, std::vector<Suspect>& suspects);
 /// Adds the times in which a busy service had no samples, unless its waits have told of them.
 void scan_silences(const Roster& roster, std::vector<Suspect>& suspects);
 
-/// All of the above, each with its thread and function. `table` is memory to use.
+/// All of the above, each with its thread and function.
 std::vector<Spike> scan_stretch(const Inquiry& inquiry, const Query& query, const SampledStretch& stretch,
-                                TickTable& table);
+                                StretchMemory& memory);
 
 /// To the nearest reading, where there are counters and no samples.
 std::vector<Spike> scan_counters(const Inquiry& inquiry, WallInterval span);

@@ -155,10 +155,10 @@ SpikeReport survey_spikes(const Inquiry& inquiry, const Query& query, Nanos cont
     report.searched = around.span.length();
   SpikeStore store(inquiry, query);
   std::vector<std::vector<Spike>> found(stretches.size());
-  run_in_parallel(stretches.size(), [&, table = TickTable()](size_t place) mutable {
+  run_in_parallel(stretches.size(), [&, memory = StretchMemory()](size_t place) mutable {
     inquiry.throw_if_stopped();
-    found[place] = store.kept_or_found(stretches[place],
-                                       [&] { return scan_stretch(inquiry, query, stretches[place], table); });
+    found[place] = store.kept_or_found(
+        stretches[place], [&] { return scan_stretch(inquiry, query, stretches[place], memory); });
   });
   report.spikes = without_seams(std::move(found));
   std::ranges::move(unsampled_spikes(inquiry, around.span, stretches), std::back_inserter(report.spikes));

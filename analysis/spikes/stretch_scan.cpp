@@ -91,10 +91,11 @@ std::optional<Spike> portray_selection(const Inquiry& inquiry, const Query& quer
   const std::vector<SampledStretch> stretches = sampled_stretches(inquiry.recording, around);
   const auto stretch = std::ranges::max_element(
       stretches, {}, [&](const SampledStretch& one) { return one.span.clipped_to(query.span).length(); });
-  TickTable table;
+  StretchMemory memory;
+  TickTable& table = memory.table;
   if (stretch == stretches.end() || !table.read(inquiry, query, *stretch)) return std::nullopt;
   const WaitWindow none;
-  const Roster roster(table, none);
+  const Roster roster(memory, none);
   Suspect suspect{{{}, SpikePattern::burst, query.span}, table.slots_of(query.span)};
   for (size_t row = 0; row < table.cpus().size(); ++row) {
     if (query.has_cpu(table.cpus()[row]))
@@ -113,8 +114,8 @@ std::optional<Spike> portray_selection(const Inquiry& inquiry, const Query& quer
 }
 
 std::vector<Spike> scan_stretch(const Inquiry& inquiry, const Query& query, const SampledStretch& stretch,
-                                TickTable& table) {
-  if (!table.read(inquiry, query, stretch)) return {};
+                                StretchMemory& memory) {
+  if (!memory.table.read(inquiry, query, stretch)) return {};
   // A sample of another kind or stack counts as idle here, and that is no stop.
   const bool seeks_quiet = query.kinds == kBusyKinds && !query.filters_stacks();
   Query on_all_cpus = while_running(query);
@@ -123,7 +124,7 @@ std::vector<Spike> scan_stretch(const Inquiry& inquiry, const Query& query, cons
   judge_waits(waits);
   inquiry.throw_if_stopped();
 
-  const Roster roster(table, waits);
+  const Roster roster(memory, waits);
   std::vector<Suspect> suspects = scan_cores(roster);
   scan_programs(roster, suspects);
   if (seeks_quiet) {
