@@ -86,8 +86,7 @@ class CoreScan {
         rare_{std::vector<uint64_t>(kernel_.words.size())},
         repeated_(rare_) {
     leaves_.reserve(core_.busy.count(table_.all()));
-    core_.busy.visit(table_.all(), [&](size_t slot) {
-      const BusyTick tick = table_.tick(row_, slot);
+    table_.visit_ticks(row, core_.busy, [&](size_t slot, BusyTick tick) {
       if (TickBits& own = by_thread[tick.thread]; !own.words.empty()) own.set(slot);
       const StackTraits traits = table_.traits(tick.stack);
       rare_.set(slot, traits.is_rare != 0);

@@ -72,8 +72,7 @@ void Roster::sort_ticks(std::vector<ProgramTick>& room) {
   room.resize(std::max(room.size(), firsts.back()));
   std::vector<size_t> ends = firsts;
   for (uint32_t row = 0; row < busy_by_row_.size(); ++row) {
-    busy_by_row_[row].visit(table_.all(), [&](size_t slot) {
-      const BusyTick& tick = table_.tick(row, slot);
+    table_.visit_ticks(row, busy_by_row_[row], [&](size_t slot, BusyTick tick) {
       const uint32_t program = program_of(tick.thread);
       const uint32_t is_rare = table_.traits(tick.stack).is_rare;
       room[ends[program]++] = {static_cast<uint32_t>(slot), row & 0x7fffffff, is_rare & 1U};

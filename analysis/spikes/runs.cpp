@@ -45,8 +45,7 @@ class ExcursionFinder {
   Excursion open_;
 };
 
-/// The bits that are set in each bin of a word, a byte for each, so that the compiler can take several at
-/// once.
+/// As an array, so that the compiler can take several bins at once.
 template <unsigned kBin>
 auto counts_by_bin(uint64_t word) {
   const uint64_t counts = bin_counts(word, kBin);
@@ -171,10 +170,11 @@ double usual_share(const TickLayer& layer, SlotRange range) {
   std::array<Sums, 65> by_level{};
   int words = 0;
   for (size_t word = range.first / 64; word * 64 < range.end; ++word) {
-    const int present = bits_in(layer.present.word_within(word, range));
+    const uint64_t sampled = layer.present.word_within(word, range);
+    const int present = sampled == ~uint64_t{0} ? 64 : bits_in(sampled);
     if (present < 16) continue;
     const int hits = bits_in(layer.hits.word_within(word, range));
-    Sums& sums = by_level[hits * 64 / present];
+    Sums& sums = by_level[present == 64 ? hits : hits * 64 / present];
     sums = {sums.words + 1, sums.hits + hits, sums.basis + bits_in(layer.basis.word_within(word, range))};
     ++words;
   }

@@ -100,6 +100,7 @@ SlotRange TickTable::slots_of(WallInterval span) const {
 }
 
 std::optional<size_t> TickTable::row_of(CpuId cpu) const {
+  if (index_of(cpu) < cpus_.size() && cpus_[index_of(cpu)] == cpu) return index_of(cpu);
   const auto found = std::ranges::lower_bound(cpus_, cpu);
   return found != cpus_.end() && *found == cpu ? std::optional<size_t>(found - cpus_.begin()) : std::nullopt;
 }

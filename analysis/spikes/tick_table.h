@@ -45,6 +45,17 @@ class TickTable {
   TickBits bits(size_t row, TickFlag flag) const;
   /// Only of a busy slot.
   const BusyTick& tick(size_t row, size_t slot) const { return ticks_.get()[(row * stride_) + slot]; }
+  /// Each of a row's `busy` slots, with its tick. A sparse row is no stream that the processor would follow.
+  template <class Visit>
+  void visit_ticks(size_t row, const TickBits& busy, const Visit& visit) const {
+    constexpr size_t kAhead = 256;
+    const BusyTick* const ticks = &tick(row, 0);
+    const size_t last = stride_ - 1;
+    busy.visit(all(), [&](size_t slot) {
+      __builtin_prefetch(ticks + std::min(slot + kAhead, last));
+      visit(slot, ticks[slot]);
+    });
+  }
   SampleKind kind(size_t row, size_t slot) const;
   StackTraits traits(uint32_t stack) const { return traits_[stack]; }
   const StretchNames& names() const { return *names_; }
