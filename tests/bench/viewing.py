@@ -6,7 +6,7 @@ import statistics
 import subprocess
 import time
 
-from finding import DAY, HOUR, seconds_of
+from finding import DAY, HOUR, forget_spikes, seconds_of
 from measuring import BUILD, CORESCOPE, INCIDENT, MEGABYTE, answer, generated, memory_of, report
 
 
@@ -50,6 +50,7 @@ def opening(folder):
         for name, length, seconds, megabytes in ("an hour", HOUR, 1, 400), ("a day", DAY, 2, 1000):
             path, times = generated(length), []
             for last in False, False, True:
+                forget_spikes(path)
                 window, took = launch(path, environment)
                 times.append(took)
                 if last:
