@@ -282,7 +282,10 @@ RecordResult run_pipeline(const RecordOptions& options, std::optional<CommandPro
   RotationPolicy rotation = options.rotation;
   rotation.dictionary_bytes = budget.dictionary;
   std::optional<WaitStream> wait_stream;
-  if (waits) wait_stream.emplace(*waits, symbolizer, errands, budget.waiting_samples / 2, options.cpus);
+  if (waits) {
+    wait_stream.emplace(*waits, symbolizer, errands, budget.waiting_samples / 2, options.cpus,
+                        command ? std::optional(command->pid()) : std::nullopt);
+  }
   SegmentStream stream(symbolizer, writer, rotation, inbox, budget.waiting_samples,
                        wait_stream ? &*wait_stream : nullptr);
   NamingThread naming(

@@ -1,6 +1,7 @@
 #include "recorder/control/command_process.h"
 
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -29,6 +30,7 @@ CommandProcess::CommandProcess(std::vector<std::string> arguments) : arguments_(
   ::close(ends[pid_ == 0 ? 0 : 1]);
   if (pid_ != 0) return;
 
+  ::prctl(PR_SET_NAME, kNameBeforeExec);
   // A byte means go. The end of the channel means that the recorder has given up.
   if (char go = 0; TEMP_FAILURE_RETRY(::read(channel_.descriptor(), &go, 1)) == 1) {
     ::execvp(argv[0], argv.data());

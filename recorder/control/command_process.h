@@ -13,6 +13,9 @@ namespace corescope {
 /// The user's command: forked at once, and held back from exec until its events are ready.
 class CommandProcess {
  public:
+  /// Its name until the exec, by which the kernel's records of that time are known.
+  static constexpr const char* kNameBeforeExec = "corescope-start";
+
   /// Call before any thread is started or any limit changed, since the command inherits this process.
   explicit CommandProcess(std::vector<std::string> arguments);
   CommandProcess(const CommandProcess&) = delete;

@@ -29,11 +29,11 @@ bool enters_interrupt(std::string_view function) {
   return function.starts_with("asm_") && (clues_in(function.substr(4)) & kEntersInterrupt) != 0;
 }
 
+}  // namespace
+
 std::string comm_in(std::span<const char, 16> comm) {
   return std::string(ByteReader({comm.data(), comm.size()}).c_string());
 }
-
-}  // namespace
 
 uint64_t user_sp_of(const wait_task& task) { return task.registers[kSavedSp]; }
 

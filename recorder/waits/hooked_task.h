@@ -10,6 +10,8 @@ namespace corescope {
 /// 0 for a task with no user side.
 uint64_t user_sp_of(const wait_task& task);
 
+std::string comm_in(std::span<const char, 16> comm);
+
 /// The part of a hook's kernel stack that belongs to the task or to its waking.
 struct OwnFrames {
   size_t first = 0;  ///< The hook's own frames come before.

@@ -3,6 +3,7 @@
 #include <climits>
 
 #include "formats/model/name_copier.h"
+#include "recorder/control/command_process.h"
 #include "recorder/control/own_process.h"
 
 namespace corescope {
@@ -55,6 +56,7 @@ void WaitStream::begin(const CapturedWait& captured) {
   const auto& [facts, task] = captured.record;
   Unnamed unnamed{wait_of(facts), static_cast<Pid>(task.tid), facts.wait_class};
   if (task.tid == 0 || (!cpus_.empty() && !std::ranges::binary_search(cpus_, unnamed.wait.cpu))) return;
+  if (unnamed.tid == command_ && comm_in(task.comm) == CommandProcess::kNameBeforeExec) return;
   if (!unnamed.wait.is_open) {
     auto waker = wakers_.extract(unnamed.tid);
     if (waker && waker.mapped().start == unnamed.wait.span.start)

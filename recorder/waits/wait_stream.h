@@ -16,14 +16,16 @@ namespace corescope {
 /// never holds samples back.
 class WaitStream {
  public:
-  /// Waits that lack their names keep at most `most_bytes`. With `cpus`, those on others are dropped.
+  /// Waits that lack their names keep at most `most_bytes`. With `cpus`, those on others are dropped. So are
+  /// those of `command` before its exec, where its samples begin too.
   WaitStream(WaitSource& source, Symbolizer& symbolizer, Errands& errands, size_t most_bytes,
-             std::vector<CpuId> cpus = {})
+             std::vector<CpuId> cpus = {}, std::optional<Pid> command = {})
       : source_(source),
         symbolizer_(symbolizer),
         errands_(errands),
         most_bytes_(most_bytes),
-        cpus_(std::move(cpus)) {}
+        cpus_(std::move(cpus)),
+        command_(command) {}
 
   /// Call it in time order with the symbolizer's other records.
   void add(const CapturedWait& wait);
@@ -104,6 +106,7 @@ class WaitStream {
   Errands& errands_;
   size_t most_bytes_;
   std::vector<CpuId> cpus_;
+  std::optional<Pid> command_;
   std::deque<Unnamed> unnamed_;  ///< Oldest first.
   size_t waiting_bytes_ = 0;
   absl::flat_hash_map<Pid, Waker> wakers_;  ///< By the thread that they woke.

@@ -2,6 +2,7 @@
 
 #include <catch2/catch.hpp>
 
+#include "recorder/control/command_process.h"
 #include "tests/support/fake_machine.h"
 #include "tests/support/held_errands.h"
 #include "tests/support/scratch.h"
@@ -67,7 +68,7 @@ struct StagedWaitStream : WaitSource {
   HeldErrands errands{machine};
   Symbolizer symbolizer;
   WaitSurvey next_survey;
-  WaitStream stream{*this, symbolizer, errands, size_t{1} << 20};
+  WaitStream stream{*this, symbolizer, errands, size_t{1} << 20, {}, /*command=*/5};
 };
 
 TEST_CASE("an open wait is stored once in each segment, and its waker survives the change of segment") {
@@ -85,6 +86,19 @@ TEST_CASE("an open wait is stored once in each segment, and its waker survives t
   CHECK(staged.text_of(ended.waker.value()) == "helper;try_to_wake_up");
   staged.rotate();
   CHECK(staged.end_block(220s).list.empty());
+}
+
+TEST_CASE("a command's waits begin with its exec") {
+  const auto waits_of = [](uint32_t tid, std::string_view name) {
+    StagedWaitStream staged;
+    wait_record wait = StagedWaitStream::record(WAIT_ENDED, tid, 100s, 101s);
+    name.copy(wait.task.comm, name.size());
+    staged.stream.add({MonoTime(101s), wait});
+    return staged.end_block(102s).list.size();
+  };
+  CHECK(waits_of(5, CommandProcess::kNameBeforeExec) == 0);
+  CHECK(waits_of(5, "shop") == 1);
+  CHECK(waits_of(6, CommandProcess::kNameBeforeExec) == 1);
 }
 
 TEST_CASE("a waker of another wait is not taken") {
