@@ -121,8 +121,7 @@ void Roster::sort_threads() {
   const Nanos resident_life = std::min<Nanos>(1min, scaled(stretch.length(), kResidentShare));
 
   absl::flat_hash_map<std::pair<std::string, std::string>, uint32_t> numbers;
-  for (uint32_t number = 0; number < threads.size(); ++number) {
-    const NamedThread& thread = threads[number];
+  for (const NamedThread& thread : threads) {
     const ProcessLife& life = lives[thread.pid];
     const bool is_fleeting =
         thread.pid > 0 && life.ticks <= kMostFleetingTicks && life.length() <= kLongestFleeting;

@@ -206,18 +206,23 @@ TEST_CASE("a slow service is explained by the server that kept it waiting, and b
              Catch::EndsWith("but is not seen to have held them up."));
 }
 
+/// The store sleeps for a second, and its client waits for it in the kernel's function `kernel`.
+NoisyHost host_with_a_sleeping_store(const std::string& kernel) {
+  NoisyHost host;
+  host.add_store(12s, 13s);
+  host.segment.waits.push_back({12s, 12999ms, asleep(serving("call;pause_command"), "do_nanosleep"),
+                                waking({"swapper", SampleKind::kernel, 0}, "hrtimer_wakeup")});
+  const Activity answer = waking(serving("send_replies"), "sock_sendmsg");
+  host.add_idling(asleep(NoisyHost::client(), "sk_wait_data"), answer, 12s, 13s);
+  Activity stuck = NoisyHost::client();
+  stuck.stack = "web;main;write_log";
+  host.segment.waits.push_back({12s, 13s, asleep(stuck, kernel), answer});
+  return host;
+}
+
 TEST_CASE("a service that waits for a sleeper is the cause, and a mere client is not") {
   const auto cause_with = [](const std::string& kernel) {
-    NoisyHost host;
-    host.add_store(12s, 13s);
-    host.segment.waits.push_back({12s, 12999ms, asleep(serving("call;pause_command"), "do_nanosleep"),
-                                  waking({"swapper", SampleKind::kernel, 0}, "hrtimer_wakeup")});
-    const Activity answer = waking(serving("send_replies"), "sock_sendmsg");
-    host.add_idling(asleep(NoisyHost::client(), "sk_wait_data"), answer, 12s, 13s);
-    Activity stuck = NoisyHost::client();
-    stuck.stack = "web;main;write_log";
-    host.segment.waits.push_back({12s, 13s, asleep(stuck, kernel), answer});
-    return host.cause();
+    return host_with_a_sleeping_store(kernel).cause();
   };
   CHECK_THAT(cause_with("pipe_write"),
              Catch::StartsWith("web (20)") && Catch::Contains("in a sleep in pause_command"));
@@ -226,15 +231,7 @@ TEST_CASE("a service that waits for a sleeper is the cause, and a mere client is
 
 TEST_CASE("a client is no service just because its sleeping server waits for its next request") {
   const auto cause_with = [](Activity reader) {
-    NoisyHost host;
-    host.add_store(12s, 13s);
-    host.segment.waits.push_back({12s, 12999ms, asleep(serving("call;pause_command"), "do_nanosleep"),
-                                  waking({"swapper", SampleKind::kernel, 0}, "hrtimer_wakeup")});
-    const Activity answer = waking(serving("send_replies"), "sock_sendmsg");
-    host.add_idling(asleep(NoisyHost::client(), "sk_wait_data"), answer, 12s, 13s);
-    Activity stuck = NoisyHost::client();
-    stuck.stack = "web;main;write_log";
-    host.segment.waits.push_back({12s, 13s, asleep(stuck, "sk_wait_data"), answer});
+    NoisyHost host = host_with_a_sleeping_store("sk_wait_data");
     reader.tid = 31;
     const Activity request = waking(NoisyHost::client(), "sock_sendmsg");
     host.add_idling(asleep(reader, "sk_wait_data"), request, 12s, 13001ms);
