@@ -135,7 +135,7 @@ def test_max_load_pauses_and_says_so(rec, start):
 
 
 def test_a_recorder_that_fails_leaves_its_command_alone(rec):
-    # No segment can be made once the folder has become a file.
-    script = f"sleep 0.5; rm -r {rec}; touch {rec}; sleep 2; echo finished"
+    # No segment can be made once the folder has become a file. Until then, the recorder makes the folder anew.
+    script = f"sleep 0.5; until [ -f {rec} ]; do rm -rf {rec}; touch {rec}; done; sleep 2; echo finished"
     result = corescope("record", "-o", rec, "--segment", "200ms", "--", "sh", "-c", script, status=1)
     assert result.stdout == "finished\n" and "could not be written" in result.stderr
