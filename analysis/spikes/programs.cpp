@@ -60,15 +60,11 @@ Roster::Roster(StretchMemory& memory, const WaitWindow& waits) : table_(memory.t
 }
 
 void Roster::sort_ticks(std::vector<ProgramTick>& room) {
-  // A later sample or a gap may have taken a counted tick's slot, so a program need not fill its part.
+  // A later sample may have taken a counted tick's slot, so a program need not fill its part.
   std::vector<size_t> firsts(programs_.size() + 1);
   for (uint32_t thread = 0; thread < program_of_.size(); ++thread)
     firsts[program_of(thread) + 1] += table_.use_of(thread).ticks;
   std::partial_sum(firsts.begin(), firsts.end(), firsts.begin());
-  if (room.capacity() < firsts.back()) {
-    room = std::vector<ProgramTick>();
-    room.reserve(firsts.back() * 3 / 2);
-  }
   room.resize(std::max(room.size(), firsts.back()));
   std::vector<size_t> ends = firsts;
   for (uint32_t row = 0; row < busy_by_row_.size(); ++row) {
