@@ -13,4 +13,5 @@ stage() {
 
 record_stage_in_guest
 show corescope explain "$rec"
-show corescope waits "$rec" --comm encoder --top 2
+# This leaves out the start, when the guest's slow file system keeps it waiting too.
+show corescope waits "$rec" --comm encoder --from -5s --top 2

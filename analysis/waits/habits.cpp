@@ -164,6 +164,8 @@ class Habits {
     if (is_new_place)
       wait.surprise =
           has_history ? wait.surprise + kForNewPlace : std::min(wait.surprise, kMostWithNoHistory);
+    // A millisecond is easily exceeded many times over, and nobody would notice.
+    if (wait.span.length() < kShortestUnusual) wait.surprise = std::min(wait.surprise, 0.0F);
     const bool is_chosen = wait.reason == WaitReason::sleep || wait.reason == WaitReason::child;
     if (is_chosen) wait.surprise += kForChosenWait;
     const bool is_unusual =

@@ -171,6 +171,19 @@ TEST_CASE("a stall that comes a few times is unusual each time") {
   CHECK(std::ranges::count(pids, 4) == 3);
 }
 
+TEST_CASE("a wait that is too short to matter comes after those that take the thread's time") {
+  StagedSegment segment = quiet_machine();
+  const Activity loading = waiting_in(1, "encoder;load", "io_schedule");
+  repeat_wait(segment, 0s, 20ms, 1ms, loading, {});
+  segment.waits.push_back({30ms, 45ms, waiting_in(1, "encoder;open", "io_schedule"), {}, WaitState::io});
+  for (Nanos time = 100ms; time < 19s; time += 100ms)
+    segment.waits.push_back(
+        {time, time + 80ms, waiting_in(1, "encoder;encode", "schedule"), {}, WaitState::throttled});
+  const WaitList list = waits_of(OpenedRecording({segment}), {.pid = {"1"}});
+  CHECK(unusual_pids(list).empty());
+  CHECK(list.waits.at(0).span.length() == 80ms);
+}
+
 TEST_CASE("a crowd at a mutex is stuck, and so is a process that a signal has stopped") {
   StagedSegment segment = quiet_machine();
   for (Pid pid = 10; pid < 30; ++pid)
