@@ -9,8 +9,9 @@ import subprocess
 
 import pytest
 
-from driving import (BUILD, BUNDLED, BURST, CORESCOPE, CPUS, PROGRAMS, WITH_WAITS, answer, corescope, count, folded,
-                     need, need_bpf, refusal, run, wait_until)
+from driving import (BUILD, BUNDLED, BURST, CORESCOPE, CPUS, PROGRAMS, STOLEN, WITH_WAITS, answer, corescope, count,
+                     folded, need, need_bpf, refusal, run, wait_until)
+from test_mcp import Piped
 
 
 class Pane:
@@ -142,3 +143,15 @@ def test_it_counts_and_lists_the_threads_that_are_stuck(pane):
     pane.top(WITH_WAITS, "--comm", "stuck")
     pane.shows("Stuck: 2 threads")
     pane.press("w", expect=r"still waits for a lock in shop::place_order\n +pthread_mutex_lock < shop::place_order")
+
+
+@pytest.mark.parametrize("recording, state", [(WITH_WAITS, "waiting"), (STOLEN, "running")], ids=["waiting", "running"])
+def test_it_names_the_same_cause_as_the_command_line_and_mcp(pane, start, recording, state):
+    shown = json.loads(corescope("top", recording, "--json").stdout)
+    span = {"from": f"@{shown['start']}", "to": f"@{shown['end']}"}
+    cause = answer("explain", recording, "--from", span["from"], "--to", span["to"])["cause"]
+    assert cause["state"] == state
+    told = Piped(start, recording).result("explain", **span)["cause"]
+    assert all(told[key] == cause[key] for key in ("summary", "state", "tid", "function"))
+    pane.top(recording)
+    assert "CAUSE " + cause["summary"] in " ".join(pane.press("f", expect="CAUSE").split())
