@@ -80,7 +80,7 @@ class QuietScan {
       total += wait.seen->weight_in(stretch);
       if (wait.seen->verdict == WaitVerdict::idle) idle += wait.seen->weight_in(stretch);
     }
-    if (2 * idle > std::min(stretch.length(), program_.life)) {
+    if (all.front().seen->is_parked || 2 * idle > std::min(stretch.length(), program_.life)) {
       if (program_.is_resident) scan_home(all);
       return;
     }

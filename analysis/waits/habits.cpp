@@ -173,7 +173,7 @@ class Habits {
     wait.verdict = is_unusual ? WaitVerdict::unusual : WaitVerdict::usual;
     if (wait.usual > expected) wait.surprise += kForRepeat;
     if (!may_be_idle(wait)) return;
-    if (is_at_home(wait, place)) {
+    if (wait.is_parked || is_at_home(wait, place)) {
       wait.verdict = WaitVerdict::idle;
     } else if (has_no_habits(wait, place)) {
       wait.verdict = verdict_with_no_habits(wait);
@@ -236,7 +236,7 @@ class Habits {
 /// A client waits for its server's answer where it always does. That is no lull if the server was stuck or at
 /// work all that time.
 void judge_held_up(const WaitWindow& window, SeenWait& wait) {
-  if (wait.waker_tid <= 0 || wait.was_killed || wait.usual == 0ns ||
+  if (wait.waker_tid <= 0 || wait.was_killed || wait.is_parked || wait.usual == 0ns ||
       ratio(wait.span.length(), wait.usual) < kHeldUpFactor)
     return;
   const std::span<const SeenWait> others = window.of_thread(wait.waker_tid);

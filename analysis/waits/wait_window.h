@@ -48,8 +48,9 @@ struct SeenWait {
   WaitReason reason = WaitReason::unknown;
   bool is_selected = false;  ///< By all of the query but its time and its choice about idle waits.
   bool has_timed_out = false;
-  bool takes_a_mutex = false;  ///< By the names of its innermost functions, as is the next.
+  bool takes_a_mutex = false;  ///< By the names of its innermost functions, as are the next two.
   bool may_want_a_lock = false;
+  bool is_parked = false;
   bool was_killed = false;   ///< It never got what it waited for: its process was ended.
   bool needs_waker = false;  ///< To tell its reason.
   /// Its time in the run queue is not in its span, but a wait of its own.

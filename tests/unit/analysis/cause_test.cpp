@@ -262,6 +262,24 @@ TEST_CASE("a thread that its runtime has parked says less than the one that it w
   CHECK(cause_with("store;main;sign_request") == "sign_request");
 }
 
+TEST_CASE("threads that their scheduler keeps in reserve are no incident") {
+  const auto unusual_with = [](const std::string& stack) {
+    NoisyHost host;
+    host.add_store(0s, 0s);
+    for (const Pid tid : {11, 12}) {
+      Activity spare = serving("wait_for_socket");
+      spare.tid = tid;
+      host.add_idling(asleep(spare, "ep_poll"), waking(NoisyHost::client(), "sock_sendmsg"), 12s, 15s);
+      spare.stack = stack;
+      host.segment.waits.push_back(
+          {12s, 15s, asleep(spare, "futex_wait"), waking(serving("call"), "futex_wake")});
+    }
+    return unusual_ones(host.explained().spikes);
+  };
+  CHECK(unusual_with("store;runtime.exitsyscall0;runtime.stopm").empty());
+  CHECK(unusual_with("store;main;sign_request") == "quiet store sign_request");
+}
+
 TEST_CASE("a light thread that a neighbour holds off is its victim") {
   NoisyHost host(on_cpu_0(12s, 12150ms, {"backup;main;copy_files", SampleKind::user, 99}));
   host.add_store(12s, 12150ms);

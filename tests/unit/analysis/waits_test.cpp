@@ -207,6 +207,18 @@ TEST_CASE("a helper that has waited since its start is idle, and a young thread 
   CHECK(list.waits.back().thread.pid == 3);
 }
 
+TEST_CASE("a thread that its scheduler has parked is idle, also at a place where it never was") {
+  const auto unusual_in = [](const std::string& stack) {
+    StagedSegment segment = quiet_machine();
+    repeat_wait(segment, 0s, 10s, 20ms, waiting_in(1, "gateway;runtime.netpoll", "ep_poll"), {});
+    segment.waits.push_back({10s, 15s, waiting_in(1, stack), waking_from(2, "gateway;runtime.wakep")});
+    return unusual_pids(waits_of(OpenedRecording({segment})));
+  };
+  CHECK(unusual_in("gateway;runtime.exitsyscall0;runtime.stopm;runtime.notesleep").empty());
+  CHECK(unusual_in("gateway;runtime.schedule;runtime.stoplockedm;runtime.notesleep").empty());
+  CHECK(unusual_in("gateway;runtime.stopTheWorld;runtime.notesleep") == std::vector{1});
+}
+
 TEST_CASE("a long time in the run queue is a wait of its own, also after an idle sleep") {
   StagedSegment segment = quiet_machine();
   const Activity worker = waiting_in(1, "worker;main;take");
