@@ -45,7 +45,7 @@ class ExcursionFinder {
   Excursion open_;
 };
 
-/// As an array, so that the compiler can take several bins at once.
+/// The number of set bits in each bin of a word. They are an array so that the compiler can vectorise.
 template <unsigned kBin>
 auto counts_by_bin(uint64_t word) {
   const uint64_t counts = bin_counts(word, kBin);

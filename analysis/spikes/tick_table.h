@@ -45,7 +45,8 @@ class TickTable {
   TickBits bits(size_t row, TickFlag flag) const;
   /// Only of a busy slot.
   const BusyTick& tick(size_t row, size_t slot) const { return ticks_.get()[(row * stride_) + slot]; }
-  /// Each of a row's `busy` slots, with its tick. A sparse row is no stream that the processor would follow.
+  /// Visits each of a row's `busy` slots with its tick. It prefetches, since the processor does not do so for
+  /// a sparse row.
   template <class Visit>
   void visit_ticks(size_t row, const TickBits& busy, const Visit& visit) const {
     constexpr size_t kAhead = 256;

@@ -164,7 +164,7 @@ class Habits {
     if (is_new_place)
       wait.surprise =
           has_history ? wait.surprise + kForNewPlace : std::min(wait.surprise, kMostWithNoHistory);
-    // A millisecond is easily exceeded many times over, and nobody would notice.
+    // A short wait is easily many times the usual one, but nobody notices it.
     if (wait.span.length() < kShortestUnusual) wait.surprise = std::min(wait.surprise, 0.0F);
     const bool is_chosen = wait.reason == WaitReason::sleep || wait.reason == WaitReason::child;
     if (is_chosen) wait.surprise += kForChosenWait;
@@ -236,7 +236,7 @@ class Habits {
 /// A client waits for its server's answer where it always does. That is no lull if the server was stuck or at
 /// work all that time.
 void judge_held_up(const WaitWindow& window, SeenWait& wait) {
-  if (wait.waker_tid <= 0 || wait.was_killed || wait.is_parked || wait.usual == 0ns ||
+  if (wait.waker_tid <= 0 || wait.was_killed || wait.usual == 0ns ||
       ratio(wait.span.length(), wait.usual) < kHeldUpFactor)
     return;
   const std::span<const SeenWait> others = window.of_thread(wait.waker_tid);
@@ -276,6 +276,10 @@ void judge_waits(WaitWindow& window) {
   for (SeenWait* wait : long_ones) {
     if (wait->verdict == WaitVerdict::idle) judge_held_up(window, *wait);
     if (wait->verdict == WaitVerdict::unusual) put_after_cause(window, *wait);
+  }
+  // A parked thread passes a stall on to the clients that it later answers, but is no part of it.
+  for (SeenWait* wait : long_ones) {
+    if (wait->is_parked) wait->verdict = WaitVerdict::idle;
   }
 }
 

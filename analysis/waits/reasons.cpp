@@ -79,7 +79,7 @@ WaitClues clues_of(const Dictionary& dictionary, StackId stack) {
   static const RE2 mutex_name(
       R"(mutex_(timed|clock|cond_)?lock|Mutex\d+lock|lll_lock_wait|rwlock_(timed|clock)?(rd|wr)lock|)"
       R"([Mm]onitor\d*_?[Ee]nter|Lock\.lock)");
-  static const RE2 parking_name(R"(runtime\.(stopm|stoplockedm|sysmon|templateThread)(\.abi0)?)");
+  static const RE2 parking_name(R"(runtime\.(stopm|sysmon|templateThread))");
   static const RE2 remote_name("nfs|rpc_|p9_|cifs_|smb2_|ceph_");
   WaitClues clues;
   if (index_of(stack) >= dictionary.leaf.size()) return clues;

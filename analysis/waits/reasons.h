@@ -31,7 +31,7 @@ struct WaitClues {
   bool names_a_lock = false;  ///< One of its innermost user frames does.
   /// They name a lock that only ever guards data. Python's, for one, also serve to wait for work.
   bool takes_a_mutex = false;
-  /// A runtime's own scheduler has put it away until there is work. No code of the program waits in it.
+  /// It is a spare thread or a helper of Go's scheduler, and has no goroutine of the program.
   bool is_parked = false;
   bool is_remote = false;  ///< It is in a network file system.
 };

@@ -68,7 +68,8 @@ class WaitDescriber {
     wait.has_timed_out = waker == WaitClue::timer && own.clues.of_sleeper != WaitClue::timer;
     wait.takes_a_mutex = own.clues.takes_a_mutex;
     wait.may_want_a_lock = own.clues.names_a_lock;
-    wait.is_parked = own.clues.is_parked && stored.state == WaitState::asleep;
+    wait.is_parked =
+        own.clues.is_parked && stored.state == WaitState::asleep && wait.reason != WaitReason::stopped;
     wait.was_killed = waker == WaitClue::death;
     wait.needs_waker =
         needs_waker(own.clues.of_sleeper) && (!stored.waker || wait.was_killed) && !is_in_queue(stored.state);
@@ -77,8 +78,6 @@ class WaitDescriber {
         hash_with(pool_of(stored.waiter.thread),
                   is_in_queue(stored.state) ? index_of(stored.state)
                                             : hash_with(own.user_part, index_of(own.clues.of_sleeper)));
-    // It does not matter how a thread came to be spare.
-    if (wait.is_parked) wait.place = pool_of(stored.waiter.thread);
     if (wait.reason == WaitReason::stopped)
       wait.place =
           hash_with(stable_hash(origin_.thread(stored.waiter.thread).process), index_of(wait.reason));

@@ -258,7 +258,7 @@ TEST_CASE("a thread that its runtime has parked says less than the one that it w
         {12s, 14s, asleep(other, "futex_wait"), waking(serving("call"), "futex_wake")});
     return host.explained().cause.value().spike.function;
   };
-  CHECK(cause_with("store;runtime.mstart;runtime.stopm") == "renew_token");
+  CHECK(cause_with("store;runtime.mstart;runtime.stoplockedm") == "renew_token");
   CHECK(cause_with("store;main;sign_request") == "sign_request");
 }
 
@@ -278,6 +278,15 @@ TEST_CASE("threads that their scheduler keeps in reserve are no incident") {
   };
   CHECK(unusual_with("store;runtime.exitsyscall0;runtime.stopm").empty());
   CHECK(unusual_with("store;main;sign_request") == "quiet store sign_request");
+}
+
+TEST_CASE("a service that a signal has stopped is said to be, also if its first thread was spare") {
+  NoisyHost host;
+  host.add_store(12s, 15s);
+  Activity spare = serving("wait_for_socket");
+  spare.stack = "store;runtime.findRunnable;runtime.stopm";
+  host.segment.waits.push_back({12s, 15s, asleep(spare, "do_signal_stop")});
+  CHECK(host.explained().cause.value().spike.reason == WaitReason::stopped);
 }
 
 TEST_CASE("a light thread that a neighbour holds off is its victim") {

@@ -215,8 +215,22 @@ TEST_CASE("a thread that its scheduler has parked is idle, also at a place where
     return unusual_pids(waits_of(OpenedRecording({segment})));
   };
   CHECK(unusual_in("gateway;runtime.exitsyscall0;runtime.stopm;runtime.notesleep").empty());
-  CHECK(unusual_in("gateway;runtime.schedule;runtime.stoplockedm;runtime.notesleep").empty());
-  CHECK(unusual_in("gateway;runtime.stopTheWorld;runtime.notesleep") == std::vector{1});
+  CHECK(unusual_in("gateway;runtime.sysmon;runtime.notetsleep").empty());
+  CHECK(unusual_in("gateway;runtime.stoplockedm;runtime.notesleep") == std::vector{1});
+}
+
+TEST_CASE("a client is held up by a stall that reached it through a parked thread") {
+  StagedSegment segment = quiet_machine();
+  const Activity client = waiting_in(1, "client;main;query", "sk_wait_data");
+  const Activity reply = waking_from(2, "gateway;main.reply", "sock_def_readable");
+  const Activity parked = waiting_in(2, "gateway;runtime.findRunnable;runtime.stopm");
+  const Activity holder = waking_from(3, "gateway;main.reload");
+  repeat_wait(segment, 0s, 10s, 5ms, client, reply);
+  repeat_wait(segment, 0s, 10s, 5ms, parked, holder);
+  repeat_wait(segment, 0s, 10s, 5ms, waiting_in(3, "gateway;runtime.netpoll", "ep_poll"), {});
+  segment.waits.push_back({10s, 13002ms, client, reply});
+  segment.waits.push_back({10s, 13s, parked, holder});
+  CHECK(unusual_pids(waits_of(OpenedRecording({segment}))) == std::vector{1});
 }
 
 TEST_CASE("a long time in the run queue is a wait of its own, also after an idle sleep") {
