@@ -15,10 +15,11 @@ namespace {
 
 /// Adds the thread and its stack to a sentence that has no end yet.
 void name_the_work(const Scene& scene, Finding& finding) {
-  // A light spike is not what fills the core.
+  // What fills the core need not be among the selected threads, and is no light spike.
+  Query focus = of_all_threads(scene.focus);
   const std::optional<Spike> work = scene.spike && !scene.spike->stack.empty() && scene.spike->share >= 0.4
                                         ? scene.spike
-                                        : portray_selection(scene.inquiry, scene.focus);
+                                        : portray_selection(scene.inquiry, focus);
   if (!work) {
     end_with(finding.summary, "; ", {"what ran is unknown", Remedy::record_stacks});
     return;
@@ -37,7 +38,6 @@ void name_the_work(const Scene& scene, Finding& finding) {
   if (!frames.empty())
     finding.summary.text +=
         fmt::format(", {} {}", is_new ? "with the new stack" : "most often in", fmt::join(frames, " < "));
-  Query focus = scene.focus;
   if (work->pattern == SpikePattern::hopping) focus.cpus = work->cpus;
   finding.next.look = is_new ? FurtherLook{FurtherLook::View::difference, focus, "shows all that is new"}
                              : FurtherLook{FurtherLook::View::stacks, focus, "shows its stacks"};
@@ -134,6 +134,7 @@ Finding check_saturated_core(const Scene& scene) {
                                                    scene.due_ticks(scene.cpu(), &SurveyCounts::usual))));
   if (has_others) finding.summary.text += fmt::format(" while the others were {} busy", percent_text(others));
   name_the_work(scene, finding);
+  if (repeats) finding.summary.text += "; the like keeps coming back";
   return finding;
 }
 

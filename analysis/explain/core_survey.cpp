@@ -48,6 +48,8 @@ class SegmentSurvey {
       if (!filter_.in_span(sample)) continue;
       SurveyCounts& counts = sample.kind == SampleKind::idle ? idle : busy_[{track.cpu, sample.thread}];
       const WallTime time = clock_.to_wall(sample.time);
+      counts.first = std::min(counts.first, time);
+      counts.last = std::max(counts.last, time);
       if (times_.selected.contains(time)) count(sample, counts.selected);
       if (times_.focus.contains(time)) count(sample, counts.focus);
       if (!times_.unusual.contains(time)) count(sample, counts.usual);
@@ -55,7 +57,10 @@ class SegmentSurvey {
   }
 
   void add_to(std::map<CpuId, CoreSurvey>& cores) const {
-    for (const auto& [cpu, counts] : idle_) cores[cpu].sum += counts;
+    for (const auto& [cpu, counts] : idle_) {
+      cores[cpu].sum += counts;
+      cores[cpu].idle += counts;
+    }
     for (const auto& [key, counts] : busy_) {
       cores[key.first].sum += counts;
       cores[key.first].threads[NamedThread::of(dictionary_, key.second)] += counts;
@@ -108,6 +113,8 @@ void SurveyCounts::operator+=(const SurveyCounts& other) {
   selected += other.selected;
   focus += other.focus;
   usual += other.usual;
+  first = std::min(first, other.first);
+  last = std::max(last, other.last);
 }
 
 std::map<CpuId, CoreSurvey> survey_cores(const Inquiry& inquiry, Query query, const SurveyTimes& times) {

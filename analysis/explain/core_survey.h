@@ -30,6 +30,8 @@ struct SurveyTimes {
 
 struct SurveyCounts {
   TickCounts selected, focus, usual;
+  /// The times of the first and the last of these ticks in the whole window.
+  WallTime first = WallTime::max(), last = WallTime::min();
 
   void operator+=(const SurveyCounts& other);
 };
@@ -37,6 +39,7 @@ struct SurveyCounts {
 struct CoreSurvey {
   SurveyCounts sum;
   std::map<NamedThread, SurveyCounts> threads;  ///< Those that were busy.
+  SurveyCounts idle;
 };
 
 /// Who ran on each of the query's CPUs, in one pass and with no tree of stacks.

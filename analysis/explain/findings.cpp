@@ -160,6 +160,8 @@ NextStep step_after(const Cause& cause, const Inquiry& inquiry, const std::strin
   if (cause.wait && cause.wait->verdict == WaitVerdict::unusual)
     return {{}, FurtherLook{FurtherLook::View::waits, query, "shows each wait with its waker"}};
   query.state = ThreadState::waiting;
+  // The idle threads of its process would outweigh one that is stuck.
+  if (spike.threads == 1 && spike.tid > 0) query.tids = {spike.tid};
   return {{}, FurtherLook{FurtherLook::View::stacks, query, "shows all of its waits"}};
 }
 
@@ -214,8 +216,7 @@ Explanation explain(const Inquiry& inquiry, const Query& query) {
   const bool is_long = query.span.length() > kLongestExplained + 10s;
   const Nanos context = is_long ? 0s : context_for(inquiry.recording);
   // A neighbour may have done it, so the cause is sought among all threads.
-  const Query of_everyone =
-      restricted_by(query, ~filter_set({Filter::pid, Filter::tid, Filter::comm, Filter::cgroup}));
+  const Query of_everyone = of_all_threads(query);
   SpikeReport survey = survey_spikes(inquiry, of_everyone, context);
   const SpikeReport outline{.notes = survey.notes, .searched = survey.searched};
   result.searched = survey.searched;

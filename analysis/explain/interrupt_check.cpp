@@ -142,8 +142,9 @@ Finding check_interrupts(const Scene& scene) {
   }
   if (lines.empty() && softirqs.empty())
     end_with(finding.summary, "; ", scene.why_unknown("which ones is", "interrupts"));
-  finding.next = {"Spread the line or its queues over more cores",
-                  FurtherLook{FurtherLook::View::stacks, on_core, "shows the work"}};
+  finding.next = {
+      evidence.line ? "Spread the line or its queues over more cores" : "Spread that work over more cores",
+      FurtherLook{FurtherLook::View::stacks, on_core, "shows the work"}};
   return finding;
 }
 

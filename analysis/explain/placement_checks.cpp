@@ -186,10 +186,10 @@ Finding check_dying_cgroups(const Scene& scene) {
   const auto dying = scene.in_selection.level({Metric::memcg_dying});
   const auto live = scene.in_selection.level({Metric::memcg_live});
   const bool is_counted = dying && live;
-  const std::string counts =
-      is_counted ? fmt::format("{} dying beside {} live ones", format_count(std::llround(*dying)),
-                               format_count(std::llround(*live)))
-                 : "";
+  const std::string counts = is_counted
+                                 ? fmt::format("{} dying beside {}", format_count(std::llround(*dying)),
+                                               counted(std::llround(*live), "live one"))
+                                 : "";
   const bool are_many = is_counted && *dying >= std::max(200.0, *live);
   const Note unsampled = scene.why_unsampled();
   const auto walk = unsampled.empty() ? longest_walk(scene) : std::nullopt;

@@ -20,6 +20,7 @@ struct Reservation {
   NamedThread owner;
   std::string cpuset;  ///< The cgroup, all of which belongs there.
   std::string words;
+  bool has_queued = false;  ///< The owner is known to have waited for the core.
 
   bool admits(const NamedThread& thread) const {
     return (thread.pid == owner.pid && owner.pid > 0) || thread.tid == owner.tid || thread.tid == 0 ||
@@ -55,7 +56,7 @@ class Reservations {
   /// is the one that waited longest, since it is the thief who runs.
   std::optional<Reservation> of(CpuId cpu, const CoreSurvey& core,
                                 const std::vector<std::pair<NamedThread, double>>& queued) const {
-    const auto busiest = [&](TickCounts SurveyCounts::* when) {
+    const auto busiest = [&](TickCounts SurveyCounts::*when) {
       std::optional<Reservation> best;
       auto most = static_cast<uint64_t>(std::max(5.0, 0.2 * scene_.due_ticks(cpu, when)));
       for (const auto& [thread, counts] : core.threads) {
@@ -162,6 +163,29 @@ std::optional<Theft> worst_theft(const Scene& scene, const Reservation& reserved
                                                                  : std::nullopt;
 }
 
+/// Nothing is taken from an owner whose work has not begun, or is over. Only a core that idles shows that,
+/// since an owner that is held off all the time has no ticks either.
+WallInterval time_of_the_owner(const Reservation& reserved, const CoreSurvey& core, WallInterval selected) {
+  const auto owner = core.threads.find(reserved.owner);
+  if (reserved.has_queued || owner == core.threads.end()) return selected;
+  const SurveyCounts& own = owner->second;
+  return selected.clipped_to({core.idle.first < own.first ? own.first : selected.start,
+                              core.idle.last > own.last ? own.last : selected.end});
+}
+
+std::optional<Theft> theft_from(const Scene& scene, const Reservation& reserved,
+                                const std::map<TraceOwner, TraceTally>& traces) {
+  const CoreSurvey& core = scene.cores.at(reserved.cpu);
+  const std::optional<Theft> theft = worst_theft(scene, reserved, core, traces);
+  const Query owned{time_of_the_owner(reserved, core, scene.query.span), scene.query.event, {reserved.cpu}};
+  if (!theft || owned.span == scene.query.span) return theft;
+  if (owned.span.empty()) return std::nullopt;
+  return worst_theft(
+      scene, reserved,
+      survey_cores(scene.inquiry, owned, {.selected = owned.span, .window = owned.span})[reserved.cpu],
+      tally_traces(scene.inquiry, {owned.span, {}, owned.cpus}));
+}
+
 /// The second in which the thief ran most. A replay of all the time would drown its turns in the owner's.
 Query worst_second(const Scene& scene, const Theft& theft) {
   Query on_core{scene.query.span, scene.query.event, {theft.core.cpu}};
@@ -235,7 +259,10 @@ Finding check_stolen_core(const Scene& scene) {
       tally_traces(scene.inquiry, {scene.query.span, {}, scene.query.cpus});
   Query traced{scene.query.span};
   for (const auto& [cpu, core] : scene.cores) {
-    if (auto reservation = reservations.of(cpu, core, queued_on(scene, cpu, core, traces))) {
+    const auto queued = queued_on(scene, cpu, core, traces);
+    if (auto reservation = reservations.of(cpu, core, queued)) {
+      reservation->has_queued = std::ranges::any_of(
+          queued, [&](const auto& entry) { return entry.first.tid == reservation->owner.tid; });
       reserved.push_back(std::move(*reservation));
       traced.cpus.push_back(cpu);
     }
@@ -245,7 +272,7 @@ Finding check_stolen_core(const Scene& scene) {
             "No busy thread has a selected core to itself by pinning, isolation or an exclusive cpuset"};
   Theft worst;
   for (const Reservation& reservation : reserved) {
-    const auto theft = worst_theft(scene, reservation, scene.cores.at(reservation.cpu), traces);
+    const auto theft = theft_from(scene, reservation, traces);
     if (theft && theft->seconds > worst.seconds) worst = *theft;
   }
   if (worst.seconds > 0) return theft_finding(scene, worst, traces);

@@ -23,6 +23,10 @@ Query restricted_by(Query query, FilterSet filters) {
   return query;
 }
 
+Query of_all_threads(const Query& query) {
+  return restricted_by(query, ~filter_set({Filter::pid, Filter::tid, Filter::comm, Filter::cgroup}));
+}
+
 Query with_idle(Query query) {
   if (query.wants_samples()) query.kinds |= only(SampleKind::idle);
   if (query.wants_waits()) query.idle_waits = IdleWaits::shown;

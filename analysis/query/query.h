@@ -91,6 +91,9 @@ constexpr FilterSet filter_set(std::initializer_list<Filter> filters) {
 /// The query with only these of its restrictions.
 Query restricted_by(Query query, FilterSet filters);
 
+/// The query without its choice of processes, threads and cgroups.
+Query of_all_threads(const Query& query);
+
 /// With idle samples and idle waits.
 Query with_idle(Query query);
 

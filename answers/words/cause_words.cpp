@@ -72,9 +72,9 @@ std::string running_sentence(const Cause& cause, Nanos searched) {
   } else {
     std::string_view mechanism = mechanism_phrase(spike.mechanism);
     if (mechanism.empty() && spike.kind == SampleKind::kernel) mechanism = "mostly in the kernel";
-    text = fmt::format("{}{} ran for {}{}{}", spike.kind == SampleKind::softirq ? "A softirq in " : "",
-                       who_is(spike), length, in_function(spike),
-                       mechanism.empty() ? "" : fmt::format(" ({})", mechanism));
+    text = fmt::format("{}{} ran {}for {}{}{}", spike.kind == SampleKind::softirq ? "A softirq in " : "",
+                       who_is(spike), spike.load < 0.5 && !cause.is_from_finding ? "on and off " : "", length,
+                       in_function(spike), mechanism.empty() ? "" : fmt::format(" ({})", mechanism));
   }
   if (spike.traits.is_resident && spike.traits.is_usual_code && spike.is_of_load() &&
       mechanism_phrase(spike.mechanism).empty() && spike.kind != SampleKind::kernel)
@@ -113,7 +113,7 @@ std::string behind_whom(const Cause& cause) {
   return doing(link.reason, frame == nullptr ? "" : frame->text);
 }
 
-std::string waiting_sentence(const Cause& cause) {
+std::string waiting_sentence(const Cause& cause, Nanos searched) {
   const Spike& spike = cause.spike;
   const std::string length = format_duration(spike.span.length());
   if (spike.pattern == SpikePattern::stall)
@@ -123,7 +123,11 @@ std::string waiting_sentence(const Cause& cause) {
     return fmt::format("{} did not run for {} (it usually takes {})", who_is(spike), length,
                        cores_text(spike.seconds / to_seconds(spike.span.length())));
   const bool is_all_the_time = spike.share >= 0.8;
-  std::string usual = spike.occasions > 1 ? "" : " (which it hardly ever does)";
+  std::string usual;
+  // A job has no habits of its own, and none are known if the wait fills most of the time.
+  if (spike.occasions <= 1 && 2 * spike.span.length() < searched)
+    usual = spike.traits.is_resident ? " (which it hardly ever does)"
+                                     : fmt::format(" (nothing like it in {})", format_duration(searched));
   if (spike.usual >= 0.005) usual = fmt::format(" (usually {:.0f}% of the time)", spike.usual * 100);
   if (spike.traits.is_lull) usual = " (it usually has work all the time)";
   return fmt::format("{}{} waited{}{} for {}{}{}{}{}", who_is(spike),
@@ -152,7 +156,8 @@ std::string cause_sentence(const Explanation& explanation, const Wording& words)
   if (const std::optional<Cause>& cause = explanation.cause) {
     return fmt::format(
         "{}{}{}.",
-        cause->spike.is_waiting() ? waiting_sentence(*cause) : running_sentence(*cause, explanation.searched),
+        cause->spike.is_waiting() ? waiting_sentence(*cause, explanation.searched)
+                                  : running_sentence(*cause, explanation.searched),
         cause->victim ? ", so that " + victim_text(*cause->victim, cause->spike.span.length()) : "",
         how_often(*cause, explanation.searched));
   }

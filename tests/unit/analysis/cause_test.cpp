@@ -129,6 +129,7 @@ TEST_CASE("a neighbour that comes all the time is no cause, and its full core is
   CHECK(host.cause({.comm = {"nobody"}}) ==
         "No cause can be named: no sample of that time or near it matches the selection.");
   CHECK(finding_of(during, "saturated_core").label() == "usual");
+  CHECK_THAT(finding_of(during, "saturated_core").summary.text, Catch::EndsWith("keeps coming back"));
 }
 
 TEST_CASE("a longer history shows that an incident is a habit") {
@@ -286,7 +287,17 @@ TEST_CASE("a service that a signal has stopped is said to be, also if its first 
   Activity spare = serving("wait_for_socket");
   spare.stack = "store;runtime.findRunnable;runtime.stopm";
   host.segment.waits.push_back({12s, 15s, asleep(spare, "do_signal_stop")});
-  CHECK(host.explained().cause.value().spike.reason == WaitReason::stopped);
+  const Explanation explanation = host.explained();
+  CHECK(explanation.cause.value().spike.reason == WaitReason::stopped);
+  CHECK(explanation.next.look.value().query.tids == std::vector{kServer});
+}
+
+TEST_CASE("a thread that takes a small part of a core is not said to have run all that time") {
+  const NoisyHost host([](size_t cpu, Nanos time) {
+    const bool runs = cpu == 0 && lies_in(time, 10s, 14s) && lies_in(time % 100ms, 30ms, 60ms);
+    return runs ? std::optional(Activity{"agent;main;collect", SampleKind::user, 99}) : std::nullopt;
+  });
+  CHECK_THAT(host.cause(), Catch::StartsWith("agent (99) ran on and off for "));
 }
 
 TEST_CASE("a light thread that a neighbour holds off is its victim") {

@@ -145,6 +145,35 @@ TEST_CASE("a stolen core names the thief and who waited, and a thread of the own
   CHECK_THAT(Incident{thief(10)}.answer("stolen_core"), Catch::StartsWith("clear: "));
 }
 
+TEST_CASE("what runs before or after a core's owner is no thief, unless the core never idles then") {
+  const auto verdict_with = [](Nanos first, Nanos end) {
+    StagedSegment staged(4, 44s);
+    staged.side = [](Nanos, Reading& reading, SideRecords&) {
+      reading.add_text({Metric::thread_affinity, kUnknownCpu, "10 encoder"}, "1");
+    };
+    staged.activity = [=](size_t cpu, Nanos time) {
+      if (cpu != 1 || time < first || time >= end) return Activity{};
+      return time >= 21s && time < 23s ? Incident::encoding() : Activity{"tidy;main", SampleKind::user, 20};
+    };
+    const OpenedRecording opened({staged});
+    const Explanation found = explain(opened.inquiry(), opened.query({.from = {"+20s"}, .to = {"+24s"}}));
+    return std::ranges::find(found.findings, "stolen_core", &Finding::check)->verdict;
+  };
+  CHECK(verdict_with(20500ms, 23s) == Verdict::clear);
+  CHECK(verdict_with(20500ms, 23500ms) == Verdict::clear);
+  CHECK(verdict_with(0s, 23s) == Verdict::found);
+  CHECK(verdict_with(21s, 44s) == Verdict::found);
+}
+
+TEST_CASE("what fills a core is named also when another thread is selected") {
+  const Incident incident{always_on(2, {"shop;main;serve;hash", SampleKind::user, 42})};
+  const OpenedRecording opened({incident.segment()});
+  const Explanation found =
+      explain(opened.inquiry(), opened.query({.from = {"+20s"}, .to = {"+24s"}, .comm = {"encoder"}}));
+  CHECK_THAT(std::ranges::find(found.findings, "saturated_core", &Finding::check)->summary.text,
+             Catch::Contains("CPU 2 was 100% busy") && Catch::Contains("shop (42)"));
+}
+
 TEST_CASE("interrupts that gather on one core are named") {
   CHECK(Incident{always_on(3, {"swapper;net_rx_action_[k]", SampleKind::softirq}),
                  {{{Metric::interrupts, CpuId{3}, "41", "eth0-rx"}, 50'000},
