@@ -56,7 +56,7 @@ class Reservations {
   /// is the one that waited longest, since it is the thief who runs.
   std::optional<Reservation> of(CpuId cpu, const CoreSurvey& core,
                                 const std::vector<std::pair<NamedThread, double>>& queued) const {
-    const auto busiest = [&](TickCounts SurveyCounts::*when) {
+    const auto busiest = [&](TickCounts SurveyCounts::* when) {
       std::optional<Reservation> best;
       auto most = static_cast<uint64_t>(std::max(5.0, 0.2 * scene_.due_ticks(cpu, when)));
       for (const auto& [thread, counts] : core.threads) {

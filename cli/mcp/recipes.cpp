@@ -16,10 +16,10 @@ struct Recipe {
 
 constexpr auto kRecipes = std::to_array<Recipe>({
     {"one_full_core", "Load is low, but one core is full",
-     "Call `spikes`. Take the first whose state is running, and call `explain` and `diff` with its cpu, and "
-     "its start and end as `from` and `to`. Name the thread "
-     "and the stack that is new, and whether the spike repeats. "
-     "Look in `kernel_log` around it. If there is no spike, look at the busiest seconds of `cpu_load`."},
+     "Call `spikes`, and take the first whose state is running. Call `explain` and `diff` with its cpu, with "
+     "its start as 'from' and its end as 'to'. Name the thread and the stack that is new, and whether the "
+     "spike repeats. Look in `kernel_log` around it. If there is no spike, look at the busiest seconds of "
+     "`cpu_load`."},
     {"stolen_core", "A pinned thread misses its deadlines",
      "Call `explain` for the thread's CPU and read the stolen_core finding. Call `starvation` for who waited "
      "behind whom, `thread_affinity` for where each may run and "
@@ -77,7 +77,7 @@ Json recipe_named(const std::string& name, const Json& arguments) {
   for (const auto& [key, value] : arguments.items())
     text += fmt::format(" The {} in question: {}.", key, json_line(value));
   text +=
-      " Give the numbers, and say what was not recorded. The verdict `unknown` does not rule a cause out.";
+      " Give the numbers, and say what was not recorded. The verdict 'unknown' does not rule a cause out.";
   return {
       {"description", recipe->title},
       {"messages", Json::array({Json{{"role", "user"}, {"content", {{"type", "text"}, {"text", text}}}}})}};
