@@ -176,7 +176,7 @@ WallInterval time_of_the_owner(const Reservation& reserved, const CoreSurvey& co
 std::optional<Theft> theft_from(const Scene& scene, const Reservation& reserved,
                                 const std::map<TraceOwner, TraceTally>& traces) {
   const CoreSurvey& core = scene.cores.at(reserved.cpu);
-  const std::optional<Theft> theft = worst_theft(scene, reserved, core, traces);
+  std::optional<Theft> theft = worst_theft(scene, reserved, core, traces);
   const Query owned{time_of_the_owner(reserved, core, scene.query.span), scene.query.event, {reserved.cpu}};
   if (!theft || owned.span == scene.query.span) return theft;
   if (owned.span.empty()) return std::nullopt;
