@@ -29,8 +29,11 @@ class WaitDescriber {
       : origin_(origin), query_(query), filter_(inquiry, *origin.segment, query, *origin.dictionary) {}
 
   void add(const ThreadWait& stored, std::vector<SeenWait>& out) {
-    if (is_in_queue(stored.state) || stored.queued < kLongQueue) {
-      out.push_back(describe(stored));
+    const SeenWait whole = describe(stored);
+    // A thread that tries a mutex again is still waiting for it, also while it queues for a CPU to do so.
+    const bool tries_again = whole.takes_a_mutex && whole.has_timed_out;
+    if (is_in_queue(stored.state) || stored.queued < kLongQueue || tries_again) {
+      out.push_back(whole);
       return;
     }
     ThreadWait sleep = stored;

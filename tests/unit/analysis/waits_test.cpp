@@ -140,6 +140,16 @@ TEST_CASE("a thread that tries a mutex again every second is in one wait, howeve
   CHECK((list.waits[0].is_open && !list.waits[0].waker && list.waits[0].span.length() == 395s));
 }
 
+TEST_CASE("the attempts at a mutex are one wait also on a host where each has to queue for a CPU") {
+  StagedSegment segment = quiet_machine();
+  segment.sealed = false;
+  repeat_wait(segment, 5s, 20s, 1s, waiting_in(1, "java;transfer;monitorenter;park"), timer_waker());
+  for (auto& wait : segment.waits) wait.queued = 30ms;
+  const WaitList list = waits_of(OpenedRecording({segment}));
+  REQUIRE(list.waits.size() == 1);
+  CHECK((list.waits[0].is_open && list.waits[0].span.length() == 15s));
+}
+
 TEST_CASE("a thread that has given up on a mutex waits for it no longer") {
   for (const bool goes_on : {false, true}) {
     StagedSegment segment = quiet_machine(4s);
