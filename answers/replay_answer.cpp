@@ -93,7 +93,7 @@ ReplayAnswer answer_replay(const AnswerScope& scope, const ReplayRequest& reques
   Query query = scope.query;
   if (!spike) return replay_of(scope, query, request);
 
-  if (given.cpu.empty() && !query.filters_threads() && spike->cpu != kUnknownCpu) query.cpus = spike->cpus;
+  if (given.cpu.empty() && !query.chooses_threads() && spike->cpu != kUnknownCpu) query.cpus = spike->cpus;
   if (!given.names_a_time())
     query.span = query.span.clipped_to(
         {floor_to(spike->span.start, 1s), ceil_to(std::min(spike->span.end, spike->span.start + 2s), 1s)});

@@ -5,15 +5,11 @@
 namespace corescope {
 namespace {
 
-NamedThread thread_of(const ThreadPortrait& one) {
-  return {one.pid, one.tid, one.comm, one.process, one.cgroup};
-}
-
 /// A spike names one thread of those that took part, and one of each program that it held up.
 bool takes_part(const Query& query, const Spike& spike) {
   const bool is_holder = spike.waker && spike.waker->pid > 0 && spike.reason == WaitReason::lock &&
-                         selects_thread(query, thread_of(*spike.waker));
-  return is_holder || selects_thread(query, thread_of(spike)) ||
+                         selects_thread(query, spike.waker->thread());
+  return is_holder || selects_thread(query, spike.thread()) ||
          std::ranges::any_of(spike.members,
                              [&](const NamedThread& thread) { return selects_thread(query, thread); });
 }
@@ -38,7 +34,7 @@ double cost_for(const Query& query, const Spike& spike) {
   const bool was_crowded = spike.is_in_queue() && spike.share >= 0.25;
   if (spike.incident) return inside * std::max(spike.seconds, 1e-6);
   const bool is_much_of_it = 20 * spike.span.length() >= query.span.length();
-  return query.filters_threads() && is_much_of_it && (has_stalled || was_crowded)
+  return query.chooses_threads() && is_much_of_it && (has_stalled || was_crowded)
              ? inside * spike.seconds / 10
              : 0;
 }
@@ -49,7 +45,8 @@ bool selects_thread(const Query& query, const NamedThread& thread) {
   const auto allows = [](const auto& wanted, const auto& test) {
     return wanted.empty() || std::ranges::any_of(wanted, test);
   };
-  return allows(query.pids, [&](Pid pid) { return pid == thread.pid; }) &&
+  return !hides_thread(query, thread.pid, thread.comm, thread.process) &&
+         allows(query.pids, [&](Pid pid) { return pid == thread.pid; }) &&
          allows(query.tids, [&](Pid tid) { return tid == thread.tid; }) &&
          allows(query.cgroups, [&](const std::string& one) { return selects_cgroup(one, thread.cgroup); }) &&
          allows(query.comms, [&](const std::string& one) {
@@ -64,7 +61,7 @@ bool is_within(const Spike& spike, WallInterval selection) {
 
 std::optional<Cause> cause_among(std::span<const Spike> survey, const Query& query) {
   const auto cost = [&query](const Spike& spike) { return cost_for(query, spike); };
-  const auto found = query.filters_threads()
+  const auto found = query.chooses_threads()
                          ? std::ranges::max_element(survey, {}, cost)
                          : std::ranges::find_if(survey, [&](const Spike& spike) { return cost(spike) > 0; });
   if (found == survey.end() || cost(*found) == 0) return std::nullopt;
@@ -77,7 +74,7 @@ std::optional<Cause> cause_among(std::span<const Spike> survey, const Query& que
   if (!takes_part(query, *root)) {
     victim = victim_of(query, *root);
     if (!victim && found->follows_another && takes_part(query, *found))
-      victim = {thread_of(*found), found->reason, found->pattern == SpikePattern::quiet ? found->seconds : 0};
+      victim = {found->thread(), found->reason, found->pattern == SpikePattern::quiet ? found->seconds : 0};
     // What only began and ended with the root is not its doing.
     if (!victim && !found->follows_another) root = found;
     if (!victim && !takes_part(query, *root)) victim = victim_of(query, *found);

@@ -96,7 +96,7 @@ void add_background(std::vector<Finding> whole, std::vector<Finding>& findings) 
 
 /// A thief or a quota may be at work all the time, and so make no spike.
 std::optional<Cause> cause_from(const Inquiry& inquiry, Query query, const Finding& finding) {
-  if (finding.verdict != Verdict::found || (finding.is_background && !query.filters_threads()))
+  if (finding.verdict != Verdict::found || (finding.is_background && !query.chooses_threads()))
     return std::nullopt;
   const auto* theft = std::get_if<TheftEvidence>(&finding.evidence);
   const auto* throttling = std::get_if<ThrottlingEvidence>(&finding.evidence);
@@ -180,7 +180,7 @@ Note blindness_in(const Scene& scene, const SpikeReport& survey) {
   if (survey.searched == 0ns)
     return survey.notes.empty() ? Note("nothing was recorded then") : survey.notes.front();
   if (scene.query.event.empty())
-    return scene.query.filters_threads()
+    return scene.query.chooses_threads()
                ? Note("counters do not tell one thread from another", Remedy::record_stacks)
                : Note();
   if (sampled_time({scene.inquiry, scene.query}) == 0ns)

@@ -63,7 +63,7 @@ std::vector<Placement> placements_in(const Scene& scene, const std::map<CpuId, i
 /// Where samples name cgroups, one that has none in a narrow selection is not its concern.
 bool concerns_selection(const Scene& scene, const std::string& cgroup) {
   if (!scene.query.cgroups.empty()) return allows_cgroup(scene.query, cgroup);
-  if (scene.query.cpus.empty() && !scene.query.filters_threads()) return true;
+  if (scene.query.cpus.empty() && !scene.query.chooses_threads()) return true;
   bool knows_cgroups = false;
   for (const auto& [cpu, core] : scene.cores) {
     for (const auto& [thread, counts] : core.threads) {

@@ -19,11 +19,17 @@ Query restricted_by(Query query, FilterSet filters) {
   keep(Filter::event, query.event);
   keep(Filter::match, query.match);
   keep(Filter::hide, query.hide);
+  keep(Filter::hide_pid, query.hidden_pids);
+  keep(Filter::hide_comm, query.hidden_comms);
   if (!filters[index_of(Filter::kind)]) query.kinds = kBusyKinds;
   return query;
 }
 
 Query of_all_threads(const Query& query) {
+  return restricted_by(without_choice_of_threads(query), ~filter_set({Filter::hide_pid, Filter::hide_comm}));
+}
+
+Query without_choice_of_threads(const Query& query) {
   return restricted_by(query, ~filter_set({Filter::pid, Filter::tid, Filter::comm, Filter::cgroup}));
 }
 
@@ -73,11 +79,15 @@ std::string describe_filters(const Query& query) {
   add("pid", query.pids);
   add("tid", query.tids);
   // A list is also there as a whole, since a name may hold a comma.
-  std::vector<std::string> comms = query.comms;
-  if (comms.size() > 1)
-    std::erase_if(comms, [](const std::string& comm) { return comm.find(',') != std::string::npos; });
-  add("comm", comms);
+  const auto add_names = [&add](std::string_view name, std::vector<std::string> comms) {
+    if (comms.size() > 1)
+      std::erase_if(comms, [](const std::string& comm) { return comm.find(',') != std::string::npos; });
+    add(name, comms);
+  };
+  add_names("comm", query.comms);
   add("cgroup", query.cgroups);
+  add("without pid", query.hidden_pids);
+  add_names("without comm", query.hidden_comms);
   if (!query.match.empty()) parts.push_back("match " + query.match);
   if (!query.hide.empty()) parts.push_back("hide " + query.hide);
   return printable(fmt::to_string(fmt::join(parts, ", ")));

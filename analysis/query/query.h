@@ -53,7 +53,10 @@ struct Query {
   std::vector<Pid> tids;
   std::vector<std::string> comms;  ///< Of the thread or of its process.
   std::vector<std::string>
-      cgroups;         ///< A path with all below it, one part of a path, or a container's or pod's id.
+      cgroups;  ///< A path with all below it, one part of a path, or a container's or pod's id.
+  /// Left out, whatever the above choose. A name is that of the thread or of its process.
+  std::vector<Pid> hidden_pids;
+  std::vector<std::string> hidden_comms;
   std::string match;   ///< A valid RE2 that some function of the stack must match.
   std::string hide;    ///< One that none may match.
   std::string search;  ///< A second `match`, for looking within a selection that has one already.
@@ -68,18 +71,20 @@ struct Query {
   bool wants_samples() const { return state != ThreadState::waiting; }
   bool wants_waits() const { return state != ThreadState::running; }
   bool has_cpu(CpuId cpu) const { return cpus.empty() || std::ranges::binary_search(cpus, cpu); }
-  bool filters_threads() const {
+  /// The question is about certain threads. One that only hides some is still about the whole host.
+  bool chooses_threads() const {
     return !pids.empty() || !tids.empty() || !comms.empty() || !cgroups.empty();
   }
+  bool filters_threads() const { return chooses_threads() || !hidden_pids.empty() || !hidden_comms.empty(); }
   bool filters_stacks() const { return !match.empty() || !hide.empty() || !search.empty(); }
   bool filters_samples() const { return kinds != kBusyKinds || filters_threads() || filters_stacks(); }
   bool operator==(const Query&) const = default;
 };
 
 /// A way in which a query restricts, beside time.
-enum class Filter : uint8_t { cpu, pid, tid, comm, cgroup, kind, event, match, hide };
-inline constexpr std::array<std::string_view, 9> kFilterNames = {"cpu",  "pid",   "tid",   "comm", "cgroup",
-                                                                 "kind", "event", "match", "hide"};
+enum class Filter : uint8_t { cpu, pid, tid, comm, cgroup, kind, event, match, hide, hide_pid, hide_comm };
+inline constexpr std::array<std::string_view, 11> kFilterNames = {
+    "cpu", "pid", "tid", "comm", "cgroup", "kind", "event", "match", "hide", "hide-pid", "hide-comm"};
 using FilterSet = std::bitset<kFilterNames.size()>;
 
 constexpr FilterSet filter_set(std::initializer_list<Filter> filters) {
@@ -93,6 +98,9 @@ Query restricted_by(Query query, FilterSet filters);
 
 /// The query without its choice of processes, threads and cgroups.
 Query of_all_threads(const Query& query);
+
+/// The same, but what it hides stays hidden.
+Query without_choice_of_threads(const Query& query);
 
 /// With idle samples and idle waits.
 Query with_idle(Query query);

@@ -22,6 +22,13 @@ bool selects_comm(std::string_view wanted, const std::string& comm) {
   return wanted == comm || wanted.substr(0, kCommBytes) == comm || wanted == printable(comm);
 }
 
+bool hides_thread(const Query& query, Pid pid, const std::string& comm, const std::string& process) {
+  return std::ranges::count(query.hidden_pids, pid) != 0 ||
+         std::ranges::any_of(query.hidden_comms, [&](const std::string& hidden) {
+           return selects_comm(hidden, comm) || selects_comm(hidden, process);
+         });
+}
+
 bool selects_cgroup(std::string_view wanted, std::string_view path) {
   if (path.empty() || wanted.empty()) return false;
   const std::string parts = std::string(path) + "/";
@@ -72,13 +79,13 @@ void SampleFilter::judge_threads(const Dictionary& dictionary) {
   }
   threads_.otherwise = false;
   for (const Thread& thread : dictionary.threads) {
-    threads_.by_id.push_back(cgroups[index_of(thread.cgroup)] &&
-                             is_empty_or_any(query_.pids, [&](Pid pid) { return pid == thread.pid; }) &&
-                             is_empty_or_any(query_.tids, [&](Pid tid) { return tid == thread.tid; }) &&
-                             is_empty_or_any(query_.comms, [&](const std::string& wanted) {
-                               return selects_comm(wanted, thread.comm) ||
-                                      selects_comm(wanted, thread.process);
-                             }));
+    threads_.by_id.push_back(
+        cgroups[index_of(thread.cgroup)] && !hides_thread(query_, thread.pid, thread.comm, thread.process) &&
+        is_empty_or_any(query_.pids, [&](Pid pid) { return pid == thread.pid; }) &&
+        is_empty_or_any(query_.tids, [&](Pid tid) { return tid == thread.tid; }) &&
+        is_empty_or_any(query_.comms, [&](const std::string& wanted) {
+          return selects_comm(wanted, thread.comm) || selects_comm(wanted, thread.process);
+        }));
   }
 }
 

@@ -59,6 +59,7 @@ class SampleFilter {
 };
 
 bool selects_comm(std::string_view wanted, const std::string& comm);
+bool hides_thread(const Query& query, Pid pid, const std::string& comm, const std::string& process);
 /// True if `wanted`, one of a query's cgroups, selects the cgroup at `path`.
 bool selects_cgroup(std::string_view wanted, std::string_view path);
 

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "analysis/counters/subjects.h"
+#include "analysis/query/sample_filter.h"
 #include "formats/text/printable.h"
 
 namespace corescope {
@@ -66,6 +67,7 @@ class TurnBuilder {
   }
 
   bool wants(const NamedThread& thread) const {
+    if (hides_thread(query_, thread.pid, thread.comm, thread.process)) return false;
     if (!query_.pids.empty() && std::ranges::count(query_.pids, thread.pid) == 0) return false;
     return allows_task(query_, query_.tids, {thread.tid, thread.comm}) ||
            allows_task(query_, query_.tids, {thread.tid, thread.process});

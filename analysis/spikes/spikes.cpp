@@ -196,7 +196,7 @@ Query query_of(const Spike& spike, Query query) {
   if (spike.pattern == SpikePattern::hopping) query.tids = {spike.tid};
   if (spike.pattern == SpikePattern::quiet) {
     query.cpus.clear();
-    if (!query.filters_threads()) query.comms = {spike.process};
+    if (!query.chooses_threads()) query.comms = {spike.process};
     if (!spike.stack.empty()) query.state = ThreadState::waiting;
   }
   return query;

@@ -44,6 +44,8 @@ struct ThreadPortrait {
   std::string leaf;                ///< Its hottest innermost function.
   std::vector<std::string> stack;  ///< Its most typical one through `function`, from the root.
   double function_share = 0;       ///< Of the spike's time.
+
+  NamedThread thread() const { return {pid, tid, comm, process, cgroup}; }
 };
 
 /// A program that a spike kept waiting, by its thread that waited longest.

@@ -17,6 +17,66 @@ std::vector<CallShare> heaviest_first(const std::map<uint32_t, FlameValue>& valu
   return shares;
 }
 
+FlameTree with_heaviest_first(const FlameTree& tree) {
+  FlameTree sorted = tree;
+  // The old and the new place of each node whose children are still to be placed.
+  std::vector<std::pair<uint32_t, uint32_t>> parents{{0, 0}};
+  while (!parents.empty()) {
+    const auto [source, parent] = parents.back();
+    parents.pop_back();
+    uint32_t place = parent + 1;
+    uint64_t left = sorted.nodes[parent].left;
+    for (const uint32_t child : tree.children_of(source)) {
+      FlameNode& node = sorted.nodes[place] = tree.nodes[child];
+      node.parent = parent;
+      node.subtree_end = place + (node.subtree_end - child);
+      node.left = std::exchange(left, left + node.total.weight);
+      parents.emplace_back(child, std::exchange(place, node.subtree_end));
+    }
+  }
+  return sorted;
+}
+
+/// Merges pieces of one tree's stacks into another tree.
+class Regrowth {
+ public:
+  explicit Regrowth(const FlameTree& source) : source_(source), names_(source.names.size()) {}
+
+  uint32_t child(uint32_t parent, uint32_t source_node) {
+    uint32_t& name = names_[source_.nodes[source_node].name];
+    if (name == 0) name = merger_.name_id(source_.name_of(source_node));
+    return merger_.child(parent, name);
+  }
+
+  void add_self(uint32_t node, FlameValue value) {
+    if (value.samples != 0) merger_.add_self(node, value);
+  }
+
+  /// The way from `source_node` to the root.
+  void add_outwards(uint32_t source_node, FlameValue value) {
+    uint32_t made = 0;
+    for (uint32_t frames = 0; source_node != 0 && frames < kMostCallers;
+         source_node = source_.nodes[source_node].parent, ++frames)
+      made = child(made, source_node);
+    if (source_node != 0)
+      made = merger_.child(made, merger_.name_id({"[more callers]", "", FrameRole::note}));
+    add_self(made, value);
+  }
+
+  FlameTree tree() const {
+    FlameTree grown = with_heaviest_first(flame_tree_of(merger_.tree()));
+    grown.shortened = std::max(grown.shortened, source_.shortened);
+    grown.weight_is_time = source_.weight_is_time;
+    grown.counted_noun = source_.counted_noun;
+    return grown;
+  }
+
+ private:
+  const FlameTree& source_;
+  std::vector<uint32_t> names_;
+  StackMerger merger_;
+};
+
 }  // namespace
 
 Neighbours neighbours_of(const FlameTree& tree, uint32_t name) {
@@ -41,24 +101,34 @@ Neighbours neighbours_of(const FlameTree& tree, uint32_t name) {
 }
 
 FlameTree bottom_up(const FlameTree& tree, const std::stop_token& stop) {
-  StackMerger merger;
-  std::vector<uint32_t> names;
-  names.reserve(tree.names.size());
-  for (const FlameName& name : tree.names) names.push_back(names.empty() ? 0 : merger.name_id(name));
+  Regrowth inverted(tree);
   for (uint32_t leaf = 1; leaf < tree.nodes.size() && !stop.stop_requested(); ++leaf) {
-    if (tree.nodes[leaf].self.samples == 0) continue;
-    uint32_t made = 0;
-    uint32_t source = leaf;
-    for (uint32_t frames = 0; source != 0 && frames < kMostCallers;
-         source = tree.nodes[source].parent, ++frames)
-      made = merger.child(made, names[tree.nodes[source].name]);
-    if (source != 0) made = merger.child(made, merger.name_id({"[more callers]", "", FrameRole::note}));
-    merger.add_self(made, tree.nodes[leaf].self);
+    if (tree.nodes[leaf].self.samples != 0) inverted.add_outwards(leaf, tree.nodes[leaf].self);
   }
-  FlameTree result = flame_tree_of(merger.tree());
-  result.shortened = std::max(result.shortened, tree.shortened);
-  result.weight_is_time = tree.weight_is_time;
-  return result;
+  return inverted.tree();
+}
+
+Sandwich sandwich_of(const FlameTree& tree, uint32_t name, const std::stop_token& stop) {
+  Regrowth callers(tree);
+  Regrowth callees(tree);
+  std::vector<uint32_t> made;  // For each depth from the call to the current node.
+  for (uint32_t call = 1; call < tree.nodes.size() && !stop.stop_requested();) {
+    const FlameNode& node = tree.nodes[call];
+    if (node.name != name) {
+      ++call;
+      continue;
+    }
+    callers.add_outwards(node.parent, node.total);
+    callees.add_self(0, node.self);
+    for (made = {0}; ++call < node.subtree_end;) {
+      made.resize(tree.nodes[call].depth - node.depth);
+      made.push_back(callees.child(made.back(), call));
+      callees.add_self(made.back(), tree.nodes[call].self);
+    }
+  }
+  Sandwich sandwich{callers.tree(), callees.tree()};
+  sandwich.callers.names.front() = sandwich.callees.names.front() = tree.names[name];
+  return sandwich;
 }
 
 }  // namespace corescope

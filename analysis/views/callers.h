@@ -22,7 +22,16 @@ Neighbours neighbours_of(const FlameTree& tree, uint32_t name);
 
 inline constexpr uint32_t kMostCallers = 200;
 
-/// The stacks from their innermost function outwards, each cut after `kMostCallers` frames.
+/// The stacks from their innermost function outwards, each cut after `kMostCallers` frames. Unlike in other
+/// trees, the heaviest of some siblings comes first.
 FlameTree bottom_up(const FlameTree& tree, const std::stop_token& stop = {});
+
+/// Both trees have the function as their root, and the heaviest of some siblings first. A stack counts once,
+/// with its outermost call of the function.
+struct Sandwich {
+  FlameTree callers, callees;
+};
+
+Sandwich sandwich_of(const FlameTree& tree, uint32_t name, const std::stop_token& stop = {});
 
 }  // namespace corescope

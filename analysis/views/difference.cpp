@@ -242,11 +242,11 @@ ComparedSide treated_alike(ComparedSide before, const ComparedSide& after) {
   return before;
 }
 
-Difference build_difference(const ComparedSide& before, const ComparedSide& after) {
+Difference build_difference(const ComparedSide& before, const ComparedSide& after, const Folding& folding) {
   const DifferenceUnit unit = unit_for(before, after);
-  Profile one = build_profile(before.inquiry, treated_alike(before, after).query, before.except);
+  Profile one = build_profile(before.inquiry, treated_alike(before, after).query, before.except, {}, folding);
   one.stacks = {};
-  Profile other = build_profile(after.inquiry, after.query, after.except);
+  Profile other = build_profile(after.inquiry, after.query, after.except, {}, folding);
   other.stacks = {};
   // Only now, when reading has found the damage, is it known for how long each side was sampled.
   Difference result{.seconds = {to_seconds(sampled_time(before)), to_seconds(sampled_time(after))}};

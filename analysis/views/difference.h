@@ -43,7 +43,8 @@ struct Difference {
 ComparedSide treated_alike(ComparedSide before, const ComparedSide& after);
 
 /// Throws if a side has no recorded time.
-Difference build_difference(const ComparedSide& before, const ComparedSide& after);
+Difference build_difference(const ComparedSide& before, const ComparedSide& after,
+                            const Folding& folding = {});
 
 /// For each of the query's CPUs, on average: the time that was sampled, without its gaps. Damage counts once
 /// a read has found it, so ask after reading.

@@ -31,7 +31,8 @@ FlameTree frames_from(const StackTree& stacks, uint64_t least_weight) {
         before[link] + (stacks.links[link].total.weight >= least_weight ? stacks.links[link].length : 0);
   FlameTree tree{stacks.names, {}};
   tree.nodes.reserve(before.back());
-  tree.nodes.push_back({.subtree_end = before.back(), .total = stacks.links.front().total});
+  tree.nodes.push_back(
+      {.subtree_end = before.back(), .total = stacks.links.front().total, .self = stacks.links.front().self});
   std::vector<uint64_t> filled(stacks.links.size());
   for (size_t place = 1; place < stacks.links.size(); ++place) {
     const StackLink& link = stacks.links[place];

@@ -81,6 +81,24 @@ double highest_of(const std::vector<LayerValues>& rows) {
   return highest;
 }
 
+/// A CPU that is stolen for less than a tick at a time misses none. What the kernel counted in a second
+/// beyond the missed ticks is therefore spread over that second's cells.
+void add_unseen_steal(const std::vector<LayerValues>& seconds, WallInterval shown, HeatGrid& grid) {
+  for (size_t row = 0; row < seconds.size(); ++row) {
+    for (size_t second = 0; second < seconds[row].size(); ++second) {
+      const WallTime start = floor_to(shown.start, 1s) + std::chrono::seconds(second);
+      const WallInterval span = shown.clipped_to({start, start + 1s});
+      const double missed = mean_share(grid, row, span).value_or(1);
+      const double counted = std::min(seconds[row][second].value_or(0), 1.0);
+      if (counted <= missed) continue;
+      for (size_t column = grid.column_at(span.start); column <= grid.column_at(span.end - 1ns); ++column) {
+        HeatCell& cell = grid.cells[(row * grid.columns) + column];
+        cell.share += (1 - cell.share) * static_cast<float>((counted - missed) / (1 - missed));
+      }
+    }
+  }
+}
+
 }  // namespace
 
 HeatGrid build_layer_grid(const Inquiry& inquiry, const Query& query, HeatLayer layer, WallInterval span,
@@ -95,13 +113,13 @@ HeatGrid build_layer_grid(const Inquiry& inquiry, const Query& query, HeatLayer 
   if (shown.empty() || (layer == HeatLayer::samples && (!has_counters_alone || query.wants_waits() ||
                                                         query.filters_threads() || query.filters_stacks())))
     return grid;
-  if (layer == HeatLayer::steal && step < 1s && !has_counters_alone) return grid;
 
   const Nanos coarse = step < 1s && 1s % step == 0ns ? 1s : step;
   const CounterGrid counters =
       read_counter_grid(inquiry, even_columns(shown, coarse), metrics_of_layer(layer), query.cpus);
   const std::vector<LayerValues> values = layer_rows(inquiry, query, layer, counters, !grid.cpus.empty());
   if (layer == HeatLayer::interrupts || layer == HeatLayer::frequency) grid.full_value = highest_of(values);
+  if (layer == HeatLayer::steal && step < coarse) add_unseen_steal(values, shown, grid);
   for (size_t place = 0; place < grid.cells.size(); ++place) {
     const WallInterval cell_span = grid.cell_span(place % grid.columns).clipped_to(shown);
     const auto value =

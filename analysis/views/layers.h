@@ -7,7 +7,7 @@ namespace corescope {
 /// What a heatmap's colour counts.
 enum class HeatLayer : uint8_t {
   samples,  ///< Those that match the query. Where there are no samples at all, the kernel's own times.
-  steal,    ///< Ticks that never came, or in cells of a second or more the kernel's count if that is higher.
+  steal,    ///< Ticks that never came, or the kernel's count for the second if that is higher.
   iowait,
   interrupts,  ///< Against the highest rate in the grid.
   frequency,   ///< Against the highest in the grid.

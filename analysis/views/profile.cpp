@@ -62,7 +62,8 @@ std::vector<FunctionShare> function_shares(const StackTree& tree, ThreadState st
   return shares;
 }
 
-using LineValues = std::map<std::tuple<std::string, std::string, uint32_t>, FlameValue>;
+/// By the function, the file, the line and the function's first line.
+using LineValues = std::map<std::tuple<std::string, std::string, uint32_t, uint32_t>, FlameValue>;
 
 /// The frame whose line a sample counts for. What a line of Python, Java or JavaScript calls in native code
 /// is that line's work.
@@ -87,9 +88,11 @@ void add_lines(const Dictionary& dictionary, std::span<const StackTally> tallies
       own[{dictionary.function_id_at(leaf), place.file, place.line}] += tally.value;
   }
   for (const auto& [key, value] : own) {
-    const auto [function, file, line] = key;
-    lines[{function_label(dictionary, dictionary.functions[index_of(function)]).text,
-           printable(dictionary.source_files[file]), line}] += value;
+    const auto [id, file, line] = key;
+    const Function& function = dictionary.functions[index_of(id)];
+    const bool starts_at_a_line = language_of(dictionary.module_of(function).kind) != nullptr;
+    lines[{function_label(dictionary, function).text, printable(dictionary.source_files[file]), line,
+           starts_at_a_line ? static_cast<uint32_t>(function.start) : 0}] += value;
   }
 }
 
@@ -136,7 +139,10 @@ uint64_t truncated_samples(const StackTree& tree) {
 struct ProfileSums {
   void add(const SegmentTally& tally) {
     ++segments;
-    std::ranges::transform(all_by_kind, tally.all_by_kind, all_by_kind.begin(), std::plus());
+    for (size_t kind = 0; kind < kSampleKinds; ++kind) {
+      all_by_kind[kind] += tally.all_by_kind[kind];
+      kept_by_kind[kind] += tally.all_by_kind[kind] - tally.filtered_by_kind[kind];
+    }
     if (!tally.dictionary) return;
     stacks.add(*tally.dictionary, tally.stacks);
     add_lines(*tally.dictionary, tally.stacks, lines);
@@ -191,7 +197,7 @@ struct ProfileSums {
   }
 
   ptrdiff_t segments = 0;
-  std::array<uint64_t, kSampleKinds> all_by_kind{};
+  std::array<uint64_t, kSampleKinds> all_by_kind{}, kept_by_kind{};
   StackMerger stacks;
   std::map<std::tuple<Pid, Pid, std::string, std::string>, ThreadShare> threads;
   std::set<uint64_t> weights;
@@ -231,7 +237,7 @@ ProfileSums sum_segments(const Inquiry& inquiry, const Query& query, WallInterva
 }  // namespace
 
 Profile build_profile(const Inquiry& inquiry, const Query& query, WallInterval except,
-                      const SketchSink& sketch) {
+                      const SketchSink& sketch, const Folding& folding) {
   if (query.wants_waits()) need_waits(inquiry.recording, query.span);
   if (query.state == ThreadState::all) need_time_of_samples(inquiry.recording, query);
   ProfileSums sums = query.wants_samples() ? sum_segments(inquiry, query, except, sketch) : ProfileSums();
@@ -242,7 +248,8 @@ Profile build_profile(const Inquiry& inquiry, const Query& query, WallInterval e
           : WaitCaveats();
   Profile profile;
   profile.all_by_kind = sums.all_by_kind;
-  profile.stacks = std::exchange(sums.stacks, {}).tree();
+  profile.kept_by_kind = sums.kept_by_kind;
+  profile.stacks = folded(std::exchange(sums.stacks, {}).tree(), folding);
   auto functions = std::async(std::launch::async, function_shares, std::cref(profile.stacks), query.state);
   profile.tree = with_unit(flame_tree_of(profile.stacks), inquiry, query);
   profile.functions = functions.get();
@@ -251,7 +258,7 @@ Profile build_profile(const Inquiry& inquiry, const Query& query, WallInterval e
   profile.threads = heaviest_tasks(sums.threads);
   sum_threads(profile);
   for (const auto& [key, value] : sums.lines)
-    profile.lines.push_back({std::get<0>(key), std::get<1>(key), std::get<2>(key), value});
+    profile.lines.push_back({std::get<0>(key), std::get<1>(key), std::get<2>(key), value, std::get<3>(key)});
   std::ranges::stable_sort(profile.lines, std::greater(),
                            [](const LineShare& line) { return line.value.weight; });
   profile.caveats = caveats_in(inquiry, query, except);

@@ -4,8 +4,9 @@
 
 #include "analysis/query/query.h"
 #include "analysis/reading/inquiry.h"
+#include "analysis/recording/named_thread.h"
 #include "analysis/views/caveats.h"
-#include "formats/model/stack_tree.h"
+#include "analysis/views/folding.h"
 
 namespace corescope {
 
@@ -16,6 +17,8 @@ struct ThreadShare {
   std::string cgroup;  ///< The path; empty if unknown.
   FlameValue value;
   std::string process;
+
+  NamedThread thread() const { return {pid, tid, name, process.empty() ? name : process, cgroup}; }
 };
 
 struct FunctionShare {
@@ -31,6 +34,8 @@ struct LineShare {
   std::string file;
   uint32_t line = 0;
   FlameValue value;
+  /// The line at which its function starts; 0 if unknown, as for native code.
+  uint32_t first_line = 0;
 };
 
 /// What ran in a selection, or waited there.
@@ -43,6 +48,8 @@ struct Profile {
   std::vector<ThreadShare> processes, cgroups;
   /// Every sample of the selected CPUs, time and event, whether it matches or not.
   std::array<uint64_t, kSampleKinds> all_by_kind{};
+  /// Those of them that have the selected threads and stacks, whatever kinds are selected.
+  std::array<uint64_t, kSampleKinds> kept_by_kind{};
   std::vector<LineShare> lines;  ///< Heaviest first. Native code has them only once it is symbolized.
   uint64_t truncated = 0;
   bool weights_differ = false;
@@ -54,7 +61,7 @@ using SketchSink = std::function<void(FlameTree, double)>;
 
 /// Without the samples in `except`.
 Profile build_profile(const Inquiry& inquiry, const Query& query, WallInterval except = {},
-                      const SketchSink& sketch = {});
+                      const SketchSink& sketch = {}, const Folding& folding = {});
 
 /// "shop.cpp:42".
 std::string describe_line(const LineShare& line);

@@ -159,6 +159,8 @@ class SamplePicker {
     for (const Sample& sample : samples) {
       if (!filter_.in_span(sample) || left_out_.contains(sample.time)) continue;
       tally_.all_by_kind[index_of(sample.kind)] += event.samples_in(sample.weight);
+      if (!filter_.matches(ThreadStack{sample.thread, sample.stack}))
+        tally_.filtered_by_kind[index_of(sample.kind)] += event.samples_in(sample.weight);
       picked_[count] = &sample;
       count += filter_.matches(sample) ? 1 : 0;
     }

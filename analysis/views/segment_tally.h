@@ -15,6 +15,8 @@ struct SegmentTally {
   std::vector<FlameValue> threads;
   /// Whether they match or not.
   std::array<uint64_t, kSampleKinds> all_by_kind{};
+  /// Those of them that the query's choice of threads and stacks leaves out.
+  std::array<uint64_t, kSampleKinds> filtered_by_kind{};
   uint64_t lightest = UINT64_MAX;
   uint64_t heaviest = 0;
 };

@@ -75,7 +75,7 @@ void need_time_of_samples(const Recording& recording, const Query& query) {
 
 bool is_narrowed(const Recording& recording, const Query& query) {
   const SegmentHeader& header = recording.latest_header();
-  return query.filters_threads() || !query.match.empty() || header.fact("scope") != "machine";
+  return query.chooses_threads() || !query.match.empty() || header.fact("scope") != "machine";
 }
 
 bool shows_idle_waits(const Recording& recording, const Query& query) {

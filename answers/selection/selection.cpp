@@ -36,10 +36,19 @@ std::vector<Pid> resolve_pids(const Values& values, std::string_view name, const
     const auto pid = parse_number<Pid>(item);
     if (!pid)
       throw UsageError("{} takes numbers, not '{}'; select by name with {}", words.parameter(name),
-                       printable(item), words.parameter("comm"));
+                       printable(item), words.parameter(name == "hide-pid" ? "hide-comm" : "comm"));
     pids.push_back(*pid);
   }
   return pids;
+}
+
+std::vector<std::string> resolve_comms(const Values& values) {
+  std::vector<std::string> comms = split_lists(values);
+  // A comm may itself hold commas or outer spaces.
+  for (const std::string& whole : values) {
+    if (std::ranges::find(comms, whole) == comms.end()) comms.push_back(whole);
+  }
+  return comms;
 }
 
 std::vector<CpuId> resolve_cpus(const Values& values, const Recording& recording, const Wording& words) {
@@ -228,11 +237,9 @@ Query resolve_selection(const SelectionText& text, const Recording& recording, c
   resolve_state(text, words, query);
   query.pids = resolve_pids(text.pid, "pid", words);
   query.tids = resolve_pids(text.tid, "tid", words);
-  query.comms = split_lists(text.comm);
-  // A comm may itself hold commas or outer spaces.
-  for (const std::string& whole : text.comm) {
-    if (std::ranges::find(query.comms, whole) == query.comms.end()) query.comms.push_back(whole);
-  }
+  query.comms = resolve_comms(text.comm);
+  query.hidden_pids = resolve_pids(text.hide_pid, "hide-pid", words);
+  query.hidden_comms = resolve_comms(text.hide_comm);
   query.cgroups = text.cgroup;
   query.match = resolve_pattern(text.match, words.parameter("match"));
   query.hide = resolve_pattern(text.hide, words.parameter("hide"));

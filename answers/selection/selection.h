@@ -19,6 +19,7 @@ struct SelectionText {
   Values cpu, from, to, at, pid, tid, comm, cgroup, kind, event, match, hide, interpreter, tz;
   Values kallsyms, symfs, start_time, date_order;
   Values state, reason, idle_waits;
+  Values hide_pid, hide_comm;
   bool utc = false;
   bool wakers = false;
 
@@ -36,7 +37,7 @@ struct SelectionFlag {
 };
 
 /// All but --utc and --wakers, which take no value.
-inline constexpr std::array<SelectionFlag, 21> kSelectionFlags = {{
+inline constexpr std::array<SelectionFlag, 23> kSelectionFlags = {{
     {"cpu", "LIST", "Only these CPUs, such as 3,8-11", &SelectionText::cpu},
     {"from", "TIME",
      "From this time: 14:03:07.2, '2026-12-25 14:03:07', ISO 8601, @UNIX, mono:90.155, +12.5s or -5m",
@@ -48,6 +49,8 @@ inline constexpr std::array<SelectionFlag, 21> kSelectionFlags = {{
     {"comm", "LIST", "Only threads or processes of these names", &SelectionText::comm},
     {"cgroup", "NAME", "Only this cgroup: a path, a unit, or the id of a container or pod",
      &SelectionText::cgroup},
+    {"hide-pid", "LIST", "Without these processes", &SelectionText::hide_pid},
+    {"hide-comm", "LIST", "Without threads or processes of these names", &SelectionText::hide_comm},
     {"kind", "LIST", "Only these kinds: user, kernel, softirq, guest, idle or busy", &SelectionText::kind},
     {"event", "NAME", "This event, and not the recording's first", &SelectionText::event},
     {"match", "RE", "Only stacks with a function that matches", &SelectionText::match},

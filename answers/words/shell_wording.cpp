@@ -68,6 +68,15 @@ std::string selection_arguments(const Query& query, const Recording& recording) 
   if (!import.kallsyms.empty()) add("kallsyms", import.kallsyms);
   if (!import.symfs.empty()) add("symfs", import.symfs);
   if (import.start_time) add("start-time", exact_spelling(*import.start_time));
+  for (const auto& [flag, value] : selection_flags(query, recording)) add(flag, value);
+  return query.shows_wakers ? arguments + " --wakers" : arguments;
+}
+
+FlagValues selection_flags(const Query& query, const Recording& recording) {
+  FlagValues flags;
+  const auto add = [&flags](std::string_view flag, const std::string& value) {
+    flags.emplace_back(flag, value);
+  };
   if (!query.cpus.empty()) add("cpu", format_cpu_list(query.cpus));
   if (query.span.start > recording.span().start) add("from", exact_spelling(query.span.start));
   if (query.span.end < recording.span().end) add("to", exact_spelling(query.span.end));
@@ -77,6 +86,8 @@ std::string selection_arguments(const Query& query, const Recording& recording) 
   for (const Pid tid : query.tids) add("tid", std::to_string(tid));
   for (const std::string& comm : query.comms) add("comm", comm);
   for (const std::string& cgroup : query.cgroups) add("cgroup", cgroup);
+  for (const Pid pid : query.hidden_pids) add("hide-pid", std::to_string(pid));
+  for (const std::string& comm : query.hidden_comms) add("hide-comm", comm);
   if (!query.match.empty()) add("match", query.match);
   if (!query.hide.empty()) add("hide", query.hide);
   if (query.shows_interpreter) add("interpreter", "shown");
@@ -85,8 +96,7 @@ std::string selection_arguments(const Query& query, const Recording& recording) 
     add("reason", std::string(kWaitReasonNames[index_of(reason)]));
   if (query.idle_waits != IdleWaits::automatic)
     add("idle-waits", std::string(kIdleWaitsNames[index_of(query.idle_waits)]));
-  if (query.shows_wakers) arguments += " --wakers";
-  return arguments;
+  return flags;
 }
 
 void print_note(const Note& note) { print_warning(shell_wording().of(note)); }

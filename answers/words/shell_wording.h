@@ -16,6 +16,9 @@ std::string shell_word(const std::string& text);
 /// " REC --cpu 3 ...": the arguments that select the same again, quoted for a shell. The span is exact to the
 /// microsecond.
 std::string selection_arguments(const Query& query, const Recording& recording);
+/// Those of them that describe the query and take a value, without their dashes and unquoted.
+using FlagValues = std::vector<std::pair<std::string_view, std::string>>;
+FlagValues selection_flags(const Query& query, const Recording& recording);
 
 /// A `NoteSink` for standard error.
 void print_note(const Note& note);

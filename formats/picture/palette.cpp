@@ -31,6 +31,20 @@ Colour growth_colour(double growth) {
              static_cast<float>(growth < 0 ? -growth : growth));
 }
 
+Colour process_colour(Pid pid, Pid tid) {
+  static constexpr std::array kHues = {rgb(0xf0b350), rgb(0xd3d456), rgb(0x84cf62),
+                                       rgb(0x4fd0a4), rgb(0x4cc6e6), rgb(0x6fa2f7),
+                                       rgb(0xa590f5), rgb(0xd98ae8), rgb(0xf593bd)};
+  // Multiples of the golden ratio spread most evenly.
+  const auto spread = [](Pid number) {
+    return static_cast<float>(std::fmod(std::abs(number * 0.618033988749895), 1));
+  };
+  const float position = spread(pid < 0 ? tid : pid) * (kHues.size() - 1);
+  const size_t stop = std::min(static_cast<size_t>(position), kHues.size() - 2);
+  return mix(mix(kHues[stop], kHues[stop + 1], position - static_cast<float>(stop)), rgb(0xffffff),
+             pid < 0 ? 0 : 0.45F * spread(tid - pid));
+}
+
 Colour flame_colour(const FlameName& name) {
   const float shade = static_cast<float>(XXH32(name.text.data(), name.text.size(), 0) % 256) / 255;
   switch (name.role) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "formats/model/flame_tree.h"
+#include "formats/model/ids.h"
 
 // The colours of the window, the pictures and the terminal.
 
@@ -29,6 +30,7 @@ inline constexpr Colour kDimText = rgb(0x9aa3b5);
 inline constexpr Colour kAccent = rgb(0x6cb6ff);
 inline constexpr Colour kLostColour = rgb(0x38d6e8);
 inline constexpr Colour kNoTicksColour = rgb(0x8d939e);
+inline constexpr Colour kRunnableColour = rgb(0xf7604f);
 inline constexpr Colour kFlameText = rgb(0x14161a);
 inline constexpr Colour kMatchColour = rgb(0xf078f0);
 
@@ -41,6 +43,10 @@ Colour heat_colour(float share);
 /// Warm for native code, blue for the kernel, and a hue for each language, with a shade that depends only on
 /// the name.
 Colour flame_colour(const FlameName& name);
+
+/// A hue for each process, far from those of the next few pids, and never the red of waiting for a CPU. Its
+/// threads differ in their shade.
+Colour process_colour(Pid pid, Pid tid);
 
 /// From blue at -1 through grey to red at 1.
 Colour growth_colour(double growth);

@@ -5,7 +5,7 @@ import re
 from driving import ROOT
 
 ORDER = [["notes"], ["import"], ["recording"], ["reading"], ["sources", "query"], ["counters", "waits"], ["views"],
-         ["tables", "spikes"], ["replay"], ["explain", "export"]]
+         ["tables", "spikes"], ["replay"], ["explain", "export"], ["timeline"]]
 SOURCES = sorted((ROOT / "analysis").glob("*/*"))
 
 

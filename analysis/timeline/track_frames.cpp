@@ -1,0 +1,160 @@
+#include "analysis/timeline/track_frames.h"
+
+namespace corescope {
+namespace {
+
+/// No screen shows more rows, and a deep recursion would take millions of frames.
+constexpr size_t kDeepestTrack = 256;
+// These stand among the numbers of functions.
+constexpr uint32_t kTruncatedMark = UINT32_MAX;
+constexpr uint32_t kDamagedMark = UINT32_MAX - 1;
+
+/// From the root, as far as more than half of the stacks agree.
+std::vector<uint32_t> majority_of(std::vector<std::vector<uint32_t>> stacks) {
+  // In sorted stacks, a majority is a run of neighbours.
+  std::ranges::sort(stacks);
+  const size_t reach = stacks.size() / 2;
+  std::span<const uint32_t> longest;
+  for (size_t first = 0; first + reach < stacks.size(); ++first) {
+    const std::span shared(stacks[first].begin(),
+                           std::ranges::mismatch(stacks[first], stacks[first + reach]).in1);
+    if (shared.size() > longest.size()) longest = shared;
+  }
+  return {longest.begin(), longest.end()};
+}
+
+/// The ends of a wait are exact, and those of a tick or a column are not.
+std::vector<Stay> without_overlaps(std::vector<Stay> stays) {
+  std::ranges::stable_sort(stays, {}, [](const Stay& stay) { return stay.span.start; });
+  std::vector<Stay> kept;
+  for (Stay& stay : stays) {
+    if (stay.is_wait && !kept.empty() && !kept.back().is_wait) {
+      kept.back().span.end = std::min(kept.back().span.end, stay.span.start);
+      if (kept.back().span.empty()) kept.pop_back();
+    }
+    if (!kept.empty()) stay.span.start = std::max(stay.span.start, kept.back().span.end);
+    if (!stay.span.empty()) kept.push_back(std::move(stay));
+  }
+  return kept;
+}
+
+/// How much of some gaps, which are asked about in order, has a pause in which a stack stays as it is.
+class StillTime {
+ public:
+  explicit StillTime(std::span<const TrackPause> pauses) : pauses_(pauses) {}
+
+  /// In the CPU's queue, and in holes.
+  std::pair<Nanos, Nanos> in(WallInterval gap) {
+    while (!pauses_.empty() && pauses_.front().span.end <= gap.start) pauses_ = pauses_.subspan(1);
+    std::pair<Nanos, Nanos> time;
+    for (const TrackPause& pause : pauses_) {
+      if (pause.span.start >= gap.end) break;
+      const Nanos inside = std::max(0ns, pause.span.clipped_to(gap).length());
+      // A pause that names a thread is of one that queued at this CPU, and not of the CPU.
+      if (pause.kind == PauseKind::runnable && !pause.thread) time.first += inside;
+      if (pause.kind == PauseKind::no_ticks) time.second += inside;
+    }
+    return time;
+  }
+
+ private:
+  std::span<const TrackPause> pauses_;
+};
+
+}  // namespace
+
+StackNamer::StackNamer(const Inquiry& inquiry, const TimelineRequest& request, std::vector<FlameName>& names)
+    : inquiry_(inquiry),
+      query_(request.query),
+      names_(names),
+      folder_(request.folding, names),
+      match_(query_.match),
+      hide_(query_.hide) {}
+
+uint32_t StackNamer::name_of(FlameName name) {
+  const auto [number, is_new] = numbers_.try_emplace({name.text, name.role}, names_.size());
+  if (is_new) {
+    verdicts_.emplace_back(!query_.match.empty() && RE2::PartialMatch(name.text, match_),
+                           !query_.hide.empty() && RE2::PartialMatch(name.text, hide_));
+    names_.push_back(std::move(name));
+  }
+  return number->second;
+}
+
+void StackNamer::use(const Segment& segment) {
+  if (std::exchange(segment_, &segment) == &segment) return;
+  names_of_functions_.clear();
+  dictionary_ = std::make_shared<Dictionary>();
+  inquiry_.read_segment(segment, [&] {
+    dictionary_ = inquiry_.dictionary(segment, segment.span.end, query_.shows_interpreter);
+  });
+}
+
+std::vector<uint32_t> StackNamer::functions_of(StackId stack) const {
+  if (index_of(stack) >= dictionary_->leaf.size()) return {kDamagedMark};
+  std::vector<uint32_t> functions;
+  functions.reserve(64);
+  NodeId node = dictionary_->leaf[index_of(stack)];
+  for (; !is_root(node); node = dictionary_->parent[index_of(node)])
+    functions.push_back(static_cast<uint32_t>(dictionary_->function_id_at(node)));
+  if (is_truncated(id_at<StackEnd>(index_of(node)))) functions.push_back(kTruncatedMark);
+  std::ranges::reverse(functions);
+  return functions;
+}
+
+uint32_t StackNamer::name_of_function(uint32_t function) {
+  const auto [name, is_new] = names_of_functions_.try_emplace(function);
+  if (!is_new) return name->second;
+  if (function >= kDamagedMark)
+    return name->second = name_of({function == kDamagedMark ? "[damaged]" : "[truncated]"});
+  return name->second = name_of(function_label(*dictionary_, dictionary_->functions[function]));
+}
+
+bool StackNamer::is_wanted(std::span<const uint32_t> path) const {
+  return (query_.match.empty() ||
+          std::ranges::any_of(path, [this](uint32_t name) { return verdicts_[name].first; })) &&
+         std::ranges::none_of(path, [this](uint32_t name) { return verdicts_[name].second; });
+}
+
+std::vector<uint32_t> StackNamer::path_of(const StackPicks& picks) {
+  use(*picks.segment);
+  std::vector<std::vector<uint32_t>> stacks;
+  stacks.reserve(picks.stacks.size());
+  for (const StackId stack : picks.stacks) stacks.push_back(functions_of(stack));
+  std::vector<uint32_t> path = majority_of(std::move(stacks));
+  for (uint32_t& frame : path) frame = name_of_function(frame);
+  if (!is_wanted(path)) return {};
+  const std::span<const uint32_t> folded = folder_.fold(path);
+  std::vector<uint32_t> shown(
+      folded.begin(), folded.begin() + static_cast<ptrdiff_t>(std::min(folded.size(), kDeepestTrack)));
+  if (shown.size() < folded.size()) shown.push_back(name_of({"[frames left out]"}));
+  return shown;
+}
+
+void join_frames(std::vector<Stay> stays, Nanos longest_gap, TimelineTrack& track) {
+  stays = without_overlaps(std::move(stays));
+  StillTime still(track.pauses);
+  std::vector<size_t> open;  // The latest frame at each depth.
+  for (size_t place = 0; place < stays.size(); ++place) {
+    const Stay& stay = stays[place];
+    if (place != 0) {
+      const Stay& last = stays[place - 1];
+      const WallInterval gap{last.span.end, stay.span.start};
+      const auto [queued, in_holes] = still.in(gap);
+      const bool goes_on = gap.length() - queued - in_holes <= longest_gap;
+      open.resize(
+          goes_on ? static_cast<size_t>(std::ranges::mismatch(stay.path, last.path).in1 - stay.path.begin())
+                  : 0);
+      if (!gap.empty() && !open.empty())
+        track.breaks.push_back({gap, static_cast<uint32_t>(open.size()), 2 * queued > gap.length()});
+    }
+    if (stay.is_wait) track.breaks.push_back({stay.span, static_cast<uint32_t>(stay.path.size()), true});
+    for (const size_t frame : open) track.frames[frame].span.end = stay.span.end;
+    while (open.size() < stay.path.size()) {
+      track.frames.push_back({stay.span, stay.path[open.size()], static_cast<uint32_t>(open.size())});
+      open.push_back(track.frames.size() - 1);
+    }
+  }
+}
+
+}  // namespace corescope

@@ -1,0 +1,53 @@
+// Joins the stacks of a track into frames that last.
+#pragma once
+
+#include <re2/re2.h>
+
+#include "analysis/timeline/track_runs.h"
+
+namespace corescope {
+
+/// Turns stacks into paths of a timeline's names. It is quickest with one segment after the other.
+class StackNamer {
+ public:
+  StackNamer(const Inquiry& inquiry, const TimelineRequest& request, std::vector<FlameName>& names);
+
+  /// The frames that most of the picks share, folded. Empty if the query's patterns leave them out.
+  std::vector<uint32_t> path_of(const StackPicks& picks);
+  uint32_t name_of(FlameName name);
+
+ private:
+  void use(const Segment& segment);
+  std::vector<uint32_t> functions_of(StackId stack) const;
+  uint32_t name_of_function(uint32_t function);
+  bool is_wanted(std::span<const uint32_t> path) const;
+
+  const Inquiry& inquiry_;
+  const Query& query_;
+  std::vector<FlameName>& names_;
+  FrameFolder folder_;
+  RE2 match_, hide_;
+  absl::flat_hash_map<std::pair<std::string, FrameRole>, uint32_t> numbers_;
+  /// For each name: whether it matches, and whether it is hidden.
+  std::vector<std::pair<bool, bool>> verdicts_;
+  const Segment* segment_ = nullptr;
+  std::shared_ptr<const Dictionary> dictionary_;
+  absl::flat_hash_map<uint32_t, uint32_t> names_of_functions_;
+};
+
+/// A time in which a track ran or waited with one stack.
+struct Stay {
+  WallInterval span;
+  std::vector<uint32_t> path;
+  bool is_wait = false;
+};
+
+/// A thread that is not seen for so long may well have returned and been called again. It is many turns on a
+/// crowded core.
+inline constexpr Nanos kLongestUnseen = 250ms;
+
+/// Adds `frames` and `breaks` to a track that has its pauses. The frames go on across a time with no stay, as
+/// long as no more of it than `longest_gap` lies outside the holes and the waits for a CPU.
+void join_frames(std::vector<Stay> stays, Nanos longest_gap, TimelineTrack& track);
+
+}  // namespace corescope

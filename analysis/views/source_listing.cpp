@@ -1,0 +1,118 @@
+#include "analysis/views/source_listing.h"
+
+#include <absl/strings/str_replace.h>
+#include <re2/re2.h>
+
+#include "formats/bytes/file.h"
+#include "formats/text/printable.h"
+#include "formats/text/scanning.h"
+
+namespace corescope {
+namespace {
+
+/// "load" of "shop::Cart<int>::load(int) const" and of "Cart.load (shop.py)". Empty if the source need not
+/// spell it, as for a lambda, an operator or a constructor of Java.
+std::string spelled_name(std::string label) {
+  static const RE2 file_or_clone(R"( \(.*\)$| \[.*\]$|\.(?:cold|part|isra|constprop|llvm)\b.*)");
+  static const RE2 arguments(R"(\b<[^<>]*>|\b\([^()]*\)[ \w&]*$)");
+  static const RE2 last_word(R"((?:^|\.|::)~?([A-Za-z_]\w*)$)");
+  static const RE2 made_up(R"(func\d+|operator.*)");
+  RE2::Replace(&label, file_or_clone, "");
+  for (bool has_more = true; has_more;) has_more = RE2::GlobalReplace(&label, arguments, "") != 0;
+  std::string name;
+  return RE2::PartialMatch(label, last_word, &name) && !RE2::FullMatch(name, made_up) ? name : "";
+}
+
+bool holds_code(std::string_view line) {
+  line = trimmed(line);
+  return !line.empty() && !line.starts_with("//") && !line.starts_with("# ");
+}
+
+/// No recording has a checksum of its sources. A file passes if every sampled line holds code, and the
+/// function's name stands where the function starts, or else above its sampled lines.
+bool fits(std::span<const std::string> lines, std::span<const LineShare> own, const std::string& function) {
+  // The first line of a function of Python is that of its first decorator.
+  constexpr size_t kMostDecorators = 8;
+  if (!std::ranges::all_of(own, [&](const LineShare& one) {
+        return one.line <= lines.size() && holds_code(lines[one.line - 1]);
+      }))
+    return false;
+  const std::string name = spelled_name(function);
+  const auto spells_it = [&name](const std::string& line) { return line.find(name) != std::string::npos; };
+  size_t start = own.front().first_line;
+  if (start == 0 || name.empty())
+    return std::ranges::any_of(lines.first(std::ranges::max(own, {}, &LineShare::line).line), spells_it);
+  for (size_t more = 0;
+       more < kMostDecorators && start < lines.size() && trimmed(lines[start - 1]).starts_with('@'); ++more)
+    ++start;
+  return start <= lines.size() && spells_it(lines[start - 1]);
+}
+
+WallTime changed_at(const File& file) { return WallTime(std::chrono::seconds(file.status().st_mtim.tv_sec)); }
+
+std::vector<std::string> places_to_look(std::string_view recorded, std::span<const std::string> folders) {
+  std::vector<std::string> places;
+  for (const std::string& folder : folders) {
+    for (std::string_view rest = recorded; !rest.empty(); take_until(rest, '/'))
+      places.push_back(folder + (rest.starts_with('/') ? "" : "/") + std::string(rest));
+  }
+  places.emplace_back(recorded);
+  return places;
+}
+
+std::vector<std::string> lines_of_text(std::string_view text) {
+  if (constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF"; text.starts_with(kByteOrderMark))
+    text.remove_prefix(kByteOrderMark.size());
+  std::vector<std::string> lines;
+  while (!text.empty())
+    lines.push_back(
+        printable(absl::StrReplaceAll(std::string(take_until(text, '\n')), {{"\t", "    "}, {"\r", ""}})));
+  return lines;
+}
+
+/// Empty if nothing is known. Only a file at its recorded path has a time that means anything: a checkout
+/// gets that of the checkout.
+std::optional<WallTime> latest_change(const FlameName& function, std::optional<WallTime> recorded_at) {
+  const bool is_compiled = function.role == FrameRole::user || function.role == FrameRole::inlined;
+  const File program = is_compiled ? File::open_regular(function.module) : File();
+  return program ? std::min(changed_at(program), recorded_at.value_or(WallTime::max())) : recorded_at;
+}
+
+}  // namespace
+
+SourceListing list_source(const Profile& profile, const FlameName& function,
+                          std::span<const std::string> folders, std::optional<WallTime> recorded_at) {
+  std::vector<LineShare> own = hottest_lines(profile, function.text, SIZE_MAX);
+  std::erase_if(own, [](const LineShare& line) { return line.line == 0; });
+  if (own.empty()) return {.fault = SourceFault::no_lines};
+  const std::string recorded = own.front().file;
+  std::erase_if(own, [&recorded](const LineShare& line) { return line.file != recorded; });
+
+  SourceListing listing{recorded, SourceFault::not_found};
+  const std::vector<std::string> places = places_to_look(recorded, folders);
+  for (const std::string& place : places) {
+    const File file = File::open_regular(place);
+    if (!file) continue;
+    SourceListing found{place};
+    if (file.size() > kLargestSource) {
+      found.fault = SourceFault::too_large;
+    } else if (&place == &places.back() &&
+               changed_at(file) > latest_change(function, recorded_at).value_or(WallTime::max())) {
+      found.fault = SourceFault::changed_since;
+    } else if (std::vector lines = lines_of_text(file.read_at(0, file.size()));
+               fits(lines, own, function.text)) {
+      found.lines = std::move(lines);
+      found.hottest_line = own.front().line;
+      for (const LineShare& line : profile.lines) {
+        if (line.file == recorded) found.samples[line.line] += line.value;
+      }
+      return found;
+    } else {
+      found.fault = SourceFault::other_text;
+    }
+    if (listing.fault == SourceFault::not_found) listing = std::move(found);
+  }
+  return listing;
+}
+
+}  // namespace corescope
