@@ -1,10 +1,11 @@
 corescope_layer()
 target_compile_definitions(corescope_formats PUBLIC CORESCOPE_VERSION="${PROJECT_VERSION}" PRIVATE
-  CORESCOPE_FONT="${CORESCOPE_FONT}" CORESCOPE_FLAME_SCRIPT="${CMAKE_CURRENT_SOURCE_DIR}/picture/flame_svg.js")
+  CORESCOPE_FONT="${CORESCOPE_FONT}" CORESCOPE_FORMATS="${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(corescope_formats
   PUBLIC absl::btree absl::flat_hash_map absl::inlined_vector absl::strings absl::time fmt::fmt PkgConfig::re2
          Threads::Threads
   PRIVATE Boost::headers PkgConfig::libpng PkgConfig::libxxhash PkgConfig::libzstd PkgConfig::stb PkgConfig::zlib
           nlohmann_json::nlohmann_json ${CSV_LIBRARY})
+file(GLOB scripts CONFIGURE_DEPENDS picture/*.js)
 set_source_files_properties(picture/embedded.cpp PROPERTIES
-  SKIP_UNITY_BUILD_INCLUSION ON OBJECT_DEPENDS "${CORESCOPE_FONT};${CMAKE_CURRENT_SOURCE_DIR}/picture/flame_svg.js")
+  SKIP_UNITY_BUILD_INCLUSION ON OBJECT_DEPENDS "${CORESCOPE_FONT};${scripts}")

@@ -9,9 +9,11 @@
 namespace corescope {
 
 /// A flame graph that needs no other file, with tooltips, zoom and search. Each of `notes` gets a line below
-/// the title. All text must be printable.
-std::string flame_svg(const FlameTree& tree, const std::string& title, std::span<const std::string> notes);
+/// the title. All text must be printable. It opens zoomed to the node `zoom`, also in a viewer with no
+/// script.
+std::string flame_svg(const FlameTree& tree, const std::string& title, std::span<const std::string> notes,
+                      uint32_t zoom = 0);
 std::string flame_svg(const FlameDifference& difference, const std::string& title,
-                      std::span<const std::string> notes);
+                      std::span<const std::string> notes, uint32_t zoom = 0);
 
 }  // namespace corescope

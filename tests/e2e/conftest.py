@@ -2,6 +2,7 @@ import subprocess
 
 import pytest
 
+from browsing import Browser
 from driving import CORESCOPE, answer, need_label
 
 SKIPPED = 77
@@ -52,3 +53,14 @@ def recorder(rec, start):
         return process
 
     return start_recorder
+
+
+@pytest.fixture
+def browser(tmp_path):
+    """Fails the test if a page has logged an error."""
+    opened = Browser(tmp_path / "chromium")
+    try:
+        yield opened
+        assert opened.errors() == []
+    finally:
+        opened.driver.quit()
