@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "answers/json/evidence_json.h"
+#include "answers/selection/saved_selection.h"
 #include "answers/spikes_answer.h"
 #include "answers/words/cause_words.h"
 #include "answers/words/caveat_words.h"
@@ -42,12 +43,27 @@ Json cause_json(const ExplainAnswer& answer) {
 
 }  // namespace
 
+AnswerScope scope_or_saved(const AnswerScope& scope) {
+  const SelectionText text = given_or_saved(scope.text, scope.recording);
+  // The asker may have narrowed the query beyond what its text says.
+  if (text == scope.text || scope.query != AnswerScope(scope.inquiry, scope.text, scope.words).query)
+    return scope;
+  return {scope.inquiry, text, scope.words};
+}
+
+std::string saved_selection_choice(const Wording& words) {
+  return fmt::format("this is about the selection that the extract was saved with; {} +0s selects all of it",
+                     words.parameter("from"));
+}
+
 ExplainAnswer answer_explain(const AnswerScope& scope) {
-  Explanation explanation = explain(scope.inquiry, scope.query);
+  const Query asked = scope_or_saved(scope).query;
+  Explanation explanation = explain(scope.inquiry, asked == scope.query ? asked : while_running(asked));
   ExplainAnswer answer{answer_about(scope, explanation.query, explanation.notes), explanation.cause,
                        cause_sentence(explanation, scope.words),
                        next_step_text(explanation.next, scope.recording, scope.words),
                        std::move(explanation.spikes)};
+  if (asked != scope.query) answer.choice = saved_selection_choice(scope.words);
   if (explanation.is_of_first_incident)
     answer.choice = fmt::format(
         "explaining {}; {}, or {} and {}, choose another time",

@@ -2,7 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "analysis/spikes/spikes.h"
+#include "analysis/views/baseline.h"
 #include "analysis/waits/wait_walk.h"
+#include "answers/notebook.h"
+#include "answers/selection/saved_selection.h"
 #include "answers/words/caveat_words.h"
 
 namespace corescope {
@@ -13,6 +17,33 @@ Answer answer_of_writing(const AnswerScope& scope, const Query& query, uint64_t 
   if (samples == 0 && !query.event.empty())
     answer.notes.push_back(
         fmt::format("no {} matches the selection", query.wants_samples() ? "sample" : "wait"));
+  return answer;
+}
+
+void forget_earlier_extract(std::map<std::string, std::string>& facts) {
+  std::erase_if(facts, [](const auto& fact) {
+    return fact.first == kNotesFact || fact.first.starts_with(kSavedFactPrefix);
+  });
+}
+
+Answer extract_with_context(const AnswerScope& scope, OutputFile& out, const WalkProgress& progress) {
+  // Spikes are sought in the context, and a spike or a wait at its edge is held against what is usual there.
+  constexpr Nanos kMargin = kSpikeContext + kUsualReach;
+  const WallInterval selected = scope.query.span;
+  Query kept{scope.recording.span().clipped_to({selected.start - kMargin, selected.end + kMargin}),
+             scope.query.event};
+  kept.kinds.set();
+  std::map<std::string, std::string> own = selection_as_facts(scope.query, scope.recording);
+  if (const std::vector<UserNote> notes = notes_about(read_notebook(scope.recording), kept); !notes.empty())
+    own[kNotesFact] = notes_as_fact(notes);
+  const uint64_t samples =
+      extract_segment(scope.inquiry, kept, WalkedEvents::all, out, progress, [&own](auto& facts) {
+        forget_earlier_extract(facts);
+        facts.merge(own);
+      });
+  Answer answer = answer_of_writing(scope, kept, samples);
+  answer.choice = "the extract has all CPUs and threads" +
+                  (scope.recording.has_times() ? " from " + scope.style.range(kept.span, 0) : "");
   return answer;
 }
 
@@ -40,12 +71,15 @@ Answer answer_export(const AnswerScope& scope, const ExportRequest& request, Out
   return answer;
 }
 
-Answer answer_extract(const AnswerScope& scope, OutputFile& out, const WalkProgress& progress) {
+Answer answer_extract(const AnswerScope& scope, OutputFile& out, const WalkProgress& progress,
+                      ExtractReach reach) {
+  if (reach == ExtractReach::with_context) return extract_with_context(scope, out, progress);
   Query query = scope.query;
   // Idle ticks cost little, and without them the extract could not tell idle from lost.
   if (scope.text.kind.empty()) query.kinds.set();
   const WalkedEvents events = scope.text.event.empty() ? WalkedEvents::all : WalkedEvents::selected;
-  return answer_of_writing(scope, query, extract_segment(scope.inquiry, query, events, out, progress));
+  return answer_of_writing(
+      scope, query, extract_segment(scope.inquiry, query, events, out, progress, forget_earlier_extract));
 }
 
 }  // namespace corescope

@@ -24,10 +24,17 @@ struct ExportRequest {
   bool with_idle = false;
 };
 
+enum class ExtractReach : uint8_t {
+  selection,
+  /// All CPUs and threads, the time that answers about the selection look at, and the notes of that time.
+  with_context,
+};
+
 /// Neither finishes `out`.
 Answer answer_export(const AnswerScope& scope, const ExportRequest& request, OutputFile& out,
                      const WalkProgress& progress);
 /// One segment. It has every kind and event unless the scope's text names some.
-Answer answer_extract(const AnswerScope& scope, OutputFile& out, const WalkProgress& progress);
+Answer answer_extract(const AnswerScope& scope, OutputFile& out, const WalkProgress& progress,
+                      ExtractReach reach = ExtractReach::selection);
 
 }  // namespace corescope

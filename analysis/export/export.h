@@ -19,8 +19,11 @@ struct ExportWords {
 uint64_t export_samples(const Inquiry& inquiry, const Query& query, const ExportWords& words,
                         ExporterMaker maker, OutputFile& out, const WalkProgress& progress);
 
+/// Changes the facts that an extract takes from its first segment.
+using FactEditor = std::function<void(std::map<std::string, std::string>& facts)>;
+
 /// Writes one segment that holds the selection with its names, its lines, its gaps and its degradations.
 uint64_t extract_segment(const Inquiry& inquiry, const Query& query, WalkedEvents events, OutputFile& out,
-                         const WalkProgress& progress);
+                         const WalkProgress& progress, const FactEditor& edit_facts = {});
 
 }  // namespace corescope

@@ -99,7 +99,7 @@ void note_what_was_recorded(const Recording& recording, WallInterval span, Segme
 }  // namespace
 
 uint64_t extract_segment(const Inquiry& inquiry, const Query& query, WalkedEvents events, OutputFile& out,
-                         const WalkProgress& progress) {
+                         const WalkProgress& progress, const FactEditor& edit_facts) {
   std::vector<const Segment*> segments;
   for (const Segment& segment : inquiry.recording.segments()) {
     if (!segment.span.overlaps(query.span) || (segment.header().events.empty() && !segments.empty()))
@@ -113,6 +113,7 @@ uint64_t extract_segment(const Inquiry& inquiry, const Query& query, WalkedEvent
   }
   SegmentHeader made = header_of_extract(segments, query, events);
   note_what_was_recorded(inquiry.recording, query.span, made);
+  if (edit_facts) edit_facts(made.facts);
   SegmentEncoder encoder(std::move(made));
   const SegmentHeader& header = encoder.header();
   SideCopier side(inquiry, query, header.clock);

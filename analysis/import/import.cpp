@@ -96,7 +96,8 @@ std::vector<std::string> inputs_in(const std::string& folder, const NoteSink& wa
   std::map<std::optional<InputKind>, std::vector<std::string>> by_kind;
   for (const std::string& name : names) {
     const std::string path = fmt::format("{}/{}", folder, name);
-    if (!name.starts_with('.')) by_kind[kind_of_file(path)].push_back(path);
+    if (!name.starts_with('.') && !name.ends_with(kNotesExtension))
+      by_kind[kind_of_file(path)].push_back(path);
   }
   // Text beside perf.data is most often the same samples again.
   for (const InputKind kind :

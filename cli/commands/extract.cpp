@@ -10,6 +10,7 @@ namespace {
 
 struct ExtractArguments : RecordingArguments {
   OptionText output;
+  bool context = false;
 };
 
 int run_extract(const ExtractArguments& arguments) {
@@ -18,9 +19,12 @@ int run_extract(const ExtractArguments& arguments) {
   const Inquiry inquiry(recording, print_note);
   const AnswerScope scope(inquiry, arguments.selection, shell_wording());
   check_output(recording, arguments.output.value_or(""));
-  write_with_progress(
-      arguments.output.value_or(""), /*is_binary=*/true, 0600,
-      [&](OutputFile& out, const WalkProgress& progress) { return answer_extract(scope, out, progress); });
+  write_with_progress(arguments.output.value_or(""), /*is_binary=*/true, 0600,
+                      [&](OutputFile& out, const WalkProgress& progress) {
+                        return answer_extract(
+                            scope, out, progress,
+                            arguments.context ? ExtractReach::with_context : ExtractReach::selection);
+                      });
   return 0;
 }
 
@@ -29,8 +33,12 @@ int run_extract(const ExtractArguments& arguments) {
 Command extract_command() {
   const auto given = std::make_shared<ExtractArguments>();
   std::vector<Option> options = given->options();
-  options.insert(options.begin() + 1, {"-o,--output", "FILE", "Write to this file, or - for standard output",
-                                       &given->output, true});
+  options.insert(
+      options.begin() + 1,
+      {{"-o,--output", "FILE", "Write to this file, or - for standard output", &given->output, true},
+       {"--context", "",
+        "Keep all CPUs and threads, the minutes around and the notes, and open on the selection",
+        &given->context}});
   return {"extract", "Cut a selection, with its names, into one small file that opens anywhere",
           std::move(options), [given] { return run_extract(*given); }};
 }

@@ -13,6 +13,8 @@ inline constexpr std::string_view kSegmentExtension = ".cseg";
 /// These follow a segment's name in those of the files beside it: its source lines, and its spikes.
 inline constexpr std::string_view kLinesExtension = ".lines";
 inline constexpr std::string_view kSpikesExtension = ".spikes";
+/// This follows the name of any file that a user has written notes on.
+inline constexpr std::string_view kNotesExtension = ".notes.json";
 
 /// The name of a recorder's segment, such as "20261225T140307Z-000042.cseg".
 std::string segment_name(WallTime start, uint64_t sequence);
