@@ -20,6 +20,14 @@ Answer answer_of_writing(const AnswerScope& scope, const Query& query, uint64_t 
   return answer;
 }
 
+/// A timeline with holes where threads waited tells half the story, so it gets the waits unless told
+/// otherwise.
+bool can_add_waits(const AnswerScope& scope) {
+  return scope.text.state.empty() && !scope.query.wants_waits() && scope.query.kinds == kBusyKinds &&
+         has_waits(scope.recording, scope.query.span) &&
+         scope.recording.event_named(scope.query.event).is_clock;
+}
+
 void forget_earlier_extract(std::map<std::string, std::string>& facts) {
   std::erase_if(facts, [](const auto& fact) {
     return fact.first == kNotesFact || fact.first.starts_with(kSavedFactPrefix);
@@ -53,7 +61,8 @@ Answer answer_export(const AnswerScope& scope, const ExportRequest& request, Out
                      const WalkProgress& progress) {
   scope.need_state();
   if (request.format.needs_times) scope.need_times(fmt::format("{} export", request.format.name));
-  const Query query = request.with_idle ? with_idle(scope.query) : scope.query;
+  Query query = request.with_idle ? with_idle(scope.query) : scope.query;
+  if (request.format.maker == trace_exporter && can_add_waits(scope)) query.state = ThreadState::all;
   // The file states its losses before its samples.
   scope.inquiry.find_damage(query.span);
   Answer ahead = answer_about(scope, query);

@@ -3,10 +3,13 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/escaping.h>
 
+#include "analysis/counters/marks.h"
 #include "analysis/recording/labels.h"
 #include "analysis/recording/stack_copier.h"
+#include "analysis/views/counter_tracks.h"
 #include "analysis/waits/wait_walk.h"
 #include "formats/text/printable.h"
+#include "formats/text/time_style.h"
 
 namespace corescope {
 namespace {
@@ -100,22 +103,12 @@ class ExportWriter {
     for (const Segment& segment : inquiry_.recording.segments()) {
       if (!segment.span.overlaps(query.span)) continue;
       namer_.start_segment(inquiry_.dictionary(segment, query.span.end, query.shows_interpreter));
-      walk_samples(inquiry_, segment, query, WalkedEvents::selected,
-                   [&](MonoInterval block, std::span<const WalkedSample> samples) {
-                     for (const auto& [cpu, event, sample] : samples) {
-                       const WallTime time = segment.clock.to_wall(sample.time);
-                       const uint64_t count =
-                           segment.header().events[index_of(event)].samples_in(sample.weight);
-                       write_waits_before(time);
-                       write({time,
-                              cpu,
-                              {count, sample.weight},
-                              namer_.thread(sample.thread),
-                              namer_.stack(sample.stack),
-                              sample.kind});
-                     }
-                     show_progress(segment.clock.to_wall(block.end));
-                   });
+      const auto visit = [&](MonoInterval block, std::span<const WalkedSample> samples) {
+        for (const WalkedSample& walked : samples) write_sample(segment, walked);
+        show_progress(segment.clock.to_wall(block.end));
+      };
+      walk_samples(inquiry_, segment, query, WalkedEvents::selected, visit,
+                   exporter_.shows_surroundings() ? Unmatched::visited : Unmatched::skipped);
     }
   }
 
@@ -134,6 +127,7 @@ class ExportWriter {
                         SampleKind::kernel,
                         kWaitReasonNames[index_of(wait->reason)],
                         std::max(0ns, wait->span.clipped_to(time).length())});
+      if (exporter_.shows_surroundings()) add_wakeup(*wait, time, waits_.back());
     }
     std::ranges::stable_sort(waits_, {}, &ExportSample::time);
     query.span = {std::exchange(reached_, time.end), time.end};
@@ -146,6 +140,33 @@ class ExportWriter {
   uint64_t written() const { return written_; }
 
  private:
+  void write_sample(const Segment& segment, const WalkedSample& walked) {
+    const Sample& sample = walked.sample;
+    const uint64_t count = segment.header().events[index_of(walked.event)].samples_in(sample.weight);
+    const ExportSample made{segment.clock.to_wall(sample.time),
+                            walked.cpu,
+                            {count, sample.weight},
+                            namer_.thread(sample.thread),
+                            walked.matches ? namer_.stack(sample.stack) : 0,
+                            sample.kind};
+    write_waits_before(made.time);
+    if (walked.matches) {
+      write(made);
+    } else {
+      exporter_.pass_over(made);
+    }
+  }
+
+  /// `made` is the part of the wait that lies in `time`.
+  void add_wakeup(const SeenWait& wait, WallInterval time, ExportSample& made) {
+    made.is_in_queue = wait.reason == WaitReason::runnable || wait.reason == WaitReason::throttled;
+    if (made.is_in_queue) return;
+    const WallTime woken = wait.span.end - (wait.is_queue_apart ? 0ns : wait.stored.queued);
+    made.queued = std::clamp(made.time + made.length - woken, 0ns, made.length);
+    if (const auto& waker = wait.stored.waker; waker && time.contains(woken))
+      made.waker = {namer_.thread(waker->thread), namer_.stack(waker->stack)};
+  }
+
   void write(const ExportSample& sample) {
     exporter_.add(sample);
     written_ += sample.value.samples;
@@ -169,6 +190,30 @@ class ExportWriter {
   uint64_t written_ = 0;
 };
 
+void add_surroundings(const Inquiry& inquiry, const Query& query, ExportContext& context) {
+  for (const WallGap& gap : inquiry.gaps(query.span)) {
+    if (query.has_cpu(gap.cpu))
+      context.gaps.push_back({gap.cpu, gap.reason, gap.span.clipped_to(query.span)});
+  }
+  std::erase_if(context.gaps, [](const ExportGap& gap) { return gap.span.empty(); });
+  std::ranges::stable_sort(context.gaps, {}, [](const ExportGap& gap) { return gap.span.start; });
+  for (const WallMark& mark : marks_in(inquiry, query.span))
+    context.marks.emplace_back(mark.time, printable(mark.text));
+
+  // Counters are read once a second, and an hour of those is as fine as a screen can show at any useful zoom.
+  constexpr int64_t kMostValues = 3600;
+  const Nanos step = round_step(std::max<Nanos>(1s, query.span.length() / kMostValues));
+  const CounterTracks counters = build_counter_tracks(inquiry, TrackKinds().set(), query.span, step);
+  for (const CounterTrack& track : counters.tracks) {
+    ExportCounter made{track.unit.empty() ? track.name : fmt::format("{} ({})", track.name, track.unit)};
+    for (size_t column = 0; column < track.values.size(); ++column) {
+      if (const auto value = track.values[column])
+        made.values.emplace_back(counters.columns[column].start, *value);
+    }
+    if (!made.values.empty()) context.counters.push_back(std::move(made));
+  }
+}
+
 }  // namespace
 
 uint64_t export_samples(const Inquiry& inquiry, const Query& query, const ExportWords& words,
@@ -185,6 +230,7 @@ uint64_t export_samples(const Inquiry& inquiry, const Query& query, const Export
   if (!query.wants_samples()) context.event = {.name = std::string(kWaitEventName), .is_clock = true};
   context.event.name = printable(context.event.name);
   const std::unique_ptr<Exporter> exporter = maker(context, out);
+  if (exporter->shows_surroundings()) add_surroundings(inquiry, query, context);
   ExportWriter writer(inquiry, context, *exporter, progress);
   if (query.wants_waits()) {
     walk_waits(inquiry, query, {}, [&](std::span<const WaitPart> parts, WallInterval time) {

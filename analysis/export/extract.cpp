@@ -132,7 +132,7 @@ uint64_t extract_segment(const Inquiry& inquiry, const Query& query, WalkedEvent
     walk_samples(inquiry, *segment, query, events,
                  [&](MonoInterval span, std::span<const WalkedSample> samples) {
                    BlockBuilder block;
-                   for (auto [cpu, event, sample] : samples) {
+                   for (auto [cpu, event, sample, matches] : samples) {
                      const EventInfo& info = segment->header().events[index_of(event)];
                      sample.time = std::max(sample.time + shift, reached);
                      const auto [thread, stack] = copier.copy(ThreadStack{sample.thread, sample.stack});

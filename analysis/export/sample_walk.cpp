@@ -5,7 +5,8 @@
 namespace corescope {
 
 void walk_samples(const Inquiry& inquiry, const Segment& segment, Query query, WalkedEvents events,
-                  const std::function<void(MonoInterval block, std::span<const WalkedSample>)>& visit) {
+                  const std::function<void(MonoInterval block, std::span<const WalkedSample>)>& visit,
+                  Unmatched unmatched) {
   if (segment.header().events.empty()) return;
   if (events == WalkedEvents::all) query.event = segment.header().events.front().name;
   const SampleFilter filter(inquiry, segment, query);
@@ -16,8 +17,9 @@ void walk_samples(const Inquiry& inquiry, const Segment& segment, Query query, W
   std::vector<WalkedSample> samples;
   const auto take = [&](const Track& track) {
     for (const Sample& sample : track.samples) {
-      if (filter.in_span(sample) && filter.matches(sample))
-        samples.push_back({track.cpu, track.event, sample});
+      if (!filter.in_span(sample)) continue;
+      if (const bool matches = filter.matches(sample); matches || unmatched == Unmatched::visited)
+        samples.push_back({track.cpu, track.event, sample, matches});
     }
   };
   segment.reader.read_samples(span, wanted, take, inquiry.damage_sink(segment), {}, [&](MonoInterval block) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "formats/bytes/output_file.h"
 #include "formats/model/dictionary.h"
@@ -30,6 +31,17 @@ struct ExportThread {
   bool has_comm = false;
 };
 
+struct ExportGap {
+  CpuId cpu{};
+  GapReason reason = GapReason::ring_full;
+  WallInterval span;
+};
+
+struct ExportCounter {
+  std::string name;  ///< With its unit.
+  std::vector<std::pair<WallTime, double>> values;
+};
+
 /// What is exported. The tables grow as samples are added.
 struct ExportContext {
   std::string title;
@@ -46,6 +58,16 @@ struct ExportContext {
   std::vector<ExportFrame> frames;
   StackPaths stacks;
   std::vector<ExportThread> threads;
+
+  // Only an exporter that shows surroundings gets these, before its first sample. Each is in time order.
+  std::vector<ExportGap> gaps;
+  std::vector<ExportCounter> counters;
+  std::vector<std::pair<WallTime, std::string>> marks;
+};
+
+struct ExportWaker {
+  uint32_t thread = 0;  ///< Its tid is 0 for an interrupt or a timer.
+  uint32_t stack = 0;
 };
 
 struct ExportSample {
@@ -58,6 +80,9 @@ struct ExportSample {
   /// Only of a wait, whose `time` is its start: why it waited, and for how long. Its weight may be more.
   std::string_view reason;
   Nanos length{};
+  bool is_in_queue = false;  ///< It could have run all that time.
+  Nanos queued{};            ///< Otherwise, the last part of the length in which it could.
+  std::optional<ExportWaker> waker;
 
   bool is_wait() const { return !reason.empty(); }
 };
@@ -72,6 +97,11 @@ class Exporter {
   /// In time order.
   virtual void add(const ExportSample& sample) = 0;
   virtual void finish() = 0;
+
+  /// Whether the format has a time axis, on which it matters what happened beside the selected samples.
+  virtual bool shows_surroundings() const { return false; }
+  /// Then this takes the other samples of the selected CPUs, in the same order and without their stacks.
+  virtual void pass_over(const ExportSample& /*sample*/) {}
 };
 
 /// Both arguments must outlive the result.

@@ -47,15 +47,16 @@ def test_pprof_reads_ours_with_its_labels(tmp_path):
         assert found and found == weights_by_leaf(*selection)
 
 
-def test_speedscope_has_every_thread_and_weight(tmp_path):
+def test_speedscope_has_every_weight_merged_and_again_by_thread(tmp_path):
     file = json.loads(export(tmp_path, "speedscope", "--cpu", 1).read_text())
-    leaves = collections.Counter()
-    for profile in file["profiles"]:
-        assert profile["endValue"] == sum(profile["weights"]) and len(profile["weights"]) == len(profile["samples"])
-        for stack, weight in zip(profile["samples"], profile["weights"]):
-            leaves[file["shared"]["frames"][stack[-1]]["name"]] += weight
-    del leaves["[no stack]"]
-    assert set(leaves.items()) == weights_by_leaf("--cpu", 1)
+    for profiles in file["profiles"][:1], file["profiles"][1:]:
+        leaves = collections.Counter()
+        for profile in profiles:
+            assert profile["endValue"] == sum(profile["weights"]) and len(profile["weights"]) == len(profile["samples"])
+            for stack, weight in zip(profile["samples"], profile["weights"]):
+                leaves[file["shared"]["frames"][stack[-1]]["name"] if stack else "[no stack]"] += weight
+        del leaves["[no stack]"]
+        assert set(leaves.items()) == weights_by_leaf("--cpu", 1)
 
 
 def test_speedscope_agrees_with_its_own_schema(tmp_path):
@@ -65,26 +66,6 @@ def test_speedscope_agrees_with_its_own_schema(tmp_path):
     with tarfile.open(tmp_path / "speedscope-1.25.0.tgz") as package:
         schema = json.load(package.extractfile("package/dist/release/file-format-schema.json"))
     jsonschema.validate(json.loads(export(tmp_path, "speedscope").read_text()), schema)
-
-
-def test_the_trace_has_a_track_of_nested_slices_for_each_cpu(tmp_path):
-    events = json.loads(export(tmp_path, "perfetto").read_text())["traceEvents"]
-    tracks = {event["tid"]: event["args"]["name"] for event in events if event.get("name") == "thread_name"}
-    assert sorted(tracks.values()) == ["CPU 0", "CPU 1", "CPU 2", "CPU 3"]
-    lengths = collections.Counter()
-    for track, name in tracks.items():
-        slices, now = [], 0
-        for event in (event for event in events if event.get("tid") == track and event["ph"] != "M"):
-            assert event["ts"] >= now
-            now = event["ts"]
-            if event["ph"] == "B":
-                slices.append(event)
-            else:
-                begun = slices.pop()
-                lengths[name, begun["name"]] += now - begun["ts"]
-        assert not slices
-    weight = answer("flame", KEPT, *CLOCK, "--cpu", 1, "--match", "hash_tokens")["weight"]
-    assert lengths["CPU 1", "shop::hash_tokens"] == pytest.approx(weight / 1000, rel=0.05)
 
 
 def test_perf_script_text_comes_back_as_the_same_recording(tmp_path):

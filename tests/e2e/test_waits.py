@@ -170,7 +170,7 @@ def test_every_view_of_a_selection_has_the_same_waiting_time(tmp_path):
     assert [float(row["time"]) for row in rows] == sorted(float(row["time"]) for row in rows)
     assert sum(int(row["weight"]) for row in rows) == both
     assert {"lock", "sleep"} <= {row["kind"] for row in rows if row["event"] == "offcpu-time"}
-    assert sum(profile["endValue"] for profile in json.loads(exported("speedscope"))["profiles"]) == waiting
+    assert json.loads(exported("speedscope"))["profiles"][0]["endValue"] == waiting
     phases = [event["ph"] for event in json.loads(exported("perfetto", "all"))["traceEvents"]]
     assert phases.count("B") == phases.count("E") > 0
     assert b"delay" in gzip.decompress(exported("pprof")) and b" offcpu-time: " in exported("perf-script")
