@@ -44,11 +44,12 @@ Answer extract_with_context(const AnswerScope& scope, OutputFile& out, const Wal
   std::map<std::string, std::string> own = selection_as_facts(scope.query, scope.recording);
   if (const std::vector<UserNote> notes = notes_about(read_notebook(scope.recording), kept); !notes.empty())
     own[kNotesFact] = notes_as_fact(notes);
-  const uint64_t samples =
-      extract_segment(scope.inquiry, kept, WalkedEvents::all, out, progress, [&own](auto& facts) {
-        forget_earlier_extract(facts);
-        facts.merge(own);
-      });
+  const auto edit_facts = [&own](auto& facts) {
+    forget_earlier_extract(facts);
+    facts.merge(own);
+  };
+  const uint64_t samples = extract_segment(scope.inquiry, kept, WalkedEvents::all, out, progress,
+                                           {.edit_facts = edit_facts, .keeps_all_names = true});
   Answer answer = answer_of_writing(scope, kept, samples);
   answer.choice = "the extract has all CPUs and threads" +
                   (scope.recording.has_times() ? " from " + scope.style.range(kept.span, 0) : "");
@@ -88,7 +89,8 @@ Answer answer_extract(const AnswerScope& scope, OutputFile& out, const WalkProgr
   if (scope.text.kind.empty()) query.kinds.set();
   const WalkedEvents events = scope.text.event.empty() ? WalkedEvents::all : WalkedEvents::selected;
   return answer_of_writing(
-      scope, query, extract_segment(scope.inquiry, query, events, out, progress, forget_earlier_extract));
+      scope, query,
+      extract_segment(scope.inquiry, query, events, out, progress, {.edit_facts = forget_earlier_extract}));
 }
 
 }  // namespace corescope

@@ -51,6 +51,7 @@ Command runqueue_command();
 Command import_command();
 Command export_command();
 Command extract_command();
+Command report_command();
 Command note_command();
 Command symbolize_command();
 Command top_command();

@@ -9,3 +9,6 @@ target_link_libraries(corescope_formats
 file(GLOB scripts CONFIGURE_DEPENDS picture/*.js)
 set_source_files_properties(picture/embedded.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON OBJECT_DEPENDS "${CORESCOPE_FONT};${scripts}")
+file(GLOB page_files CONFIGURE_DEPENDS report/*.html report/*.css report/*.js)
+set_source_files_properties(report/page_files.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON OBJECT_DEPENDS "${page_files}")

@@ -19,11 +19,16 @@ struct ExportWords {
 uint64_t export_samples(const Inquiry& inquiry, const Query& query, const ExportWords& words,
                         ExporterMaker maker, OutputFile& out, const WalkProgress& progress);
 
-/// Changes the facts that an extract takes from its first segment.
-using FactEditor = std::function<void(std::map<std::string, std::string>& facts)>;
+struct ExtractOptions {
+  /// Changes the facts that an extract takes from its first segment.
+  std::function<void(std::map<std::string, std::string>& facts)> edit_facts;
+  /// It also has the threads and stacks that it does not use, in their order. Answers break ties by that
+  /// order.
+  bool keeps_all_names = false;
+};
 
 /// Writes one segment that holds the selection with its names, its lines, its gaps and its degradations.
 uint64_t extract_segment(const Inquiry& inquiry, const Query& query, WalkedEvents events, OutputFile& out,
-                         const WalkProgress& progress, const FactEditor& edit_facts = {});
+                         const WalkProgress& progress, const ExtractOptions& options = {});
 
 }  // namespace corescope

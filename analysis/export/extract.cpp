@@ -96,10 +96,18 @@ void note_what_was_recorded(const Recording& recording, WallInterval span, Segme
     made.facts["ms_without_waits"] = std::to_string(missing / 1ms);
 }
 
+void copy_all_names(const Dictionary& source, NameCopier& copier) {
+  if (source.threads.empty() || source.leaf.empty()) return;
+  for (size_t thread = 0; thread < source.threads.size(); ++thread)
+    copier.copy(ThreadStack{id_at<ThreadId>(thread), StackId{}});
+  for (size_t stack = 0; stack < source.leaf.size(); ++stack)
+    copier.copy(ThreadStack{ThreadId{}, id_at<StackId>(stack)});
+}
+
 }  // namespace
 
 uint64_t extract_segment(const Inquiry& inquiry, const Query& query, WalkedEvents events, OutputFile& out,
-                         const WalkProgress& progress, const FactEditor& edit_facts) {
+                         const WalkProgress& progress, const ExtractOptions& options) {
   std::vector<const Segment*> segments;
   for (const Segment& segment : inquiry.recording.segments()) {
     if (!segment.span.overlaps(query.span) || (segment.header().events.empty() && !segments.empty()))
@@ -113,7 +121,7 @@ uint64_t extract_segment(const Inquiry& inquiry, const Query& query, WalkedEvent
   }
   SegmentHeader made = header_of_extract(segments, query, events);
   note_what_was_recorded(inquiry.recording, query.span, made);
-  if (edit_facts) edit_facts(made.facts);
+  if (options.edit_facts) options.edit_facts(made.facts);
   SegmentEncoder encoder(std::move(made));
   const SegmentHeader& header = encoder.header();
   SideCopier side(inquiry, query, header.clock);
@@ -128,6 +136,7 @@ uint64_t extract_segment(const Inquiry& inquiry, const Query& query, WalkedEvent
         segment->clock.to_mono(std::min(query.span.end, segment->span.end)), report);
     const SourceLines source_lines = segment->reader.read_lines(report);
     NameCopier copier(source, source_lines, names, lines);
+    if (options.keeps_all_names) copy_all_names(source, copier);
     const Nanos shift = segment->clock.offset() - header.clock.offset();
     walk_samples(inquiry, *segment, query, events,
                  [&](MonoInterval span, std::span<const WalkedSample> samples) {

@@ -1,10 +1,6 @@
 #include "answers/selection/saved_selection.h"
 
-#include <absl/strings/str_join.h>
-#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
-
-#include "formats/text/quantities.h"
 
 namespace corescope {
 namespace {
@@ -20,46 +16,22 @@ bool selects(const SelectionFlag& flag) {
 
 std::string saved_fact(std::string_view flag) { return fmt::format("{}{}", kSavedFactPrefix, flag); }
 
-SelectionText spelled_out(const Query& query, const Recording& recording) {
-  // To the nanosecond, since a sample may lie on the very edge.
-  const auto exact = [](WallTime time) {
-    return "@" + TimeStyle{absl::UTCTimeZone(), false}.time_of_day(time, 9);
-  };
-  SelectionText text{.comm = query.comms, .cgroup = query.cgroups, .wakers = query.shows_wakers};
-  if (!query.cpus.empty() && query.cpus != std::vector{kUnknownCpu}) text.cpu = {format_cpu_list(query.cpus)};
-  if (query.span != recording.span()) {
-    text.from = {exact(query.span.start)};
-    text.to = {exact(query.span.end)};
-  }
-  for (const Pid pid : query.pids) text.pid.push_back(std::to_string(pid));
-  for (const Pid tid : query.tids) text.tid.push_back(std::to_string(tid));
-  if (query.kinds != kBusyKinds && query.wants_samples())
-    text.kind = {absl::StrReplaceAll(describe_kinds(query.kinds), {{"+", ","}})};
-  if (recording.events().size() > 1 && !query.event.empty()) text.event = {query.event};
-  if (!query.match.empty()) text.match = {query.match};
-  if (!query.hide.empty()) text.hide = {query.hide};
-  if (query.shows_interpreter) text.interpreter = {"shown"};
-  if (!query.wants_waits()) {
-    text.wakers = false;
-    return text;
-  }
-  text.state.emplace_back(kThreadStateNames[index_of(query.state)]);
-  for (const WaitReason reason : query.reasons) text.reason.emplace_back(kWaitReasonNames[index_of(reason)]);
-  if (query.idle_waits != IdleWaits::automatic)
-    text.idle_waits.emplace_back(kIdleWaitsNames[index_of(query.idle_waits)]);
-  return text;
-}
-
 }  // namespace
 
 std::map<std::string, std::string> selection_as_facts(const Query& query, const Recording& recording) {
-  const SelectionText text = spelled_out(query, recording);
   std::map<std::string, std::string> facts;
-  for (const SelectionFlag& flag : kSelectionFlags) {
-    if (!(text.*flag.field).empty())
-      facts[saved_fact(flag.name)] = absl::StrJoin(text.*flag.field, std::string(1, kSavedValueSeparator));
+  for (const auto& [flag, value] : selection_flags(query, recording)) {
+    const auto [entry, added] = facts.try_emplace(saved_fact(flag), value);
+    if (!added) entry->second += kSavedValueSeparator + value;
   }
-  if (text.wakers) facts[saved_fact(kWakersFlag)] = "yes";
+  if (query.cpus == std::vector{kUnknownCpu}) facts.erase(saved_fact("cpu"));
+  if (query.span != recording.span()) {
+    // To the nanosecond, since a sample may lie on the very edge.
+    const TimeStyle exact{absl::UTCTimeZone(), false};
+    facts[saved_fact("from")] = "@" + exact.time_of_day(query.span.start, 9);
+    facts[saved_fact("to")] = "@" + exact.time_of_day(query.span.end, 9);
+  }
+  if (query.shows_wakers) facts[saved_fact(kWakersFlag)] = "yes";
   return facts;
 }
 

@@ -16,6 +16,7 @@ import importing
 import languages
 import measuring
 import real_hosts
+import reporting
 import slowdown
 import viewing
 import waiting
@@ -23,7 +24,7 @@ import waiting
 
 def main(names):
     modules = (against_perf, languages, waiting, real_hosts, slowdown, endurance, counters, importing, finding, causes,
-               differing, viewing, asking)
+               differing, viewing, reporting, asking)
     known = {benchmark.__name__: benchmark for module in modules for benchmark in module.BENCHMARKS}
     if not set(names) <= set(known):
         sys.exit(f"usage: run.py [{' | '.join(known)}]...")

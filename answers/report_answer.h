@@ -1,0 +1,20 @@
+#pragma once
+
+#include "analysis/export/export.h"
+#include "answers/answer.h"
+
+namespace corescope {
+
+struct ReportRequest {
+  /// The side before of the selection's differences. With none, it is the usual.
+  std::optional<Query> baseline;
+  /// What opens the window on this view. If empty, it is made from the selection.
+  std::string view_command;
+};
+
+/// One HTML page. With no time given it is about the first incident, as `answer_explain` is. It does not
+/// finish `out`.
+Answer answer_report(const AnswerScope& scope, const ReportRequest& request, OutputFile& out,
+                     const WalkProgress& progress);
+
+}  // namespace corescope
