@@ -158,8 +158,9 @@ void add_counters(const AnswerScope& scope, ReportTimeline& made) {
 }
 
 std::string timeline_summary(const Timeline& timeline, const TimelineRequest& request) {
-  std::string text = fmt::format("{} of the {} that ran or waited in this time. ", request.tracks.size(),
-                                 counted(std::max(timeline.active, request.tracks.size()), "thread"));
+  std::string text =
+      fmt::format("{} of the {} that ran or waited in or near this time. ", request.tracks.size(),
+                  counted(std::max(timeline.active, request.tracks.size()), "thread"));
   text += timeline.has_single_ticks ? "Each tick is drawn."
                                     : fmt::format("Each {} has the calls that most of its samples share.",
                                                   format_duration(timeline.column));

@@ -17,7 +17,6 @@ function button(text, onclick, className = "") {
 
 const clamp = (value, lowest, highest) => Math.min(highest, Math.max(lowest, value));
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
 const themeColour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 
 function durationText(length) {

@@ -48,7 +48,10 @@ class FlameView {
     this.showsAllRows = false;
     drawChoice(byId("graph-choice"), moment.graphs.map(({ tab }) => tab), place, (other) => this.show(moment, other));
     moment.graphs.forEach(({ frames }, tab) => byId("graph-choice").children[tab].classList.toggle("absent", !frames.length));
-    byId("graph-summary").textContent = sentence(this.graph.summary);
+    const summary = `${this.root ? "" : "There is no graph: "}${this.graph.summary}.`;
+    // A refusal has its commands in backquotes.
+    const parts = this.root ? [summary] : summary.split("`");
+    byId("graph-summary").replaceChildren(...parts.map((part, order) => element(order % 2 ? "code" : "span", "", part)));
     byId("graph-notes").replaceChildren(...this.graph.notes.map((note) => element("li", "", note)));
     const legend = this.graph.unit ? "Red grew and blue shrank. A frame is as wide as before and after together."
         : "Callers are above. The kernel is blue, native code orange, and each language has a colour of its own.";

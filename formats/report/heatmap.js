@@ -6,7 +6,7 @@ class Heatmap {
   constructor(choose) {
     this.choose = choose;
     this.canvas = byId("heat");
-    this.shown = 0;
+    this.shown = data.heatmaps.length - 1;
     this.moment = 0;
     const levels = data.colours.heat.length;
     // The codes of report_data.cpp that follow those of the shares.

@@ -60,7 +60,7 @@ struct Report {
   std::string checked;  ///< What the findings are about.
   std::vector<ReportFinding> findings;
   std::vector<ReportNote> notes, marks;
-  /// The first has the longest time. There are none without times or CPUs.
+  /// The first has the longest time, and the page opens on the last. There are none without times or CPUs.
   std::vector<ReportHeatmap> heatmaps;
   std::vector<ReportMoment> moments;  ///< The selection, and then the spikes.
   std::optional<ReportTimeline> timeline;

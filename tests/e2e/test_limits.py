@@ -18,7 +18,7 @@ MOST_CPU_SECONDS = 200 if SANITIZED else 20
 MOST_BYTES = 1 << 30
 READERS = ["info", "flame --json", "heatmap", "heatmap --json --layer steal", "spikes", "explain", "replay", "diff",
            "stat", "stat --step 1s --show interrupts", "stat --show sched", "stat --show cgroups", "extract -o -",
-           "export --format perfetto -o -", "export --format pprof -o -"]
+           "export --format perfetto -o -", "export --format pprof -o -", "report -o -", "extract --context -o -"]
 YEAR = 365 * 86400 * 10**9
 
 

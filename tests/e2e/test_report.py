@@ -199,12 +199,12 @@ def test_the_report_of_an_extract_is_about_its_saved_selection(tmp_path):
 def test_a_report_of_endless_names_stays_small_and_says_what_it_left_out(tmp_path, browser):
     chance = random.Random(1)
     with (tmp_path / "perf.txt").open("w") as out:
-        for tick in range(3000):
+        for tick in range(6000):
             for cpu in range(4):
                 if (tick // 30 + 3 * cpu) % 13 != 0:
                     out.write(f"swapper 0/0 [{cpu:03}] {100 + tick / 100:.6f}: 10000000 cpu-clock:\n\t1 idle (/x)\n\n")
                     continue
-                frames = "".join(f"\t1 {chance.getrandbits(40):x}{'<' * 300} (/x)\n" for _ in range(40))
+                frames = "".join(f"\t1 {chance.getrandbits(40):x}{'<' * 300} (/x)\n" for _ in range(20))
                 out.write(f"t{cpu} {cpu + 1} [{cpu:03}] {100 + tick / 100:.6f}: 10000000 cpu-clock:\n{frames}\n")
     path = report(tmp_path, tmp_path / "perf.txt", "--from", "+0s")
     assert path.stat().st_size < MOST_BYTES
@@ -220,7 +220,7 @@ def test_a_report_of_96_cpus_has_a_closer_heatmap_and_stays_small(tmp_path, brow
     path = report(tmp_path, tmp_path / "rec")
     assert path.stat().st_size < MOST_BYTES
     browser.open(path)
-    whole = browser.value("heatmap.map.span")
-    browser.click(browser.one("#heat-choice :last-child"))
     start, end = browser.value("heatmap.map.span")
+    browser.click(browser.one("#heat-choice :first-child"))
+    whole = browser.value("heatmap.map.span")
     assert end - start < (whole[1] - whole[0]) / 4 and browser.value("heatmap.map.rows.length") == 96
