@@ -55,15 +55,13 @@ void apply_flag(ViewerArguments& arguments, std::string_view flag, const std::st
 
 /// People meet these flags through `corescope view`, which has the help.
 ViewerArguments parse_viewer_arguments(int argc, char** argv) {
-  std::vector<option> options{{"utc", no_argument, nullptr, 0},
-                              {"wall", no_argument, nullptr, 0},
-                              {"wakers", no_argument, nullptr, 0}};
-  // The names are string literals, so they end in a NUL.
+  std::vector<std::string> names{"screenshot", "size", "scale", "theme"};
+  names.insert(names.end(), kViewFlags.begin(), kViewFlags.end());
   for (const SelectionFlag& flag : kSelectionFlags)
-    options.push_back({std::to_address(flag.name.begin()), required_argument, nullptr, 0});
-  for (const char* name :
-       {"screenshot", "size", "scale", "theme", "tab", "layer", "sort", "pin", "search", "tracks"})
-    options.push_back({name, required_argument, nullptr, 0});
+    names.insert(names.end(), {std::string(flag.name), fmt::format("base-{}", flag.name)});
+  std::vector<option> options{{"utc", no_argument, nullptr, 0}, {"wakers", no_argument, nullptr, 0}};
+  for (const char* name : kViewSwitches) options.push_back({name, no_argument, nullptr, 0});
+  for (const std::string& name : names) options.push_back({name.c_str(), required_argument, nullptr, 0});
   options.emplace_back();
 
   ViewerArguments arguments;

@@ -223,9 +223,15 @@ Explanation explain(const Inquiry& inquiry, const Query& query) {
   result.has_waits = has_waits(inquiry.recording, query.span);
   result.cause = cause_among(survey.spikes, query);
   if (!result.cause) result.bystander = bystander_among(survey.spikes, query, of_everyone);
-  result.spikes = (query.filters_threads() ? find_spikes(inquiry, query, context)
-                                           : narrowed_to(std::move(survey), inquiry, query))
-                      .spikes;
+  const std::vector<Spike> of_host = query.chooses_threads()
+                                         ? std::vector<Spike>()
+                                         : narrowed_to(std::move(survey), inquiry, of_everyone).spikes;
+  result.spikes = query.filters_threads() ? find_spikes(inquiry, query, context).spikes : of_host;
+  // The checks see the load of a hidden process, and so must know what is usual for it.
+  const auto scene_of = [&](const Query& part) {
+    return query.chooses_threads() ? Scene(inquiry, part, result.spikes, result.cause)
+                                   : Scene(inquiry, of_all_threads(part), of_host, result.cause);
+  };
   std::set<size_t> incidents;
   for (const Spike& spike : result.spikes) {
     if (spike.is_unusual && spike.incident) incidents.insert(*spike.incident);
@@ -233,10 +239,9 @@ Explanation explain(const Inquiry& inquiry, const Query& query) {
   result.incidents = incidents.size();
   if (is_long || query.span == inquiry.recording.span()) narrow(is_long, result);
 
-  const Scene scene(inquiry, result.query, result.spikes, result.cause);
+  const Scene scene = scene_of(result.query);
   result.findings = run_checks(scene);
-  if (!is_long && result.query != query)
-    add_background(run_checks(Scene(inquiry, query, result.spikes, result.cause)), result.findings);
+  if (!is_long && result.query != query) add_background(run_checks(scene_of(query)), result.findings);
   // Of those that tell no time, what names the core in focus is nearer to the cause.
   std::ranges::stable_sort(result.findings, {}, [&scene](const Finding& finding) {
     const bool is_found = finding.verdict == Verdict::found;

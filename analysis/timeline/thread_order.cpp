@@ -37,7 +37,9 @@ std::vector<ContainerThreads> grouped(std::span<const NamedThread* const> thread
         thread->pid < 0 ? track_of(*thread) : track_of(NamedThread{thread->pid, thread->pid});
     const auto [place, is_new] = process_places.try_emplace(process);
     if (is_new) {
-      const size_t container = container_places.try_emplace(thread->cgroup, containers.size()).first->second;
+      // The root cgroup is no container, and neither is an unknown one.
+      const std::string_view cgroup = thread->cgroup == "/" ? std::string_view() : thread->cgroup;
+      const size_t container = container_places.try_emplace(cgroup, containers.size()).first->second;
       containers.resize(container_places.size());
       place->second = {container, containers[container].processes.size()};
       containers[container].processes.emplace_back();

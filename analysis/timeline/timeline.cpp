@@ -92,9 +92,11 @@ class TimelineBuilder {
     TrackTicks ticks = ticks_of_track(tiles_, wish.owners, timeline_, roll_);
     track.runs = joined_runs(ticks.runs);
     track.moves = std::move(ticks.moves);
-    if (wish.owners.size() != 1) return;
-    track.pauses =
-        is_of_cpus() ? holes_.of_cpu(static_cast<CpuId>(wish.owners[0])) : holes_.between(ticks.runs);
+    const bool is_of_one = wish.owners.size() == 1;
+    track.pauses = is_of_cpus() && is_of_one
+                       ? holes_.of_cpu(static_cast<CpuId>(wish.owners[0]))
+                       : holes_.of_threads(std::span(ticks.runs).first(is_of_one ? ticks.runs.size() : 0));
+    if (!is_of_one) return;
     if (!is_of_cpus()) add_waits(place);
     if (!wish.with_frames) return;
     for (auto& [run, picks] : ticks.runs) {
@@ -134,14 +136,15 @@ class TimelineBuilder {
 
   void name_stacks() {
     std::ranges::stable_sort(unnamed_, {}, [](const Unnamed& one) { return one.picks.segment; });
+    size_t last_track = SIZE_MAX;
     for (const auto& [picks, track, stay, pause, wakers_stack] : unnamed_) {
-      std::vector<uint32_t> path = namer_.path_of(picks);
+      std::vector<uint32_t> path = namer_.path_of(picks, std::exchange(last_track, track) == track && !pause);
       std::vector<uint32_t>& of_stay = stays_[track][stay].path;
       of_stay.insert(of_stay.end(), path.begin(), path.end());
       if (!pause) continue;
       TrackPause& wait = timeline_.tracks[track].pauses[*pause];
       wait.stack = std::move(path);
-      if (wakers_stack) wait.wakers_stack = namer_.path_of({picks.segment, {*wakers_stack}});
+      if (wakers_stack) wait.wakers_stack = namer_.whole_path_of(*wakers_stack);
     }
   }
 

@@ -12,9 +12,11 @@ struct TrackRun {
   WallInterval span;
   uint32_t thread = 0;  ///< In the timeline's threads. Of several, the one that ran most.
   CpuId cpu{};
-  /// The part of the span in which it ran. It is below 1 only where a column holds several ticks.
+  /// For drawing: the part of the span in which it ran, in eighths and at least one. It is below 1 only where
+  /// a column holds several ticks.
   float share = 1;
   bool is_exact = false;  ///< Its ends were traced. Otherwise they are right to a tick or a column.
+  Nanos time{};           ///< That its ticks stand for; 0 if their event has no period.
 };
 
 enum class PauseKind : uint8_t {
@@ -49,11 +51,17 @@ struct TrackFrame {
   uint32_t depth = 0;
 };
 
+enum class BreakKind : uint8_t {
+  waiting,  ///< Also for a CPU.
+  hole,     ///< Ticks were missed, or it was not seen for long.
+  unseen,   ///< Its CPU had a few ticks of others, and no wait was kept.
+};
+
 /// A time in which the outermost `depth` frames go on, though their thread was not seen to run.
 struct FrameBreak {
   WallInterval span;
   uint32_t depth = 0;
-  bool is_known = false;  ///< A wait accounts for it.
+  BreakKind kind = BreakKind::unseen;
 };
 
 struct TrackMove {
@@ -72,7 +80,7 @@ struct TimelineTrack {
 };
 
 struct TrackWish {
-  /// A track of several, as of a folded process, has only runs.
+  /// A track of several, as of a folded process, has only runs and holes.
   std::vector<TrackId> owners;
   bool with_frames = false;
 

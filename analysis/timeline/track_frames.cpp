@@ -5,20 +5,34 @@ namespace {
 
 /// No screen shows more rows, and a deep recursion would take millions of frames.
 constexpr size_t kDeepestTrack = 256;
+/// A thread that only shares its core is back sooner. After more, its frames are a guess.
+constexpr Nanos kLongestTurns = 60ms;
 // These stand among the numbers of functions.
 constexpr uint32_t kTruncatedMark = UINT32_MAX;
 constexpr uint32_t kDamagedMark = UINT32_MAX - 1;
 
-/// From the root, as far as more than half of the stacks agree.
-std::vector<uint32_t> majority_of(std::vector<std::vector<uint32_t>> stacks) {
+size_t shared_length(std::span<const uint32_t> one, std::span<const uint32_t> other) {
+  return static_cast<size_t>(std::ranges::mismatch(one, other).in1 - one.begin());
+}
+
+/// From the root, as far as more than half of the stacks agree. A frame of the column before goes on with a
+/// third of them, or chance would cut a function that has 70% of the time in every sixth column.
+std::vector<uint32_t> majority_of(std::vector<std::vector<uint32_t>> stacks,
+                                  std::span<const uint32_t> before) {
   // In sorted stacks, a majority is a run of neighbours.
   std::ranges::sort(stacks);
   const size_t reach = stacks.size() / 2;
   std::span<const uint32_t> longest;
   for (size_t first = 0; first + reach < stacks.size(); ++first) {
-    const std::span shared(stacks[first].begin(),
-                           std::ranges::mismatch(stacks[first], stacks[first + reach]).in1);
-    if (shared.size() > longest.size()) longest = shared;
+    const size_t shared = shared_length(stacks[first], stacks[first + reach]);
+    if (shared > longest.size()) longest = std::span(stacks[first]).first(shared);
+  }
+  if (shared_length(longest, before) == longest.size()) {
+    std::vector<size_t> kept;
+    kept.reserve(stacks.size());
+    for (const std::vector<uint32_t>& stack : stacks) kept.push_back(shared_length(stack, before));
+    std::ranges::sort(kept, std::greater());
+    longest = before.first(std::max(longest.size(), kept[(stacks.size() - 1) / 3]));
   }
   return {longest.begin(), longest.end()};
 }
@@ -84,6 +98,7 @@ uint32_t StackNamer::name_of(FlameName name) {
 void StackNamer::use(const Segment& segment) {
   if (std::exchange(segment_, &segment) == &segment) return;
   names_of_functions_.clear();
+  last_functions_.clear();
   dictionary_ = std::make_shared<Dictionary>();
   inquiry_.read_segment(segment, [&] {
     dictionary_ = inquiry_.dictionary(segment, segment.span.end, query_.shows_interpreter);
@@ -110,21 +125,31 @@ uint32_t StackNamer::name_of_function(uint32_t function) {
   return name->second = name_of(function_label(*dictionary_, dictionary_->functions[function]));
 }
 
-bool StackNamer::is_wanted(std::span<const uint32_t> path) const {
-  return (query_.match.empty() ||
-          std::ranges::any_of(path, [this](uint32_t name) { return verdicts_[name].first; })) &&
-         std::ranges::none_of(path, [this](uint32_t name) { return verdicts_[name].second; });
+bool StackNamer::is_wanted(std::span<const uint32_t> functions) {
+  if (query_.match.empty() && query_.hide.empty()) return true;
+  bool matches = query_.match.empty();
+  for (const uint32_t function : functions) {
+    const uint32_t name = name_of_function(function);
+    if (verdicts_[name].second) return false;
+    matches = matches || verdicts_[name].first;
+  }
+  return matches;
 }
 
-std::vector<uint32_t> StackNamer::path_of(const StackPicks& picks) {
+std::vector<uint32_t> StackNamer::path_of(const StackPicks& picks, bool follows) {
   use(*picks.segment);
   std::vector<std::vector<uint32_t>> stacks;
-  stacks.reserve(picks.stacks.size());
-  for (const StackId stack : picks.stacks) stacks.push_back(functions_of(stack));
-  std::vector<uint32_t> path = majority_of(std::move(stacks));
-  for (uint32_t& frame : path) frame = name_of_function(frame);
-  if (!is_wanted(path)) return {};
-  const std::span<const uint32_t> folded = folder_.fold(path);
+  for (const StackId stack : picks.stacks) {
+    if (!is_wanted(stacks.emplace_back(functions_of(stack)))) stacks.pop_back();
+  }
+  if (!follows || stacks.empty()) last_functions_.clear();
+  if (!stacks.empty()) last_functions_ = majority_of(std::move(stacks), last_functions_);
+  return shown_path(last_functions_);
+}
+
+std::vector<uint32_t> StackNamer::shown_path(std::vector<uint32_t> functions) {
+  for (uint32_t& frame : functions) frame = name_of_function(frame);
+  const std::span<const uint32_t> folded = folder_.fold(functions);
   std::vector<uint32_t> shown(
       folded.begin(), folded.begin() + static_cast<ptrdiff_t>(std::min(folded.size(), kDeepestTrack)));
   if (shown.size() < folded.size()) shown.push_back(name_of({"[frames left out]"}));
@@ -135,6 +160,7 @@ void join_frames(std::vector<Stay> stays, Nanos longest_gap, TimelineTrack& trac
   stays = without_overlaps(std::move(stays));
   StillTime still(track.pauses);
   std::vector<size_t> open;  // The latest frame at each depth.
+  size_t carried = 0;        // The frames that went on into the last stay.
   for (size_t place = 0; place < stays.size(); ++place) {
     const Stay& stay = stays[place];
     if (place != 0) {
@@ -142,13 +168,17 @@ void join_frames(std::vector<Stay> stays, Nanos longest_gap, TimelineTrack& trac
       const WallInterval gap{last.span.end, stay.span.start};
       const auto [queued, in_holes] = still.in(gap);
       const bool goes_on = gap.length() - queued - in_holes <= longest_gap;
-      open.resize(
-          goes_on ? static_cast<size_t>(std::ranges::mismatch(stay.path, last.path).in1 - stay.path.begin())
-                  : 0);
+      open.resize(goes_on ? shared_length(stay.path, last.path) : 0);
+      // A thread that waits twice at one place has left that place in between.
+      if (stay.is_wait && last.is_wait && stay.path == last.path) open.resize(std::min(open.size(), carried));
+      carried = open.size();
+      BreakKind kind = 2 * queued > gap.length() ? BreakKind::waiting : BreakKind::unseen;
+      if (2 * in_holes > gap.length() || gap.length() - queued > kLongestTurns) kind = BreakKind::hole;
       if (!gap.empty() && !open.empty())
-        track.breaks.push_back({gap, static_cast<uint32_t>(open.size()), 2 * queued > gap.length()});
+        track.breaks.push_back({gap, static_cast<uint32_t>(open.size()), kind});
     }
-    if (stay.is_wait) track.breaks.push_back({stay.span, static_cast<uint32_t>(stay.path.size()), true});
+    if (stay.is_wait)
+      track.breaks.push_back({stay.span, static_cast<uint32_t>(stay.path.size()), BreakKind::waiting});
     for (const size_t frame : open) track.frames[frame].span.end = stay.span.end;
     while (open.size() < stay.path.size()) {
       track.frames.push_back({stay.span, stay.path[open.size()], static_cast<uint32_t>(open.size())});

@@ -7,20 +7,26 @@
 
 namespace corescope {
 
-/// Turns stacks into paths of a timeline's names. It is quickest with one segment after the other.
+/// Turns stacks into paths of a timeline's names. It takes one segment after the other, and the columns of a
+/// track in order.
 class StackNamer {
  public:
   StackNamer(const Inquiry& inquiry, const TimelineRequest& request, std::vector<FlameName>& names);
 
-  /// The frames that most of the picks share, folded. Empty if the query's patterns leave them out.
-  std::vector<uint32_t> path_of(const StackPicks& picks);
+  /// The frames that most of the picks share, of those that the query's patterns leave. With `follows`, the
+  /// last path was that of the column before.
+  std::vector<uint32_t> path_of(const StackPicks& picks, bool follows);
+  /// Of the segment of the last picks, whatever the patterns say.
+  std::vector<uint32_t> whole_path_of(StackId stack) { return shown_path(functions_of(stack)); }
   uint32_t name_of(FlameName name);
 
  private:
   void use(const Segment& segment);
   std::vector<uint32_t> functions_of(StackId stack) const;
   uint32_t name_of_function(uint32_t function);
-  bool is_wanted(std::span<const uint32_t> path) const;
+  bool is_wanted(std::span<const uint32_t> functions);
+  /// As names, folded.
+  std::vector<uint32_t> shown_path(std::vector<uint32_t> functions);
 
   const Inquiry& inquiry_;
   const Query& query_;
@@ -33,6 +39,7 @@ class StackNamer {
   const Segment* segment_ = nullptr;
   std::shared_ptr<const Dictionary> dictionary_;
   absl::flat_hash_map<uint32_t, uint32_t> names_of_functions_;
+  std::vector<uint32_t> last_functions_;
 };
 
 /// A time in which a track ran or waited with one stack.

@@ -58,8 +58,9 @@ CpuHoles::CpuHoles(const Inquiry& inquiry, std::span<const PlacedTile> tiles, co
   std::map<CpuId, std::vector<WallInterval>> explained;
   for (const WallGap& gap : inquiry.gaps(timeline.span)) {
     explained[gap.cpu].push_back(gap.span);
-    if (gap.reason != GapReason::asleep)
-      holes_[gap.cpu].push_back({gap.span, is_loss(gap.reason) ? PauseKind::lost : PauseKind::not_recorded});
+    const TrackPause hole{gap.span, is_loss(gap.reason) ? PauseKind::lost : PauseKind::not_recorded};
+    if (gap.reason != GapReason::asleep) holes_[gap.cpu].push_back(hole);
+    if (gap.reason != GapReason::asleep && gap.reason != GapReason::offline) of_any_cpu_.push_back(hole);
   }
   for (auto& [cpu, gaps] : explained) std::ranges::sort(gaps, {}, &WallInterval::start);
   for (const PlacedTile& placed : tiles) {
@@ -69,6 +70,8 @@ CpuHoles::CpuHoles(const Inquiry& inquiry, std::span<const PlacedTile> tiles, co
     }
   }
   for (auto& [cpu, holes] : holes_) tidy_holes(holes, timeline.column);
+  of_any_cpu_.insert(of_any_cpu_.end(), unrecorded_.begin(), unrecorded_.end());
+  tidy_holes(of_any_cpu_, timeline.column);
 }
 
 std::vector<TrackPause> CpuHoles::of_cpu(CpuId cpu) const {
@@ -78,20 +81,18 @@ std::vector<TrackPause> CpuHoles::of_cpu(CpuId cpu) const {
   return holes;
 }
 
-std::vector<TrackPause> CpuHoles::between(std::span<const PickedRun> runs) const {
-  std::vector<TrackPause> found = unrecorded_;
-  for (size_t next = 1; next < runs.size(); ++next) {
+std::vector<TrackPause> CpuHoles::of_threads(std::span<const PickedRun> runs) const {
+  std::vector<TrackPause> found = of_any_cpu_;
+  for (size_t next = 1; next <= runs.size(); ++next) {
     const TrackRun& last = runs[next - 1].run;
-    const WallInterval gap{last.span.end, runs[next].run.span.start};
+    const WallInterval gap{last.span.end, next == runs.size() ? WallTime::max() : runs[next].run.span.start};
     const auto own = gap.empty() ? holes_.end() : holes_.find(last.cpu);
     if (own == holes_.end()) continue;
-    for (auto hole = std::ranges::upper_bound(own->second, gap.start, {},
-                                              [](const TrackPause& one) { return one.span.end; });
-         hole != own->second.end() && hole->span.start < gap.end; ++hole) {
-      // Ticks that were missed after others had come say nothing about this thread. A loss may hide anyone.
-      if (hole->kind != PauseKind::no_ticks || hole->span.start <= gap.start + 1ms)
-        found.push_back({hole->span.clipped_to(gap), hole->kind});
-    }
+    const auto hole = std::ranges::upper_bound(own->second, gap.start, {},
+                                               [](const TrackPause& one) { return one.span.end; });
+    if (hole != own->second.end() && hole->kind == PauseKind::no_ticks &&
+        hole->span.start <= gap.start + 1ms && hole->span.overlaps(gap))
+      found.push_back({hole->span.clipped_to(gap), hole->kind});
   }
   return found;
 }
@@ -119,6 +120,7 @@ TracedTurns::TracedTurns(const Inquiry& inquiry, const Timeline& timeline, Track
   if (std::ranges::count(traces, TraceKind::lost, &Trace::kind) != 0) return;
   for (Trace& trace : traces) {
     if (trace.kind != TraceKind::run && trace.kind != TraceKind::wait) continue;
+    traced_cpus_.insert(trace.cpu);
     traces_[owners == TrackOwners::cpus ? static_cast<uint32_t>(trace.cpu) : trace.number].push_back(
         std::move(trace));
   }
@@ -137,21 +139,24 @@ void TracedTurns::refine(TrackId owner, ThreadRoll& roll, TimelineTrack& track) 
     // Of turns that lie within a part of a column, the first stands for all.
     if (trace.span.end < reached + column_ / 4) continue;
     if (trace.kind == TraceKind::run) {
-      runs.push_back({trace.span, thread, trace.cpu, 1, true});
+      runs.push_back({trace.span, thread, trace.cpu, 1, true, trace.span.length()});
     } else {
       queued.push_back({trace.span, PauseKind::runnable, WaitReason::runnable});
       if (owners_ == TrackOwners::cpus) queued.back().thread = thread;
     }
   }
   if (runs.empty()) return;
-  // Outside the traced time, the ticks are all that is known.
+  // Outside the traced time and CPUs, the ticks are all that is known.
   const WallInterval traced{runs.front().span.start, runs.back().span.end};
-  std::ranges::copy_if(track.runs, std::back_inserter(runs),
-                       [traced](const TrackRun& run) { return !run.span.overlaps(traced); });
+  std::ranges::copy_if(track.runs, std::back_inserter(runs), [&](const TrackRun& run) {
+    return !run.span.overlaps(traced) || !traced_cpus_.contains(run.cpu);
+  });
   std::ranges::sort(runs, {}, [](const TrackRun& run) { return run.span.start; });
   track.runs = std::move(runs);
-  std::erase_if(track.pauses, [traced](const TrackPause& pause) {
-    return pause.reason == WaitReason::runnable && pause.span.overlaps(traced);
+  std::erase_if(track.pauses, [&queued](const TrackPause& pause) {
+    const auto later = std::ranges::lower_bound(queued, pause.span.end, {}, start_of_pause);
+    return pause.reason == WaitReason::runnable && later != queued.begin() &&
+           std::prev(later)->span.overlaps(pause.span);
   });
   track.pauses.insert(track.pauses.end(), queued.begin(), queued.end());
 }

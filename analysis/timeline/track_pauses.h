@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "analysis/counters/traces.h"
 #include "analysis/timeline/track_runs.h"
@@ -15,12 +16,13 @@ class CpuHoles {
   CpuHoles(const Inquiry& inquiry, std::span<const PlacedTile> tiles, const Timeline& timeline);
 
   std::vector<TrackPause> of_cpu(CpuId cpu) const;
-  /// Those in which a thread vanished from its CPU, and came back on it.
-  std::vector<TrackPause> between(std::span<const PickedRun> runs) const;
+  /// A loss on any CPU may hide any thread. Missed ticks count only right after one of `runs`, on its CPU.
+  std::vector<TrackPause> of_threads(std::span<const PickedRun> runs) const;
 
  private:
   std::map<CpuId, std::vector<TrackPause>> holes_;
   std::vector<TrackPause> unrecorded_;
+  std::vector<TrackPause> of_any_cpu_;
 };
 
 /// A wait as a pause, and its last part in the CPU's queue as another. The first has no stacks yet.
@@ -40,6 +42,7 @@ class TracedTurns {
   Nanos column_;
   /// By the number of the CPU or the thread.
   std::map<uint32_t, std::vector<Trace>> traces_;
+  std::set<CpuId> traced_cpus_;
 };
 
 }  // namespace corescope

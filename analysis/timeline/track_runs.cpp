@@ -35,11 +35,12 @@ TrackRun run_of(const TimedCell& timed, WallInterval span, ThreadRoll& roll) {
           id_at<CpuId>(timed.cell->cpu)};
 }
 
-/// In eighths, so that runs can be joined. A full column may have a tick less than its length would hold.
-float share_of_column(uint64_t ticks, Nanos period, Nanos column) {
-  const double share =
-      period == 0ns ? 1 : static_cast<double>(ticks) / std::max(1.0, std::floor(ratio(column, period)));
-  return static_cast<float>(std::clamp(std::round(share * 8), 1.0, 8.0) / 8);
+/// Shares are rounded so that runs can be joined. A full column may have a tick less than its length would
+/// hold.
+void set_load(TrackRun& run, uint64_t ticks, Nanos period) {
+  const double room = period == 0ns ? 1 : std::max(1.0, std::floor(ratio(run.span.length(), period)));
+  run.share = static_cast<float>(std::clamp(std::round(static_cast<double>(ticks) / room * 8), 1.0, 8.0) / 8);
+  run.time = static_cast<int64_t>(ticks) * period;
 }
 
 WallInterval column_around(WallTime time, Nanos column) {
@@ -57,6 +58,7 @@ std::vector<PickedRun> single_ticks(std::span<const TimedCell> cells, Nanos colu
       runs.back().run.span.end = span.start = last + (timed.time - last) / 2;
     last = timed.time;
     runs.push_back({run_of(timed, span, roll), {timed.placed->segment, {timed.cell->stack}}});
+    runs.back().run.time = timed.placed->tile->period;
   }
   return runs;
 }
@@ -71,7 +73,7 @@ PickedRun run_of_column(std::span<const TimedCell> cells, Nanos column, ThreadRo
     if (lead < 0) std::tie(leader, lead) = std::pair(&timed, -lead);
   }
   PickedRun picked{run_of(*leader, column_around(leader->time, column), roll), {leader->placed->segment}};
-  picked.run.share = share_of_column(ticks, leader->placed->tile->period, column);
+  set_load(picked.run, ticks, leader->placed->tile->period);
   uint64_t own = 0;
   for (const TimedCell& timed : cells) own += timed.is_thread_of(*leader) ? timed.cell->ticks : 0;
   // The picks lie evenly among the leader's ticks, and are odd in number so that they have a majority.
@@ -103,7 +105,7 @@ std::vector<PickedRun> summed_columns(std::span<const PlacedTile> tiles, std::sp
   for (const auto& [ticks, first] : columns) {
     if (ticks == 0) continue;
     runs.push_back({run_of(first, column_around(first.time, timeline.column), roll)});
-    runs.back().run.share = share_of_column(ticks, first.placed->tile->period, timeline.column);
+    set_load(runs.back().run, ticks, first.placed->tile->period);
   }
   return runs;
 }
@@ -169,6 +171,7 @@ std::vector<TrackRun> joined_runs(std::span<const PickedRun> runs) {
     if (last != nullptr && last->span.end >= run.span.start &&
         std::tie(last->thread, last->cpu, last->share) == std::tie(run.thread, run.cpu, run.share)) {
       last->span.end = run.span.end;
+      last->time += run.time;
     } else {
       joined.push_back(run);
     }

@@ -10,17 +10,18 @@
 namespace corescope {
 namespace {
 
-/// "load" of "shop::Cart<int>::load(int) const" and of "Cart.load (shop.py)". Empty if the source need not
-/// spell it, as for a lambda, an operator or a constructor of Java.
+/// "load" of "shop::Cart<int>::load(int) const" and of "Cart.load (shop.py)". The source need not spell the
+/// name of a lambda or an operator, so for those it is that of what they are in. Empty if there is none.
 std::string spelled_name(std::string label) {
   static const RE2 file_or_clone(R"( \(.*\)$| \[.*\]$|\.(?:cold|part|isra|constprop|llvm)\b.*)");
-  static const RE2 arguments(R"(\b<[^<>]*>|\b\([^()]*\)[ \w&]*$)");
-  static const RE2 last_word(R"((?:^|\.|::)~?([A-Za-z_]\w*)$)");
-  static const RE2 made_up(R"(func\d+|operator.*)");
+  static const RE2 arguments(R"(\b<[^<>]*>|\b\([^()]*\)[ \w&]*)");
+  static const RE2 made_up(R"((?:^|\.|::)(?:func\d+|operator\b|lambda\$|[<({]\w).*)");
+  static const RE2 last_word(R"((?:^|\.|::|\$| )~?([A-Za-z_]\w*)$)");
   RE2::Replace(&label, file_or_clone, "");
   for (bool has_more = true; has_more;) has_more = RE2::GlobalReplace(&label, arguments, "") != 0;
+  RE2::Replace(&label, made_up, "");
   std::string name;
-  return RE2::PartialMatch(label, last_word, &name) && !RE2::FullMatch(name, made_up) ? name : "";
+  return RE2::PartialMatch(label, last_word, &name) ? name : "";
 }
 
 bool holds_code(std::string_view line) {
@@ -30,22 +31,40 @@ bool holds_code(std::string_view line) {
 
 /// No recording has a checksum of its sources. A file passes if every sampled line holds code, and the
 /// function's name stands where the function starts, or else above its sampled lines.
-bool fits(std::span<const std::string> lines, std::span<const LineShare> own, const std::string& function) {
+bool fits(std::span<const std::string> lines, std::span<const LineShare> own) {
   // The first line of a function of Python is that of its first decorator.
   constexpr size_t kMostDecorators = 8;
-  if (!std::ranges::all_of(own, [&](const LineShare& one) {
-        return one.line <= lines.size() && holds_code(lines[one.line - 1]);
-      }))
-    return false;
+  const auto is_on_code = [&](const LineShare& one) {
+    return one.line <= lines.size() && holds_code(lines[one.line - 1]);
+  };
+  if (!std::ranges::all_of(own, is_on_code)) return false;
+  const std::string& function = own.front().function;
   const std::string name = spelled_name(function);
   const auto spells_it = [&name](const std::string& line) { return line.find(name) != std::string::npos; };
   size_t start = own.front().first_line;
-  if (start == 0 || name.empty())
+  if (start == 0 || function.find(name + " (") == std::string::npos)
     return std::ranges::any_of(lines.first(std::ranges::max(own, {}, &LineShare::line).line), spells_it);
-  for (size_t more = 0;
-       more < kMostDecorators && start < lines.size() && trimmed(lines[start - 1]).starts_with('@'); ++more)
-    ++start;
+  const size_t last = std::min(start + kMostDecorators, lines.size());
+  while (start < last && trimmed(lines[start - 1]).starts_with('@')) ++start;
   return start <= lines.size() && spells_it(lines[start - 1]);
+}
+
+std::vector<LineShare> lines_in(const Profile& profile, const std::string& function,
+                                const std::string& file) {
+  std::vector<LineShare> lines = hottest_lines(profile, function, SIZE_MAX);
+  std::erase_if(lines, [&file](const LineShare& line) { return line.line == 0 || line.file != file; });
+  return lines;
+}
+
+/// The lines of a function that the file must spell: its own, or else those of the file's hottest that has a
+/// name. None if there is no such function.
+std::vector<LineShare> lines_of_witness(const Profile& profile, const std::vector<LineShare>& own) {
+  if (!spelled_name(own.front().function).empty()) return own;
+  const std::string& file = own.front().file;
+  const auto named = std::ranges::find_if(profile.lines, [&file](const LineShare& line) {
+    return line.file == file && line.line != 0 && !spelled_name(line.function).empty();
+  });
+  return named == profile.lines.end() ? std::vector<LineShare>() : lines_in(profile, named->function, file);
 }
 
 WallTime changed_at(const File& file) { return WallTime(std::chrono::seconds(file.status().st_mtim.tv_sec)); }
@@ -82,11 +101,13 @@ std::optional<WallTime> latest_change(const FlameName& function, std::optional<W
 
 SourceListing list_source(const Profile& profile, const FlameName& function,
                           std::span<const std::string> folders, std::optional<WallTime> recorded_at) {
-  std::vector<LineShare> own = hottest_lines(profile, function.text, SIZE_MAX);
-  std::erase_if(own, [](const LineShare& line) { return line.line == 0; });
-  if (own.empty()) return {.fault = SourceFault::no_lines};
-  const std::string recorded = own.front().file;
-  std::erase_if(own, [&recorded](const LineShare& line) { return line.file != recorded; });
+  const auto hottest = std::ranges::find_if(profile.lines, [&function](const LineShare& line) {
+    return line.function == function.text && line.line != 0;
+  });
+  if (hottest == profile.lines.end()) return {.fault = SourceFault::no_lines};
+  const std::string& recorded = hottest->file;
+  const std::vector<LineShare> own = lines_in(profile, function.text, recorded);
+  const std::vector<LineShare> witness = lines_of_witness(profile, own);
 
   SourceListing listing{recorded, SourceFault::not_found};
   const std::vector<std::string> places = places_to_look(recorded, folders);
@@ -99,8 +120,10 @@ SourceListing list_source(const Profile& profile, const FlameName& function,
     } else if (&place == &places.back() &&
                changed_at(file) > latest_change(function, recorded_at).value_or(WallTime::max())) {
       found.fault = SourceFault::changed_since;
+    } else if (witness.empty() && &place != &places.back()) {
+      found.fault = SourceFault::unchecked;
     } else if (std::vector lines = lines_of_text(file.read_at(0, file.size()));
-               fits(lines, own, function.text)) {
+               fits(lines, own) && (witness.empty() || fits(lines, witness))) {
       found.lines = std::move(lines);
       found.hottest_line = own.front().line;
       for (const LineShare& line : profile.lines) {

@@ -15,6 +15,7 @@ enum class SourceFault : uint8_t {
   too_large,
   changed_since,  ///< The file is newer than the recording, or than the program that was built of it.
   other_text,     ///< The function is not where the recording has it.
+  unchecked,      ///< It is a copy, and none of its sampled functions has a name to check it by.
 };
 
 struct SourceListing {

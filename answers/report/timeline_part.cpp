@@ -139,7 +139,7 @@ ReportTrack report_track(const Timeline& timeline, std::span<const ChosenThread>
     if (frame.depth < kDeepestReportedCall) track.calls.push_back({frame.span, frame.name, frame.depth});
   }
   for (const FrameBreak& hole : source.breaks) {
-    if (!hole.is_known) track.unseen.push_back({hole.span, 0, hole.depth});
+    if (hole.kind != BreakKind::waiting) track.unseen.push_back({hole.span, 0, hole.depth});
   }
   return track;
 }

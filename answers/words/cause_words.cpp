@@ -166,7 +166,7 @@ std::string cause_sentence(const Explanation& explanation, const Wording& words)
   const std::optional<Spike>& other = explanation.bystander;
   if (other && other->is_constant)
     return fmt::format("Nothing changed in the time that was searched: {}.", brief_text(*other));
-  if (!explanation.query.chooses_threads())
+  if (!explanation.query.filters_threads())
     return explanation.has_waits ? fmt::format("Nothing stands out from what {}.",
                                                explanation.query.cpus.empty()
                                                    ? "this host usually does"

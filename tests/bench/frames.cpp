@@ -1,5 +1,6 @@
-//   frames REC WIDTH HEIGHT SCALE    prints what the window's own work takes, in milliseconds, as "NAME
-//   TIME..." lines
+//   frames REC WIDTH HEIGHT SCALE [threads|cpus]
+// prints what the window's own work takes, in milliseconds, as "NAME TIME..." lines. With the last argument,
+// it is that of a timeline of those which fills the window.
 #include <fmt/format.h>
 
 #include <random>
@@ -48,7 +49,7 @@ void time_zooming(ScreenlessWindow& window) {
   const ImVec2 size = ImGui::GetIO().DisplaySize;
   std::vector<double> times;
   for (int frame = 0; frame < 640; ++frame) {
-    ImGui::GetIO().MousePos = {size.x * (frame < 320 ? 0.3F : 0.6F), size.y * 0.2F};
+    ImGui::GetIO().MousePos = {size.x * (frame < 320 ? 0.3F : 0.6F), size.y * 0.25F};
     ImGui::GetIO().MouseWheel = frame % 4 != 0 ? 0 : (frame / 160 % 2 == 0 ? 1.0F : -1.0F);
     const Nanos before = thread_cpu_time();
     window.frame();
@@ -67,14 +68,54 @@ void time_an_hour(ScreenlessWindow& window) {
              first + until(window, [&] { return !document.is_selecting(); }));
 }
 
+/// From a new view to the frame that shows its ticks. Each view is 0.6 of the last, about a random time.
+void time_timeline(ScreenlessWindow& window, TrackOwners owners) {
+  Document& document = window.document();
+  const auto time_view = [&](WallInterval view) {
+    document.view = view;
+    const double time = until(window, [&] {
+      const auto timeline = document.timeline().timeline();
+      return timeline && !document.timeline().is_reading_ticks() && timeline->span.clipped_to(view) == view &&
+             timeline->span.length() < (2 * view.length()) + 1s;
+    });
+    window.settle();
+    return time;
+  };
+  document.options = {.tab = Tab::timeline, .filling = Panel::stacks, .tracks_of = owners};
+  const WallInterval hour{document.bounds().end - 1h, document.bounds().end};
+  fmt::print("first {:.2f}\n", time_view(hour));
+  std::mt19937_64 random(1);
+  std::vector<double> times;
+  for (int dive = 0; dive < 3; ++dive) {
+    const WallTime anchor = hour.start + Nanos(random() % static_cast<uint64_t>(hour.length().count()));
+    while (document.view.length() > 100ms)
+      times.push_back(time_view(zoomed(document.view, anchor, 0.6, hour, 1ms)));
+    times.push_back(time_view(hour));
+  }
+  fmt::print("zoom {:.2f}\n", fmt::join(times, " "));
+  // Every thread gets a row.
+  for (int level = 0; level < 2; ++level) {
+    for (const TrackRow& row : document.timeline().rows()) {
+      if (!row.is_track()) document.timeline().change_choices().open[row.key] = true;
+    }
+    window.settle();
+  }
+  fmt::print("rows {}\n", document.timeline().rows().size());
+  time_zooming(window);
+}
+
 }  // namespace
 }  // namespace corescope
 
 int main(int argc, char** argv) {
   using namespace corescope;
-  if (argc != 5) return 2;
+  if (argc != 5 && argc != 6) return 2;
   ScreenlessWindow window({std::stof(argv[2]), std::stof(argv[3])}, std::stof(argv[4]));
   window.open(argv[1]);
+  if (argc == 6) {
+    time_timeline(window, argv[5] == kTrackOwnersNames[0] ? TrackOwners::threads : TrackOwners::cpus);
+    return 0;
+  }
   time_clicks(window);
   time_zooming(window);
   window.settle();

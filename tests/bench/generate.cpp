@@ -1,4 +1,5 @@
-//   generate DIR SECONDS     writes a recording of 96 CPUs, with a spike for every two minutes
+//   generate DIR SECONDS [THREADS]
+//                            writes a recording of 96 CPUs, with a spike for every two minutes
 //   generate RECORDINGS      scores `find_spikes` on so many of five minutes, and prints what it got wrong
 #include <fmt/format.h>
 
@@ -9,11 +10,12 @@
 
 int main(int argc, char** argv) try {
   using namespace corescope;
-  const size_t number = parse_number<size_t>(argv[argc - 1]).value_or(0);
-  if (argc == 3) {
-    GeneratedRecording{
-        .seed = 4, .length = static_cast<int64_t>(number) * 1s, .spikes = number / 120, .has_counters = true}
-        .write_into(argv[1]);
+  const size_t number = parse_number<size_t>(argv[std::min(argc - 1, 2)]).value_or(0);
+  if (argc >= 3) {
+    GeneratedRecording plan{
+        .seed = 4, .length = static_cast<int64_t>(number) * 1s, .spikes = number / 120, .has_counters = true};
+    if (argc == 4) plan.threads_on_a_core = (parse_number<size_t>(argv[3]).value_or(0) / plan.cpus) + 1;
+    plan.write_into(argv[1]);
     return 0;
   }
   SpikeScore score;

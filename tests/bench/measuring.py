@@ -36,12 +36,12 @@ def answer(*arguments):
                                      stdout=subprocess.PIPE).stdout)
 
 
-def generated(seconds):
+def generated(seconds, *threads):
     """A recording of 96 CPUs. A day takes minutes to write, so it is kept in the build folder."""
-    path = BUILD / f"generated-{seconds}"
+    path = BUILD / "-".join(map(str, ["generated", seconds, *threads]))
     if not path.exists():
         partial = tempfile.mkdtemp(dir=BUILD)
-        subprocess.run([BUILD / "tests/generate", partial, str(seconds)], check=True)
+        subprocess.run([BUILD / "tests/generate", partial, *map(str, [seconds, *threads])], check=True)
         os.rename(partial, path)
     return path
 

@@ -64,17 +64,33 @@ def opening(folder):
             report(f"{name}: first picture", statistics.median(times), "s", at_most=seconds)
 
 
+def times_of_frames(*arguments):
+    lines = subprocess.check_output([BUILD / "tests/frames", *arguments], text=True)
+    return {line.split()[0]: sorted(map(float, line.split()[1:])) for line in lines.splitlines()}
+
+
 def frames(_):
     """The window's own work, with no OpenGL"""
     for name, length, screen in ("an hour", HOUR, "1500 940 1"), ("a day", DAY, "1500 940 1"), \
             ("an hour at 4K", HOUR, "3840 2160 2"):
-        lines = subprocess.check_output([BUILD / "tests/frames", generated(length), *screen.split()], text=True)
-        times = {line.split()[0]: sorted(map(float, line.split()[1:])) for line in lines.splitlines()}
+        times = times_of_frames(generated(length), *screen.split())
         report(f"{name}: click to flame graph, median", statistics.median(times["click"]), "ms", at_most=50)
         report(f"{name}: click to flame graph, slowest of 40", times["click"][-1], "ms", at_most=50)
         report(f"{name}: a frame while zooming, 99th percentile", times["frame"][-7], "ms", at_most=8)
         report(f"{name}: first look at an hour of all CPUs", times["sketch"][0], "ms")
         report(f"{name}: its whole flame graph", times["hour"][0], "ms", at_most=500)
+
+
+def timeline(_):
+    """A timeline that fills the window, on an hour of 96 CPUs and 2,000 threads, with no OpenGL"""
+    for owners in "cpus", "threads":
+        for screen in "1280 720 1", "3840 2160 2":
+            times = times_of_frames(generated(HOUR, 2000), *screen.split(), owners)
+            name = f"{times['rows'][0]:.0f} rows of {owners} at {'x'.join(screen.split()[:2])}"
+            report(f"{name}: the first picture of the hour", times["first"][0], "ms")
+            report(f"{name}: zoom to picture, median", statistics.median(times["zoom"]), "ms", at_most=100)
+            report(f"{name}: zoom to picture, slowest of {len(times['zoom'])}", times["zoom"][-1], "ms", at_most=100)
+            report(f"{name}: a frame while zooming, 99th percentile", times["frame"][-7], "ms", at_most=8)
 
 
 def one_second(folder):
@@ -92,4 +108,4 @@ def one_second(folder):
     report("faster by", theirs / ours, "x", at_least=3)
 
 
-BENCHMARKS = [opening, frames, one_second]
+BENCHMARKS = [opening, frames, timeline, one_second]

@@ -41,3 +41,13 @@ def test_a_file_with_no_times_gets_reasons_and_no_guess(tmp_path):
         assert "no times" in refusal(command, before)[0]
     assert {finding["verdict"] for finding in answer("explain", before)["findings"]} == {"unknown"}
     assert re.search(r" 50.0 +25.0 +75.0 .* hash\n", corescope("diff", before, after).stdout)
+
+
+def test_hiding_a_process_changes_no_verdict_and_gives_no_false_all_clear():
+    whole = answer("explain", STOLEN)
+    during = between(whole["start"], whole["end"])
+    shown = answer("explain", STOLEN, *during)
+    hidden = answer("explain", STOLEN, *during, "--hide-comm", whole["cause"]["process"])
+    assert "Nothing stands out from" not in hidden["summary"]
+    assert ({(one["check"], one["verdict"], one["background"]) for one in hidden["findings"]}
+            == {(one["check"], one["verdict"], one["background"]) for one in shown["findings"]})

@@ -5,11 +5,12 @@ import re
 import shlex
 import subprocess
 import time
+from xml.etree import ElementTree
 
 import pytest
 
-from driving import (BUNDLED, BURST, CORESCOPE, CPUS, STOLEN, WITH_WAITS, corescope, count, folded, need, need_viewer,
-                     parse_folded, run, share, stop, wait_until)
+from driving import (BUNDLED, BURST, CORESCOPE, CPUS, STOLEN, WITH_WAITS, answer, corescope, count, folded, need,
+                     need_viewer, parse_folded, run, share, stop, wait_until)
 
 HOTTEST = bytes.fromhex("fbf08c")
 
@@ -125,7 +126,7 @@ def test_a_newcomer_opens_a_file_and_saves_what_it_shows(display, start, tmp_pat
     window.close()
     assert f"{samples} samples" in (tmp_path / "flame.svg").read_text()
     assert any(HOTTEST in row for row in screenshot_rows(tmp_path / "window.png"))
-    assert count(folded(tmp_path / "part.cseg")) == samples
+    assert answer("explain", tmp_path / "part.cseg")["summary"] == answer("explain", STOLEN)["summary"]
     assert (tmp_path / "state/corescope/recent").read_text() == f"{STOLEN}\n"
 
 
@@ -156,4 +157,31 @@ def test_the_waiting_layer_gives_flame_graphs_of_waits_and_their_wakers(display,
     run("xdotool", "key", "k")
     assert window.copied("ctrl+l").endswith("--state waiting --wakers --from +0s")
     assert "samples - corescope" in window.after("key", "1")
+    window.close()
+
+
+def test_the_copied_command_and_the_saved_graph_keep_the_zooms_and_the_baseline(display, start, tmp_path):
+    flags = ["--tab", "diff", "--fold", "recursion", "--focus", "workload"]
+    window = Window(start, STOLEN, "--from", "+3s", "--to", "+4s", "--view-from", "+2s", "--view-to", "+5s",
+                    "--base-cpu", 0, "--base-to", "+1s", *flags)
+    command = shlex.split(window.copied("ctrl+l"))
+    assert command[-6:] == flags and {"--view-from", "--view-to", "--base-cpu", "--base-to"} < set(command)
+    window.close()
+    window = Window(start, *command[2:])
+    assert shlex.split(window.copied("ctrl+l")) == command
+    window.close()
+
+
+def test_the_timeline_is_saved_as_it_is_shown(display, start, tmp_path):
+    window = Window(start, WITH_WAITS, "--from", "+0s", "--tab", "timeline", "--fill", "stacks")
+    picture = tmp_path / "timeline.svg"
+
+    def has_waits():
+        picture.unlink(missing_ok=True)
+        window.enter("ctrl+s", picture)
+        wait_until(picture.exists)
+        time.sleep(0.5)
+        return "waits for a lock" in "".join(ElementTree.parse(picture).getroot().itertext())
+
+    assert wait_until(has_waits)
     window.close()

@@ -20,7 +20,6 @@ constexpr Nanos kGeneratedPeriod{10'110'192};
 constexpr Nanos kGeneratedSegment = 5min;
 constexpr uint32_t kFunctions = 12'000;
 constexpr uint32_t kFirstKernelFunction = 10'000;
-constexpr uint32_t kThreadsOnACore = 4;
 /// Each has its own share of the stacks, so that the machine has as many distinct ones as were asked for.
 constexpr uint32_t kServices = 12;
 
@@ -223,7 +222,8 @@ void Generator::add_second(size_t cpu, CoreState& state, Names& names, Block& bl
     const uint64_t bits = state.random();
     if (static_cast<double>(bits >> 40) * 0x1p-24 < (state.is_busy ? stops : starts)) {
       state.is_busy = !state.is_busy;
-      state.thread = static_cast<uint32_t>((cpu * kThreadsOnACore) + ((bits >> 30) % (2 * kThreadsOnACore)));
+      state.thread = static_cast<uint32_t>((cpu * plan_.threads_on_a_core) +
+                                           ((bits >> 30) % (2 * plan_.threads_on_a_core)));
     }
     Sample sample = state.is_busy ? names.busy(state.thread, (popular_[bits % popular_.size()] * kServices) +
                                                                  (state.thread % kServices))
@@ -235,8 +235,9 @@ void Generator::add_second(size_t cpu, CoreState& state, Names& names, Block& bl
           spike.cpus[(state.due - spike.span.start) / one->dwell % spike.cpus.size()] != track.cpu)
         continue;
       is_missed = spike.pattern == SpikePattern::stall;
-      sample = names.busy(static_cast<uint32_t>(((plan_.cpus + 1) * kThreadsOnACore) + (one - plants.data())),
-                          one->stack);
+      sample = names.busy(
+          static_cast<uint32_t>(((plan_.cpus + 1) * plan_.threads_on_a_core) + (one - plants.data())),
+          one->stack);
     }
     sample.time = clock.to_mono(state.due);
     if (!is_missed) track.samples.push_back(sample);

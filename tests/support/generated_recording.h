@@ -15,6 +15,7 @@ struct GeneratedRecording {
   size_t stacks = 50'000;  ///< Distinct, and about 30 frames deep.
   size_t spikes = 0;       ///< Of each pattern in turn, spread over the time.
   bool has_counters = false;
+  size_t threads_on_a_core = 4;  ///< Each also runs on the next core.
 
   /// Returns the planted spikes, each with its pattern, span, CPUs and function.
   std::vector<Spike> write_into(const std::string& folder) const;

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <imgui.h>
+#include <imgui_internal.h>
+
 #include <thread>
 
 #include "viewer/panels/application.h"
@@ -22,6 +25,7 @@ class ScreenlessWindow final : public Desktop {
   void set_title(const std::string& text) override { title = text; }
   void keep_drawing() override {}
 
+  static bool has_menu() { return !ImGui::GetCurrentContext()->OpenPopupStack.empty(); }
   Document& document() { return *application.document(); }
 
   void open(const std::string& path, const SelectionText& text = {.utc = true},

@@ -4,18 +4,29 @@
 #include "analysis/counters/subjects.h"
 #include "analysis/views/hot_spot.h"
 #include "analysis/waits/wait_walk.h"
+#include "answers/selection/saved_selection.h"
 #include "formats/text/quantities.h"
 #include "viewer/model/flame_layout.h"
 
 namespace corescope {
+namespace {
 
-Document::Document(const std::string& path, const ImportOptions& import, const SelectionText& text,
+/// The view in which the window opens on a selection.
+WallInterval first_view(WallInterval selected, Tab tab, WallInterval bounds) {
+  const Nanos margin = std::max<Nanos>(selected.length(), 60s);
+  const WallInterval wide = kept_within({selected.start - margin, selected.end + margin}, bounds);
+  return tab == Tab::timeline ? view_around(selected, wide, bounds) : wide;
+}
+
+}  // namespace
+
+Document::Document(const std::string& path, const ImportOptions& import, const SelectionText& typed,
                    ViewOptions view_options, const std::function<void()>& wake)
     : options(std::move(view_options)),
       live_(path, import, wake),
       recording_(live_.latest()),
-      zone_(text.utc ? "UTC" : (text.tz.empty() ? "" : text.tz.front())),
-      style_(time_style_for(text, *recording_)),
+      zone_(typed.utc ? "UTC" : (typed.tz.empty() ? "" : typed.tz.front())),
+      style_(time_style_for(typed, *recording_)),
       around_job_(
           [warn = live_.warn()](const AroundRequest& request, const std::stop_token& stop) {
             return spike_around(Inquiry(*request.question.recording, warn, stop), request.question.query,
@@ -23,7 +34,8 @@ Document::Document(const std::string& path, const ImportOptions& import, const S
           },
           wake),
       along_axis_(live_.warn(), wake),
-      of_selection_(live_.warn(), wake) {
+      of_selection_(live_.warn(), wake),
+      timeline_(live_.warn(), wake) {
   const std::vector<CpuId>& cpus = recording_->cpus();
   if (cpus.empty()) throw Error("{} holds no CPU; record again", path);
   if (!std::ranges::includes(cpus, options.pinned))
@@ -32,6 +44,7 @@ Document::Document(const std::string& path, const ImportOptions& import, const S
   if (std::ranges::any_of(recording_->segments(),
                           [](const Segment& one) { return one.header().facts.contains("series"); }))
     options.tracks.set(index_of(TrackKind::series));
+  const SelectionText text = given_or_saved(typed, *recording_);
   filter = resolve_selection(text, *recording_, style_);
   if (filter.wants_waits()) need_waits(*recording_, filter.span);
   if (filter.wants_waits()) options.layer = HeatLayer::samples;
@@ -43,11 +56,38 @@ Document::Document(const std::string& path, const ImportOptions& import, const S
   chosen_cpu = given.cpus.empty() ? cpus.front() : given.cpus.front();
   if (!text.names_a_time() && recording_->has_times()) {
     seeking_on_ = given.cpus;
-    return;
+  } else {
+    select(given);
+    view = first_view(given.span, options.tab, bounds());
   }
-  select(given);
-  const Nanos margin = std::max<Nanos>(given.span.length(), 60s);
-  shown_view_ = view = kept_within({given.span.start - margin, given.span.end + margin}, bounds());
+  apply_opening_options();
+}
+
+void Document::apply_opening_options() {
+  if (options.shown.names_a_time()) view = resolve_selection(options.shown, *recording_, style_).span;
+  shown_view_ = view;
+  if (options.base != SelectionText()) {
+    Query base = resolve_selection(options.base, *recording_, style_);
+    base.shows_interpreter = filter.shows_interpreter;
+    base.shows_wakers = filter.shows_wakers && base.wants_waits();
+    baseline = {recording_, base};
+  }
+  try {
+    notes_ = read_notebook(*recording_);
+  } catch (const Error& error) {
+    live_.warn()(note_of(error));
+  }
+}
+
+void Document::add_note(const std::string& text) {
+  const Query query = question().query;
+  corescope::add_note(*recording_, {query.span, query.cpus, query.tids, text});
+  notes_ = read_notebook(*recording_);
+}
+
+void Document::remove_note(const UserNote& note) {
+  corescope::remove_note(*recording_, note);
+  notes_ = read_notebook(*recording_);
 }
 
 void Document::set_zone(const std::string& zone) {
@@ -61,6 +101,14 @@ std::string Document::view_command() const {
   std::string command = "corescope view" + selection_arguments(query, *recording_);
   // With no time at all, the window would open on a spike.
   if (query.span.clipped_to(bounds()) == bounds() && recording_->has_times()) command += " --from +0s";
+  if (view != first_view(query.span, options.tab, bounds()))
+    command +=
+        fmt::format(" --view-from {} --view-to {}", exact_spelling(view.start), exact_spelling(view.end));
+  if (baseline) {
+    FlagValues flags = selection_flags(baseline->query, *recording_);
+    if (flags.empty()) flags.emplace_back("kind", "busy");
+    for (const auto& [flag, value] : flags) command += fmt::format(" --base-{} {}", flag, shell_word(value));
+  }
   return command + (zone_.empty() ? "" : " --tz " + shell_word(zone_)) + view_arguments(options);
 }
 
@@ -130,6 +178,7 @@ void Document::update(Nanos elapsed) {
 
 bool Document::is_settled() const {
   return !is_selecting() && !is_moving() && !seeking_on_ && !along_axis_.busy() && !of_selection_.busy() &&
+         !timeline_.is_reading_ticks() && !timeline_.is_reading_waits() &&
          (!recording_->has_times() ||
           (spikes_ && spikes_->request == spikes_asked_ &&
            ((explanation() && (stuck_threads() || !filter.wants_waits())) || is_trying_)));
@@ -166,9 +215,9 @@ std::shared_ptr<const TicksJob::Answer> Document::ticks(size_t columns) {
   return answer && answer->error.empty() && !answer->result.is_too_long ? answer : nullptr;
 }
 
-std::shared_ptr<const TracksJob::Answer> Document::tracks(size_t columns) {
-  const Nanos step =
-      std::max<Nanos>(1s, round_step(view.length() / static_cast<int64_t>(std::max<size_t>(columns, 1))));
+std::shared_ptr<const TracksJob::Answer> Document::tracks() {
+  constexpr int64_t kMostColumns = 400;
+  const Nanos step = std::max<Nanos>(1s, round_step(view.length() / kMostColumns));
   if (options.tracks.none()) along_axis_.tracks.cancel();
   if (options.tracks.none()) return nullptr;
   along_axis_.tracks.request(
@@ -189,6 +238,27 @@ void Document::toggle_pin(CpuId cpu) {
   if (options.pinned.size() == kMostPinned)
     throw Error("{} CPUs are pinned already; unpin one first", kMostPinned);
   options.pinned.insert(std::ranges::lower_bound(options.pinned, cpu), cpu);
+}
+
+void Document::jump_to(WallInterval span) {
+  has_jumped_ = has_jumped_ || span != view;
+  view = span;
+}
+
+void Document::zoom_to_selection() {
+  if (selection_) jump_to(view_around(selection_->span, view, bounds()));
+}
+
+void Document::show_tab(Tab tab) {
+  // Its frames would have no room for their names.
+  const bool is_too_narrow = selection_ && 4 * selection_->span.length() < view.length();
+  if (std::exchange(options.tab, tab) != tab && tab == Tab::timeline && is_too_narrow) zoom_to_selection();
+}
+
+void Document::show_function(const std::string& name, FunctionPart part) {
+  options.tab = Tab::functions;
+  options.function = name;
+  options.function_part = part;
 }
 
 void Document::zoom(WallTime anchor, double factor) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "answers/notebook.h"
 #include "answers/selection/selection.h"
 #include "viewer/model/axis_views.h"
 #include "viewer/model/history.h"
@@ -7,9 +8,13 @@
 #include "viewer/model/navigation.h"
 #include "viewer/model/playback.h"
 #include "viewer/model/selection_views.h"
+#include "viewer/model/timeline_tracks.h"
 #include "viewer/model/view_options.h"
 
 namespace corescope {
+
+/// Empty if only a command can show it.
+std::optional<Tab> tab_for(FurtherLook::View view);
 
 /// An open recording, what the user has chosen in it, and the answers to that. It draws nothing. Once it is
 /// made, all members are for the UI thread, and none waits for a query.
@@ -27,13 +32,14 @@ class Document {
   bool is_moving() const { return shown_view_ != view || (playback_ && playback_->is_playing()); }
 
   const Recording& recording() const { return *recording_; }
+  const RecordingPtr& snapshot() const { return recording_; }
   const LiveRecording& live() const { return live_; }
   WallInterval bounds() const { return recording_->span(); }
   const TimeStyle& style() const { return style_; }
   /// As --tz takes it; empty for local time.
   const std::string& zone() const { return zone_; }
   void set_zone(const std::string& zone);
-  /// The command line that opens a window like this one.
+  /// The command line that opens a window like this one, with its zooms and its baseline.
   std::string view_command() const;
 
   // Along the time axis. Each asks for what is drawn, and gives the latest answer, which may be of an earlier
@@ -43,7 +49,7 @@ class Document {
   Heat combined_seconds(WallInterval window);
   /// Null unless the view is close enough to tell ticks apart across `columns`.
   std::shared_ptr<const TicksJob::Answer> ticks(size_t columns);
-  std::shared_ptr<const TracksJob::Answer> tracks(size_t columns);
+  std::shared_ptr<const TracksJob::Answer> tracks();
   std::span<const WallMark> marks() const {
     return marks_ ? std::span(marks_->result) : std::span<const WallMark>();
   }
@@ -58,6 +64,9 @@ class Document {
   /// It glides after `view`.
   WallInterval shown_view() const { return shown_view_; }
   void zoom(WallTime anchor, double factor);
+  /// The history gets the view before it, which it does not for a zoom or a pan.
+  void jump_to(WallInterval span);
+  void zoom_to_selection();
   /// With no gliding, as under a drag.
   void drag_view(Nanos distance) { shown_view_ = view = panned(view, distance, bounds()); }
 
@@ -67,19 +76,36 @@ class Document {
   void try_selection(Selection selection);
   void select_around(const Selection& cell);
   void select_spike(size_t place);
+  /// Shows what a finding points to.
+  void follow(const FurtherLook& look, Tab tab);
+  /// The timeline gets a view in which the selection can be seen.
+  void show_tab(Tab tab);
+  /// Turns to the waiting layer or away from it, unless both states are shown.
+  void show_waits(bool are_shown);
+  void show_function(const std::string& name, FunctionPart part);
   /// The place of the selected spike in their list.
   std::optional<size_t> selected_spike() const;
   /// Selects the second of a typed time, and brings it into view. Throws if there is no such time.
   void go_to(const std::string& time);
   /// Brings the selection to the middle of the subsecond heatmaps, once it is known.
   void follow_selection() { following_ = true; }
+  /// Selects it, and brings it into view.
+  void go_to(Selection selection);
+  void go_to_note(const UserNote& note) { go_to(Selection{note.cpus, note.span, note.tids}); }
+  /// Moves the selection's threads into the filter, where more can be chosen.
+  void keep_threads_as_filter();
   bool can_go(int steps) const { return history_.can_go(steps); }
   void go(int steps);
 
   /// Of the selection, or of the one before it while `is_selecting`. Each is null until there is one.
   const ProfilePtr& profile() const { return profile_; }
   std::shared_ptr<const BottomUpJob::Answer> bottom_up();
-  std::shared_ptr<const StackTimelineJob::Answer> stack_timeline();
+  /// The same without the choice of threads, for lists from which more can be chosen.
+  const ProfilePtr& profile_of_all_threads() const { return of_all_threads_; }
+  /// Both are of a name in the profile.
+  std::shared_ptr<const SandwichJob::Answer> sandwich(uint32_t name);
+  std::shared_ptr<const SourceJob::Answer> source(uint32_t name);
+  DifferenceRequest difference_request() const;
   std::shared_ptr<const DifferenceJob::Answer> difference();
   /// Both are only ever of the selection itself. The second takes the place of the first in the waiting
   /// layer.
@@ -94,6 +120,14 @@ class Document {
   Playback& start_playback();
   void end_playback() { playback_.reset(); }
 
+  TimelineTracks& timeline() { return timeline_; }
+
+  /// In time order.
+  const std::vector<UserNote>& notes() const { return notes_; }
+  /// Both throw if the file of notes cannot be written. The first is on the selection.
+  void add_note(const std::string& text);
+  void remove_note(const UserNote& note);
+
   /// The kinds and the filters. Its CPUs and span are all of the recording's.
   Query filter;
   ViewOptions options;
@@ -107,7 +141,9 @@ class Document {
   struct Place {
     Selection selection;
     Query filter;
+    std::vector<std::string> focus;
     WallInterval view;
+    CpuId chosen_cpu{};
   };
   struct AroundRequest {
     Question question;
@@ -126,6 +162,7 @@ class Document {
   Question shown_question() const;
   Query filter_in(WallInterval span) const;
   Nanos tick_period() const;
+  void apply_opening_options();
   void take_growth();
   void update_view_caveats();
   void seek_spikes();
@@ -133,6 +170,8 @@ class Document {
   void take_spike(const Spike& spike);
   void select_hottest(const HeatGrid& lanes);
   void show_time(WallInterval span);
+  void update_history();
+  void update_profiles();
   void update_selection(Nanos elapsed);
 
   LiveRecording live_;
@@ -156,15 +195,18 @@ class Document {
   std::optional<AroundRequest> awaited_around_;
   bool following_ = true;
   History<Place> history_;
+  bool has_jumped_ = false;
+  std::vector<UserNote> notes_;
   std::optional<Playback> playback_;
 
-  ProfilePtr profile_;
+  ProfilePtr profile_, of_all_threads_;
   std::shared_ptr<const MarksJob::Answer> marks_;
   std::shared_ptr<const SpikesJob::Answer> spikes_;
   std::optional<Question> spikes_asked_;
   BackgroundJob<AroundRequest, WallInterval> around_job_;
   AxisViews along_axis_;
   SelectionViews of_selection_;
+  TimelineTracks timeline_;
 };
 
 }  // namespace corescope

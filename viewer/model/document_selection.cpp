@@ -4,15 +4,26 @@
 
 namespace corescope {
 
+std::optional<Tab> tab_for(FurtherLook::View view) {
+  using enum FurtherLook::View;
+  if (view == stacks || view == waits) return Tab::flame;
+  if (view == difference) return Tab::diff;
+  return view == replay ? std::optional(Tab::timeline) : std::nullopt;
+}
+
 Question Document::question() const {
   if (!selection_) return question_on({});
   Question question{selected_in_, filter_in(selection_->span)};
   question.query.cpus = selection_->cpus;
+  if (selection_->tids.empty()) return question;
+  question.query = without_choice_of_threads(question.query);
+  question.query.tids = selection_->tids;
   return question;
 }
 
 Question Document::shown_question() const {
   Question shown = question();
+  shown.folding = options.folding;
   if (playback_) shown.query.span = playback_->window();
   return shown;
 }
@@ -47,7 +58,7 @@ void Document::choose_first_selection() {
     const auto first =
         std::ranges::find_if(spikes, [&on](const Spike& spike) { return on.has_cpu(spike.cpu); });
     // What made chosen threads slow may be a neighbour, which is not among their own spikes.
-    if (on.filters_threads() && (first == spikes.end() || !first->incident) && bounds().length() < 15min) {
+    if (on.chooses_threads() && (first == spikes.end() || !first->incident) && bounds().length() < 15min) {
       history_ = {};
       select({cpus, bounds()});
       return;
@@ -64,6 +75,36 @@ void Document::choose_first_selection() {
   seeking_on_ = spikes_ ? std::nullopt : std::optional(cpus);
 }
 
+void Document::update_history() {
+  if (!selection_ || is_trying_) return;
+  const Place here{*selection_, filter_in({}), options.focus, view, chosen_cpu};
+  Place* const place = history_.current();
+  const bool has_jumped = std::exchange(has_jumped_, false);
+  if (place != nullptr && !has_jumped &&
+      std::tie(place->selection, place->filter, place->focus) ==
+          std::tie(here.selection, here.filter, here.focus)) {
+    *place = here;
+  } else {
+    history_.visit(here);
+  }
+}
+
+/// The two are shown together, so that they are of one selection.
+void Document::update_profiles() {
+  const Question shown = shown_question();
+  of_selection_.profile.request(shown);
+  if (!shown.query.chooses_threads()) {
+    of_selection_.all_threads.cancel();
+    profile_ = of_selection_.profile.answer();
+    if (profile_ && !profile_->request.query.chooses_threads()) of_all_threads_ = profile_;
+    return;
+  }
+  of_selection_.all_threads.request({shown.recording, without_choice_of_threads(shown.query)});
+  if (of_selection_.all_threads.busy()) return;
+  profile_ = of_selection_.profile.answer();
+  if (!of_selection_.profile.busy()) of_all_threads_ = of_selection_.all_threads.answer();
+}
+
 void Document::update_selection(Nanos elapsed) {
   if (seeking_on_) choose_first_selection();
   if (const auto around = around_job_.answer(); around && around->request == awaited_around_) {
@@ -76,16 +117,10 @@ void Document::update_selection(Nanos elapsed) {
   if (!awaited_around_ && std::exchange(following_, false))
     focus_time = selection_->span.start + std::min<Nanos>(selection_->span.length() / 2, 20s);
 
-  Place* const place = history_.current();
-  if (place != nullptr && place->selection == *selection_ && place->filter == filter_in({})) {
-    place->view = view;
-  } else if (!is_trying_) {
-    history_.visit({*selection_, filter_in({}), view});
-  }
-
-  if (playback_ && !of_selection_.profile.busy()) playback_->advance(elapsed);
-  of_selection_.profile.request(shown_question());
-  profile_ = of_selection_.profile.answer();
+  update_history();
+  if (playback_ && !of_selection_.profile.busy() && !of_selection_.all_threads.busy())
+    playback_->advance(elapsed);
+  update_profiles();
   if (!is_selecting() && !is_trying_ && filter.wants_waits()) of_selection_.waits.request(question());
   if (!is_selecting() && !is_trying_ && recording_->has_times()) {
     of_selection_.explanation.request(question());
@@ -106,6 +141,10 @@ void Document::select(Selection selection) {
   is_trying_ = false;
   if (!selection.cpus.empty() && !std::ranges::binary_search(selection.cpus, chosen_cpu))
     chosen_cpu = selection.cpus.front();
+  if (selection_ && selection_ != selection) {
+    options.focus.clear();
+    options.function.clear();
+  }
   selection_ = std::move(selection);
   selected_in_ = recording_;
 }
@@ -126,15 +165,22 @@ void Document::show_time(WallInterval span) {
   if (!view.overlaps(span)) view = panned(view, span.start - view.start - view.length() / 2, bounds());
 }
 
+void Document::show_waits(bool are_shown) {
+  if (filter.state == ThreadState::all) return;
+  filter = are_shown ? filter : while_running(filter);
+  filter.state = are_shown ? ThreadState::waiting : ThreadState::running;
+  if (!are_shown) return;
+  filter.kinds = kBusyKinds;
+  options.layer = HeatLayer::samples;
+}
+
 /// The stacks of a quiet one are those of its waits.
 void Document::take_spike(const Spike& spike) {
-  if (filter.state != ThreadState::all) {
-    const bool is_of_waits = query_of(spike, {}).wants_waits();
-    filter = is_of_waits ? filter : while_running(filter);
-    filter.state = is_of_waits ? ThreadState::waiting : ThreadState::running;
-  }
+  const bool keeps_view = seeking_on_ && options.shown.names_a_time();
+  show_waits(query_of(spike, {}).wants_waits());
   select({spike.cpus, spike.span});
   chosen_cpu = spike.cpu;
+  if (options.tab == Tab::timeline && !keeps_view) view = view_around(spike.span, bounds(), bounds());
 }
 
 void Document::select_spike(size_t place) {
@@ -164,8 +210,31 @@ void Document::go_to(const std::string& time) {
   if (!span.overlaps(bounds()))
     throw Error("the recording has nothing at {}; choose a time from {}", style_.full(second, 0),
                 style_.range(bounds(), 0));
-  select({selection_ ? selection_->cpus : std::vector<CpuId>(), span});
-  show_time(span);
+  go_to(Selection{selection_ ? selection_->cpus : std::vector<CpuId>(), span});
+}
+
+void Document::go_to(Selection selection) {
+  show_time(selection.span);
+  select(std::move(selection));
+}
+
+void Document::follow(const FurtherLook& look, Tab tab) {
+  const Query before = std::exchange(filter, look.query);
+  if (!filter.chooses_threads())
+    std::tie(filter.hidden_pids, filter.hidden_comms) = std::tie(before.hidden_pids, before.hidden_comms);
+  if (look.view == FurtherLook::View::waits) filter.state = ThreadState::waiting;
+  go_to(Selection{std::exchange(filter.cpus, {}), std::exchange(filter.span, bounds())});
+  options.layer = HeatLayer::samples;
+  if (tab == Tab::diff) baseline.reset();
+  if (tab == Tab::timeline)
+    options.tracks_of = look.query.cpus.empty() ? TrackOwners::threads : TrackOwners::cpus;
+  show_tab(tab);
+}
+
+void Document::keep_threads_as_filter() {
+  if (!selection_ || selection_->tids.empty()) return;
+  filter = without_choice_of_threads(filter);
+  filter.tids = std::exchange(selection_->tids, {});
 }
 
 void Document::go(int steps) {
@@ -175,6 +244,8 @@ void Document::go(int steps) {
   filter.span = bounds();
   view = kept_within(place->view, bounds());
   select(place->selection);
+  options.focus = place->focus;
+  chosen_cpu = place->chosen_cpu;
   follow_selection();
 }
 
@@ -183,15 +254,24 @@ std::shared_ptr<const BottomUpJob::Answer> Document::bottom_up() {
   return of_selection_.bottom_up.answer();
 }
 
-std::shared_ptr<const StackTimelineJob::Answer> Document::stack_timeline() {
-  Question asked = question();
-  if (asked.query.tids.size() != 1) asked.query.cpus = {chosen_cpu};
-  if (selection_) of_selection_.timeline.request(asked);
-  return of_selection_.timeline.answer();
+std::shared_ptr<const SandwichJob::Answer> Document::sandwich(uint32_t name) {
+  of_selection_.sandwich.request({profile_, name});
+  return of_selection_.sandwich.answer();
+}
+
+std::shared_ptr<const SourceJob::Answer> Document::source(uint32_t name) {
+  of_selection_.source.request({profile_, name, options.source_folders});
+  return of_selection_.source.answer();
+}
+
+DifferenceRequest Document::difference_request() const {
+  Question after = question();
+  after.folding = options.folding;
+  return {after, baseline};
 }
 
 std::shared_ptr<const DifferenceJob::Answer> Document::difference() {
-  if (selection_) of_selection_.difference.request({question(), baseline});
+  if (selection_) of_selection_.difference.request(difference_request());
   return of_selection_.difference.answer();
 }
 

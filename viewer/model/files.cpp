@@ -2,18 +2,54 @@
 
 #include <filesystem>
 
-#include "analysis/export/export.h"
-#include "analysis/sources/output_guard.h"
-#include "analysis/views/callers.h"
 #include "answers/diff_answer.h"
+#include "answers/export_answer.h"
+#include "answers/report_answer.h"
 #include "answers/words/caveat_words.h"
 #include "formats/picture/flame_svg.h"
 #include "formats/text/console.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
 #include "formats/text/scanning.h"
+#include "viewer/model/flame_layout.h"
 
 namespace corescope {
+namespace {
+
+using AnswerWriter = std::function<Answer(const AnswerScope&, OutputFile&, const WalkProgress&)>;
+
+/// Asks answers/ about the document's selection, as a command would.
+std::unique_ptr<Saving> start_answering(const Document& document, const std::string& path, mode_t mode,
+                                        const AnswerWriter& write, const std::function<void()>& wake) {
+  if (!document.selection()) throw Error("nothing is selected yet; select something, and save again");
+  const Question question = document.question();
+  SelectionText text;
+  if (!document.zone().empty()) text.tz = {document.zone()};
+  // An answer that is given no time would go to the first incident.
+  if (question.recording->has_times()) text.from = {"+0s"};
+  const auto save = [=, warn = document.live().warn()](const ChoreReport& report) {
+    const Inquiry inquiry(*question.recording, warn);
+    AnswerScope scope(inquiry, text, shell_wording());
+    scope.query = question.query;
+    OutputFile out(path, mode);
+    const Answer answer =
+        write(scope, out, [&report](double share) { report(static_cast<uint64_t>(share * 1000), 1000); });
+    out.finish();
+    return fmt::format("Saved {}{}{}", path, answer.notes.empty() ? "" : "; ", fmt::join(answer.notes, "; "));
+  };
+  return std::make_unique<Saving>(path, save, wake);
+}
+
+std::string svg_of_profile(const Profile& profile, bool is_bottom_up, const std::string& title,
+                           std::span<const std::string> focus) {
+  std::vector<std::string> caveats = describe_caveats(profile.caveats);
+  std::ranges::move(describe_shortening(profile.tree), std::back_inserter(caveats));
+  if (!is_bottom_up) return flame_svg(profile.tree, title, caveats, node_of(profile.tree, focus));
+  const FlameTree inverted = bottom_up(profile.tree);
+  return flame_svg(inverted, title + ", bottom-up", caveats, node_of(inverted, focus));
+}
+
+}  // namespace
 
 std::unique_ptr<Opening> start_opening(const std::string& path, const SelectionText& text,
                                        const ViewOptions& options, const std::function<void()>& wake) {
@@ -30,13 +66,21 @@ std::unique_ptr<Opening> start_opening(const std::string& path, const SelectionT
   return std::make_unique<Opening>(path, open, wake);
 }
 
+std::unique_ptr<Saving> start_writing(const std::string& path, std::function<std::string()> make_bytes,
+                                      const std::function<void()>& wake) {
+  const auto save = [path, make_bytes = std::move(make_bytes)](const ChoreReport& /*report*/) {
+    write_file(path, make_bytes());
+    return "Saved " + path;
+  };
+  return std::make_unique<Saving>(path, save, wake);
+}
+
 std::unique_ptr<Saving> start_saving_svg(Document& document, const std::string& path,
                                          const std::function<void()>& wake) {
-  check_output(document.recording(), path);
   const Tab tab = document.options.tab;
   const auto difference = tab == Tab::diff ? document.difference() : nullptr;
   if (document.is_selecting() || (tab == Tab::diff && (!difference || !difference->error.empty() ||
-                                                       difference->request.after != document.question())))
+                                                       difference->request != document.difference_request())))
     throw Error("there is no finished graph to save; select something, and wait for it");
   const Query& query = document.profile()->request.query;
   std::string title = describe_cpus(query.cpus);
@@ -44,39 +88,53 @@ std::unique_ptr<Saving> start_saving_svg(Document& document, const std::string& 
   if (query.kinds != kBusyKinds) title += ", " + describe_kinds(query.kinds);
   if (query.wants_waits()) title += ", " + describe_state(query);
   if (const std::string filters = describe_filters(query); !filters.empty()) title += ", " + filters;
-  const auto save = [=, profile = document.profile()](const ChoreReport& /*report*/) {
-    if (difference) {
-      write_file(path, flame_svg(difference->result.flame,
-                                 title + (difference->request.before ? ", against the baseline"
-                                                                     : ", against the usual"),
-                                 difference_notes(difference->result, shell_wording())));
-    } else {
-      std::vector<std::string> caveats = describe_caveats(profile->result.caveats);
-      std::ranges::move(describe_shortening(profile->result.tree), std::back_inserter(caveats));
-      write_file(path, tab == Tab::bottom_up
-                           ? flame_svg(bottom_up(profile->result.tree), title + ", bottom-up", caveats)
-                           : flame_svg(profile->result.tree, title, caveats));
-    }
-    return "Saved " + path;
+  if (difference)
+    title += document.baseline ? ", against " + short_title(document, document.baseline->query)
+                               : ", against the usual";
+  const bool is_bottom_up = tab == Tab::bottom_up || (tab == Tab::tree && document.options.is_inverted);
+  const auto make = [=, profile = document.profile(), focus = document.options.focus] {
+    if (!difference) return svg_of_profile(profile->result, is_bottom_up, title, focus);
+    const FlameDifference& flame = difference->result.flame;
+    return flame_svg(flame, title, difference_notes(difference->result, shell_wording()),
+                     node_of(flame.tree, focus));
   };
-  return std::make_unique<Saving>(path, save, wake);
+  return start_writing(path, make, wake);
 }
 
 std::unique_ptr<Saving> start_saving_extract(const Document& document, const std::string& path,
                                              const std::function<void()>& wake) {
-  check_output(document.recording(), path);
-  Question question = document.question();
-  // Without its idle ticks, an extract could not tell idle from lost.
-  if (question.query.kinds == kBusyKinds) question.query.kinds.set();
-  const auto save = [=, warn = document.live().warn()](const ChoreReport& report) {
-    OutputFile out(path, 0600);
-    const uint64_t samples =
-        extract_segment(Inquiry(*question.recording, warn), question.query, WalkedEvents::all, out,
-                        [&](double share) { report(static_cast<uint64_t>(share * 1000), 1000); });
-    out.finish();
-    return fmt::format("Saved {} in {}", counted(samples, "sample"), path);
+  const auto write = [](const AnswerScope& scope, OutputFile& out, const WalkProgress& progress) {
+    return answer_extract(scope, out, progress, ExtractReach::with_context);
   };
-  return std::make_unique<Saving>(path, save, wake);
+  return start_answering(document, path, 0600, write, wake);
+}
+
+std::unique_ptr<Saving> start_saving_report(const Document& document, const std::string& path,
+                                            const std::function<void()>& wake) {
+  ReportRequest request{.view_command = document.view_command()};
+  if (document.baseline) request.baseline = document.baseline->query;
+  const auto write = [request](const AnswerScope& scope, OutputFile& out, const WalkProgress& progress) {
+    return answer_report(scope, request, out, progress);
+  };
+  return start_answering(document, path, 0666, write, wake);
+}
+
+std::unique_ptr<Saving> start_exporting(const Document& document, std::string_view format,
+                                        const std::string& path, const std::function<void()>& wake) {
+  const ExportRequest request{*std::ranges::find(kExportFormats, format, &ExportFormat::name)};
+  const auto write = [request](const AnswerScope& scope, OutputFile& out, const WalkProgress& progress) {
+    return answer_export(scope, request, out, progress);
+  };
+  return start_answering(document, path, 0666, write, wake);
+}
+
+std::string short_title(const Document& document, const Query& query) {
+  std::string title = describe_cpus(query.cpus);
+  if (document.recording().has_times())
+    title += fmt::format(" from {}, for {}", document.style().time_of_day(query.span.start, 1),
+                         format_duration(query.span.length()));
+  const std::string filters = describe_filters(query);
+  return filters.empty() ? title : title + ", " + filters;
 }
 
 std::vector<FolderEntry> folder_entries(const std::string& folder) {

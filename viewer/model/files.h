@@ -13,11 +13,22 @@ using Saving = Chore<std::string>;
 std::unique_ptr<Opening> start_opening(const std::string& path, const SelectionText& text,
                                        const ViewOptions& options, const std::function<void()>& wake);
 
-/// The graph of the document's tab.
+std::unique_ptr<Saving> start_writing(const std::string& path, std::function<std::string()> make_bytes,
+                                      const std::function<void()>& wake);
+/// The flame graph of the document's tab, with its zoom.
 std::unique_ptr<Saving> start_saving_svg(Document& document, const std::string& path,
                                          const std::function<void()>& wake);
+/// With all CPUs and the time around the selection, so that it gives the same answers.
 std::unique_ptr<Saving> start_saving_extract(const Document& document, const std::string& path,
                                              const std::function<void()>& wake);
+std::unique_ptr<Saving> start_saving_report(const Document& document, const std::string& path,
+                                            const std::function<void()>& wake);
+/// `format` is the name of one of `kExportFormats`.
+std::unique_ptr<Saving> start_exporting(const Document& document, std::string_view format,
+                                        const std::string& path, const std::function<void()>& wake);
+
+/// "CPU 3 from 14:03:07.250, for 2 s, comm nginx".
+std::string short_title(const Document& document, const Query& query);
 
 struct FolderEntry {
   std::string name;

@@ -38,6 +38,24 @@ uint32_t hot_path_depth(const FlameTree& tree, uint32_t zoom) {
   }
 }
 
+std::vector<std::string> names_to(const FlameTree& tree, uint32_t node) {
+  std::vector<std::string> names;
+  for (const uint32_t step : tree.path_to(node)) names.push_back(tree.name_of(step).text);
+  return names;
+}
+
+uint32_t node_of(const FlameTree& tree, std::span<const std::string> names) {
+  uint32_t node = 0;
+  for (const std::string& name : names) {
+    const std::vector<uint32_t> children = tree.children_of(node);
+    const auto child =
+        std::ranges::find_if(children, [&](uint32_t one) { return tree.name_of(one).text == name; });
+    if (child == children.end()) return 0;
+    node = *child;
+  }
+  return node;
+}
+
 RE2::Options search_options(const std::string& pattern) {
   RE2::Options options(RE2::Quiet);
   options.set_case_sensitive(std::ranges::any_of(pattern, [](char c) { return c >= 'A' && c <= 'Z'; }));

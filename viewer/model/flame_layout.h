@@ -23,6 +23,10 @@ std::vector<FlameBox> lay_out_flame(const FlameTree& tree, uint32_t zoom, float 
 /// Following the heaviest callee from `zoom`, the depth at which it stops being a large part.
 uint32_t hot_path_depth(const FlameTree& tree, uint32_t zoom);
 
+/// The names from the root to a node, and the reverse. The root for names that lead nowhere in this tree.
+std::vector<std::string> names_to(const FlameTree& tree, uint32_t node);
+uint32_t node_of(const FlameTree& tree, std::span<const std::string> names);
+
 struct FlameSearch {
   std::vector<bool> names;  ///< Which of the tree's names match; empty if there is no search.
   FlameValue matched;       ///< A stack counts once, however many of its frames match.

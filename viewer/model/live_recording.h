@@ -5,6 +5,7 @@
 
 #include "analysis/query/query.h"
 #include "analysis/recording/recording.h"
+#include "analysis/views/folding.h"
 #include "formats/text/warning_log.h"
 
 namespace corescope {
@@ -15,6 +16,7 @@ using RecordingPtr = std::shared_ptr<const Recording>;
 struct Question {
   RecordingPtr recording;
   Query query;
+  Folding folding;  ///< Only for a question about stacks.
 
   bool operator==(const Question&) const = default;
 };

@@ -26,6 +26,15 @@ WallInterval eased(WallInterval shown, WallInterval goal, Nanos elapsed) {
   return has_arrived ? goal : WallInterval{goal.start + start, goal.end + end};
 }
 
+WallInterval view_around(WallInterval span, WallInterval view, WallInterval bounds) {
+  const auto with_margin = [&](Nanos margin) {
+    return kept_within({span.start - margin, span.end + margin}, bounds);
+  };
+  const WallInterval loose = with_margin(std::max<Nanos>(span.length() / 4, 20ms));
+  const bool is_as_close = view.clipped_to(span) == span && 4 * loose.length() > 3 * view.length();
+  return is_as_close ? with_margin(span.length() / 50) : loose;
+}
+
 WallInterval panned(WallInterval view, Nanos distance, WallInterval bounds) {
   return kept_within({view.start + distance, view.end + distance}, bounds);
 }

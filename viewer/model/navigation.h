@@ -14,6 +14,9 @@ namespace corescope {
 struct Selection {
   std::vector<CpuId> cpus;  ///< Ascending; all if empty.
   WallInterval span;
+  /// Of a selection that was made among threads. They take the place of the filter's choice of threads.
+  std::vector<Pid> tids;
+
   bool operator==(const Selection&) const = default;
 };
 
@@ -25,6 +28,9 @@ WallInterval zoomed(WallInterval view, WallTime anchor, double factor, WallInter
                     Nanos closest = 100ms);
 /// Where a view that glides towards `goal` is after `elapsed`. It gets there.
 WallInterval eased(WallInterval shown, WallInterval goal, Nanos elapsed);
+
+/// The view that shows `span` with some time around it, and with less if `view` is already about that close.
+WallInterval view_around(WallInterval span, WallInterval view, WallInterval bounds);
 
 WallInterval panned(WallInterval view, Nanos distance, WallInterval bounds);
 

@@ -3,8 +3,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "analysis/views/callers.h"
-
 namespace corescope {
 namespace {
 
@@ -14,7 +12,15 @@ Difference compute_difference(const DifferenceRequest& request, const NoteSink& 
   const Inquiry before(*request.before.value_or(request.after).recording, warn, stop);
   return build_difference(
       request.before ? ComparedSide{before, request.before->query} : usual_side(after, request.after.query),
-      {after, request.after.query});
+      {after, request.after.query}, request.after.folding);
+}
+
+SourceListing compute_source(const FunctionRequest& request, const std::stop_token& /*stop*/) {
+  const Recording& recording = *request.profile->request.recording;
+  const Profile& profile = request.profile->result;
+  const bool has_date = recording.has_times() && recording.has_wall_clock();
+  return list_source(profile, profile.tree.names[request.name], request.source_folders,
+                     has_date ? std::optional(recording.span().end) : std::nullopt);
 }
 
 }  // namespace
@@ -24,7 +30,8 @@ SelectionViews::SelectionViews(const NoteSink& warn, const std::function<void()>
           [this, warn](const Question& question, const std::stop_token& stop) {
             return build_profile(
                 Inquiry(*question.recording, warn, stop), question.query, {},
-                [&](FlameTree sketch, double part) { profile.offer(question, {std::move(sketch)}, part); });
+                [&](FlameTree sketch, double part) { profile.offer(question, {std::move(sketch)}, part); },
+                question.folding);
           },
           wake),
       bottom_up([](const ProfilePtr& answer,
@@ -43,12 +50,17 @@ SelectionViews::SelectionViews(const NoteSink& warn, const std::function<void()>
                               {.groups = 4, .of_each_group = 1});
           },
           wake),
-      timeline(
+      all_threads(
           [warn](const Question& question, const std::stop_token& stop) {
-            return read_stack_timeline(Inquiry(*question.recording, warn, stop),
-                                       while_running(question.query));
+            return build_profile(Inquiry(*question.recording, warn, stop), question.query);
           },
           wake),
+      sandwich(
+          [](const FunctionRequest& request, const std::stop_token& stop) {
+            return sandwich_of(request.profile->result.tree, request.name, stop);
+          },
+          wake),
+      source(compute_source, wake),
       difference([warn](const DifferenceRequest& request,
                         const std::stop_token& stop) { return compute_difference(request, warn, stop); },
                  wake) {}

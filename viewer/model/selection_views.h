@@ -1,12 +1,13 @@
 #pragma once
 
 #include "analysis/explain/findings.h"
+#include "analysis/views/callers.h"
 #include "analysis/views/difference.h"
 #include "analysis/views/profile.h"
+#include "analysis/views/source_listing.h"
 #include "analysis/waits/wait_list.h"
 #include "viewer/model/background_job.h"
 #include "viewer/model/live_recording.h"
-#include "viewer/model/stack_timeline.h"
 
 namespace corescope {
 
@@ -15,7 +16,17 @@ using ProfilePtr = std::shared_ptr<const ProfileJob::Answer>;
 using BottomUpJob = BackgroundJob<ProfilePtr, FlameTree>;
 using ExplanationJob = BackgroundJob<Question, Explanation>;
 using WaitsJob = BackgroundJob<Question, WaitList>;
-using StackTimelineJob = BackgroundJob<Question, StackTimeline>;
+
+/// One function of a profile.
+struct FunctionRequest {
+  ProfilePtr profile;
+  uint32_t name = 0;
+  std::vector<std::string> source_folders;
+
+  bool operator==(const FunctionRequest&) const = default;
+};
+using SandwichJob = BackgroundJob<FunctionRequest, Sandwich>;
+using SourceJob = BackgroundJob<FunctionRequest, SourceListing>;
 
 struct DifferenceRequest {
   Question after;
@@ -30,15 +41,17 @@ struct SelectionViews {
   SelectionViews(const NoteSink& warn, const std::function<void()>& wake);
 
   bool busy() const {
-    return profile.busy() || bottom_up.busy() || explanation.busy() || waits.busy() || timeline.busy() ||
-           difference.busy();
+    return profile.busy() || bottom_up.busy() || explanation.busy() || waits.busy() || all_threads.busy() ||
+           sandwich.busy() || source.busy() || difference.busy();
   }
 
   ProfileJob profile;
   BottomUpJob bottom_up;
   ExplanationJob explanation;
   WaitsJob waits;
-  StackTimelineJob timeline;
+  ProfileJob all_threads;
+  SandwichJob sandwich;
+  SourceJob source;
   DifferenceJob difference;
 };
 

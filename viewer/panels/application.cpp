@@ -1,9 +1,9 @@
 #include "viewer/panels/application.h"
 
 #include "analysis/sources/output_guard.h"
-#include "formats/bytes/output_file.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
+#include "viewer/panels/commands.h"
 #include "viewer/panels/controls.h"
 #include "viewer/panels/help_overlay.h"
 #include "viewer/panels/imgui_setup.h"
@@ -64,43 +64,67 @@ void Application::apply_shortcuts() {
     desktop_.swallow_shortcuts();
     return;
   }
+  if (desktop_.pressed(Shortcut::back_out) && close_menus()) desktop_.swallow_shortcuts();
   if (screen_ && (desktop_.is_any_pressed() || ImGui::IsMouseClicked(ImGuiMouseButton_Left))) status_.clear();
   shows_help_ = desktop_.pressed(Shortcut::help);
   if (desktop_.pressed(Shortcut::theme)) {
     preferences_.set_light(theme().panel != kLightTheme.panel);
     use_theme(preferences_.is_light() ? kLightTheme : kDarkTheme);
   }
-  for (const auto& [shortcut, title, suggestion] :
-       {std::tuple{Shortcut::open, "Open", ""},
-        {Shortcut::save_svg, "Save the graph in", "flame.svg"},
-        {Shortcut::save_png, "Save the window in", "corescope.png"},
-        {Shortcut::save_extract, "Save the selection in", "extract.cseg"}}) {
-    if (!desktop_.pressed(shortcut) || (!screen_ && shortcut != Shortcut::open)) continue;
+  const auto offer = [this](Shortcut shortcut, const char* title, const char* suggestion) {
+    if (!desktop_.pressed(shortcut)) return;
+    close_menus();
     picker_.emplace(title, suggestion,
                     shortcut == Shortcut::open ? preferences_.recent() : std::vector<std::string>());
     picking_for_ = shortcut;
-  }
+  };
+  offer(Shortcut::open, "Open", "");
+  if (!screen_) return;
+  offer(Shortcut::save_report, "Save the report in", "incident.html");
+  offer(Shortcut::save_svg, "Save the graph in",
+        document()->options.tab == Tab::timeline ? "timeline.svg" : "flame.svg");
+  offer(Shortcut::save_png, "Save the window in", "corescope.png");
+  offer(Shortcut::save_extract, "Save the selection in", "extract.cseg");
+  for (const ExportChoice& choice : kExportChoices)
+    offer(choice.shortcut, "Export the selection to", choice.file);
 }
 
 void Application::use_picked(const std::string& path) {
-  if (picking_for_ == Shortcut::open) open(path);
-  if (picking_for_ == Shortcut::save_svg) saving_ = start_saving_svg(*document(), path, wake_);
-  if (picking_for_ == Shortcut::save_extract) saving_ = start_saving_extract(*document(), path, wake_);
-  if (picking_for_ != Shortcut::save_png) return;
-  check_output(document()->recording(), path);
-  picture_path_ = path;
-  frames_to_picture_ = 1;
+  if (picking_for_ == Shortcut::open) {
+    open(path);
+    return;
+  }
+  Document& shown = *document();
+  check_output(shown.recording(), path);
+  if (picking_for_ == Shortcut::save_png) {
+    picture_path_ = path;
+    frames_to_picture_ = 1;
+  } else if (picking_for_ == Shortcut::save_svg && shown.options.tab == Tab::timeline) {
+    timeline_path_ = path;
+    screen_->timeline().copy_next_drawing();
+    desktop_.keep_drawing();
+  } else if (picking_for_ == Shortcut::save_svg) {
+    saving_ = start_saving_svg(shown, path, wake_);
+  } else if (picking_for_ == Shortcut::save_extract) {
+    saving_ = start_saving_extract(shown, path, wake_);
+  } else if (picking_for_ == Shortcut::save_report) {
+    saving_ = start_saving_report(shown, path, wake_);
+  } else {
+    saving_ = start_exporting(
+        shown, std::ranges::find(kExportChoices, picking_for_, &ExportChoice::shortcut)->format, path, wake_);
+  }
+}
+
+void Application::save_timeline() {
+  const std::string path = std::exchange(timeline_path_, {});
+  const std::string svg = screen_->timeline().take_copy();
+  if (svg.empty()) throw Error("the timeline is not in sight; show it, and save again");
+  saving_ = start_writing(path, [svg] { return svg; }, wake_);
 }
 
 void Application::save_picture(Image picture) {
-  const std::string path = std::exchange(picture_path_, {});
-  saving_ = std::make_unique<Saving>(
-      path,
-      [path, picture = std::move(picture)](const ChoreReport& /*report*/) {
-        write_file(path, picture.png());
-        return "Saved " + path;
-      },
-      wake_);
+  saving_ = start_writing(
+      std::exchange(picture_path_, {}), [picture = std::move(picture)] { return picture.png(); }, wake_);
 }
 
 void Application::draw_window() {
@@ -150,6 +174,12 @@ void Application::draw() {
   take_finished_chores();
   apply_shortcuts();
   draw_window();
+  if (!timeline_path_.empty()) {
+    status_.report([this] {
+      save_timeline();
+      return std::string();
+    });
+  }
   draw_overlays();
 }
 

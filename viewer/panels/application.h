@@ -27,7 +27,8 @@ class Application {
   Document* document() { return screen_ ? &screen_->document() : nullptr; }
   const std::string& message() const { return status_.message(); }
   bool is_settled() {
-    return !opening_ && !saving_ && picture_path_.empty() && (!screen_ || document()->is_settled());
+    return !opening_ && !saving_ && picture_path_.empty() && timeline_path_.empty() &&
+           (!screen_ || document()->is_settled());
   }
 
  private:
@@ -36,6 +37,7 @@ class Application {
   void draw_window();
   void draw_overlays();
   void use_picked(const std::string& path);
+  void save_timeline();
 
   Desktop& desktop_;
   Preferences preferences_;
@@ -46,6 +48,8 @@ class Application {
   Shortcut picking_for_ = Shortcut::open;
   bool shows_help_ = false;
   std::string picture_path_;
+  /// Where the timeline goes once the next frame has drawn it.
+  std::string timeline_path_;
   int frames_to_picture_ = 0;
   std::unique_ptr<Opening> opening_;
   std::unique_ptr<Saving> saving_;

@@ -50,7 +50,33 @@ Colour mark_colour(const WallMark& mark) {
   return mark.level <= kWarningLevel ? theme().found : theme().dim;
 }
 
+void draw_note_bars(Document& document, Rect strip, const TimeScale& scale) {
+  for (const UserNote& note : document.notes()) {
+    if (!note.span.overlaps(scale.span)) continue;
+    const float left = strip.left + static_cast<float>(scale.pixel_of(note.span.start));
+    const Rect bar{left, strip.top,
+                   std::max(left + em(0.5F), strip.left + static_cast<float>(scale.pixel_of(note.span.end))),
+                   strip.top + em(0.35F)};
+    fill(bar, theme().match, 2);
+    if (!bar.grown(0, 2).contains(ImGui::GetIO().MousePos)) continue;
+    mouse_area("note", bar.grown(0, 2));
+    if (ImGui::IsItemHovered()) show_tooltip(note.text, "A note. Click to select what it is about");
+    if (ImGui::IsItemClicked()) document.go_to_note(note);
+  }
+}
+
 }  // namespace
+
+float counter_tracks_height(const TracksJob::Answer& answer) {
+  return em(2.3F) * static_cast<float>(std::max<size_t>(1, answer.result.tracks.size()));
+}
+
+void add_counter_items(TrackKinds& kinds) {
+  for (size_t kind = 0; kind < kinds.size(); ++kind) {
+    if (ImGui::MenuItem(std::string(track_title(id_at<TrackKind>(kind))).c_str(), nullptr, kinds[kind]))
+      kinds.flip(kind);
+  }
+}
 
 void draw_counter_tracks(const Document& document, const TracksJob::Answer& answer, Rect rect,
                          const TimeScale& scale) {
@@ -66,6 +92,7 @@ void draw_counter_tracks(const Document& document, const TracksJob::Answer& answ
 
 void draw_marks(Document& document, Rect strip, const TimeScale& scale) {
   constexpr size_t kListed = 8;
+  draw_note_bars(document, strip, scale);
   const std::span<const WallMark> marks = document.marks();
   const auto from = [&](WallTime time) { return std::ranges::lower_bound(marks, time, {}, &WallMark::time); };
   // Of those within a few pixels, the user's or else the gravest is drawn.
@@ -75,8 +102,8 @@ void draw_marks(Document& document, Rect strip, const TimeScale& scale) {
       return std::pair(one.source != MarkSource::user, one.level);
     });
     const float x = strip.left + static_cast<float>(std::round(scale.x_of(mark.time)));
-    ImGui::GetWindowDrawList()->AddTriangleFilled({x - em(0.33F), strip.top}, {x + em(0.33F), strip.top},
-                                                  {x, strip.bottom}, packed(mark_colour(mark)));
+    fill_shape({{x - em(0.33F), strip.top}, {x + em(0.33F), strip.top}, {x, strip.bottom}},
+               mark_colour(mark));
     first = end;
   }
 

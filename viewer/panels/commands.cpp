@@ -22,7 +22,7 @@ void move_view(Document& document, const Desktop& desktop) {
   WallInterval& view = document.view;
   const WallInterval bounds = document.bounds();
   const auto& selection = document.selection();
-  if (desktop.pressed(Shortcut::whole_recording)) view = bounds;
+  if (desktop.pressed(Shortcut::whole_recording)) document.jump_to(bounds);
   if (const int closer = direction_of(desktop, Shortcut::zoom_out, Shortcut::zoom_in))
     document.zoom(selection && view.contains(selection->span.start) ? selection->span.start
                                                                     : view.start + view.length() / 2,
@@ -33,10 +33,7 @@ void move_view(Document& document, const Desktop& desktop) {
     view = kept_within({bounds.end - 1min, bounds.end}, bounds);
     document.focus_time = bounds.end;
   }
-  if (selection && desktop.pressed(Shortcut::zoom_to_selection)) {
-    const Nanos margin = std::max<Nanos>(selection->span.length() / 2, 50ms);
-    view = kept_within({selection->span.start - margin, selection->span.end + margin}, bounds);
-  }
+  if (desktop.pressed(Shortcut::zoom_to_selection)) document.zoom_to_selection();
 }
 
 void move_selection(Document& document, const Desktop& desktop) {
@@ -82,9 +79,11 @@ void change_look(Document& document, const Desktop& desktop) {
   if (desktop.pressed(Shortcut::pin)) document.toggle_pin(document.chosen_cpu);
   if (desktop.pressed(Shortcut::sort_lanes))
     document.sort_lanes(id_at<LaneSorting>(cycled(index_of(options.sorting), 1, kLaneSortingNames.size())));
-  options.tab =
-      id_at<Tab>(cycled(index_of(options.tab),
-                        direction_of(desktop, Shortcut::previous_tab, Shortcut::next_tab), kTabNames.size()));
+  document.show_tab(id_at<Tab>(cycled(index_of(options.tab),
+                                      direction_of(desktop, Shortcut::previous_tab, Shortcut::next_tab),
+                                      kTabNames.size())));
+  if (desktop.pressed(Shortcut::fill_window))
+    options.filling = options.filling ? std::nullopt : std::optional(Panel::stacks);
   if (desktop.pressed(Shortcut::next_zone)) {
     const std::string next = document.zone().empty() ? "UTC" : (document.zone() == "UTC" ? "host" : "");
     document.set_zone(offers_zone(document, next) ? next : "");

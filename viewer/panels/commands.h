@@ -28,6 +28,22 @@ inline constexpr auto kLayerChoices = std::to_array<LayerChoice>({
     {"queue wait", HeatLayer::wait, kBusyKinds, Shortcut::layer_wait, '9'},
 });
 
+struct ExportChoice {
+  Shortcut shortcut;
+  std::string_view format;
+  const char* label;
+  const char* file;  ///< The name that is suggested.
+};
+
+inline constexpr auto kExportChoices = std::to_array<ExportChoice>({
+    {Shortcut::export_perfetto, "perfetto", "For Perfetto…", "trace.json"},
+    {Shortcut::export_speedscope, "speedscope", "For speedscope…", "profile.speedscope.json"},
+    {Shortcut::export_pprof, "pprof", "For pprof…", "profile.pb.gz"},
+    {Shortcut::export_perf_script, "perf-script", "As the text of perf script…", "perf.script.txt"},
+    {Shortcut::export_csv, "csv", "As CSV…", "samples.csv"},
+    {Shortcut::export_json_lines, "jsonl", "As JSON Lines…", "samples.jsonl"},
+});
+
 inline constexpr auto kZoneChoices = std::to_array<std::pair<const char*, const char*>>(
     {{"", "Local time"}, {"UTC", "UTC"}, {"host", "The host's time"}});
 

@@ -1,19 +1,17 @@
 #include "viewer/panels/details_panel.h"
 
-#include <absl/strings/str_replace.h>
 #include <re2/re2.h>
 
 #include <numeric>
+#include <ranges>
 
 #include "analysis/recording/labels.h"
-#include "answers/words/cause_words.h"
 #include "answers/words/caveat_words.h"
-#include "answers/words/wait_words.h"
-#include "formats/text/printable.h"
 #include "formats/text/quantities.h"
+#include "viewer/model/filter_parts.h"
 #include "viewer/model/flame_layout.h"
 #include "viewer/panels/controls.h"
-#include "viewer/panels/flame_view.h"
+#include "viewer/panels/findings_section.h"
 #include "viewer/panels/threads_view.h"
 
 namespace corescope {
@@ -21,126 +19,71 @@ namespace {
 
 float line_height() { return em(1.45F); }
 
-void draw_section_title(Rect& room, std::string_view title, std::string_view column = {}) {
-  room.take_top(em(0.6F));
-  fill(room.take_top(1), theme().line);
-  const Rect line = room.take_top(em(2));
-  draw_text(line, title, theme().text);
-  draw_text(line, column, theme().dim, Align::right);
-}
-
 /// A name with its share as a bar behind it. It is the latest mouse area afterwards.
 void draw_share_row(Rect& room, std::string_view name, double percent, Colour colour) {
   const Rect line = room.take_top(line_height());
   ImGui::PushID(static_cast<int>(line.top + ImGui::GetScrollY()));
-  mouse_area("row", line);
+  mouse_area(fmt::format("row {}", line.left).c_str(), line);
   ImGui::PopID();
   if (ImGui::IsItemHovered()) fill(line.grown(0, -1), theme().line, 2);
   draw_text(draw_share(line, percent, colour), name, theme().text);
 }
 
-void draw_cause(Rect& room, const Document& document) {
-  const auto answer = document.explanation();
-  if (!document.recording().has_times() || (answer && !answer->error.empty())) return;
-  draw_section_title(room, "Cause", answer ? "" : "seeking…");
-  if (!answer) return;
-  const std::optional<Cause>& cause = answer->result.cause;
-  const float top = room.top;
-  draw_paragraph(room, cause_sentence(answer->result, shell_wording()), cause ? theme().text : theme().dim);
-  mouse_area("cause", {room.left, top, room.right, room.top});
-  if (!cause || !ImGui::IsItemHovered()) return;
-  std::vector<std::string> lines = cause_evidence(*cause);
-  lines.push_back(next_step_text(answer->result.next, *answer->request.recording, shell_wording()));
-  show_tooltip(cause_stack_text(cause->spike, 5), fmt::to_string(fmt::join(lines, "\n")));
-}
-
-/// What was found, in full, and the other checks in a line each.
-void draw_findings(Rect& room, const Document& document) {
-  if (!document.recording().has_times()) return;
-  const auto answer = document.explanation();
-  draw_section_title(room, "Findings", answer ? "" : "checking…");
-  if (!answer) return;
-  if (!answer->error.empty()) draw_paragraph(room, printable(answer->error), theme().dim);
-  std::array<std::vector<std::string>, kVerdictNames.size()> others;
-  for (const Finding& finding : answer->result.findings) {
-    const std::string name = absl::StrReplaceAll(std::string(finding.check), {{"_", " "}});
-    const std::string summary = summary_text(finding, shell_wording());
-    others[index_of(finding.verdict)].push_back(fmt::format("{}: {}", name, summary));
-    if (finding.verdict != Verdict::found) continue;
-    const float top = room.top;
-    draw_text(room.take_top(line_height()), finding.label() == "usual" ? name + ", as at other times" : name,
-              finding.is_background ? theme().dim : theme().found);
-    draw_paragraph(room, summary, finding.is_background ? theme().dim : theme().text);
-    mouse_area(name.c_str(), {room.left, top, room.right, room.top});
-    if (ImGui::IsItemHovered() && !finding.next.empty())
-      show_tooltip("What to look at next",
-                   next_step_text(finding.next, *answer->request.recording, shell_wording()));
-  }
-  for (const Verdict verdict : {Verdict::clear, Verdict::unknown}) {
-    const std::vector<std::string>& summaries = others[index_of(verdict)];
-    if (summaries.empty()) continue;
-    const std::string text =
-        fmt::format("{} {}", counted(summaries.size(), "check"), kVerdictNames[index_of(verdict)]);
-    const Rect line = room.take_top(line_height());
-    mouse_area(text.c_str(), line);
-    draw_text(line, text, ImGui::IsItemHovered() ? theme().text : theme().dim);
-    if (ImGui::IsItemHovered()) show_tooltip(text, fmt::to_string(fmt::join(summaries, "\n")));
-  }
-  for (const std::string& note : shell_wording().of_each(answer->result.notes)) {
-    if (answer->result.query != answer->request.query) draw_paragraph(room, note, theme().dim);
-  }
-}
-
-/// The most unusual ones, each with its chain.
-void draw_waits(Rect& room, const Document& document) {
-  constexpr size_t kFrames = 1;
-  const auto answer = document.stuck_threads();
-  draw_section_title(room, "Most unusual waits", answer ? "" : "reading…");
-  if (!answer) return;
-  if (!answer->error.empty()) draw_paragraph(room, printable(answer->error), theme().dim);
-  for (const ListedWait& wait : answer->result.waits) {
-    draw_paragraph(room, fmt::format("{}: {}", format_duration(wait.span.length()), describe_wait(wait)),
-                   wait.verdict == WaitVerdict::unusual ? theme().found : theme().text);
-    for (const std::string& line : describe_chain(wait, kFrames)) draw_paragraph(room, line, theme().dim);
-    room.take_top(em(0.4F));
-  }
-}
-
 void draw_kinds(Rect& room, const Profile& profile) {
-  const uint64_t ticks = std::accumulate(profile.all_by_kind.begin(), profile.all_by_kind.end(), uint64_t{0});
+  const uint64_t ticks =
+      std::accumulate(profile.kept_by_kind.begin(), profile.kept_by_kind.end(), uint64_t{0});
   if (ticks == 0) return;
   const std::array<Colour, kSampleKinds> colours = {rgb(0xf3ac5c), rgb(0x85b9ec), rgb(0xc79bf2),
                                                     rgb(0x84d1a7), theme().dim};
   draw_section_title(room, "Kinds", "of " + counted(ticks, "sample"));
   for (size_t kind = 0; kind < kSampleKinds; ++kind) {
-    if (profile.all_by_kind[kind] == 0) continue;
-    draw_share_row(room, kSampleKindNames[kind], percent_of(profile.all_by_kind[kind], ticks), colours[kind]);
+    if (profile.kept_by_kind[kind] == 0) continue;
+    draw_share_row(room, kSampleKindNames[kind], percent_of(profile.kept_by_kind[kind], ticks),
+                   colours[kind]);
   }
 }
 
-void draw_threads(Rect& room, const Profile& profile, Query& filter) {
-  constexpr size_t kListed = 5;
-  if (profile.threads.empty()) return;
-  draw_section_title(
-      room, "Threads",
-      profile.threads.size() > kListed ? fmt::format("{} of {}", kListed, profile.threads.size()) : "");
-  for (const ThreadShare& thread :
-       std::span(profile.threads).first(std::min(kListed, profile.threads.size()))) {
-    draw_share_row(room, thread_title(thread), percent_of(thread.value.weight, profile.tree.total().weight),
-                   theme().dim);
-    if (ImGui::IsItemClicked()) toggle_thread_filter(filter, thread);
+/// The heaviest ones, whichever are chosen. That of the cause and a chosen one are always among them.
+void draw_threads(Rect& room, Document& document, size_t listed) {
+  const ProfilePtr answer = document.profile_of_all_threads();
+  if (!answer || answer->result.threads.empty()) return;
+  const Profile& profile = answer->result;
+  const Query query = document.question().query;
+  const auto is_chosen = [&query](const ThreadShare& one) {
+    return query.chooses_threads() && selects_thread(query, one.thread());
+  };
+  const auto explanation = document.explanation();
+  const Pid cause = explanation && explanation->result.cause ? explanation->result.cause->spike.tid : -1;
+  const auto first_chosen = std::ranges::find_if(profile.threads, is_chosen);
+  const auto of_cause = std::ranges::find(profile.threads, cause, &ThreadShare::tid);
+  std::vector<const ThreadShare*> shown;
+  for (const ThreadShare& thread : profile.threads | std::views::take(listed)) shown.push_back(&thread);
+  for (const auto& wanted : {first_chosen, of_cause}) {
+    if (wanted == profile.threads.end() || std::ranges::count(shown, &*wanted) != 0) continue;
+    shown.insert(shown.begin(), &*wanted);
+    shown.pop_back();
+  }
+  draw_section_title(room, "Threads",
+                     profile.threads.size() > listed
+                         ? fmt::format("{} of {}", listed, format_count(profile.threads.size()))
+                         : "");
+  for (const ThreadShare* thread : shown) {
+    draw_share_row(room, thread_title(*thread), percent_of(thread->value.weight, profile.tree.total().weight),
+                   is_chosen(*thread) ? theme().accent : theme().dim);
+    if (ImGui::IsItemClicked()) toggle_thread(document, *thread);
     if (!ImGui::IsItemHovered()) continue;
     show_tooltip(
-        thread.name,
-        fmt::format("{}{}\n{}Click to show only this thread",
-                    thread.tid < 0 ? "" : fmt::format("Thread {} of process {}: ", thread.tid, thread.pid),
-                    profile.tree.describe(thread.value),
-                    thread.cgroup.empty() ? "" : "In " + cgroup_label(thread.cgroup) + "\n"));
+        thread->name,
+        fmt::format("{}{}\n{}Click to choose it, or to let it go",
+                    thread->tid < 0 ? "" : fmt::format("Thread {} of process {}: ", thread->tid, thread->pid),
+                    profile.tree.describe(thread->value),
+                    thread->cgroup.empty() ? "" : "In " + cgroup_label(thread->cgroup) + "\n"));
   }
 }
 
 /// Those of the functions that the search finds, or of all.
-void draw_lines(Rect& room, const Profile& profile, const std::string& pattern) {
+void draw_lines(Rect& room, const Profile& profile, Document& document) {
+  const std::string& pattern = document.options.pattern;
   constexpr size_t kListed = 6;
   if (profile.lines.empty()) return;
   const RE2 search(pattern, search_options(pattern));
@@ -152,19 +95,19 @@ void draw_lines(Rect& room, const Profile& profile, const std::string& pattern) 
     ++listed;
     draw_share_row(room, describe_line(line) + "  " + line.function,
                    percent_of(line.value.weight, profile.tree.total().weight), theme().accent);
+    if (ImGui::IsItemClicked()) document.show_function(line.function, FunctionPart::source);
     if (ImGui::IsItemHovered())
-      show_tooltip(line.function,
-                   fmt::format("{}:{}\n{}", line.file, line.line, profile.tree.describe(line.value)));
+      show_tooltip(line.function, fmt::format("{}:{}\n{}\nClick to see the source", line.file, line.line,
+                                              profile.tree.describe(line.value)));
   }
 }
 
-void draw_functions(Rect& room, const Profile& profile, std::string& pattern) {
+void draw_functions(Rect& room, const Profile& profile, std::string& pattern, size_t listed) {
   const FlameTree& tree = profile.tree;
-  constexpr size_t kListed = 10;
   if (profile.functions.empty()) return;
   draw_section_title(room, "Hottest functions", "self");
   for (const FunctionShare& function :
-       std::span(profile.functions).first(std::min(kListed, profile.functions.size()))) {
+       std::span(profile.functions).first(std::min(listed, profile.functions.size()))) {
     if (function.self.samples == 0) break;
     const FlameName& name = tree.names[function.name];
     draw_share_row(room, name.text, percent_of(function.self.weight, tree.total().weight),
@@ -181,49 +124,83 @@ void draw_functions(Rect& room, const Profile& profile, std::string& pattern) {
   }
 }
 
-void draw_details(Document& document, Rect& room) {
-  if (const auto& selection = document.selection(); selection && document.recording().has_times()) {
-    const WallInterval span = selection->span;
-    draw_text(room.take_top(line_height()),
-              fmt::format("{}, for {}", selection->cpus.empty() ? "All CPUs" : describe_cpus(selection->cpus),
-                          format_duration(span.length())),
-              theme().accent);
-    draw_text(room.take_top(line_height()), "from " + document.style().full(span.start), theme().dim);
-  }
-  const Profile& profile = document.profile()->result;
-  for (const std::string& sentence : describe_caveats(profile.caveats, "it"))
-    draw_paragraph(room, sentence, theme().lost);
-  for (const std::string& sentence : describe_shortening(profile.tree))
-    draw_paragraph(room, sentence, theme().dim);
+/// During a replay, the numbers below it are those of the replay's window.
+void draw_heading(Rect& room, const Document& document) {
+  const auto& selection = document.selection();
+  if (!selection || !document.recording().has_times()) return;
+  const WallInterval span = document.playback() ? document.playback()->window() : selection->span;
+  std::string subject = selection->cpus.empty() ? "All CPUs" : describe_cpus(selection->cpus);
+  if (!selection->tids.empty())
+    subject = selection->tids.size() == 1 ? fmt::format("Thread {}", selection->tids[0])
+                                          : counted(selection->tids.size(), "thread");
+  const std::string whole = document.playback() ? " of the " + format_duration(selection->span.length()) : "";
+  draw_text(room.take_top(em(1.25F)),
+            fmt::format("{}, for {}{}", subject, format_duration(span.length()), whole), theme().accent);
+  draw_text(room.take_top(em(1.25F)), "from " + document.style().full(span.start), theme().dim);
+}
+
+void draw_caveats(Rect& room, const Profile& profile) {
+  const std::vector<std::string> sentences = describe_caveats(profile.caveats, "it");
+  const std::vector<std::string> shortening = describe_shortening(profile.tree);
+  if (sentences.empty() && shortening.empty() && profile.truncated == 0) return;
+  draw_section_title(room, "What is missing");
+  for (const std::string& sentence : sentences) draw_paragraph(room, sentence, theme().lost);
+  for (const std::string& sentence : shortening) draw_paragraph(room, sentence, theme().dim);
   if (profile.truncated != 0)
     draw_paragraph(room, counted(profile.truncated, "stack") + " cut short: see [truncated]", theme().dim);
+}
+
+/// Who and where come right after the cause, so that a small screen shows all three.
+void draw_summary(Document& document, Rect& room, StatusLine& status, size_t listed) {
+  const ProfilePtr answer = document.profile();
+  draw_heading(room, document);
+  if (const std::vector<std::string> labels = label_caveats(answer->result.caveats); !labels.empty())
+    draw_text(room.take_top(em(1.25F)), fmt::to_string(fmt::join(labels, "; ")), theme().lost);
   draw_cause(room, document);
-  if (document.filter.wants_waits()) {
-    draw_waits(room, document);
-  } else {
-    draw_findings(room, document);
-  }
-  draw_kinds(room, profile);
-  draw_threads(room, profile, document.filter);
-  draw_lines(room, profile, document.options.pattern);
-  draw_functions(room, profile, document.options.pattern);
+  draw_threads(room, document, listed);
+  draw_functions(room, answer->result, document.options.pattern, listed);
+  NotesSection::draw_list(room, document, status, /*of_selection=*/true);
+}
+
+void draw_evidence(Document& document, Rect& room, StatusLine& status) {
+  const ProfilePtr answer = document.profile();
+  draw_caveats(room, answer->result);
+  if (document.filter.wants_waits()) draw_waits(room, document);
+  draw_findings(room, document);
+  draw_lines(room, answer->result, document);
+  draw_kinds(room, answer->result);
+  NotesSection::draw_list(room, document, status, /*of_selection=*/false);
 }
 
 }  // namespace
 
-void draw_details_panel(Document& document, Desktop& desktop, Rect rect) {
+void draw_details_panel(Document& document, Desktop& desktop, Rect rect, NotesSection& notes,
+                        StatusLine& status) {
   Rect room = draw_card(rect);
-  Rect header = room.take_top(em(2));
-  draw_text(header, "Selection", theme().text);
+  Rect header = take_panel_header(room, Panel::selection, document.options.filling);
+  header.take_left(draw_text(header, "Selection", theme().text));
   if (!document.selection() || !document.profile() || room.height() < 1) return;
-  if (header.width() > em(12) &&
-      draw_button("Copy command", header.take_right(em(7.8F)).grown(0, -em(0.25F))))
-    desktop.trigger(Shortcut::copy_view_command);
-  if (ImGui::IsItemHovered()) show_tooltip("Copy the command line that opens this view (Ctrl+L)");
+  for (const auto& [label, shortcut, tooltip] :
+       {std::tuple{"Report", Shortcut::save_report,
+                   "Save a page about it that opens in any browser (Ctrl+R)"},
+        {"Note", Shortcut::note, "Write a note on it (M)"},
+        {"Copy", Shortcut::copy_view_command, "Copy the command line that opens this view (Ctrl+L)"}}) {
+    if (header.width() < width_of(label) + em(1.2F)) break;
+    if (draw_button(label, header.take_right(width_of(label) + em(1.1F)).grown(-1, -em(0.25F))))
+      desktop.trigger(shortcut);
+    if (ImGui::IsItemHovered()) show_tooltip(tooltip);
+  }
+  notes.draw_field(room, document, status);
+  const size_t listed = std::clamp<size_t>(static_cast<size_t>(room.height() / em(12)), 2, 8);
   ImGui::SetCursorScreenPos(room.min());
-  if (ImGui::BeginChild("details", {room.width() + em(0.6F), room.height()})) {
+  if (ImGui::BeginChild("details", {room.width() + em(0.6F), std::max(1.0F, room.height())})) {
     room.top -= ImGui::GetScrollY();
-    draw_details(document, room);
+    const bool has_two_columns = room.width() > em(40);
+    Rect second = room.take_right(has_two_columns ? std::floor(room.width() / 2) : 0);
+    second.take_left(em(1.5F));
+    draw_summary(document, room, status, has_two_columns ? 2 * listed : listed);
+    draw_evidence(document, has_two_columns ? second : room, status);
+    room.top = std::max(room.top, second.top);
     mouse_area("end", room.take_top(1));
   }
   ImGui::EndChild();

@@ -6,6 +6,7 @@
 
 #include "formats/picture/heat_painting.h"
 #include "formats/text/printable.h"
+#include "viewer/panels/drawing_copy.h"
 
 namespace corescope {
 namespace {
@@ -33,6 +34,54 @@ float width_of(std::string_view text) { return std::ceil(fitting_start(text, FLT
 
 void fill(Rect rect, Colour colour, float rounding) {
   ImGui::GetWindowDrawList()->AddRectFilled(rect.min(), rect.max(), packed(colour), rounding);
+  if (DrawingCopy* copy = DrawingCopy::current()) copy->add_box(rect, colour, rounding);
+}
+
+void fill_shape(std::initializer_list<ImVec2> corners, Colour colour) {
+  ImGui::GetWindowDrawList()->AddConvexPolyFilled(corners.begin(), static_cast<int>(corners.size()),
+                                                  packed(colour));
+  if (DrawingCopy* copy = DrawingCopy::current()) copy->add_shape(corners, colour, 0);
+}
+
+void fill_dot(ImVec2 centre, float radius, Colour colour) {
+  fill(Rect{centre.x, centre.y, centre.x, centre.y}.grown(radius, radius), colour, radius);
+}
+
+void draw_line(std::initializer_list<ImVec2> points, Colour colour, float thickness) {
+  ImGui::GetWindowDrawList()->AddPolyline(points.begin(), static_cast<int>(points.size()), packed(colour), 0,
+                                          thickness);
+  if (DrawingCopy* copy = DrawingCopy::current()) copy->add_shape(points, colour, thickness);
+}
+
+void outline(Rect rect, Colour colour) {
+  ImGui::GetWindowDrawList()->AddRect(rect.min(), rect.max(), packed(colour), 0, 0, std::max(1.5F, em(0.1F)));
+}
+
+void hatch(Rect rect, Colour colour) {
+  const float spacing = em(0.35F);
+  if (rect.width() <= 0 || rect.height() <= 0) return;
+  if (rect.width() < spacing / 2) {
+    fill(rect, faded(colour, static_cast<float>(colour.alpha) / 400));
+    return;
+  }
+  // On each line, x + y is a multiple of the spacing, so that the lines of neighbours meet.
+  const auto last = static_cast<int>((rect.right + rect.bottom) / spacing);
+  for (auto number = static_cast<int>((rect.left + rect.top) / spacing) + 1; number <= last; ++number) {
+    const float sum = static_cast<float>(number) * spacing;
+    const float left = std::max(rect.left, sum - rect.bottom);
+    const float right = std::min(rect.right, sum - rect.top);
+    draw_line({{left, sum - left}, {right, sum - right}}, colour, std::max(1.0F, em(0.07F)));
+  }
+}
+
+Clip::Clip(Rect rect) {
+  ImGui::GetWindowDrawList()->PushClipRect(rect.min(), rect.max(), true);
+  if (DrawingCopy* copy = DrawingCopy::current()) copy->begin_clip(rect);
+}
+
+Clip::~Clip() {
+  ImGui::GetWindowDrawList()->PopClipRect();
+  if (DrawingCopy* copy = DrawingCopy::current()) copy->end_clip();
 }
 
 float draw_text(Rect rect, std::string_view text, Colour colour, Align align) {
@@ -46,9 +95,9 @@ float draw_text(Rect rect, std::string_view text, Colour colour, Align align) {
   }
   if (shown.empty()) return 0;
   const float left = rect.left + ((rect.width() - width) * static_cast<float>(align) / 2);
-  ImGui::GetWindowDrawList()->AddText(
-      {std::round(left), std::floor(rect.middle() - (ImGui::GetFontSize() / 2))}, packed(colour),
-      shown.data(), shown.data() + shown.size());
+  const ImVec2 corner{std::round(left), std::floor(rect.middle() - (ImGui::GetFontSize() / 2))};
+  ImGui::GetWindowDrawList()->AddText(corner, packed(colour), shown.data(), shown.data() + shown.size());
+  if (DrawingCopy* copy = DrawingCopy::current()) copy->add_text(corner, shown, colour);
   return width;
 }
 
@@ -58,6 +107,14 @@ void draw_paragraph(Rect& room, std::string_view text, Colour colour) {
   const float width = std::max(room.width(), em(2));
   const Rect place = room.take_top(ImGui::CalcTextSize(cut.c_str(), nullptr, false, width).y + em(0.3F));
   ImGui::GetWindowDrawList()->AddText(nullptr, 0, place.min(), packed(colour), cut.c_str(), nullptr, width);
+}
+
+void draw_section_title(Rect& room, std::string_view title, std::string_view column) {
+  room.take_top(em(0.35F));
+  fill(room.take_top(1), theme().line);
+  const Rect line = room.take_top(em(1.7F));
+  draw_text(line, title, theme().text);
+  draw_text(line, column, theme().dim, Align::right);
 }
 
 Rect draw_card(Rect rect) {
@@ -85,13 +142,23 @@ void draw_time_axis(Rect rect, WallInterval span, Nanos shortest_step, const Tim
     const float x = rect.left + static_cast<float>(std::round(scale.x_of(tick.time)));
     const float half = width_of(tick.label) / 2;
     fill({x, rect.top, x + 1, rect.top + em(0.3F)}, theme().dim);
-    if (x - half < rect.left - em(2) || x + half > rect.right + em(0.6F)) continue;
-    draw_text({x - half, rect.top + em(0.3F), x + half, rect.bottom}, tick.label, theme().dim);
+    // A label near an end moves inwards, as long as it stays below its mark.
+    const float middle = std::clamp(x, rect.left + half, std::max(rect.left + half, rect.right - half));
+    if (std::abs(middle - x) > half * 0.6F || 2 * half > rect.width()) continue;
+    draw_text({middle - half, rect.top + em(0.3F), middle + half, rect.bottom}, tick.label, theme().dim);
   }
+}
+
+float heat_ramp_width(float full_share, const std::string& layer) {
+  return width_of(scale_label(full_share, layer)) + em(0.35F) + em(6) + em(0.9F);
 }
 
 void draw_heat_ramp(Rect& rect, float full_share, const std::string& layer) {
   const std::string top_label = scale_label(full_share, layer);
+  if (rect.width() < heat_ramp_width(full_share, layer)) {
+    rect.take_right(draw_text(rect, "to " + top_label, theme().dim, Align::right));
+    return;
+  }
   draw_text(rect.take_right(width_of(top_label)), top_label, theme().dim);
   rect.take_right(em(0.35F));
   const Rect ramp = rect.take_right(em(6));
@@ -101,6 +168,14 @@ void draw_heat_ramp(Rect& rect, float full_share, const std::string& layer) {
          heat_colour(static_cast<float>(x + 1) / ramp.width()));
   }
   draw_text(rect.take_right(em(0.9F)), "0", theme().dim);
+}
+
+std::optional<Rect> take_legend_entry(Rect& line, std::string_view label) {
+  if (line.width() < width_of(label) + em(2)) return std::nullopt;
+  draw_text(line.take_right(width_of(label)), label, theme().dim);
+  const Rect room = line.take_right(em(2));
+  const ImVec2 corner{room.left + em(0.9F), std::round(room.middle() - em(0.4F))};
+  return Rect{corner.x, corner.y, corner.x + em(0.8F), corner.y + em(0.8F)};
 }
 
 void mouse_area(const char* id, Rect rect) {

@@ -3,6 +3,8 @@
 #include <imgui.h>
 
 #include <bit>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -51,12 +53,29 @@ enum class Align : uint8_t { left, centre, right };
 float width_of(std::string_view text);
 
 void fill(Rect rect, Colour colour, float rounding = 0);
+/// `corners` go clockwise around a convex shape.
+void fill_shape(std::initializer_list<ImVec2> corners, Colour colour);
+void fill_dot(ImVec2 centre, float radius, Colour colour);
+void draw_line(std::initializer_list<ImVec2> points, Colour colour, float thickness);
+void outline(Rect rect, Colour colour);
+/// Slanted lines, for a time of which nothing is known.
+void hatch(Rect rect, Colour colour);
+
+/// While it exists, nothing is drawn outside the rectangle.
+class Clip {
+ public:
+  explicit Clip(Rect rect);
+  Clip(const Clip&) = delete;
+  ~Clip();
+};
 
 /// One line, cut with an ellipsis where it does not fit. Returns its width.
 float draw_text(Rect rect, std::string_view text, Colour colour, Align align = Align::left);
 
 /// Wraps it, and takes its room off the top.
 void draw_paragraph(Rect& room, std::string_view text, Colour colour);
+/// A line, and a title below it. Both take their room off the top.
+void draw_section_title(Rect& room, std::string_view title, std::string_view column = {});
 /// Draws a panel's background, and returns the room inside it.
 Rect draw_card(Rect rect);
 
@@ -66,8 +85,14 @@ void outline_selection(Rect rect);
 
 void draw_time_axis(Rect rect, WallInterval span, Nanos shortest_step, const TimeStyle& style);
 
-/// The colour scale, ending at the right of `rect`, from which it takes its room.
+/// The colour scale, ending at the right of `rect`, from which it takes its room. With too little room, it is
+/// only the words for its hot end.
+float heat_ramp_width(float full_share, const std::string& layer);
 void draw_heat_ramp(Rect& rect, float full_share, const std::string& layer);
+
+/// Draws the label at the right of `line`, and returns the place for its swatch. Empty, with nothing drawn,
+/// if the line has no room for both.
+std::optional<Rect> take_legend_entry(Rect& line, std::string_view label);
 
 /// An invisible item that takes the mouse, so that ImGui's hover and drag calls refer to `rect`.
 void mouse_area(const char* id, Rect rect);

@@ -1,32 +1,34 @@
 #pragma once
 
-#include "analysis/views/callers.h"
-#include "viewer/model/document.h"
-#include "viewer/panels/drawing.h"
+#include "viewer/panels/flame_view.h"
+#include "viewer/panels/source_view.h"
 
 namespace corescope {
 
-/// A table of the functions that the search finds, and the callers, callees and hot lines of one of them.
+/// A table of the functions that the search finds, and of one of them the callers and callees, or the source.
 class FunctionsView {
  public:
   void draw(Document& document, Rect plot, Rect headings);
 
  private:
-  void prepare(const Document& document);
-  void choose(uint32_t name);
+  void prepare(Document& document);
   void draw_table(Document& document, Rect table, Rect headings);
-  void draw_calls(const char* title, Rect rect, const std::vector<CallShare>& calls);
+  void draw_sandwich(Document& document, Rect rect);
 
   ProfilePtr profile_;
   std::optional<std::string> pattern_;
   bool by_total_ = false;
   std::vector<FunctionShare> rows_;
-  /// By its text, so that it outlasts a profile.
-  std::string chosen_;
-  std::optional<uint32_t> next_choice_;
+  /// The function that the right side is about, by its text and as a name of the profile, which is 0
+  /// if the profile lacks it.
+  std::string shown_;
+  uint32_t name_ = 0;
   std::optional<size_t> reveal_;
-  Neighbours neighbours_;
-  std::vector<LineShare> lines_;
+  std::optional<ClickedFrame> menu_;
+  /// The callers, and the callees.
+  std::array<FlameView, 2> halves_;
+  std::array<std::vector<std::string>, 2> foci_;
+  SourceView source_;
 };
 
 }  // namespace corescope

@@ -88,6 +88,20 @@ void select_dragged(Document& document, Gesture::Kind kind, Selection selection)
   }
 }
 
+bool pan_and_zoom(Document& document, const TimeScale& scale, float x) {
+  const ImGuiIO& io = ImGui::GetIO();
+  if (ImGui::IsItemActive() && (io.MouseDown[1] || io.MouseDown[2])) {
+    if (!ImGui::IsItemActivated()) document.drag_view(scale.length_of(-io.MouseDelta.x));
+    return false;
+  }
+  if (!ImGui::IsItemHovered()) return true;
+  if (io.MouseWheel != 0)
+    document.zoom(TimeScale{document.view, scale.width}.time_at(x), std::pow(0.7, io.MouseWheel));
+  if (io.MouseWheelH != 0)
+    document.view = panned(document.view, scale.length_of(-io.MouseWheelH * em(4)), document.bounds());
+  return true;
+}
+
 std::string layer_text(const Document& document, const Heat& heat) {
   return heat.is_usable()
              ? describe_layer(heat.base->request.layer, heat.base->request.question.query, heat.grid())
@@ -111,13 +125,13 @@ void show_cell_tooltip(const Document& document, const Heat& heat, std::optional
 
 void draw_state_legend(Rect& rect) {
   for (const LegendEntry& entry : kHeatLegend | std::views::reverse) {
-    draw_text(rect.take_right(width_of(entry.label)), entry.label, theme().dim);
-    const Rect room = rect.take_right(em(2));
-    const auto side = static_cast<int>(em(0.8F));
-    const ImVec2 corner{room.left + em(0.9F), std::round(room.middle() - em(0.4F))};
+    const std::optional<Rect> place = take_legend_entry(rect, entry.label);
+    if (!place) break;
+    const auto side = static_cast<int>(place->width());
+    const ImVec2 corner = place->min();
     Image swatch(side, side, theme().panel);
     paint_cell(swatch, swatch.box(), entry.cell);
-    fill(Rect{corner.x, corner.y, corner.x + em(0.8F), corner.y + em(0.8F)}.grown(1, 1), theme().line);
+    fill(place->grown(1, 1), theme().line);
     for (int y = 0; y < side; ++y) {
       for (int x = 0, end = 1; x < side; x = end++) {
         while (end < side && swatch.row(y)[end] == swatch.row(y)[x]) ++end;

@@ -54,6 +54,9 @@ struct Gesture {
 Gesture read_gesture(Rect area);
 /// Selects what a drag or a drop covers.
 void select_dragged(Document& document, Gesture::Kind kind, Selection selection);
+/// The wheel and the other buttons on the latest mouse area, with the pointer at `x` in it. False during a
+/// pan.
+bool pan_and_zoom(Document& document, const TimeScale& scale, float x);
 
 /// For a legend: "busy", "steal" or "of 12,000 interrupts/s".
 std::string layer_text(const Document& document, const Heat& heat);

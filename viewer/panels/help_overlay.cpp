@@ -34,12 +34,20 @@ constexpr auto kHelpLines = std::to_array<HelpLine>({
     {"T, Shift+T", "the next tab, the one before"},
     {"/, Ctrl+F", "search by regular expression"},
     {"Click a frame", "zoom in on it"},
-    {"Right click a frame", "copy, keep or hide its stacks"},
+    {"Right click a frame", "its source; keep, hide or fold it"},
     {"B", "keep as the baseline of Diff"},
     {"Space", "play or pause the selection"},
     {"Comma, Full stop", "step back, step on"},
     {"Esc", "end the zoom, replay or search"},
+    {"", "Timeline"},
+    {"Click, Drag", "select a frame, a range"},
+    {"Double click", "zoom to a frame"},
+    {"Wheel on the names", "scroll; Shift+wheel does too"},
+    {"Click a name", "fold it; its lower edge drags"},
+    {"Click a wait's dot", "go to its waker"},
     {"", "Files"},
+    {"Ctrl+R", "save a report"},
+    {"M", "write a note on the selection"},
     {"Ctrl+O", "open; or drop a file here"},
     {"Ctrl+S, Ctrl+P, Ctrl+E", "save SVG, PNG or an extract"},
     {"Ctrl+C", "copy the folded stacks"},
@@ -47,13 +55,14 @@ constexpr auto kHelpLines = std::to_array<HelpLine>({
     {"", "Window"},
     {"U", "local time, UTC or the host's"},
     {"L", "light or dark"},
+    {"F", "let the stacks fill the window"},
     {"?, F1, Ctrl+Q", "this help; quit"},
 });
 
 }  // namespace
 
 bool draw_help_overlay() {
-  return draw_overlay("help", em(54), em(29), [](Rect room) {
+  return draw_overlay("help", em(54), em(35), [](Rect room) {
     constexpr size_t kRows = (kHelpLines.size() + 1) / 2;
     const float row = std::floor(room.height() / kRows);
     Rect column = room.take_left(room.width() / 2);

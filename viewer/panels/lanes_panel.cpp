@@ -4,6 +4,7 @@
 
 #include "formats/text/quantities.h"
 #include "viewer/panels/axis_tracks.h"
+#include "viewer/panels/controls.h"
 #include "viewer/panels/heat_pictures.h"
 
 namespace corescope {
@@ -104,7 +105,6 @@ void click_lane(Document& document, const LanePlot& plot, const HeatContent& con
 }
 
 void follow_mouse_on_lanes(Document& document, const LanePlot& plot, const HeatContent& content) {
-  const ImGuiIO& io = ImGui::GetIO();
   const TimeScale& scale = plot.scale;
   const auto time_at = [&](ImVec2 point) {
     return std::clamp(scale.time_at(point.x), scale.span.start, scale.span.end - 1ns);
@@ -126,36 +126,33 @@ void follow_mouse_on_lanes(Document& document, const LanePlot& plot, const HeatC
   }
   if (kind == Gesture::Kind::click || kind == Gesture::Kind::drop) document.follow_selection();
 
-  if (ImGui::IsItemActive() && (io.MouseDown[1] || io.MouseDown[2])) {
-    if (!ImGui::IsItemActivated()) document.drag_view(scale.length_of(-io.MouseDelta.x));
-    return;
-  }
-  if (!ImGui::IsItemHovered()) return;
-  if (io.MouseWheel != 0)
-    document.zoom(TimeScale{document.view, scale.width}.time_at(to.x), std::pow(0.7, io.MouseWheel));
-  if (io.MouseWheelH != 0)
-    document.view = panned(document.view, scale.length_of(-io.MouseWheelH * em(4)), document.bounds());
+  if (!pan_and_zoom(document, scale, to.x) || !ImGui::IsItemHovered()) return;
   const std::vector<CpuId> cpus = cpus_at(to, to);
   show_cell_tooltip(document, content.heat, cpus.empty() ? std::nullopt : std::optional(cpus.front()),
                     time_at(to), ringed ? "A spike: click to select it" : "");
 }
 
 void draw_lanes_header(const Document& document, Rect header, const HeatContent& content) {
-  if (header.width() > em(56)) draw_state_legend(header);
-  draw_heat_ramp(header, 1, layer_text(document, content.heat));
-  header.take_left(draw_text(header, "CPUs", theme().text) + em(0.7F));
-  header.take_right(em(1));
   const auto& base = content.heat.base;
   const std::string cells =
       content.ticks ? "single ticks" : "cells of " + (base ? format_duration(base->request.step) : "…");
   constexpr std::array<std::string_view, 3> kOrders = {"", ", by node", ", hottest first"};
   const bool lacks_nodes =
       document.options.sorting == LaneSorting::node && document.lane_order().nodes.empty();
-  draw_text(
-      header,
+  const std::string text =
       fmt::format("{}, in {}{}", format_duration(document.view.length()), cells,
-                  lacks_nodes ? "; the nodes are unknown" : kOrders[index_of(document.options.sorting)]),
-      theme().dim);
+                  lacks_nodes ? "; the nodes are unknown" : kOrders[index_of(document.options.sorting)]);
+  const std::string layer = layer_text(document, content.heat);
+  header.take_left(draw_text(header, "CPUs", theme().text) + em(0.7F));
+  // Of what does not fit, the legend goes first, and then the words about the cells.
+  const float ramp = std::min(heat_ramp_width(1, layer), header.width());
+  Rect legend = header;
+  legend.take_left(width_of(text) + em(1) + ramp);
+  draw_state_legend(legend);
+  header.right = std::min(header.right, legend.right);
+  draw_heat_ramp(header, 1, layer);
+  header.take_right(em(1));
+  draw_text(header, text, theme().dim);
 }
 
 }  // namespace
@@ -164,20 +161,21 @@ float LanesPanel::preferred_height(size_t cpus, float wanted) {
   return em(4.4F) + std::ceil(LaneLayout::fit(cpus, (wanted * 1.08F) - em(4.4F), em(kTallestLane)).height());
 }
 
-float LanesPanel::tracks_height() const { return em(2.3F) * static_cast<float>(tracks_); }
-
 void LanesPanel::draw(Document& document, Desktop& desktop, Rect rect, WallInterval window) {
   Rect room = draw_card(rect);
-  const Rect header = room.take_top(em(2));
+  const Rect header = take_panel_header(room, Panel::cpus, document.options.filling);
   room.take_bottom(em(1.5F));
   const Rect labels = room.take_left(em(4.2F));
   const auto columns = static_cast<size_t>(std::max(room.width(), 16.0F));
-  const auto tracks = document.tracks(columns / 3);
-  tracks_ = tracks ? std::max<size_t>(1, tracks->result.tracks.size()) : 0;
-  const float below = std::min(tracks_height(), std::floor(room.height() * 0.6F));
+  // The timeline has them while it is shown.
+  const auto tracks =
+      document.options.tab == Tab::timeline && !document.options.filling ? nullptr : document.tracks();
+  tracks_height_ = tracks ? counter_tracks_height(*tracks) : 0;
+  const float below = std::min(tracks_height_, std::floor(room.height() * 0.6F));
 
   const LaneOrder& order = document.lane_order();
-  const LaneLayout layout = LaneLayout::fit(order.cpus.size(), room.height() - below, em(kTallestLane));
+  const LaneLayout layout = LaneLayout::fit(order.cpus.size(), room.height() - below,
+                                            em(kTallestLane) * (document.options.filling ? 3 : 1));
   const WallInterval view = document.shown_view();
   const LanePlot plot{room.take_top(std::ceil(layout.height())), layout, {view, room.width()}, order};
   const auto stretch =

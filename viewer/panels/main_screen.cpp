@@ -22,12 +22,13 @@ Rect take_resizable(Rect& room, const char* id, float height, float& resized, fl
 
 }  // namespace
 
-void MainScreen::draw_side(Rect side, float gap) {
+void MainScreen::draw_side(Rect side, float gap, StatusLine& status) {
   if (document_->recording().has_times()) {
-    const float height = std::min(SpikesPanel::preferred_height(*document_), side.height() * 0.3F);
+    const float height = std::min(SpikesPanel::preferred_height(*document_),
+                                  side.height() * (side.height() < em(50) ? 0.25F : 0.3F));
     spikes_.draw(*document_, take_resizable(side, "below spikes", height, resized_[3], gap));
   }
-  draw_details_panel(*document_, desktop_, side);
+  draw_details_panel(*document_, desktop_, side, notes_, status);
 }
 
 void MainScreen::draw_heatmaps(Rect& room, float gap) {
@@ -64,11 +65,55 @@ void MainScreen::name_window() {
   if (std::exchange(title_, title) != title) desktop_.set_title(title + " - corescope");
 }
 
+/// Each press undoes one thing.
+void MainScreen::back_out() {
+  Document& document = *document_;
+  ViewOptions& options = document.options;
+  if (notes_.stop_writing()) return;
+  if (stacks_.is_zoomed(options.tab)) {
+    options.focus.clear();
+  } else if (document.playback()) {
+    document.end_playback();
+  } else if (!options.pattern.empty()) {
+    options.pattern.clear();
+  } else {
+    options.filling.reset();
+  }
+}
+
+void MainScreen::draw_all_panels(Rect room, StatusLine& status) {
+  Document& document = *document_;
+  const float gap = em(0.45F);
+  draw_side(room.take_right(std::min(em(20), std::round(room.width() / 4))), gap, status);
+  room.take_right(gap);
+  if (const std::string lacks = lacking_views(document.recording()); !lacks.empty()) {
+    draw_text(draw_card(room.take_top(em(2.2F))), "About this file: " + lacks, theme().dim);
+    room.take_top(gap);
+  }
+  if (document.recording().has_times()) draw_heatmaps(room, gap);
+  stacks_.draw(document, desktop_, room);
+}
+
+void MainScreen::draw_alone(Panel panel, Rect room, StatusLine& status) {
+  Document& document = *document_;
+  // With no spike, the first selection is the hottest cell of the lanes.
+  if (!document.selection() && panel != Panel::cpus)
+    document.lanes(static_cast<size_t>(HeatTexture::kWidestPicture));
+  if (panel == Panel::stacks) stacks_.draw(document, desktop_, room);
+  if (panel == Panel::selection) draw_details_panel(document, desktop_, room, notes_, status);
+  if (panel == Panel::spikes) spikes_.draw(document, room);
+  if (panel == Panel::seconds) seconds_.draw(document, desktop_, room);
+  if (panel == Panel::cpus && document.options.wall) wall_.draw(document, desktop_, room);
+  if (panel == Panel::cpus && !document.options.wall) lanes_.draw(document, desktop_, room, document.view);
+}
+
 void MainScreen::draw(Rect room, StatusLine& status) {
   Document& document = *document_;
-  if (desktop_.pressed(Shortcut::back_out) && !stacks_.is_zoomed()) {
-    if (!document.playback()) document.options.pattern.clear();
-    document.end_playback();
+  std::optional<Panel>& filling = document.options.filling;
+  if (desktop_.pressed(Shortcut::back_out)) back_out();
+  if (desktop_.pressed(Shortcut::note) && document.selection()) {
+    notes_.start_writing();
+    if (filling != Panel::selection) filling.reset();
   }
   status.report([&] {
     if (const std::string time = toolbar_.take_time(); !time.empty()) document.go_to(time);
@@ -77,16 +122,15 @@ void MainScreen::draw(Rect room, StatusLine& status) {
   // The first frame after a rest has all of that rest behind it.
   document.update(scaled(1s, std::min(ImGui::GetIO().DeltaTime, 0.04F)));
 
-  const float gap = em(0.45F);
   toolbar_.draw(document, desktop_, room.take_top(em(2.9F)));
-  draw_side(room.take_right(std::min(em(20), std::round(room.width() / 4))), gap);
-  room.take_right(gap);
-  if (const std::string lacks = lacking_views(document.recording()); !lacks.empty()) {
-    draw_text(draw_card(room.take_top(em(2.2F))), "About this file: " + lacks, theme().dim);
-    room.take_top(gap);
+  const bool is_there =
+      document.recording().has_times() || filling == Panel::stacks || filling == Panel::selection;
+  if (!is_there) filling.reset();
+  if (filling) {
+    draw_alone(*filling, room, status);
+  } else {
+    draw_all_panels(room, status);
   }
-  if (document.recording().has_times()) draw_heatmaps(room, gap);
-  stacks_.draw(document, desktop_, room);
   name_window();
   if (document.is_moving()) desktop_.keep_drawing();
 }

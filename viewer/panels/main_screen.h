@@ -1,6 +1,7 @@
 #pragma once
 
 #include "viewer/panels/lanes_panel.h"
+#include "viewer/panels/notes_section.h"
 #include "viewer/panels/spikes_panel.h"
 #include "viewer/panels/stacks_panel.h"
 #include "viewer/panels/status_line.h"
@@ -18,9 +19,13 @@ class MainScreen {
 
   void draw(Rect room, StatusLine& status);
   Document& document() { return *document_; }
+  TimelineView& timeline() { return stacks_.timeline(); }
 
  private:
-  void draw_side(Rect side, float gap);
+  void back_out();
+  void draw_side(Rect side, float gap, StatusLine& status);
+  void draw_all_panels(Rect room, StatusLine& status);
+  void draw_alone(Panel panel, Rect room, StatusLine& status);
   /// Takes their room off the top.
   void draw_heatmaps(Rect& room, float gap);
   void name_window();
@@ -33,6 +38,7 @@ class MainScreen {
   WallPanel wall_;
   SpikesPanel spikes_;
   StacksPanel stacks_;
+  NotesSection notes_;
   /// How far the user has dragged the borders below the lanes, the subsecond heatmaps, the wall and the
   /// spikes.
   std::array<float, 4> resized_{};

@@ -37,7 +37,7 @@ float SpikesPanel::preferred_height(const Document& document) {
 
 void SpikesPanel::draw(Document& document, Rect rect) {
   Rect room = draw_card(rect);
-  Rect header = room.take_top(em(2));
+  Rect header = take_panel_header(room, Panel::spikes, document.options.filling);
   header.take_left(draw_text(header, "Spikes", theme().text) + em(0.7F));
   const auto answer = document.spikes();
   if (!answer || answer->result.spikes.empty()) {

@@ -5,6 +5,7 @@
 #include "formats/model/languages.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
+#include "viewer/model/files.h"
 #include "viewer/panels/controls.h"
 #include "viewer/panels/threads_view.h"
 
@@ -28,10 +29,7 @@ std::string frame_details(const Profile& profile, const FlameTree& tree, uint32_
 }
 
 void draw_swatch(Rect& rect, std::string_view label, Colour colour) {
-  draw_text(rect.take_right(width_of(label)), label, theme().dim);
-  const Rect room = rect.take_right(em(2.1F));
-  fill({room.left + em(1), room.middle() - em(0.4F), room.left + em(1.8F), room.middle() + em(0.4F)}, colour,
-       2);
+  if (const std::optional<Rect> place = take_legend_entry(rect, label)) fill(*place, colour, 2);
 }
 
 std::string why_empty(const ProfileJob::Answer& answer) {
@@ -49,38 +47,64 @@ std::string why_empty(const ProfileJob::Answer& answer) {
   return all_idle ? "Idle: nothing ran here" : "No sample here matches the layer and the filter";
 }
 
-void describe_graph(FlameView& view, Rect line, const std::string& text, const FlameTree& tree) {
+/// Returns the room that is left for a legend.
+Rect describe_graph(Document& document, const FlameView& view, Rect line, const std::string& text,
+                    const FlameTree& tree) {
   if (view.is_zoomed() && draw_button("Reset zoom", line.take_right(em(6)).grown(0, -em(0.1F))))
-    view.zoom_to(0);
+    document.options.focus.clear();
   line.take_left(draw_text(line, text, theme().dim) + em(1));
   if (const FlameSearch& search = view.search(); !search.names.empty())
-    draw_text(line,
-              fmt::format("{:.1f}% match the search", percent_of(search.matched.weight, tree.total().weight)),
-              theme().match);
+    line.take_left(draw_text(
+        line, fmt::format("{:.1f}% match the search", percent_of(search.matched.weight, tree.total().weight)),
+        theme().match));
+  return line;
 }
 
-void describe_profile_graph(const Document& document, FlameView& view, Rect line, const FlameTree& tree) {
-  if (line.width() > em(36)) {
-    const auto has = [&tree](FrameRole role) {
-      return std::ranges::count(tree.names, role, &FlameName::role) != 0;
-    };
-    const auto explain = [&line](std::string_view label, FrameRole role) {
-      draw_swatch(line, label, flame_colour({"b", "", role}));
-    };
-    for (const Language& language : kLanguages) {
-      if (has(language.role)) explain(language.title, language.role);
-    }
-    if (has(FrameRole::jit)) explain("JIT", FrameRole::jit);
-    explain("kernel", FrameRole::kernel);
-    explain("native", FrameRole::user);
-  }
+void describe_profile_graph(Document& document, const FlameView& view, Rect line, const FlameTree& tree) {
   const ProfileJob::Answer& answer = *document.profile();
   if (answer.part) draw_progress(line.take_right(em(8)).grown(-em(0.5F), -em(0.55F)), *answer.part);
   const bool is_stale = document.is_selecting() && !document.playback();
-  describe_graph(view, line,
-                 answer.part ? fmt::format("{} so far", tree.describe(tree.total()))
-                             : (is_stale ? "reading…" : tree.describe(tree.total())),
-                 tree);
+  line = describe_graph(document, view, line,
+                        answer.part ? fmt::format("{} so far", tree.describe(tree.total()))
+                                    : (is_stale ? "reading…" : tree.describe(tree.total())),
+                        tree);
+  const auto explain = [&](std::string_view label, FrameRole role) {
+    if (std::ranges::count(tree.names, role, &FlameName::role) != 0)
+      draw_swatch(line, label, flame_colour({"b", "", role}));
+  };
+  for (const Language& language : kLanguages) explain(language.title, language.role);
+  explain("JIT", FrameRole::jit);
+  explain("kernel", FrameRole::kernel);
+  explain("native", FrameRole::user);
+}
+
+/// Says which side is which, in the colours of what each has more of.
+void draw_sides(const Document& document, const DifferenceRequest& request, Rect line) {
+  const auto side = [&line](const char* name, const std::string& text, Colour colour, float width) {
+    Rect place = line.take_left(width);
+    fill(place.take_left(em(0.8F)).grown(0, (em(0.8F) - place.height()) / 2), colour, 2);
+    place.take_left(em(0.4F));
+    place.take_left(draw_text(place, name, theme().text) + em(0.4F));
+    draw_text(place, text, theme().dim);
+  };
+  const std::string before = request.before ? "the baseline, " + short_title(document, request.before->query)
+                                            : "the usual, in the minutes around";
+  side("Before:", before, growth_colour(-1), std::min(width_of(before) + em(6), line.width() / 2));
+  side("After:", "the selection, " + short_title(document, request.after.query), growth_colour(1),
+       line.width());
+}
+
+void draw_fold_menu(Folding& folding, Rect rect) {
+  if (!begin_menu("#fold", "Fold", rect, folding != Folding())) return;
+  ImGui::MenuItem("Merge the threads of a pool", nullptr, &folding.pools);
+  ImGui::MenuItem("Fold recursion", nullptr, &folding.recursion);
+  ImGui::Separator();
+  for (const std::string& library : std::vector(folding.libraries)) {
+    if (named_menu_item("Fold the frames of", printable(library), true))
+      toggle_item(folding.libraries, library);
+  }
+  ImGui::MenuItem("A right click on a frame folds its library", nullptr, false, false);
+  ImGui::EndPopup();
 }
 
 /// Takes a line for each off the top of `plot`, as long as that leaves room for a graph.
@@ -92,13 +116,17 @@ void draw_notes(std::span<const std::string> notes, Rect& plot) {
 
 void draw_tabs(Document& document, Rect& header) {
   constexpr std::array<const char*, kTabNames.size()> kTitles = {
-      "Flame graph", "Icicle", "Bottom-up", "Timeline", "Functions", "Diff", "Threads"};
+      "Flame graph", "Icicle", "Bottom-up", "Timeline", "Call tree", "Functions", "Diff", "Threads"};
   fill({header.left, header.bottom - 1, header.right, header.bottom}, theme().line);
-  const float margin = header.width() > em(42) ? em(1.6F) : em(0.5F);
+  float text_width = 0;
+  for (const char* title : kTitles) text_width += width_of(title);
+  const float margin =
+      std::floor(std::clamp((header.width() - text_width - em(10)) / kTitles.size(), em(0.4F), em(1.6F)));
+  const float squeeze = std::min(1.0F, header.width() / (text_width + (margin * kTitles.size())));
   for (size_t tab = 0; tab < kTitles.size(); ++tab) {
-    Rect place = header.take_left(width_of(kTitles[tab]) + margin);
+    Rect place = header.take_left(std::floor((width_of(kTitles[tab]) + margin) * squeeze));
     mouse_area(kTitles[tab], place);
-    if (ImGui::IsItemClicked()) document.options.tab = id_at<Tab>(tab);
+    if (ImGui::IsItemClicked()) document.show_tab(id_at<Tab>(tab));
     const bool is_shown = index_of(document.options.tab) == tab;
     draw_text(place, kTitles[tab], is_shown || ImGui::IsItemHovered() ? theme().text : theme().dim,
               Align::centre);
@@ -135,7 +163,8 @@ void draw_replay(Document& document, Desktop& desktop, Rect room) {
   const std::string text = playback ? fmt::format("{} up to {}", format_duration(playback->window().length()),
                                                   document.style().time_of_day(playback->window().end, 3))
                                     : "Replay";
-  draw_text(room, text, playback ? theme().accent : theme().dim, Align::right);
+  if (width_of(text) <= room.width())
+    draw_text(room, text, playback ? theme().accent : theme().dim, Align::right);
 }
 
 }  // namespace
@@ -147,7 +176,8 @@ void StacksPanel::draw_flame(Document& document, Rect plot, Rect line) {
               {{answer, &profile.tree},
                document.options.tab == Tab::icicle,
                document.is_selecting() && !document.playback(),
-               [&](uint32_t node) { return frame_details(profile, profile.tree, node); }});
+               [&](uint32_t node) { return frame_details(profile, profile.tree, node); }},
+              document.options.focus);
   describe_profile_graph(document, flame_, line, profile.tree);
 }
 
@@ -159,23 +189,23 @@ void StacksPanel::draw_bottom_up(Document& document, Rect plot, Rect line) {
       {{answer, &answer->result},
        true,
        answer->request != document.profile() && !document.playback(),
-       [&](uint32_t node) { return frame_details(answer->request->result, answer->result, node); }});
+       [&](uint32_t node) { return frame_details(answer->request->result, answer->result, node); }},
+      document.options.focus);
   line.take_left(draw_text(line, "Where the time went, with the callers below:", theme().dim) + em(0.3F));
   describe_profile_graph(document, bottom_up_, line, answer->result);
 }
 
 void StacksPanel::draw_difference(Document& document, Desktop& desktop, Rect plot, Rect line) {
-  const auto button = [&](const char* label, bool lit) {
-    return draw_button(label, line.take_left(width_of(label) + em(1)).grown(-1, -em(0.1F)), lit);
-  };
-  if (button("Against the usual", !document.baseline)) document.baseline.reset();
+  if (take_button(line, "Against the usual", !document.baseline)) document.baseline.reset();
   if (ImGui::IsItemHovered())
     show_tooltip("The same CPUs and threads in the minute before and the minute after");
-  if (button("Keep as baseline", document.baseline.has_value())) desktop.trigger(Shortcut::baseline);
+  if (take_button(line, "Keep as baseline", document.baseline.has_value()))
+    desktop.trigger(Shortcut::baseline);
   if (ImGui::IsItemHovered())
     show_tooltip("Keep this selection, and then select another to compare with it (B)");
   line.take_left(em(0.7F));
   const auto answer = document.difference();
+  if (answer && plot.height() > em(3)) draw_sides(document, answer->request, plot.take_top(em(1.4F)));
   if (answer) draw_notes(difference_notes(answer->result, shell_wording()), plot);
   if (!answer || !answer->error.empty() || answer->result.flame.tree.total().samples == 0) {
     draw_text(plot,
@@ -188,43 +218,48 @@ void StacksPanel::draw_difference(Document& document, Desktop& desktop, Rect plo
   difference_.draw(document, plot,
                    {{answer, &flame.tree},
                     false,
-                    answer->request != DifferenceRequest{document.question(), document.baseline},
+                    answer->request != document.difference_request(),
                     [&](uint32_t node) { return flame.describe(node); },
-                    [&](uint32_t node) { return growth_colour(flame.growth(node)); }});
-  draw_swatch(line, "more", growth_colour(1));
-  draw_swatch(line, "less", growth_colour(-1));
-  std::string text = flame.describe(0);
-  if (const auto& before = answer->request.before)
-    text += fmt::format(", against {} from {}", describe_cpus(before->query.cpus),
-                        document.style().time_of_day(before->query.span.start, 3));
-  describe_graph(difference_, line, text, flame.tree);
+                    [&](uint32_t node) { return growth_colour(flame.growth(node)); }},
+                   document.options.focus);
+  line = describe_graph(document, difference_, line, "From " + flame.describe(0), flame.tree);
+  draw_swatch(line, "grew", growth_colour(1));
+  draw_swatch(line, "shrank", growth_colour(-1));
+}
+
+bool StacksPanel::is_zoomed(Tab tab) const {
+  if (tab == Tab::flame || tab == Tab::icicle) return flame_.is_zoomed();
+  return (tab == Tab::bottom_up && bottom_up_.is_zoomed()) || (tab == Tab::diff && difference_.is_zoomed());
 }
 
 void StacksPanel::draw(Document& document, Desktop& desktop, Rect rect) {
-  if (desktop.pressed(Shortcut::back_out)) {
-    for (FlameView* view : {&flame_, &bottom_up_, &difference_}) view->zoom_to(0);
-  }
   Rect plot = draw_card(rect);
-  Rect header = plot.take_top(em(2));
+  Rect header = take_panel_header(plot, Panel::stacks, document.options.filling);
   draw_tabs(document, header);
   draw_replay(document, desktop, header);
   Rect line = plot.take_top(em(1.8F)).grown(0, -em(0.1F));
   plot.take_bottom(em(0.3F));
   if (plot.height() < 1 || plot.width() < 1) return;
 
-  if (document.filter.wants_waits()) draw_wait_switches(document, desktop, line);
   const ProfilePtr& profile = document.profile();
   const Tab tab = document.options.tab;
+  if (tab != Tab::threads)
+    draw_fold_menu(document.options.folding, line.take_right(em(4)).grown(0, -em(0.1F)));
+  line.take_right(em(0.5F));
+  if (document.filter.wants_waits() && tab != Tab::timeline) draw_wait_switches(document, desktop, line);
   if (tab == Tab::diff) {
     draw_difference(document, desktop, plot, line);
   } else if (tab == Tab::timeline) {
     timeline_.draw(document, plot, line);
+  } else if (const ProfilePtr all = document.profile_of_all_threads();
+             tab == Tab::threads && all && !all->result.threads.empty()) {
+    draw_threads_view(document, plot, line);
   } else if (!profile || profile->result.tree.total().samples == 0 || (profile->part && tab > Tab::icicle)) {
     draw_text(plot, !profile || profile->part ? "reading…" : why_empty(*profile), theme().dim, Align::centre);
   } else if (tab == Tab::functions) {
     functions_.draw(document, plot, line);
-  } else if (tab == Tab::threads) {
-    draw_threads_view(document, plot, line);
+  } else if (tab == Tab::tree) {
+    tree_.draw(document, plot, line);
   } else if (tab == Tab::bottom_up) {
     draw_bottom_up(document, plot, line);
   } else {

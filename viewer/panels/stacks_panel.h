@@ -1,5 +1,6 @@
 #pragma once
 
+#include "viewer/panels/call_tree_view.h"
 #include "viewer/panels/flame_view.h"
 #include "viewer/panels/functions_view.h"
 #include "viewer/panels/timeline_view.h"
@@ -10,7 +11,9 @@ namespace corescope {
 class StacksPanel {
  public:
   void draw(Document& document, Desktop& desktop, Rect rect);
-  bool is_zoomed() const { return flame_.is_zoomed() || bottom_up_.is_zoomed() || difference_.is_zoomed(); }
+  /// The graph of that tab is.
+  bool is_zoomed(Tab tab) const;
+  TimelineView& timeline() { return timeline_; }
 
  private:
   /// Each draws into `plot`, and says what it shows in `line`.
@@ -22,6 +25,7 @@ class StacksPanel {
   FlameView bottom_up_;
   FlameView difference_;
   TimelineView timeline_;
+  CallTreeView tree_;
   FunctionsView functions_;
 };
 

@@ -61,9 +61,10 @@ void draw_cpu_header(Document& document, Desktop& desktop, Rect header, CpuId cp
   header.take_left(
       draw_text(header, cpu_label(cpu), cpu == document.chosen_cpu ? theme().accent : theme().text) +
       em(0.7F));
-  if (heat.base && header.width() > em(15))
-    draw_text(header, fmt::format("a column a second, cells of {}", format_duration(heat.base->request.step)),
-              theme().dim);
+  if (!heat.base) return;
+  const std::string text =
+      fmt::format("a column a second, cells of {}", format_duration(heat.base->request.step));
+  if (width_of(text) <= header.width()) draw_text(header, text, theme().dim);
 }
 
 }  // namespace
@@ -97,7 +98,8 @@ void SubsecondPanel::draw(Document& document, Desktop& desktop, Rect rect) {
     const Heat& heat = cpu ? each : combined;
     Rect plot = room.take_left(width);
     room.take_left(em(1));
-    Rect header = plot.take_top(em(2));
+    Rect header =
+        cpu ? plot.take_top(em(2)) : take_panel_header(plot, Panel::seconds, document.options.filling);
     ImGui::PushID(cpu ? static_cast<int>(*cpu) : -1);
     draw_time_axis(plot.take_bottom(em(1.5F)), window, 1s, document.style());
     textures_[cpu ? place + 1 : 0].draw(
@@ -110,10 +112,7 @@ void SubsecondPanel::draw(Document& document, Desktop& desktop, Rect rect) {
     } else {
       const std::string layer = layer_text(document, heat);
       header.take_left(draw_text(header, "All CPUs", theme().text) + em(0.5F));
-      if (header.width() > em(14))
-        draw_heat_ramp(header, combined_full_share_, layer);
-      else
-        draw_text(header, "to " + scale_label(combined_full_share_, layer), theme().dim, Align::right);
+      draw_heat_ramp(header, combined_full_share_, layer);
     }
     outline_in_seconds(document, plot.min(), scale, cpu);
     if (heat.is_usable()) follow_mouse_on_seconds(document, plot, scale, cpu, heat);

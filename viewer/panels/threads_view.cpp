@@ -8,35 +8,48 @@
 namespace corescope {
 namespace {
 
+/// A filter keeps what all its lists allow, so a choice in one list ends those in the others.
 template <class Item>
-void toggle_only(std::vector<Item>& items, const Item& item) {
-  items = items == std::vector{item} ? std::vector<Item>() : std::vector{item};
+void toggle_in(Document& document, std::vector<Item> Query::* list, const Item& item) {
+  document.keep_threads_as_filter();
+  std::vector<Item> items = document.filter.*list;
+  toggle_item(items, item);
+  document.filter = without_choice_of_threads(document.filter);
+  document.filter.*list = std::move(items);
 }
 
 struct TaskList {
   const char* title;
   const std::vector<ThreadShare>& rows;
   std::string (*name)(const ThreadShare&);
-  bool (*is_filter)(const Query&, const ThreadShare&);
-  void (*toggle)(Query&, const ThreadShare&);
+  bool (*is_chosen)(const Query&, const ThreadShare&);
+  void (*toggle)(Document&, const ThreadShare&);
+  bool can_hide = false;
 };
 
-void draw_task_list(Document& document, const TaskList& list, Rect rect, Rect heading) {
-  const FlameTree& tree = document.profile()->result.tree;
+void draw_task_list(Document& document, const FlameTree& tree, const TaskList& list, Rect rect,
+                    Rect heading) {
+  const Query query = document.question().query;
   draw_text(heading,
             fmt::format("{}: {}", list.title, list.rows.empty() ? "unknown" : format_count(list.rows.size())),
             theme().dim);
   draw_rows(list.title, rect, list.rows.size(), em(1.45F), [&](size_t place, Rect row) {
     const ThreadShare& task = list.rows[place];
-    const bool is_filter = list.is_filter(document.filter, task);
+    const bool is_chosen = list.is_chosen(query, task);
+    const bool is_hovered = ImGui::IsItemHovered();
+    const Rect cross = row.take_right(list.can_hide ? em(1.4F) : 0);
+    const bool is_on_cross = cross.contains(ImGui::GetIO().MousePos);
+    if (is_hovered && list.can_hide) draw_icon(Icon::close, cross, is_on_cross ? theme().text : theme().dim);
     draw_text(draw_share(row, percent_of(task.value.weight, tree.total().weight),
-                         is_filter ? theme().accent : theme().dim),
-              list.name(task), is_filter ? theme().accent : theme().text);
-    if (ImGui::IsItemHovered())
-      show_tooltip(list.name(task), fmt::format("{}\n{}{}Click to {}", tree.describe(task.value),
-                                                printable(task.cgroup), task.cgroup.empty() ? "" : "\n",
-                                                is_filter ? "show the others again" : "show only this"));
-    if (ImGui::IsItemClicked()) list.toggle(document.filter, task);
+                         is_chosen ? theme().accent : theme().dim),
+              list.name(task), is_chosen ? theme().accent : theme().text);
+    if (!is_hovered) return;
+    const char* const choice = is_chosen ? "let it go" : "choose it, alone or with others";
+    show_tooltip(list.name(task),
+                 fmt::format("{}\n{}{}Click to {}", tree.describe(task.value), printable(task.cgroup),
+                             task.cgroup.empty() ? "" : "\n", is_on_cross ? "hide this process" : choice));
+    if (ImGui::IsItemClicked() && is_on_cross) document.filter.hidden_pids.push_back(task.pid);
+    if (ImGui::IsItemClicked() && !is_on_cross) list.toggle(document, task);
   });
 }
 
@@ -46,34 +59,36 @@ std::string thread_title(const ThreadShare& thread) {
   return thread.tid < 0 ? thread.name : fmt::format("{}  {}", thread.name, thread.tid);
 }
 
-void toggle_thread_filter(Query& filter, const ThreadShare& thread) {
-  if (thread.tid >= 0) toggle_only(filter.tids, thread.tid);
-  if (thread.tid < 0) toggle_only(filter.comms, thread.name);
+void toggle_thread(Document& document, const ThreadShare& thread) {
+  if (thread.tid >= 0) toggle_in(document, &Query::tids, thread.tid);
+  if (thread.tid < 0) toggle_in(document, &Query::comms, thread.name);
 }
 
 void draw_threads_view(Document& document, Rect plot, Rect headings) {
-  const Profile& profile = document.profile()->result;
+  const ProfilePtr answer = document.profile_of_all_threads();
+  if (!answer) return;
+  const Profile& profile = answer->result;
   const std::array<TaskList, 3> lists = {{
       {"Processes", profile.processes,
        [](const ThreadShare& one) { return fmt::format("{}  {}", one.name, one.pid); },
        [](const Query& filter, const ThreadShare& one) {
          return std::ranges::count(filter.pids, one.pid) != 0;
        },
-       [](Query& filter, const ThreadShare& one) { toggle_only(filter.pids, one.pid); }},
+       [](Document& shown, const ThreadShare& one) { toggle_in(shown, &Query::pids, one.pid); }, true},
       {"Threads", profile.threads, thread_title,
        [](const Query& filter, const ThreadShare& one) {
          return std::ranges::count(filter.tids, one.tid) + std::ranges::count(filter.comms, one.name) != 0;
        },
-       toggle_thread_filter},
+       toggle_thread},
       {"Cgroups", profile.cgroups, [](const ThreadShare& one) { return one.name; },
        [](const Query& filter, const ThreadShare& one) {
          return std::ranges::count(filter.cgroups, one.cgroup) != 0;
        },
-       [](Query& filter, const ThreadShare& one) { toggle_only(filter.cgroups, one.cgroup); }},
+       [](Document& shown, const ThreadShare& one) { toggle_in(shown, &Query::cgroups, one.cgroup); }},
   }};
   const float width = std::floor((plot.width() - em(2.8F)) / 3);
   for (const TaskList& list : lists) {
-    draw_task_list(document, list, plot.take_left(width), headings.take_left(width));
+    draw_task_list(document, profile.tree, list, plot.take_left(width), headings.take_left(width));
     plot.take_left(em(1.4F));
     headings.take_left(em(1.4F));
   }

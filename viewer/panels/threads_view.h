@@ -5,11 +5,12 @@
 
 namespace corescope {
 
-/// The processes, threads and cgroups of the profile. A click on one makes it a filter, or ends that.
+/// The processes, threads and cgroups of the selection. A click adds one to the filter, or takes it out. The
+/// others stay in the lists.
 void draw_threads_view(Document& document, Rect plot, Rect headings);
 
 /// "nginx  812".
 std::string thread_title(const ThreadShare& thread);
-void toggle_thread_filter(Query& filter, const ThreadShare& thread);
+void toggle_thread(Document& document, const ThreadShare& thread);
 
 }  // namespace corescope

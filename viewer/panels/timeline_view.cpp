@@ -1,157 +1,318 @@
 #include "viewer/panels/timeline_view.h"
 
+#include "answers/words/caveat_words.h"
 #include "formats/text/printable.h"
-#include "formats/text/quantities.h"
+#include "viewer/panels/axis_tracks.h"
+#include "viewer/panels/controls.h"
+#include "viewer/panels/drawing_copy.h"
 #include "viewer/panels/heat_widgets.h"
+#include "viewer/panels/timeline_header.h"
+#include "viewer/panels/track_words.h"
 
 namespace corescope {
 namespace {
 
-Rect box_in(Rect row, const TimeScale& scale, WallInterval span) {
-  const auto x_of = [&](WallTime time) { return row.left + static_cast<float>(scale.pixel_of(time)); };
-  const float left = x_of(span.start);
-  const float right = x_of(span.end);
-  return {left, row.top, std::max(left + 1, right - (right - left > 2 ? 1.0F : 0.0F)), row.bottom - 1};
+/// The time, on the threads or the CPUs of some rows.
+Selection selection_on(std::span<const TrackRow> rows, WallInterval span) {
+  Selection selection{{}, span};
+  for (const TrackRow& row : rows) {
+    if (row.kind() == RowKind::cpu) selection.cpus.push_back(row.cpu());
+    std::ranges::copy_if(row.tids, std::back_inserter(selection.tids), [](Pid tid) { return tid >= 0; });
+  }
+  std::ranges::sort(selection.cpus);
+  return selection;
 }
 
-std::string turn_label(const Turn& turn) {
-  constexpr std::array<std::string_view, kTurnStateNames.size()> kLabels = {
-      "", "idle", " waits", "no ticks", "lost", "not recorded"};
-  const bool has_thread = turn.state == TurnState::run || turn.state == TurnState::wait;
-  return fmt::format("{}{}{}", has_thread ? turn.thread.comm : "", kLabels[index_of(turn.state)],
-                     turn.behind.empty() ? "" : " behind " + turn.behind);
+void select_in_timeline(Document& document, Gesture::Kind kind, Selection selection) {
+  selection.span = selection.span.clipped_to(document.bounds());
+  if (selection.span.empty()) return;
+  document.timeline().keep_order_for(selection);
+  select_dragged(document, kind, std::move(selection));
+  if (kind == Gesture::Kind::drop) document.follow_selection();
 }
 
-Colour turn_colour(const Turn& turn) {
-  switch (turn.state) {
-    case TurnState::run: return flame_colour({turn.thread.comm, "", FrameRole::jit});
-    case TurnState::wait: return rgb(0xf7857a);
-    case TurnState::no_ticks: return kNoTicksColour;
-    case TurnState::lost: return kLostColour;
-    default: return mix(theme().panel, theme().line, 0.5F);
+/// A frame, a run or a wait. The other tabs then show the state that it mostly was in.
+void select_piece(Document& document, const TrackRow& row, WallInterval span) {
+  if (span.empty()) return;
+  document.show_waits(row.kind() == RowKind::thread && document.timeline().mostly_waited(row.thread, span));
+  select_in_timeline(document, Gesture::Kind::drop, selection_on({&row, 1}, span));
+}
+
+/// It selects what the waker did during the wait.
+void go_to_waker(Document& document, const TrackRow& waiter, const NamedThread& waker, WallInterval wait) {
+  document.timeline().show_waker(waiter, waker);
+  select_piece(document, row_of(waker), wait);
+}
+
+WallInterval dragged_time(const TimeScale& scale, const Gesture& gesture) {
+  const auto time_at = [&scale](ImVec2 point) {
+    return std::clamp(scale.time_at(point.x), scale.span.start, scale.span.end - 1ns);
+  };
+  return dragged_cells(time_at(gesture.from), time_at(gesture.to), round_step(scale.length_of(0.5)));
+}
+
+void scroll_tracks(Document& document) {
+  constexpr double kLinesOfANotch = 3;
+  document.timeline().scroll -= kLinesOfANotch * ImGui::GetIO().MouseWheel;
+}
+
+void paint_selection(const Document& document, const TrackPlot& plot, Rect axis) {
+  const auto& selection = document.selection();
+  if (!selection || !selection->span.overlaps(plot.scale.span)) return;
+  fill({plot.x_of(selection->span.start), axis.top, plot.x_of(selection->span.end) + 1, axis.bottom},
+       faded(theme().accent, 0.25F));
+  const WallInterval span = document.playback() ? document.playback()->window() : selection->span;
+  for (const WallTime edge : {span.start, span.end}) {
+    if (plot.scale.span.contains(edge))
+      fill({plot.x_of(edge), axis.top, plot.x_of(edge) + 1, plot.rect.bottom}, theme().accent);
   }
 }
 
-void draw_turns(const Document& document, std::span<const Turn> turns, bool waits, Rect row,
-                const TimeScale& scale) {
-  float reached = -1;
-  const Turn* hovered = nullptr;
-  for (const Turn& turn : turns) {
-    if ((turn.state == TurnState::wait) != waits || !turn.span.overlaps(scale.span)) continue;
-    const Rect box = box_in(row, scale, turn.span);
-    if (box.right <= reached) continue;
-    reached = box.right;
-    fill(box, turn_colour(turn));
-    const bool is_empty = turn.state == TurnState::idle || turn.state == TurnState::not_recorded;
-    if (box.width() > em(1.8F))
-      draw_text(box.grown(-em(0.25F), 0), turn_label(turn), is_empty ? theme().dim : kFlameText);
-    if (box.grown(1, 0).contains(ImGui::GetIO().MousePos)) hovered = &turn;
+void follow_mouse_on_axis(Document& document, Rect axis, const TimeScale& scale) {
+  mouse_area("axis", axis);
+  const Gesture gesture = read_gesture(axis);
+  const WallTime time = scale.time_at(gesture.to.x);
+  if (gesture.kind == Gesture::Kind::click) {
+    if (!document.is_selecting() && document.question().query.span.contains(time))
+      document.start_playback().seek(time);
+  } else if (gesture.kind != Gesture::Kind::none) {
+    select_in_timeline(document, gesture.kind, {{}, dragged_time(scale, gesture)});
   }
-  if (hovered == nullptr || !ImGui::IsItemHovered()) return;
-  show_tooltip(turn_label(*hovered),
-               fmt::format("{} from {}, for {}\n{}", cpu_label(hovered->cpu),
-                           document.style().time_of_day(hovered->span.start, hovered->is_exact ? 6 : 3),
-                           format_duration(hovered->span.length()),
-                           hovered->is_exact ? "Exact, from the scheduler" : "Right to a tick"));
+  if (pan_and_zoom(document, scale, gesture.to.x) && ImGui::IsItemHovered())
+    show_tooltip(document.style().time_of_day(time, 3),
+                 "Drag to select a time on all tracks\nClick in the selection to replay from there");
 }
 
-std::string describe_timeline(const StackTimelineJob::Answer& answer) {
-  const Query& query = answer.request.query;
-  const bool is_exact = std::ranges::any_of(answer.result.turns, &Turn::is_exact);
-  return fmt::format(
-      "{}, {} in order{}. Ctrl+wheel zooms, a drag pans, a click replays from there",
-      query.tids.size() == 1 ? fmt::format("Thread {}", query.tids.front()) : describe_cpus(query.cpus),
-      counted(answer.result.series.ticks.size(), "sample"), is_exact ? "" : "; waits need `record --sched`");
+std::vector<std::string> caveats_of_timeline(Document& document) {
+  Caveats caveats = document.view_caveats();
+  if (const TimelineWaits* waits = document.timeline().waits()) caveats.waits = waits->caveats;
+  return describe_caveats(caveats, "this time");
 }
 
 }  // namespace
 
-void TimelineView::prepare(const Document& document,
-                           const std::shared_ptr<const StackTimelineJob::Answer>& answer, float width) {
-  const TickSeries& series = answer->result.series;
-  if (std::exchange(answer_, answer) != answer) {
-    view_ = answer->request.query.span;
-    laid_out_.reset();
-    pattern_.reset();
+TrackScene TimelineView::scene_of(Document& document, const Timeline& timeline, const TrackPlot& plot) {
+  const TimelineTracks& tracks = document.timeline();
+  const std::string& pattern = document.options.pattern;
+  if (const std::tuple wanted(tracks.timeline(), pattern, tracks.telling_function());
+      std::exchange(searched_, wanted) != wanted) {
+    search_ = search_names(timeline.names, pattern);
+    wanted_ = search_.names;
+    for (size_t name = wanted_.size(); name < timeline.names.size(); ++name)
+      wanted_.push_back(timeline.names[name].text == tracks.telling_function());
   }
-  if (std::exchange(pattern_, document.options.pattern) != document.options.pattern)
-    search_ = search_names(series.names, document.options.pattern);
-  if (std::exchange(laid_out_, std::pair(view_, width)) == std::pair(view_, width)) return;
-  boxes_ = lay_out_timeline(series, view_, TimeScale{view_, width}.length_of(em(0.13F)));
-  rows_ = boxes_.empty() ? 0 : std::ranges::max(boxes_, {}, &TimelineBox::depth).depth + 1;
+  TrackScene scene{document, timeline, search_, plot};
+  for (const TrackRow& row : tracks.rows_between(plot.scroll, plot.line_at(plot.rect.bottom))) {
+    const TimelineTrack* const track = tracks.track_of(row);
+    scene.rows.push_back({&row, track,
+                          track == nullptr || row.frame_rows == 0
+                              ? 0
+                              : first_shown_depth(*track, document.view, row.frame_rows, wanted_)});
+  }
+  return scene;
 }
 
-void TimelineView::follow_mouse(Document& document, Rect area, const TimeScale& scale) {
+void TimelineView::open_menu(const TrackScene& scene, const TrackHit& hit) {
+  if (hit.shown == nullptr) return;
+  const Timeline& timeline = scene.timeline;
+  menu_ = {.row = *hit.shown->row, .span = hit.span};
+  ImGui::OpenPopup("track");
+  if (hit.shown->track == nullptr) return;
+  if (hit.pause != nullptr && has_waking_thread(timeline, *hit.pause))
+    menu_.waker = timeline.threads[hit.pause->waker.value_or(0)];
+  if (hit.run != nullptr && menu_.row.kind() == RowKind::cpu)
+    menu_.row.thread = timeline.threads[hit.run->thread];
+  if (hit.frame != nullptr) menu_.frame.emplace();
+  for (const TrackFrame& frame : hit.shown->track->frames) {
+    menu_.deepest = std::max(menu_.deepest, static_cast<int>(frame.depth) + 1);
+    if (menu_.frame && frame.depth <= hit.frame->depth && frame.span.contains(hit.span.start))
+      menu_.frame->stack.push_back(timeline.names[frame.name]);
+  }
+  if (!menu_.frame) return;
+  const std::vector<TrackRun>& runs = hit.shown->track->runs;
+  const auto run =
+      std::ranges::find_if(runs, [&hit](const TrackRun& one) { return one.span.overlaps(hit.span); });
+  menu_.frame->thread = menu_.row.kind() == RowKind::cpu && run != runs.end() ? timeline.threads[run->thread]
+                                                                              : menu_.row.thread;
+}
+
+void TimelineView::draw_menu(Document& document) {
+  if (!ImGui::BeginPopup("track")) return;
+  const TrackRow& row = menu_.row;
+  TimelineTracks& tracks = document.timeline();
+  if (menu_.waker && named_menu_item("Go to its waker,", menu_.waker->comm))
+    go_to_waker(document, row, *menu_.waker, menu_.span);
+  if (!menu_.span.empty()) {
+    if (ImGui::MenuItem("Zoom to it"))
+      document.jump_to(view_around(menu_.span, document.view, document.bounds()));
+    ImGui::Separator();
+  }
+  if (menu_.frame) {
+    add_frame_items(document, *menu_.frame, [&] { select_piece(document, row, menu_.span); });
+  } else {
+    if (row.is_track() && ImGui::MenuItem("Pin the track", nullptr, row.is_pinned))
+      tracks.change_choices().toggle_pin(row);
+    if (row.frame_rows < menu_.deepest && ImGui::MenuItem("Make room for all its frames"))
+      tracks.change_choices().frame_rows[row.key] = menu_.deepest;
+    if (row.kind() != RowKind::rest && ImGui::MenuItem("Hide the track"))
+      tracks.change_choices().hidden.insert(row.key);
+    if (row.kind() != RowKind::container && !row.thread.comm.empty()) {
+      ImGui::Separator();
+      add_thread_items(
+          document, row.is_track() ? row.thread
+                                   : NamedThread{row.thread.pid, -1, row.thread.process, row.thread.process});
+    }
+  }
+  ImGui::EndPopup();
+}
+
+void TimelineView::follow_mouse_on_names(Document& document, const TrackScene& scene) {
+  const TrackPlot& plot = scene.plot;
+  TimelineTracks& tracks = document.timeline();
+  const ImVec2 pointer = ImGui::GetIO().MousePos;
+  mouse_area("names", plot.names);
+  if (!ImGui::IsItemActive() && !ImGui::IsItemDeactivated()) resizing_.reset();
+  if (const auto row = std::ranges::find(tracks.rows(), resizing_, &TrackRow::key);
+      resizing_ && row != tracks.rows().end()) {
+    ImGui::SetMouseCursor(ImGuiMouseCursor_ResizeNS);
+    tracks.change_choices().frame_rows[row->key] =
+        std::max(1, static_cast<int>(std::lround(plot.line_at(pointer.y))) - row->top - 1);
+    return;
+  }
+  if (!ImGui::IsItemHovered()) return;
+  scroll_tracks(document);
+  const ShownRow* const shown = scene.row_at(pointer.y);
+  if (shown == nullptr) return;
+  const TrackRow& row = *shown->row;
+  if (is_right_click()) open_menu(scene, {shown});
+  if (row.frame_rows != 0 && pointer.y > plot.y_of(row.bottom()) - em(0.45F)) {
+    ImGui::SetMouseCursor(ImGuiMouseCursor_ResizeNS);
+    if (ImGui::IsItemClicked()) resizing_ = row.key;
+    return;
+  }
+  Rect line{plot.names.left, std::max(plot.y_of(row.top), plot.names.top), plot.names.right - em(0.3F),
+            plot.y_of(row.top + 1)};
+  const auto is_on_button = [&](Icon icon, const char* tooltip) {
+    const Rect place = line.take_right(em(1.4F));
+    fill(place, place.contains(pointer) ? theme().line : theme().panel);
+    draw_icon(icon, place, theme().text);
+    if (place.contains(pointer)) show_tooltip(tooltip);
+    return place.contains(pointer);
+  };
+  const bool has_buttons = line.contains(pointer) && row.kind() != RowKind::rest;
+  const bool hides = has_buttons && is_on_button(Icon::close, "Hide it");
+  const bool pins = has_buttons && row.is_track() &&
+                    is_on_button(Icon::pin, row.is_pinned ? "Unpin it" : "Pin it to the top");
+  if (!hides && !pins) {
+    RowWords words = words_of(row);
+    words.details.emplace_back(row.frame_rows != 0 ? "Click to fold it, or drag its lower edge"
+                                                   : "Click to open or fold it");
+    // Below the pointer, it would cover the buttons.
+    ImGui::SetNextWindowPos({plot.names.right, line.top}, 0, {0, 0.5F});
+    show_tooltip(words.title + "  " + words.tag, fmt::to_string(fmt::join(words.details, "\n")));
+  }
+  if (read_gesture(plot.names).kind != Gesture::Kind::click) return;
+  TrackChoices& choices = tracks.change_choices();
+  if (hides) choices.hidden.insert(row.key);
+  if (pins) choices.toggle_pin(row);
+  if (!hides && !pins) choices.open[row.key] = !row.is_open;
+}
+
+void TimelineView::follow_mouse_on_tracks(Document& document, const TrackScene& scene) {
+  const TrackPlot& plot = scene.plot;
   const ImGuiIO& io = ImGui::GetIO();
-  const WallInterval bounds = answer_->request.query.span;
-  const Gesture gesture = read_gesture(area);
-  if (gesture.kind == Gesture::Kind::click && !document.is_selecting())
-    document.start_playback().seek(scale.time_at(gesture.to.x));
-  if (gesture.kind == Gesture::Kind::drag) view_ = panned(view_, scale.length_of(-io.MouseDelta.x), bounds);
-  if (ImGui::IsItemHovered() && io.KeyCtrl && io.MouseWheel != 0)
-    view_ = zoomed(view_, scale.time_at(gesture.to.x), std::pow(0.7, io.MouseWheel), bounds, 100us);
-}
-
-void TimelineView::draw_stacks(Document& document, const TimeScale& scale) {
-  const TickSeries& series = answer_->result.series;
-  const float row = em(1.25F);
-  const ImVec2 corner = ImGui::GetCursorScreenPos();
-  const float window_top = ImGui::GetWindowPos().y;
-  const Rect area{corner.x, corner.y, corner.x + static_cast<float>(scale.width),
-                  corner.y + std::max(ImGui::GetWindowHeight(), row * static_cast<float>(rows_))};
-  mouse_area("stacks", area);
-  for (const TimelineBox& box : boxes_) {
-    const float top = area.top + (row * static_cast<float>(box.depth));
-    if (top + row < window_top || top > window_top + ImGui::GetWindowHeight() ||
-        !box.span.overlaps(scale.span))
-      continue;
-    const Tick& tick = series.ticks[box.tick];
-    const uint32_t name = box.name;
-    const std::string& text = box.depth == 0 ? series.threads[tick.thread].comm : series.names[name].text;
-    const Rect face = box_in({area.left, top, area.right, top + row}, scale, box.span);
-    const Colour own =
-        box.depth == 0 ? flame_colour({.role = FrameRole::thread}) : flame_colour(series.names[name]);
-    fill(face, search_.matches(name) ? kMatchColour : own);
-    if (face.width() > em(1.8F)) draw_text(face.grown(-em(0.25F), 0), text, kFlameText);
-    if (ImGui::IsItemHovered() && face.contains(ImGui::GetIO().MousePos))
-      show_tooltip(text, fmt::format("{} from {}, for about {}", cpu_label(tick.cpu),
-                                     document.style().time_of_day(box.span.start, 3),
-                                     format_duration(box.span.length())));
+  mouse_area("tracks", plot.rect);
+  const Gesture gesture = read_gesture(plot.rect);
+  if (gesture.kind == Gesture::Kind::drag || gesture.kind == Gesture::Kind::drop) {
+    const auto [top, bottom] =
+        std::minmax({plot.line_at(plot.rect.top + gesture.from.y),
+                     plot.line_at(std::clamp(io.MousePos.y, plot.rect.top, plot.rect.bottom))});
+    select_in_timeline(document, gesture.kind,
+                       selection_on(document.timeline().rows_between(top, bottom + 0.01),
+                                    dragged_time(plot.scale, gesture)));
+    return;
   }
-  if (const auto& playback = document.playback(); playback && playback->window().overlaps(scale.span))
-    outline_selection(box_in({area.left, window_top, area.right, window_top + ImGui::GetWindowHeight()},
-                             scale, playback->window())
-                          .grown(-2, -3));
-  follow_mouse(document, area, scale);
+  if (ImGui::IsItemActive() && !ImGui::IsItemActivated() && !io.MouseDown[0])
+    document.timeline().scroll -= io.MouseDelta.y / plot.line;
+  if (io.KeyShift && ImGui::IsItemHovered()) scroll_tracks(document);
+  if ((!io.KeyShift && !pan_and_zoom(document, plot.scale, gesture.to.x)) || !ImGui::IsItemHovered()) return;
+
+  const TrackHit hit = hit_in(scene, io.MousePos);
+  if (is_right_click()) open_menu(scene, hit);
+  if (hit.box.width() == 0) return;
+  show_hit_tooltip(scene, hit);
+  {
+    const Clip clip(plot.rect);
+    outline(hit.box, theme().text);
+    if (hit.pause != nullptr) paint_wakeup(scene, *hit.shown, *hit.pause);
+  }
+  if (hit.is_on_waker) ImGui::SetMouseCursor(ImGuiMouseCursor_Hand);
+  if (ImGui::IsMouseDoubleClicked(ImGuiMouseButton_Left) && !hit.span.empty())
+    document.jump_to(view_around(hit.span, document.view, document.bounds()));
+  if (gesture.kind != Gesture::Kind::click) return;
+  if (hit.is_on_waker) {
+    go_to_waker(document, *hit.shown->row, scene.timeline.threads[hit.pause->waker.value_or(0)], hit.span);
+  } else {
+    select_piece(document, *hit.shown->row, hit.span);
+  }
 }
 
 void TimelineView::draw(Document& document, Rect plot, Rect line) {
-  const auto answer = document.recording().has_times() ? document.stack_timeline() : nullptr;
-  if (!answer || !answer->error.empty() || answer->result.series.is_too_long) {
-    const std::string waiting = document.recording().has_times() ? "reading…" : "This file has no times";
-    const std::string too_long =
-        fmt::format("The selection has more than {} ticks; select a shorter time", format_count(kMostTicks));
-    draw_text(plot, !answer ? waiting : (answer->error.empty() ? too_long : printable(answer->error)),
-              theme().dim, Align::centre);
+  const bool wants_copy = std::exchange(wants_copy_, false);
+  if (!document.recording().has_times() || document.filter.event.empty()) {
+    draw_text(
+        plot,
+        document.recording().has_times() ? "This file has counters, and no stacks" : "This file has no times",
+        theme().dim, Align::centre);
     return;
   }
-  prepare(document, answer, plot.width());
-  draw_text(line, describe_timeline(*answer), theme().dim);
-  const TimeScale scale{view_, plot.width()};
-  draw_time_axis(plot.take_bottom(em(1.5F)), view_, 0ns, document.style());
-  const std::vector<Turn>& turns = answer->result.turns;
-  for (const bool waits : {false, true}) {
-    if (waits && std::ranges::count(turns, TurnState::wait, &Turn::state) == 0) break;
-    const Rect row = plot.take_top(em(1.25F));
-    mouse_area(waits ? "waits" : "turns", row);
-    draw_turns(document, turns, waits, row, scale);
-    follow_mouse(document, row, scale);
+  const Rect whole = plot;
+  Rect names = plot.take_left(std::min(em(12.5F), std::round(plot.width() / 3)));
+  const Rect axis = plot.take_top(em(1.7F));
+  const auto counters = document.tracks();
+  const Rect of_counters =
+      plot.take_top(counters ? std::min(counter_tracks_height(*counters), std::floor(plot.height() / 3)) : 0);
+  names.top = plot.top;
+  if (plot.height() < 1 || plot.width() < 1) return;
+
+  TimelineTracks& tracks = document.timeline();
+  const float line_height = em(1.15F);
+  // Columns are then two to four pixels wide on an ordinary screen.
+  tracks.update(document, static_cast<size_t>(std::clamp(plot.width() / em(0.13F), 16.0F, 512.0F)),
+                static_cast<int>(plot.height() / line_height));
+  draw_timeline_header(document, line);
+  const auto timeline = tracks.timeline();
+  if (!timeline || tracks.rows().empty()) {
+    const std::string error = printable(tracks.error());
+    draw_text(
+        plot,
+        !error.empty() ? error : (tracks.is_reading_ticks() ? "reading…" : "No track is left to show here"),
+        theme().dim, Align::centre);
   }
-  plot.take_top(em(0.3F));
-  if (plot.height() < 1) return;
-  ImGui::SetCursorScreenPos(plot.min());
-  if (ImGui::BeginChild("timeline", {plot.width() + em(0.6F), plot.height()})) draw_stacks(document, scale);
-  ImGui::EndChild();
+  if (!timeline) return;
+  const TrackScene scene = scene_of(
+      document, *timeline, {names, plot, {document.shown_view(), plot.width()}, line_height, tracks.scroll});
+  {
+    std::optional<DrawingCopy> copy;
+    if (wants_copy) copy.emplace(whole);
+    draw_time_axis({axis.left, axis.top + em(0.2F), axis.right, axis.bottom}, scene.plot.scale.span, 0ns,
+                   document.style());
+    if (counters) draw_counter_tracks(document, *counters, of_counters, scene.plot.scale);
+    paint_track_names(scene);
+    paint_tracks(scene);
+    paint_selection(document, scene.plot, axis);
+    paint_wakeups(scene);
+    draw_marks(document, {axis.left, axis.top - em(0.1F), axis.right, axis.top + em(0.5F)}, scene.plot.scale);
+    if (copy)
+      copy_ = copy->svg("Timeline, " + document.style().range(scene.plot.scale.span),
+                        caveats_of_timeline(document));
+  }
+  draw_scroll_bar({plot.right + em(0.1F), plot.top, plot.right + em(0.6F), plot.bottom}, tracks.scroll,
+                  plot.height() / line_height, tracks.height());
+  follow_mouse_on_axis(document, axis, scene.plot.scale);
+  follow_mouse_on_names(document, scene);
+  follow_mouse_on_tracks(document, scene);
+  draw_menu(document);
 }
 
 }  // namespace corescope

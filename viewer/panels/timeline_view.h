@@ -1,32 +1,46 @@
 #pragma once
 
-#include "formats/picture/heat_layout.h"
-#include "viewer/model/document.h"
-#include "viewer/model/flame_layout.h"
-#include "viewer/panels/drawing.h"
+#include "viewer/panels/desktop.h"
+#include "viewer/panels/frame_menu.h"
+#include "viewer/panels/track_painting.h"
 
 namespace corescope {
 
-/// The stacks of the chosen CPU, or of the one thread in the filter, in the order of time, below who ran and
-/// who waited.
+/// A track for each thread or CPU, on the time axis of the lanes.
 class TimelineView {
  public:
+  /// `line` is for its buttons and its legend.
   void draw(Document& document, Rect plot, Rect line);
 
- private:
-  void prepare(const Document& document, const std::shared_ptr<const StackTimelineJob::Answer>& answer,
-               float width);
-  void draw_stacks(Document& document, const TimeScale& scale);
-  void follow_mouse(Document& document, Rect area, const TimeScale& scale);
+  /// The next drawing is also kept as an SVG picture, which `take_copy` gives once.
+  void copy_next_drawing() { wants_copy_ = true; }
+  std::string take_copy() { return std::exchange(copy_, {}); }
 
-  std::shared_ptr<const StackTimelineJob::Answer> answer_;
-  WallInterval view_;
-  /// What `boxes_` and `search_` were made for.
-  std::optional<std::pair<WallInterval, float>> laid_out_;
-  std::optional<std::string> pattern_;
-  std::vector<TimelineBox> boxes_;
-  uint32_t rows_ = 0;
+ private:
+  /// What a menu was opened on.
+  struct MenuSubject {
+    TrackRow row;
+    std::optional<ClickedFrame> frame;
+    std::optional<NamedThread> waker;
+    WallInterval span;
+    int deepest = 0;
+  };
+
+  TrackScene scene_of(Document& document, const Timeline& timeline, const TrackPlot& plot);
+  void open_menu(const TrackScene& scene, const TrackHit& hit);
+  void draw_menu(Document& document);
+  void follow_mouse_on_names(Document& document, const TrackScene& scene);
+  void follow_mouse_on_tracks(Document& document, const TrackScene& scene);
+
+  /// What the next two were made for.
+  std::tuple<std::shared_ptr<const Timeline>, std::string, std::string> searched_;
   FlameSearch search_;
+  /// The names that tracks keep in sight: those of the search, or else the cause's function.
+  std::vector<bool> wanted_;
+  std::optional<RowKey> resizing_;
+  MenuSubject menu_;
+  bool wants_copy_ = false;
+  std::string copy_;
 };
 
 }  // namespace corescope

@@ -5,6 +5,8 @@
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
 #include "formats/text/scanning.h"
+#include "viewer/model/filter_parts.h"
+#include "viewer/panels/axis_tracks.h"
 #include "viewer/panels/commands.h"
 #include "viewer/panels/controls.h"
 
@@ -15,9 +17,15 @@ void draw_file_menu(Desktop& desktop, Rect rect) {
   if (!begin_menu("#file", "File", rect)) return;
   menu_item(desktop, "Open…", "Ctrl+O", Shortcut::open);
   ImGui::Separator();
+  menu_item(desktop, "Save a report…", "Ctrl+R", Shortcut::save_report);
   menu_item(desktop, "Save the graph as SVG…", "Ctrl+S", Shortcut::save_svg);
   menu_item(desktop, "Save the window as PNG…", "Ctrl+P", Shortcut::save_png);
   menu_item(desktop, "Save the selection as a recording…", "Ctrl+E", Shortcut::save_extract);
+  if (ImGui::BeginMenu("Export the selection")) {
+    for (const ExportChoice& choice : kExportChoices)
+      menu_item(desktop, choice.label, nullptr, choice.shortcut);
+    ImGui::EndMenu();
+  }
   ImGui::Separator();
   menu_item(desktop, "Copy the folded stacks", "Ctrl+C", Shortcut::copy_stacks);
   menu_item(desktop, "Copy the command for this view", "Ctrl+L", Shortcut::copy_view_command);
@@ -38,10 +46,9 @@ void draw_view_menu(Document& document, Desktop& desktop, Rect rect) {
       document.sort_lanes(id_at<LaneSorting>(place));
   }
   ImGui::Separator();
-  for (size_t kind = 0; kind < options.tracks.size(); ++kind) {
-    if (ImGui::MenuItem(fmt::format("Track: {}", track_title(id_at<TrackKind>(kind))).c_str(), nullptr,
-                        options.tracks[kind]))
-      options.tracks.flip(kind);
+  if (ImGui::BeginMenu("Counters")) {
+    add_counter_items(options.tracks);
+    ImGui::EndMenu();
   }
   ImGui::Separator();
   for (const auto& [zone, label] : kZoneChoices) {
@@ -74,21 +81,32 @@ void draw_layers(const Document& document, Desktop& desktop, Rect& room, size_t 
   }
 }
 
+/// A chip for a filter of one part, and a menu for one of more.
 void draw_filter(Query& filter, Rect& room) {
-  const std::string text = describe_filters(filter);
-  if (text.empty()) return;
-  const std::string label = "Only " + text;
-  Rect chip = room.take_right(std::min({width_of(label) + em(2.2F), em(14), std::max(room.width(), em(2))}));
+  const std::vector<FilterPart> parts = parts_of_filter(filter);
+  if (parts.empty()) return;
+  if (parts.size() > 1) {
+    if (begin_menu("#filters", counted(parts.size(), "filter").c_str(), room.take_right(em(6)), true)) {
+      for (const FilterPart& part : parts) {
+        if (named_menu_item("", part.label, true)) filter = part.rest;
+      }
+      ImGui::Separator();
+      if (ImGui::MenuItem("Remove all"))
+        filter = restricted_by(filter, filter_set({Filter::event, Filter::kind}));
+      ImGui::EndPopup();
+    }
+    room.take_right(em(0.8F));
+    return;
+  }
+  const std::string& label = parts.front().label;
+  Rect chip = room.take_right(std::min({width_of(label) + em(2.2F), em(20), std::max(room.width(), em(2))}));
   mouse_area("filter", chip);
   fill(chip, mix(theme().panel, theme().accent, ImGui::IsItemHovered() ? 0.45F : 0.3F), em(0.25F));
   draw_icon(Icon::close, chip.take_right(em(1.4F)), theme().text);
   chip.take_left(em(0.6F));
   draw_text(chip, label, theme().text);
   if (ImGui::IsItemHovered()) show_tooltip(label, "Click to remove the filter");
-  if (ImGui::IsItemClicked()) {
-    filter = restricted_by(filter, filter_set({Filter::event, Filter::kind}));
-    filter.search.clear();
-  }
+  if (ImGui::IsItemClicked()) filter = parts.front().rest;
   room.take_right(em(0.8F));
 }
 

@@ -2,6 +2,7 @@
 
 #include "formats/text/quantities.h"
 #include "viewer/model/wall_layout.h"
+#include "viewer/panels/controls.h"
 #include "viewer/panels/heat_pictures.h"
 
 namespace corescope {
@@ -35,7 +36,7 @@ void follow_mouse_on_wall(Document& document, Desktop& desktop, Rect plot, const
 
 void WallPanel::draw(Document& document, Desktop& desktop, Rect rect) {
   Rect plot = draw_card(rect);
-  Rect header = plot.take_top(em(2));
+  Rect header = take_panel_header(plot, Panel::cpus, document.options.filling);
   plot.take_bottom(em(0.2F));
   const std::vector<CpuId>& cpus = document.lane_order().cpus;
   const WallLayout layout =

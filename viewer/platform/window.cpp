@@ -151,6 +151,7 @@ void Window::note_key(int key, int modifiers) {
       {{GLFW_KEY_S, GLFW_MOD_CONTROL}, Shortcut::save_svg},
       {{GLFW_KEY_P, GLFW_MOD_CONTROL}, Shortcut::save_png},
       {{GLFW_KEY_E, GLFW_MOD_CONTROL}, Shortcut::save_extract},
+      {{GLFW_KEY_R, GLFW_MOD_CONTROL}, Shortcut::save_report},
       {{GLFW_KEY_Q, GLFW_MOD_CONTROL}, Shortcut::quit},
       {{GLFW_KEY_W, GLFW_MOD_CONTROL}, Shortcut::quit}};
   const auto found = keys.find({key, modifiers & (GLFW_MOD_CONTROL | GLFW_MOD_ALT)});

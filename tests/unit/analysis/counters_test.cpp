@@ -3,6 +3,7 @@
 
 #include <random>
 
+#include "analysis/counters/cpu_times.h"
 #include "analysis/tables/topics.h"
 #include "analysis/views/layers.h"
 #include "formats/import/series_csv.h"
@@ -77,6 +78,27 @@ TEST_CASE("a counter that is unknown or was not read is never zero") {
   CHECK(rows_of(opened.recording, "cpu", {"usr"}, 1min) == "30");
   CHECK_THAT(shell_wording().of(why_no_rows(opened.inquiry(), opened.query(), topic_named("disks"))),
              Catch::Contains("it is forbidden"));
+}
+
+TEST_CASE("steal that drops no tick shows in short cells too, and is not counted twice where it does") {
+  StagedSegment segment(2, 2s);
+  segment.activity = [](size_t cpu, Nanos time) {
+    return cpu == 1 && time >= 1s && time < 1300ms ? Activity{""} : Activity{};
+  };
+  segment.side = [](Nanos time, Reading& reading, SideRecords& /*side*/) {
+    reading.complete = kCpuShareMetrics;
+    for (const CpuId cpu : {CpuId{0}, CpuId{1}}) {
+      reading.add({Metric::cpu_steal, cpu}, time == 1s ? 30 : 0);
+      reading.add({Metric::cpu_idle, cpu}, time == 1s ? 70 : 100);
+    }
+  };
+  const OpenedRecording opened({segment});
+  const HeatGrid grid = build_layer_grid(opened.inquiry(), opened.query(), HeatLayer::steal,
+                                         opened.recording.span(), 100ms, HeatRows::each_cpu);
+  for (size_t column = 0; column < grid.columns; ++column) {
+    CHECK(grid.row(0)[column].share == Approx(column >= 10 ? 0.3 : 0).margin(0.01));
+    CHECK(grid.row(1)[column].share == Approx(column >= 10 && column < 13 ? 1 : 0).margin(0.01));
+  }
 }
 
 TEST_CASE("missed ticks are steal, and our own losses are not") {

@@ -225,8 +225,8 @@ TEST_CASE("the window draws any recording at any size, in every tab, with the po
   window.open(folder.write("a.cseg", segment.bytes()), {.from = {"+0s"}}, {.tracks = TrackKinds().set()});
   for (const Shortcut shortcut :
        {Shortcut::next_tab, Shortcut::next_tab, Shortcut::next_tab, Shortcut::next_tab, Shortcut::wall,
-        Shortcut::next_tab, Shortcut::next_tab, Shortcut::next_tab, Shortcut::theme, Shortcut::help,
-        Shortcut::back_out, Shortcut::open}) {
+        Shortcut::next_tab, Shortcut::next_tab, Shortcut::next_tab, Shortcut::next_tab, Shortcut::fill_window,
+        Shortcut::theme, Shortcut::help, Shortcut::back_out, Shortcut::open}) {
     window.press(shortcut);
     for (int place = 0; place < 100; ++place) {
       const auto [row, column] = std::div(place, 10);

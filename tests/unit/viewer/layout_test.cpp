@@ -8,7 +8,6 @@
 #include "viewer/model/lane_order.h"
 #include "viewer/model/navigation.h"
 #include "viewer/model/preferences.h"
-#include "viewer/model/stack_timeline.h"
 #include "viewer/model/wall_layout.h"
 #include "viewer/panels/heat_pictures.h"
 
@@ -102,21 +101,6 @@ TEST_CASE("a spike of 200 ms shows in cells of any length, even where lanes shar
     INFO(step.count());
     CHECK(image.row(6)[701].red > 3 * image.row(6)[100].red);
   }
-}
-
-TEST_CASE_METHOD(OpenedRecording, "the timeline joins the frames that ticks in a row share") {
-  const StackTimeline timeline =
-      read_stack_timeline(Inquiry(recording), query({.cpu = {"2"}, .at = {"14:03:07"}}));
-  std::map<std::string, Nanos> lengths;
-  size_t threads = 0;
-  for (const TimelineBox& box : lay_out_timeline(timeline.series, between(7s, 8s), 1ms)) {
-    threads += box.depth == 0 ? 1 : 0;
-    if (box.depth != 0) lengths[timeline.series.names[box.name].text] += box.span.length();
-  }
-  CHECK(threads == 1);
-  CHECK(lengths.at("serve") == 400ms);
-  CHECK(lengths.at("hash") == 300ms);
-  CHECK(std::ranges::count(timeline.turns, TurnState::idle, &Turn::state) == 2);
 }
 
 TEST_CASE("recent files and the theme outlast the window") {
