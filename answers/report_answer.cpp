@@ -199,7 +199,7 @@ Answer answer_report(const AnswerScope& given, const ReportRequest& request, Out
   if (scope.text != given.text) answer.choice = saved_selection_choice(scope.words);
   if (goes_to_incident) answer.choice = explained.choice;
   report.losses = describe_caveats(answer.caveats);
-  report.left_out = explained.notes;
+  std::ranges::copy(explained.notes, std::back_inserter(report.left_out));
   if (const std::string lacks = lacking_views(recording); !lacks.empty())
     report.left_out.push_back("the recording cannot give every view: " + lacks);
   // Every damaged file of a recording can have a note of its own.

@@ -12,9 +12,9 @@ struct ReportRequest {
   std::string view_command;
 };
 
-/// One HTML page. With no time given it is about the first incident, as `answer_explain` is. It does not
-/// finish `out`.
-Answer answer_report(const AnswerScope& scope, const ReportRequest& request, OutputFile& out,
+/// One HTML page. As `answer_explain` does, it goes to an extract's saved selection if `given` selects
+/// nothing, and to the first incident if there is no time. It does not finish `out`.
+Answer answer_report(const AnswerScope& given, const ReportRequest& request, OutputFile& out,
                      const WalkProgress& progress);
 
 }  // namespace corescope
