@@ -4,12 +4,12 @@ const byId = (id) => document.getElementById(id);
 const picture = document.documentElement;
 const graph = byId("frames");
 // flame_svg.cpp explains each of these.
-const { row, pad, footer, fewestRows, headroom, bulk, opensOn, isPartial } = JSON.parse(graph.dataset.layout);
+const {row, pad, footer, fewestRows, headroom, bulk, opensOn, isPartial} = JSON.parse(graph.dataset.layout);
 
 // In pre-order: each frame is followed by all that it called. `left` and `width` are shares of the root.
 const frames = Array.from(graph.children, (element) => {
   const [depth, left, width] = element.dataset.place.split(" ").map(Number);
-  return { element, depth, left, width, name: element.dataset.name, label: element.querySelector("text") };
+  return {element, depth, left, width, name: element.dataset.name, label: element.querySelector("text")};
 });
 let zoomed = opensOn;
 let showsAllRows = false;
@@ -36,7 +36,7 @@ function ancestorsOf(index) {
 // How many rows the frames have, and how many of those the picture opens with.
 function rowsOf(inside) {
   const covered = [];
-  for (const { depth, width } of inside) covered[depth] = (covered[depth] ?? 0) + width;
+  for (const {depth, width} of inside) covered[depth] = (covered[depth] ?? 0) + width;
   const bulkRows = covered.findLastIndex((width) => width >= bulk * inside[0].width) + 1;
   return [covered.length, Math.min(covered.length, Math.max(fewestRows, bulkRows + headroom))];
 }
@@ -65,7 +65,8 @@ function draw() {
   for (const frame of ancestorsOf(zoomed)) place(frame, 0, 1, true);
   byId("reset").setAttribute("visibility", zoomed === 0 ? "hidden" : "visible");
   byId("rows").setAttribute("visibility", allRows === usualRows ? "hidden" : "visible");
-  byId("rows").textContent = showsAllRows ? "Cut the thin stacks short" : `Thin stacks go on for ${allRows - rows} more rows`;
+  byId("rows").textContent =
+      showsAllRows ? "Cut the thin stacks short" : `Thin stacks go on for ${allRows - rows} more rows`;
 }
 
 function zoom(index) {
@@ -99,7 +100,7 @@ function ask() {
   if (pattern !== null) search(pattern);
 }
 
-frames.forEach(({ element }, index) => {
+frames.forEach(({element}, index) => {
   element.onclick = () => zoom(index);
   element.onmouseover = () => (byId("details").textContent = element.querySelector("title").textContent);
 });

@@ -2,8 +2,19 @@
 "use strict";
 
 const POSIX_CLASSES = new Map(Object.entries({
-  alnum: "0-9A-Za-z", alpha: "A-Za-z", ascii: "\\x00-\\x7f", blank: "\\t ", cntrl: "\\x00-\\x1f\\x7f", digit: "0-9",
-  graph: "!-~", lower: "a-z", print: " -~", punct: "!-\\/:-@\\[-`\\{-~", space: "\\t-\\r ", upper: "A-Z", word: "\\w",
+  alnum: "0-9A-Za-z",
+  alpha: "A-Za-z",
+  ascii: "\\x00-\\x7f",
+  blank: "\\t ",
+  cntrl: "\\x00-\\x1f\\x7f",
+  digit: "0-9",
+  graph: "!-~",
+  lower: "a-z",
+  print: " -~",
+  punct: "!-\\/:-@\\[-`\\{-~",
+  space: "\\t-\\r ",
+  upper: "A-Z",
+  word: "\\w",
   xdigit: "0-9A-Fa-f",
 }));
 
@@ -68,12 +79,12 @@ class Re2Reader {
       throw new SyntaxError("invalid perl operator");
     const folds = flags?.[2]?.includes("i") ? false : flags?.[1].includes("i") || this.folds.at(-1);
     if (flags?.[3] === ")") this.folds.pop();
-    else this.pieces.push({ text: "(?:" });
+    else this.pieces.push({text: "(?:"});
     this.folds.push(folds);
   }
 
   atom(text) {
-    this.pieces.push({ text, folds: this.folds.at(-1) });
+    this.pieces.push({text, folds: this.folds.at(-1)});
   }
 
   step() {
@@ -83,15 +94,15 @@ class Re2Reader {
     } else if (this.take(/^\)/)) {
       if (this.folds.length === 1) throw new SyntaxError("unexpected )");
       this.folds.pop();
-      this.pieces.push({ text: ")" });
+      this.pieces.push({text: ")"});
     } else if ((found = this.take(/^(?:\||[*+?]|\{\d+(?:,\d*)?\})/))) {
-      this.pieces.push({ text: found[0] });
+      this.pieces.push({text: found[0]});
     } else if ((found = this.take(/^(?:[\^$]|\\[AzbB])/))) {
-      this.pieces.push({ text: `(?:${{ "\\A": "^", "\\z": "$" }[found[0]] ?? found[0]})` });
+      this.pieces.push({text: `(?:${{"\\A": "^", "\\z": "$"}[found[0]] ?? found[0]})`});
     } else if ((found = this.take(/^\\Q(.*?)(?:\\E|$)/))) {
       for (const letter of found[1]) this.atom(Re2Reader.literal(letter.codePointAt(0)));
     } else if (this.take(/^(?:\.|\\C)/)) {
-      this.pieces.push({ text: "." });
+      this.pieces.push({text: "."});
     } else {
       this.atom(this.take(/^\[/) ? this.bracket() : this.namedClass() ?? Re2Reader.literal(this.character()));
     }
@@ -101,8 +112,8 @@ class Re2Reader {
     while (this.rest !== "") this.step();
     if (this.folds.length > 1) throw new SyntaxError("missing )");
     // Older browsers know only a flag for the whole expression.
-    const allFold = this.pieces.every(({ folds }) => folds !== false);
-    const source = this.pieces.map(({ text, folds }) => (folds && !allFold ? `(?i:${text})` : text)).join("");
+    const allFold = this.pieces.every(({folds}) => folds !== false);
+    const source = this.pieces.map(({text, folds}) => (folds && !allFold ? `(?i:${text})` : text)).join("");
     return new RegExp(source, allFold ? "iu" : "u");
   }
 }

@@ -8,11 +8,11 @@ const colourOf = (number) => data.names[number][2];
 
 // Names reach the page only as text, through this function and through canvases.
 function element(tag, className = "", text = "") {
-  return Object.assign(document.createElement(tag), { className, textContent: text });
+  return Object.assign(document.createElement(tag), {className, textContent: text});
 }
 
 function button(text, onclick, className = "") {
-  return Object.assign(element("button", className, text), { onclick });
+  return Object.assign(element("button", className, text), {onclick});
 }
 
 const clamp = (value, lowest, highest) => Math.min(highest, Math.max(lowest, value));
@@ -20,7 +20,8 @@ const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count =
 const themeColour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 
 function durationText(length) {
-  const [size, unit] = [[3600e6, "h"], [60e6, "min"], [1e6, "s"], [1e3, "ms"]].find(([one]) => length >= one) ?? [1, "µs"];
+  const [size, unit] =
+      [[3600e6, "h"], [60e6, "min"], [1e6, "s"], [1e3, "ms"]].find(([one]) => length >= one) ?? [1, "µs"];
   return `${Number((length / size).toPrecision(3))} ${unit}`;
 }
 
@@ -59,7 +60,7 @@ function fill(pen, colour, left, top, width, height) {
 
 // Diagonal lines, which mean everywhere that something is not known.
 function hatching(pen, colour) {
-  const tile = Object.assign(element("canvas"), { width: 6, height: 6 });
+  const tile = Object.assign(element("canvas"), {width: 6, height: 6});
   const lines = tile.getContext("2d");
   for (let step = 0; step < 6; step++) fill(lines, colour, step, 5 - step, 1.5, 1);
   return pen.createPattern(tile, "repeat");
@@ -81,11 +82,14 @@ function drawAxis(pen, [start, end], left, width, top) {
   // Within a second, the labels have more decimals.
   const labelRoom = end - start < 1e6 ? 96 : 72;
   const least = ((end - start) / 1000) * (labelRoom / width);
-  const steps = [1, 2, 5, 10, 20, 50, 100, 200, 500, ...[1, 2, 5, 10, 15, 30].flatMap((one) => [one * 1e3, one * 60e3]),
-                 ...[1, 2, 3, 6, 12].map((hours) => hours * 3600e3)].sort((one, other) => one - other);
+  const steps = [
+    1, 2, 5, 10, 20, 50, 100, 200, 500, ...[1, 2, 5, 10, 15, 30].flatMap((one) => [one * 1e3, one * 60e3]),
+    ...[1, 2, 3, 6, 12].map((hours) => hours * 3600e3)
+  ].sort((one, other) => one - other);
   const step = steps.find((one) => one >= least) ?? Math.ceil(least / DAY) * DAY;
   const decimals = step >= 1000 ? 0 : step >= 100 ? 1 : step >= 10 ? 2 : 3;
-  for (let time = start + 1000 * (Math.ceil(clockAt(start) / step) * step - clockAt(start)); time <= end; time += 1000 * step) {
+  for (let time = start + 1000 * (Math.ceil(clockAt(start) / step) * step - clockAt(start)); time <= end;
+       time += 1000 * step) {
     const x = left + ((time - start) / (end - start)) * width;
     const isMidnight = data.hasWallClock && step >= 3600e3 && (step >= DAY || Math.round(clockAt(time)) % DAY === 0);
     const label = isMidnight ? new Date(clockAt(time) + 1).toISOString().slice(0, 10) : timeText(time, decimals);
@@ -103,14 +107,15 @@ function drawSelectionAndNotes(pen, [start, end], left, width, top) {
     fill(pen, colour, from, y, Math.max(3, to - from), 3);
   };
   bar(data.moments[0].span, themeColour("accent"), top);
-  for (const { span, isMark } of data.notes) bar(span, themeColour(isMark ? "dim" : "note"), top + 4);
+  for (const {span, isMark} of data.notes) bar(span, themeColour(isMark ? "dim" : "note"), top + 4);
 }
 
 // Lines for a tooltip. `slack` is the time that a few pixels stand for.
 function notesAt(time, slack) {
   const MOST_IN_A_TIP = 3;
-  return data.notes.filter(({ span }) => span[0] - slack <= time && time <= span[1] + slack).slice(0, MOST_IN_A_TIP)
-      .map(({ text, isMark }) => `${isMark ? "Mark" : "Note"}: ${text}`);
+  return data.notes.filter(({span}) => span[0] - slack <= time && time <= span[1] + slack)
+      .slice(0, MOST_IN_A_TIP)
+      .map(({text, isMark}) => `${isMark ? "Mark" : "Note"}: ${text}`);
 }
 
 // `describe` gives the text for a pointer event, or nothing. A finger has no tooltip, and gets the details by a tap.
@@ -137,5 +142,5 @@ function drawChoice(container, labels, chosen, choose) {
     one.setAttribute("aria-pressed", place === chosen);
     return one;
   }));
-  if (hadFocus) container.children[chosen].focus({ preventScroll: true });
+  if (hadFocus) container.children[chosen].focus({preventScroll: true});
 }

@@ -5,8 +5,8 @@ class FlameView {
   constructor() {
     this.area = byId("flame");
     this.nodeOfBox = new WeakMap();
-    addTooltip(this.area, ({ target }) => this.nodeOfBox.has(target) && this.describe(this.nodeOfBox.get(target)));
-    this.area.onclick = ({ target }) => this.nodeOfBox.has(target) && this.zoomTo(this.nodeOfBox.get(target));
+    addTooltip(this.area, ({target}) => this.nodeOfBox.has(target) && this.describe(this.nodeOfBox.get(target)));
+    this.area.onclick = ({target}) => this.nodeOfBox.has(target) && this.zoomTo(this.nodeOfBox.get(target));
     byId("flame-reset").onclick = () => this.zoomTo(this.root);
     byId("flame-rows").onclick = () => {
       this.showsAllRows = !this.showsAllRows;
@@ -26,7 +26,7 @@ class FlameView {
   static nodesOf(graph) {
     const path = [];
     const nodes = graph.frames.map(([depth, name, width, ...values]) => {
-      const node = (path[depth] = { depth, name, width, values, left: 0, parent: path[depth - 1], children: [] });
+      const node = (path[depth] = {depth, name, width, values, left: 0, parent: path[depth - 1], children: []});
       node.parent?.children.push(node);
       return node;
     });
@@ -46,16 +46,20 @@ class FlameView {
     this.nodes = FlameView.nodesOf(this.graph);
     this.root = this.zoomed = this.nodes[0];
     this.showsAllRows = false;
-    drawChoice(byId("graph-choice"), moment.graphs.map(({ tab }) => tab), place, (other) => this.show(moment, other));
-    moment.graphs.forEach(({ frames }, tab) => byId("graph-choice").children[tab].classList.toggle("absent", !frames.length));
+    drawChoice(byId("graph-choice"), moment.graphs.map(({tab}) => tab), place, (other) => this.show(moment, other));
+    moment.graphs.forEach(
+        ({frames}, tab) => byId("graph-choice").children[tab].classList.toggle("absent", !frames.length));
     const summary = `${this.root ? "" : "There is no graph: "}${this.graph.summary}.`;
     // A refusal has its commands in backquotes.
     const parts = this.root ? [summary] : summary.split("`");
-    byId("graph-summary").replaceChildren(...parts.map((part, order) => element(order % 2 ? "code" : "span", "", part)));
+    byId("graph-summary")
+        .replaceChildren(...parts.map((part, order) => element(order % 2 ? "code" : "span", "", part)));
     byId("graph-notes").replaceChildren(...this.graph.notes.map((note) => element("li", "", note)));
-    const legend = this.graph.unit ? "Red grew and blue shrank. A frame is as wide as before and after together."
-        : "Callers are above. The kernel is blue, native code orange, and each language has a colour of its own.";
-    const leftOut = this.graph.leftOut ? ` Left out for lack of room: ${counted(this.graph.leftOut, "narrow frame")}.` : "";
+    const legend = this.graph.unit ?
+        "Red grew and blue shrank. A frame is as wide as before and after together." :
+        "Callers are above. The kernel is blue, native code orange, and each language has a colour of its own.";
+    const leftOut =
+        this.graph.leftOut ? ` Left out for lack of room: ${counted(this.graph.leftOut, "narrow frame")}.` : "";
     byId("flame-legend").textContent = this.root ? `${legend} Click a frame to zoom.${leftOut}` : "";
     byId("flame-details").textContent = "";
     this.listFunctions();
@@ -63,8 +67,10 @@ class FlameView {
   }
 
   listFunctions() {
-    const { functions, unit } = this.graph;
-    byId("functions-heading").textContent = !functions.length ? "" : unit ? "Largest changes, without callees" : "Heaviest functions, without callees";
+    const {functions, unit} = this.graph;
+    byId("functions-heading").textContent = !functions.length ? "" :
+        unit                                                  ? "Largest changes, without callees" :
+                                                                "Heaviest functions, without callees";
     byId("functions").replaceChildren(...functions.map(([name, size, value, detail]) => {
       const row = button("", () => {
         byId("search").value = `^${nameOf(name).replace(/[\\^$.|?*+()[\]{}]/g, "\\$&")}$`;
@@ -74,21 +80,23 @@ class FlameView {
       bar.style.width = `${Math.max(3, 100 * Math.abs(size))}%`;
       bar.style.background = unit ? data.colours.growth.at(size < 0 ? 0 : -1) : colourOf(name);
       row.title = nameOf(name);
-      row.append(bar, element("span", "value", value), element("span", "name", nameOf(name)), element("span", "dim", detail));
+      row.append(
+          bar, element("span", "value", value), element("span", "name", nameOf(name)), element("span", "dim", detail));
       return row;
     }));
   }
 
-  describe({ name, width, values }) {
-    const { unit, noun, microseconds } = this.graph;
+  describe({name, width, values}) {
+    const {unit, noun, microseconds} = this.graph;
     const share = width / this.root.width;
     const change = values[1] - values[0];
-    const amounts = unit ? [`${values[0].toFixed(1)} to ${values[1].toFixed(1)} ${unit}`, `${change < 0 ? "" : "+"}${change.toFixed(1)}`]
-        : [`${(100 * share).toFixed(2)}%`, counted(values[0], noun), microseconds && durationText(share * microseconds)];
+    const amounts = unit ?
+        [`${values[0].toFixed(1)} to ${values[1].toFixed(1)} ${unit}`, `${change < 0 ? "" : "+"}${change.toFixed(1)}`] :
+        [`${(100 * share).toFixed(2)}%`, counted(values[0], noun), microseconds && durationText(share * microseconds)];
     return `${nameOf(name)}\n${[...amounts, moduleOf(name) && `in ${moduleOf(name)}`].filter(Boolean).join(", ")}`;
   }
 
-  colour({ name, values: [before, after] }) {
+  colour({name, values: [before, after]}) {
     if (!this.graph.unit) return colourOf(name);
     const growth = (after - before) / (before + after || 1);
     return data.colours.growth[Math.round(((growth + 1) / 2) * (data.colours.growth.length - 1))];
@@ -118,14 +126,15 @@ class FlameView {
       node.isCounted = node.isMatch || node.parent.isCounted;
       if (node.isMatch && !node.parent.isCounted) matched += node.width;
     }
-    const share = () => `${this.graph.leftOut ? "at least " : ""}${((100 * matched) / this.root.width).toFixed(1)}% matched`;
+    const share = () =>
+        `${this.graph.leftOut ? "at least " : ""}${((100 * matched) / this.root.width).toFixed(1)}% matched`;
     byId("matched").textContent = pattern === "" || !this.root ? "" : fault || share();
   }
 
   // The zoomed node and those of its callees that are a pixel wide.
   visibleNodes(pixels) {
     const visible = [this.zoomed];
-    for (const node of visible) visible.push(...node.children.filter(({ width }) => width * pixels >= this.zoomed.width));
+    for (const node of visible) visible.push(...node.children.filter(({width}) => width * pixels >= this.zoomed.width));
     return visible;
   }
 
@@ -137,7 +146,8 @@ class FlameView {
     for (const node of visible) {
       covered[node.depth] = (covered[node.depth] ?? 0) + node.width;
       const isTelling = nameOf(node.name) === this.moment.function && node.width >= NOTICEABLE * this.zoomed.width;
-      if (covered[node.depth] >= BULK * this.zoomed.width || node.isMatch || isTelling) deepest = Math.max(deepest, node.depth);
+      if (covered[node.depth] >= BULK * this.zoomed.width || node.isMatch || isTelling)
+        deepest = Math.max(deepest, node.depth);
     }
     return Math.max(FEWEST_ROWS, deepest + 1 + ROWS_BELOW_BULK);
   }
@@ -167,11 +177,13 @@ class FlameView {
     const rows = this.showsAllRows ? allRows : usualRows;
     for (let node = this.zoomed?.parent; node; node = node.parent) visible.push(node);
     const boxes = new DocumentFragment();
-    for (const node of visible) if (node.depth < rows) boxes.append(this.box(node, pixels));
+    for (const node of visible)
+      if (node.depth < rows) boxes.append(this.box(node, pixels));
     this.area.replaceChildren(boxes);
     this.area.style.height = `${rows * FlameView.ROW}px`;
     byId("flame-reset").hidden = this.zoomed === this.root;
     byId("flame-rows").hidden = allRows === usualRows;
-    byId("flame-rows").textContent = this.showsAllRows ? "Show fewer rows" : `Show ${counted(allRows - rows, "more row")}`;
+    byId("flame-rows").textContent =
+        this.showsAllRows ? "Show fewer rows" : `Show ${counted(allRows - rows, "more row")}`;
   }
 }

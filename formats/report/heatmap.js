@@ -10,7 +10,7 @@ class Heatmap {
     this.moment = 0;
     const levels = data.colours.heat.length;
     // The codes of report_data.cpp that follow those of the shares.
-    this.codes = { peak: levels, noTicks: levels + 1, lost: levels + 2, notRecorded: levels + 3, count: levels + 4 };
+    this.codes = {peak: levels, noTicks: levels + 1, lost: levels + 2, notRecorded: levels + 3, count: levels + 4};
     addTooltip(this.canvas, (event) => this.describe(event));
     this.canvas.onclick = (event) => {
       const number = this.momentAt(event);
@@ -29,26 +29,32 @@ class Heatmap {
 
   cell(row, column) {
     const code = this.map.rows[row][2].charCodeAt(column) - data.firstLetter;
-    return { code: code % this.codes.count, hasLoss: code >= this.codes.count };
+    return {code: code % this.codes.count, hasLoss: code >= this.codes.count};
   }
 
   // In the canvas's pixels; undefined if the moment is outside this heatmap.
-  boxOf({ span, cpus }) {
+  boxOf({span, cpus}) {
     if (span[1] <= this.map.span[0] || span[0] >= this.map.span[1]) return undefined;
     const rows = this.map.rows;
     const first = cpus ? Math.max(0, rows.findIndex(([cpu]) => cpu >= cpus[0])) : 0;
     const last = cpus ? rows.findLastIndex(([cpu]) => cpu <= cpus[1]) : rows.length - 1;
     const left = this.xOf(span[0]);
-    return { left, top: first * this.rowHeight, width: Math.max(2, this.xOf(span[1]) - left),
-             height: (last - first + 1) * this.rowHeight };
+    return {
+      left,
+      top: first * this.rowHeight,
+      width: Math.max(2, this.xOf(span[1]) - left),
+      height: (last - first + 1) * this.rowHeight
+    };
   }
 
   // The smallest spike under the pointer, or else the report's own selection.
-  momentAt({ offsetX: x, offsetY: y }) {
+  momentAt({offsetX: x, offsetY: y}) {
     const SLACK = 5;
-    const hits = data.moments.map((moment, number) => ({ number, box: this.boxOf(moment) })).filter(({ box }) =>
-      box && x >= box.left - SLACK && x <= box.left + box.width + SLACK && y >= box.top - SLACK && y <= box.top + box.height + SLACK);
-    const cost = ({ number, box }) => {
+    const hits = data.moments.map((moment, number) => ({number, box: this.boxOf(moment)}))
+                     .filter(
+                         ({box}) => box && x >= box.left - SLACK && x <= box.left + box.width + SLACK &&
+                             y >= box.top - SLACK && y <= box.top + box.height + SLACK);
+    const cost = ({number, box}) => {
       const isInside = x >= box.left && x <= box.left + box.width && y >= box.top && y <= box.top + box.height;
       return (number === 0 ? 2e9 : isInside ? 0 : 1e9) + box.width * box.height;
     };
@@ -65,19 +71,23 @@ class Heatmap {
     const time = start + share * (end - start);
     const lines = [timeText(time)];
     if (row < this.map.rows.length) {
-      const { code, hasLoss } = this.cell(row, Math.floor(share * this.map.rows[row][2].length));
+      const {code, hasLoss} = this.cell(row, Math.floor(share * this.map.rows[row][2].length));
       const state = ["a brief peak", "no ticks came", "samples lost", "not recorded"][code - this.codes.peak] ??
           (code === 0 ? "idle" : `about ${Math.round((100 * code) / (this.codes.peak - 1))}% busy`);
-      lines[0] = `CPU ${this.map.rows[row][1]} at ${lines[0]}: ${state}${hasLoss && code !== this.codes.lost ? ", with losses" : ""}`;
+      lines[0] = `CPU ${this.map.rows[row][1]} at ${lines[0]}: ${state}${
+          hasLoss && code !== this.codes.lost ? ", with losses" : ""}`;
     }
-    if (number > 0) lines.push(`Spike ${number}: ${document.querySelector(`[data-moment="${number}"] .what`).textContent}`);
+    if (number > 0)
+      lines.push(`Spike ${number}: ${document.querySelector(`[data-moment="${number}"] .what`).textContent}`);
     return [...lines, ...notesAt(time, (3 * (end - start)) / this.width)].join("\n");
   }
 
   paintsFor(pen) {
     const heat = data.colours.heat;
-    return { byCode: [...heat, heat.at(-1), data.colours.noTicks, heat[0], hatching(pen, themeColour("line"))],
-             loss: hatching(pen, data.colours.lost) };
+    return {
+      byCode: [...heat, heat.at(-1), data.colours.noTicks, heat[0], hatching(pen, themeColour("line"))],
+      loss: hatching(pen, data.colours.lost)
+    };
   }
 
   drawLanes(pen) {
@@ -121,7 +131,8 @@ class Heatmap {
       // The more notable of two spikes gets the place. The list has both.
       if (!box || taken.some((other) => Math.abs(other - middle) < PIN_WIDTH)) return;
       taken.push(middle);
-      const pin = byId("heat-pins").appendChild(button(number, () => this.choose(number), moment.isUnusual ? "pin unusual" : "pin"));
+      const pin = byId("heat-pins")
+                      .appendChild(button(number, () => this.choose(number), moment.isUnusual ? "pin unusual" : "pin"));
       pin.style.left = `${middle}px`;
       pin.setAttribute("aria-label", `Spike ${number}`);
       pin.setAttribute("aria-pressed", number === this.moment);
@@ -129,15 +140,20 @@ class Heatmap {
   }
 
   drawKey(seen) {
-    const { peak, noTicks, lost, notRecorded } = this.codes;
-    const ramp = (pen, width) => data.colours.heat.forEach((colour, level) => fill(pen, colour, (level * width) / peak, 0, width, 12));
+    const {peak, noTicks, lost, notRecorded} = this.codes;
+    const ramp = (pen, width) =>
+        data.colours.heat.forEach((colour, level) => fill(pen, colour, (level * width) / peak, 0, width, 12));
     const swatch = (code) => (pen, width) => {
       fill(pen, code === notRecorded ? "transparent" : data.colours.heat[0], 0, 0, width, 12);
-      fill(pen, code === lost ? this.paintsFor(pen).loss : this.paintsFor(pen).byCode[code], 0, 0, width, code === peak ? 4 : 12);
+      fill(
+          pen, code === lost ? this.paintsFor(pen).loss : this.paintsFor(pen).byCode[code], 0, 0, width,
+          code === peak ? 4 : 12);
     };
     const special = [["brief peak", peak], ["no ticks", noTicks], ["lost", lost], ["not recorded", notRecorded]];
-    drawLegend(byId("heat-legend"), [["idle to 100% busy", ramp, "ramp"],
-                                     ...special.filter(([, code]) => seen.has(code)).map(([label, code]) => [label, swatch(code)])]);
+    drawLegend(byId("heat-legend"), [
+      ["idle to 100% busy", ramp, "ramp"],
+      ...special.filter(([, code]) => seen.has(code)).map(([label, code]) => [label, swatch(code)])
+    ]);
   }
 
   draw() {
@@ -159,7 +175,7 @@ class Heatmap {
     byId("heat-box").hidden = !box;
     for (const [side, pixels] of Object.entries(box || {})) byId("heat-box").style[side] = `${pixels}px`;
     if (data.heatmaps.length === 1) return;
-    drawChoice(byId("heat-choice"), data.heatmaps.map(({ title }) => title), this.shown, (place) => {
+    drawChoice(byId("heat-choice"), data.heatmaps.map(({title}) => title), this.shown, (place) => {
       this.shown = place;
       this.draw();
     });

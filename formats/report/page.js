@@ -10,7 +10,8 @@ function showMoment(number) {
   byId("moment").textContent = moment.title;
   byId("back").hidden = byId("spike-command").hidden = number === 0;
   byId("spike-command").querySelector("code").textContent = moment.command;
-  for (const row of document.querySelectorAll(".spike")) row.setAttribute("aria-pressed", Number(row.dataset.moment) === number);
+  for (const row of document.querySelectorAll(".spike"))
+    row.setAttribute("aria-pressed", Number(row.dataset.moment) === number);
   heatmap?.mark(number);
   flame.show(moment);
 }
@@ -53,7 +54,8 @@ timeline?.draw();
 // A phone's bars come and go as it scrolls, which changes only the height.
 let drawnWidth = byId("flame").clientWidth;
 new ResizeObserver(() => requestAnimationFrame(() => {
-  if (byId("flame").clientWidth === drawnWidth) return;
-  drawnWidth = byId("flame").clientWidth;
-  drawAll();
-})).observe(document.body);
+                     if (byId("flame").clientWidth === drawnWidth) return;
+                     drawnWidth = byId("flame").clientWidth;
+                     drawAll();
+                   }))
+    .observe(document.body);

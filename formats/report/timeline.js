@@ -18,7 +18,7 @@ class TimelineView {
     byId("time-in").onclick = move(0, 0.5);
     byId("time-out").onclick = move(0, 2);
     byId("time-reset").onclick = () => this.showTime(this.whole);
-    addTooltip(byId("time-axis"), ({ offsetX }) => {
+    addTooltip(byId("time-axis"), ({offsetX}) => {
       const time = this.timeAt(offsetX);
       return [timeText(time), ...notesAt(time, this.timeAt(3) - this.view[0])].join("\n");
     });
@@ -79,9 +79,17 @@ class TimelineView {
     const track = {
       ...source,
       isOpen,
-      stretches: source.stretches.map(([start, end, kind, label, percent, stack, waker, wakersTrack, wakersStack]) =>
-        ({ span: [start, end], kind: data.stretchKinds[kind], label, percent, stack, waker, wakersTrack, wakersStack })),
-      calls: source.calls.map(([start, end, depth, name]) => ({ span: [start, end], depth, name })),
+      stretches: source.stretches.map(([start, end, kind, label, percent, stack, waker, wakersTrack, wakersStack]) => ({
+                                        span: [start, end],
+                                        kind: data.stretchKinds[kind],
+                                        label,
+                                        percent,
+                                        stack,
+                                        waker,
+                                        wakersTrack,
+                                        wakersStack
+                                      })),
+      calls: source.calls.map(([start, end, depth, name]) => ({span: [start, end], depth, name})),
     };
     track.heading = button("", () => {
       track.isOpen = !track.isOpen;
@@ -90,45 +98,53 @@ class TimelineView {
     track.heading.append(element("b", "", track.title));
     if (track.part) track.heading.append(element("span", track.part === "cause" ? "badge found" : "badge", track.part));
     track.heading.append(element("span", "dim", track.owner));
-    track.canvas = this.addRow(track.heading, (event) => this.describe(track, this.itemAt(track, event)),
-                               (event) => this.select(track, this.itemAt(track, event)));
+    track.canvas = this.addRow(
+        track.heading, (event) => this.describe(track, this.itemAt(track, event)),
+        (event) => this.select(track, this.itemAt(track, event)));
     return track;
   }
 
   addCounter(counter) {
     const known = counter.values.filter((value) => value !== null);
     const [lowest, highest] = [Math.min(0, ...known), Math.max(0, ...known)];
-    const text = (value) => `${value.toLocaleString("en", { maximumSignificantDigits: 3 })}${counter.unit}`;
-    const describe = ({ offsetX }) => {
+    const text = (value) => `${value.toLocaleString("en", {maximumSignificantDigits: 3})}${counter.unit}`;
+    const describe = ({offsetX}) => {
       const time = this.timeAt(offsetX);
-      const value = counter.values[data.timeline.columns.findIndex(([start, end]) => start <= time && time < end)] ?? null;
+      const value =
+          counter.values[data.timeline.columns.findIndex(([start, end]) => start <= time && time < end)] ?? null;
       return `${counter.name}\n${value === null ? "not recorded" : text(value)} at ${timeText(time)}`;
     };
     const heading = element("div");
     heading.append(element("b", "", counter.name), element("span", "dim", `up to ${text(highest)}`));
     const canvas = this.addRow(heading, describe, (event) => (byId("time-details").textContent = describe(event)));
-    return { ...counter, lowest, highest, canvas };
+    return {...counter, lowest, highest, canvas};
   }
 
-  itemAt(track, { offsetX, offsetY }) {
+  itemAt(track, {offsetX, offsetY}) {
     const depth = Math.floor((offsetY - TimelineView.STRIP - 2) / TimelineView.ROW);
     const items = depth < 0 ? track.stretches : track.calls.filter((call) => call.depth === depth);
-    const within = (slack) => items.findLast(({ span }) => this.xOf(span[0]) - slack <= offsetX && offsetX <= this.xOf(span[1]) + slack);
+    const within = (slack) =>
+        items.findLast(({span}) => this.xOf(span[0]) - slack <= offsetX && offsetX <= this.xOf(span[1]) + slack);
     return within(0) ?? within(3);
   }
 
   describe(track, item) {
     if (!item) return "";
-    if (!item.kind) return `${nameOf(item.name)}\n${spanText(item.span)}${moduleOf(item.name) && `, in ${moduleOf(item.name)}`}`;
+    if (!item.kind)
+      return `${nameOf(item.name)}\n${spanText(item.span)}${moduleOf(item.name) && `, in ${moduleOf(item.name)}`}`;
     const stackText = (names) => names.map(nameOf).reverse().join(" < ");
-    const lines = [`${track.title}: ${item.label}${item.percent < 100 ? `, for ${item.percent}% of this time` : ""}`, spanText(item.span)];
+    const lines = [
+      `${track.title}: ${item.label}${item.percent < 100 ? `, for ${item.percent}% of this time` : ""}`,
+      spanText(item.span)
+    ];
     if (item.stack?.length) lines.push(`in ${stackText(item.stack)}`);
-    if (item.waker) lines.push(`woken by ${item.waker}${item.wakersStack.length ? ` in ${stackText(item.wakersStack)}` : ""}`);
+    if (item.waker)
+      lines.push(`woken by ${item.waker}${item.wakersStack.length ? ` in ${stackText(item.wakersStack)}` : ""}`);
     return lines.join("\n");
   }
 
   select(track, item) {
-    this.selected = item && { track, item };
+    this.selected = item && {track, item};
     const details = byId("time-details");
     details.textContent = this.describe(track, item);
     const waker = this.tracks[item?.wakersTrack];
@@ -140,13 +156,13 @@ class TimelineView {
   // Goes to what the waker did last, which for a holder of a lock is often a wait of its own.
   follow(waker, time) {
     waker.isOpen = true;
-    const earlier = waker.stretches.filter(({ span }) => span[0] < time);
+    const earlier = waker.stretches.filter(({span}) => span[0] < time);
     const waited = this.selected.item.span;
-    const overlap = ({ span }) => Math.min(span[1], time) - Math.max(span[0], waited[0]);
+    const overlap = ({span}) => Math.min(span[1], time) - Math.max(span[0], waited[0]);
     const most = earlier.reduce((best, one) => (overlap(one) > overlap(best) ? one : best), earlier[0]);
     if (most) this.select(waker, most);
     else this.draw();
-    waker.heading.scrollIntoView({ block: "center" });
+    waker.heading.scrollIntoView({block: "center"});
   }
 
   // Draws the part of a span that is in view, with as much of the label as fits.
@@ -157,7 +173,8 @@ class TimelineView {
     fill(pen, paint, left, top, width > 3 ? width - 0.5 : Math.max(width, 0.7), height);
     if (width < 20 || !label) return;
     pen.fillStyle = ink;
-    pen.fillText(fittedLabel(label, width - 8, (text) => pen.measureText(text).width), left + 4, top + height / 2 + 0.5);
+    pen.fillText(
+        fittedLabel(label, width - 8, (text) => pen.measureText(text).width), left + 4, top + height / 2 + 0.5);
   }
 
   // Like items with less than two pixels between them become one. A busy thread would otherwise be a barcode.
@@ -173,7 +190,7 @@ class TimelineView {
         last.span = [last.span[0], Math.max(last.span[1], item.span[1])];
         last.covered += length;
       } else {
-        result.push({ ...item, covered: length });
+        result.push({...item, covered: length});
         latest.set(keyOf(item), result.at(-1));
       }
     }
@@ -182,46 +199,57 @@ class TimelineView {
   }
 
   paintsFor(pen, running) {
-    return { running, runnable: data.colours.runnable, waiting: themeColour("waiting"), idle: themeColour("idle"),
-             hole: hatching(pen, data.colours.noTicks) };
+    return {
+      running,
+      runnable: data.colours.runnable,
+      waiting: themeColour("waiting"),
+      idle: themeColour("idle"),
+      hole: hatching(pen, data.colours.noTicks)
+    };
   }
 
   drawTrack(track) {
-    const { STRIP, ROW } = TimelineView;
-    const calls = track.isOpen ? this.joined(track.calls, ({ depth, name }) => `${depth} ${name}`) : [];
+    const {STRIP, ROW} = TimelineView;
+    const calls = track.isOpen ? this.joined(track.calls, ({depth, name}) => `${depth} ${name}`) : [];
     // A sliver may be very deep, and would leave rows that look empty.
-    const widest = calls.reduce((most, { span }) => Math.max(most, this.xOf(span[1]) - this.xOf(span[0])), 0);
-    const rows = calls.reduce((most, { span, depth }) =>
-      (this.xOf(span[1]) - this.xOf(span[0]) >= Math.min(8, widest) ? Math.max(most, depth + 1) : most), 0);
+    const widest = calls.reduce((most, {span}) => Math.max(most, this.xOf(span[1]) - this.xOf(span[0])), 0);
+    const rows = calls.reduce(
+        (most, {span, depth}) =>
+            (this.xOf(span[1]) - this.xOf(span[0]) >= Math.min(8, widest) ? Math.max(most, depth + 1) : most),
+        0);
     const [pen] = penFor(track.canvas, STRIP + (rows ? 2 + rows * ROW : 0));
     track.heading.setAttribute("aria-expanded", track.isOpen);
     const paints = this.paintsFor(pen, track.colour);
-    const inks = { waiting: themeColour("text"), idle: themeColour("dim") };
-    const stretches = this.joined(track.stretches, ({ kind, label, percent, stack }) => `${kind} ${label} ${percent} ${stack}`);
+    const inks = {waiting: themeColour("text"), idle: themeColour("dim")};
+    const stretches =
+        this.joined(track.stretches, ({kind, label, percent, stack}) => `${kind} ${label} ${percent} ${stack}`);
     // A loss shows however short it is.
-    const isLoss = ({ label }) => label === "samples lost";
-    for (const { span, covered, kind, label, percent, stack } of stretches.sort((one, other) => isLoss(one) - isLoss(other))) {
+    const isLoss = ({label}) => label === "samples lost";
+    for (const {span, covered, kind, label, percent, stack} of stretches.sort(
+             (one, other) => isLoss(one) - isLoss(other))) {
       // The height of a run is the share of its time in which the thread ran.
       const share = kind === "running" ? (percent / 100) * Math.min(1, covered / (span[1] - span[0] || 1)) : 1;
       const height = Math.max(2, STRIP * share);
-      const text = kind === "hole" || height < 12 ? "" : `${label}${stack?.length ? ` in ${nameOf(stack.at(-1))}` : ""}`;
+      const text =
+          kind === "hole" || height < 12 ? "" : `${label}${stack?.length ? ` in ${nameOf(stack.at(-1))}` : ""}`;
       this.bar(pen, span, STRIP - height, height, paints[kind], text, inks[kind]);
     }
-    for (const { span, depth, name } of calls) this.bar(pen, span, STRIP + 2 + depth * ROW, ROW - 1, colourOf(name), nameOf(name));
+    for (const {span, depth, name} of calls)
+      this.bar(pen, span, STRIP + 2 + depth * ROW, ROW - 1, colourOf(name), nameOf(name));
     pen.globalAlpha = 0.5;
     const veil = hatching(pen, "white");
     for (const [start, end, depth] of track.unseen)
       if (this.xOf(end) - this.xOf(start) >= 3) this.bar(pen, [start, end], STRIP + 2, depth * ROW, veil);
     pen.globalAlpha = 1;
     if (this.selected?.track !== track) return;
-    const { span, kind, depth } = this.selected.item;
+    const {span, kind, depth} = this.selected.item;
     const [left, right] = span.map((time) => clamp(this.xOf(time), -2, this.width + 2));
     pen.strokeStyle = themeColour("text");
     pen.lineWidth = 2;
     pen.strokeRect(left, kind ? 1 : STRIP + 2 + depth * ROW, right - left, kind ? STRIP - 2 : ROW - 1);
   }
 
-  drawCounter({ canvas, values, lowest, highest }) {
+  drawCounter({canvas, values, lowest, highest}) {
     const HEIGHT = 28;
     const [pen] = penFor(canvas, HEIGHT);
     const [accent, hole] = [themeColour("accent"), hatching(pen, themeColour("line"))];
@@ -242,9 +270,9 @@ class TimelineView {
     const x = waker && this.xOf(this.selected.item.span[1]);
     arrow.hidden = !waker || x < 0 || x > this.width + 1;
     if (arrow.hidden) return;
-    const [from, to] = [waker, this.selected.track].map(({ canvas }) => canvas.offsetTop + TimelineView.STRIP / 2);
+    const [from, to] = [waker, this.selected.track].map(({canvas}) => canvas.offsetTop + TimelineView.STRIP / 2);
     arrow.classList.toggle("upward", to < from);
-    Object.assign(arrow.style, { left: `${x}px`, top: `${Math.min(from, to)}px`, height: `${Math.abs(to - from)}px` });
+    Object.assign(arrow.style, {left: `${x}px`, top: `${Math.min(from, to)}px`, height: `${Math.abs(to - from)}px`});
   }
 
   draw() {
@@ -255,10 +283,18 @@ class TimelineView {
     this.tracks.forEach((track) => this.drawTrack(track));
     this.counters.forEach((counter) => this.drawCounter(counter));
     this.drawWakeup();
-    const labels = { running: "running, in its process's colour", runnable: "waiting for a CPU", waiting: "waiting",
-                     idle: "nothing to do", hole: "not seen" };
-    const swatch = (kind) => (one, width) => fill(one, this.paintsFor(one, this.tracks[0].colour)[kind], 0, 0, width, 12);
-    drawLegend(byId("time-legend"), this.tracks.length ? Object.entries(labels).map(([kind, label]) => [label, swatch(kind)]) : []);
+    const labels = {
+      running: "running, in its process's colour",
+      runnable: "waiting for a CPU",
+      waiting: "waiting",
+      idle: "nothing to do",
+      hole: "not seen"
+    };
+    const swatch = (kind) => (one, width) =>
+        fill(one, this.paintsFor(one, this.tracks[0].colour)[kind], 0, 0, width, 12);
+    drawLegend(
+        byId("time-legend"),
+        this.tracks.length ? Object.entries(labels).map(([kind, label]) => [label, swatch(kind)]) : []);
     const isWhole = this.view[1] - this.view[0] >= this.whole[1] - this.whole[0];
     for (const id of ["time-earlier", "time-later", "time-out", "time-reset"]) byId(id).disabled = isWhole;
   }
