@@ -6,7 +6,7 @@ import xml.dom.minidom
 
 import pytest
 
-from driving import BUNDLED, answer, between, corescope, refusal
+from driving import BUNDLED, STOLEN, answer, between, corescope, refusal
 
 CPU, START, END = map(float, (BUNDLED / "burst.txt").read_text().split())
 
