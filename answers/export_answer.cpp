@@ -42,8 +42,13 @@ Answer extract_with_context(const AnswerScope& scope, OutputFile& out, const Wal
              scope.query.event};
   kept.kinds.set();
   std::map<std::string, std::string> own = selection_as_facts(scope.query, scope.recording);
-  if (const std::vector<UserNote> notes = notes_about(read_notebook(scope.recording), kept); !notes.empty())
-    own[kNotesFact] = notes_as_fact(notes);
+  std::optional<std::string> lack_of_notes;
+  try {
+    if (const std::vector<UserNote> notes = notes_about(read_notebook(scope.recording), kept); !notes.empty())
+      own[kNotesFact] = notes_as_fact(notes);
+  } catch (const Error& error) {
+    lack_of_notes = fmt::format("the extract has no notes: {}", error.what());
+  }
   const auto edit_facts = [&own](auto& facts) {
     forget_earlier_extract(facts);
     facts.merge(own);
@@ -51,6 +56,7 @@ Answer extract_with_context(const AnswerScope& scope, OutputFile& out, const Wal
   const uint64_t samples = extract_segment(scope.inquiry, kept, WalkedEvents::all, out, progress,
                                            {.edit_facts = edit_facts, .keeps_all_names = true});
   Answer answer = answer_of_writing(scope, kept, samples);
+  if (lack_of_notes) answer.notes.push_back(*lack_of_notes);
   answer.choice = "the extract has all CPUs and threads" +
                   (scope.recording.has_times() ? " from " + scope.style.range(kept.span, 0) : "");
   return answer;

@@ -4,6 +4,7 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
+#include "analysis/query/sample_filter.h"
 #include "analysis/views/layers.h"
 #include "analysis/waits/wait_walk.h"
 #include "answers/explain_answer.h"
@@ -140,6 +141,9 @@ void add_spikes(const AnswerScope& scope, WallInterval context, Report& report,
                 const WalkProgress& progress) {
   const WallInterval selected = report.moments.front().span;
   std::vector<Spike> spikes = find_spikes(scope.inquiry, {context, scope.query.event}).spikes;
+  std::erase_if(spikes, [&scope](const Spike& spike) {
+    return hides_thread(scope.query, spike.pid, spike.comm, spike.process);
+  });
   std::ranges::stable_partition(
       spikes, [&selected](const Spike& spike) { return spike.incident && is_within(spike, selected); });
   if (spikes.size() > kReportedSpikes) {

@@ -4,6 +4,7 @@
 #include <absl/strings/escaping.h>
 
 #include "analysis/counters/marks.h"
+#include "analysis/query/sample_filter.h"
 #include "analysis/recording/labels.h"
 #include "analysis/recording/stack_copier.h"
 #include "analysis/views/counter_tracks.h"
@@ -127,7 +128,7 @@ class ExportWriter {
                         SampleKind::kernel,
                         kWaitReasonNames[index_of(wait->reason)],
                         std::max(0ns, wait->span.clipped_to(time).length())});
-      if (exporter_.shows_surroundings()) add_wakeup(*wait, time, waits_.back());
+      if (exporter_.shows_surroundings()) add_wakeup(query, *wait, time, waits_.back());
     }
     std::ranges::stable_sort(waits_, {}, &ExportSample::time);
     query.span = {std::exchange(reached_, time.end), time.end};
@@ -158,12 +159,15 @@ class ExportWriter {
   }
 
   /// `made` is the part of the wait that lies in `time`.
-  void add_wakeup(const SeenWait& wait, WallInterval time, ExportSample& made) {
+  void add_wakeup(const Query& query, const SeenWait& wait, WallInterval time, ExportSample& made) {
     made.is_in_queue = wait.reason == WaitReason::runnable || wait.reason == WaitReason::throttled;
     if (made.is_in_queue) return;
     const WallTime woken = wait.span.end - (wait.is_queue_apart ? 0ns : wait.stored.queued);
     made.queued = std::clamp(made.time + made.length - woken, 0ns, made.length);
-    if (const auto& waker = wait.stored.waker; waker && time.contains(woken))
+    const auto& waker = wait.stored.waker;
+    if (!waker || !time.contains(woken)) return;
+    if (const Thread& thread = wait.origin->thread(waker->thread);
+        !hides_thread(query, thread.pid, thread.comm, thread.process))
       made.waker = {namer_.thread(waker->thread), namer_.stack(waker->stack)};
   }
 

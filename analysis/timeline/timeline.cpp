@@ -62,14 +62,14 @@ class TimelineBuilder {
     timeline_.tracks.resize(request_.tracks.size());
     for (size_t track = 0; track < request_.tracks.size(); ++track) add_states(track);
     name_stacks();
-    // On a CPU, a time with no run was idle.
-    const Nanos longest_gap = is_of_cpus() ? period / 4 : kLongestUnseen + timeline_.column;
+    // Single ticks have their own ends, which are right to a part of a period.
+    const Nanos slack = timeline_.has_single_ticks ? period / 4 : timeline_.column;
     for (size_t place = 0; place < request_.tracks.size(); ++place) {
       TimelineTrack& track = timeline_.tracks[place];
       if (request_.tracks[place].owners.size() == 1)
         traced_.refine(request_.tracks[place].owners[0], roll_, track);
       std::ranges::stable_sort(track.pauses, {}, [](const TrackPause& pause) { return pause.span.start; });
-      join_frames(std::move(stays_[place]), longest_gap, track);
+      join_frames(std::move(stays_[place]), slack, !is_of_cpus(), track);
     }
   }
 

@@ -11,6 +11,10 @@ constexpr Nanos kLongestTurns = 60ms;
 constexpr uint32_t kTruncatedMark = UINT32_MAX;
 constexpr uint32_t kDamagedMark = UINT32_MAX - 1;
 
+/// A thread that has had a few ticks may have been preempted. One that gets a tick now and then mostly
+/// sleeps.
+Nanos longest_absence(Nanos seen) { return std::clamp<Nanos>(4 * seen, kLongestTurns, kLongestUnseen); }
+
 size_t shared_length(std::span<const uint32_t> one, std::span<const uint32_t> other) {
   return static_cast<size_t>(std::ranges::mismatch(one, other).in1 - one.begin());
 }
@@ -156,10 +160,11 @@ std::vector<uint32_t> StackNamer::shown_path(std::vector<uint32_t> functions) {
   return shown;
 }
 
-void join_frames(std::vector<Stay> stays, Nanos longest_gap, TimelineTrack& track) {
+void join_frames(std::vector<Stay> stays, Nanos slack, bool is_of_thread, TimelineTrack& track) {
   stays = without_overlaps(std::move(stays));
   StillTime still(track.pauses);
   std::vector<size_t> open;  // The latest frame at each depth.
+  Nanos seen{};              // Since the last long absence.
   size_t carried = 0;        // The frames that went on into the last stay.
   for (size_t place = 0; place < stays.size(); ++place) {
     const Stay& stay = stays[place];
@@ -167,7 +172,9 @@ void join_frames(std::vector<Stay> stays, Nanos longest_gap, TimelineTrack& trac
       const Stay& last = stays[place - 1];
       const WallInterval gap{last.span.end, stay.span.start};
       const auto [queued, in_holes] = still.in(gap);
-      const bool goes_on = gap.length() - queued - in_holes <= longest_gap;
+      const bool goes_on =
+          gap.length() - queued - in_holes <= slack + (is_of_thread ? longest_absence(seen) : 0ns);
+      if (gap.length() - queued - in_holes > kLongestTurns) seen = 0ns;
       open.resize(goes_on ? shared_length(stay.path, last.path) : 0);
       // A thread that waits twice at one place has left that place in between.
       if (stay.is_wait && last.is_wait && stay.path == last.path) open.resize(std::min(open.size(), carried));
@@ -179,6 +186,7 @@ void join_frames(std::vector<Stay> stays, Nanos longest_gap, TimelineTrack& trac
     }
     if (stay.is_wait)
       track.breaks.push_back({stay.span, static_cast<uint32_t>(stay.path.size()), BreakKind::waiting});
+    seen += stay.span.length();
     for (const size_t frame : open) track.frames[frame].span.end = stay.span.end;
     while (open.size() < stay.path.size()) {
       track.frames.push_back({stay.span, stay.path[open.size()], static_cast<uint32_t>(open.size())});

@@ -53,8 +53,8 @@ struct Stay {
 /// crowded core.
 inline constexpr Nanos kLongestUnseen = 250ms;
 
-/// Adds `frames` and `breaks` to a track that has its pauses. The frames go on across a time with no stay, as
-/// long as no more of it than `longest_gap` lies outside the holes and the waits for a CPU.
-void join_frames(std::vector<Stay> stays, Nanos longest_gap, TimelineTrack& track);
+/// Adds `frames` and `breaks` to a track that has its pauses. The frames go on across holes, waits for a CPU
+/// and `slack`. Those of a thread also go on across a short absence, whereas a CPU with no run was idle.
+void join_frames(std::vector<Stay> stays, Nanos slack, bool is_of_thread, TimelineTrack& track);
 
 }  // namespace corescope

@@ -83,7 +83,7 @@ ReportGraph difference_graph(const AnswerScope& scope, const Query& query,
   graph.summary = fmt::format(
       "{}; before is {}", difference.flame.describe(0),
       baseline ? shortened(selection_title(scope.recording, before.query, scope.style), kLongestMomentTitle)
-               : "the minute on each side of it");
+               : "up to a minute on each side of it");
   graph.notes = difference_notes(difference, scope.words);
   const auto listed = difference.functions | std::views::take(kReportedFunctions);
   double largest = 0;
@@ -121,7 +121,7 @@ ReportMoment moment_with_graphs(const AnswerScope& scope, const Query& query,
   ReportMoment moment{
       query.span, shown.cpus,
       shortened(selection_title(scope.recording, while_running(query), scope.style), kLongestMomentTitle),
-      printable("corescope view" + selection_arguments(shown, scope.recording))};
+      printable(view_command_for(shown, scope.recording))};
   const bool with_waits = has_waits(scope.recording, query.span);
   const size_t each = bytes / (with_waits ? 4 : 2);
   const Query running = in_state(query, ThreadState::running);
@@ -135,12 +135,15 @@ ReportMoment moment_with_graphs(const AnswerScope& scope, const Query& query,
   add("Running vs " + against, [&] { return difference_graph(scope, running, baseline, each); });
   if (with_waits)
     add("Waiting vs " + against, [&] { return difference_graph(scope, waiting, baseline, each); });
+  for (size_t graph = 1; query.kinds != kBusyKinds && graph < moment.graphs.size(); graph += 2)
+    moment.graphs[graph].notes.emplace_back("waits have no kind, so these are all of them");
   moment.first_graph = query.state == ThreadState::waiting ? 1 : 0;
   return moment;
 }
 
 ReportMoment moment_of_spike(const AnswerScope& scope, const Spike& spike, size_t bytes) {
-  const Query everything = restricted_by(while_running(scope.query), filter_set({Filter::event}));
+  const Query everything = restricted_by(while_running(scope.query),
+                                         filter_set({Filter::event, Filter::hide_pid, Filter::hide_comm}));
   ReportMoment moment = moment_with_graphs(scope, query_of(spike, everything), std::nullopt, bytes);
   // An imported file can give a process a name of megabytes.
   constexpr size_t kLongestCommand = 2000;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/query/sample_filter.h"
 #include "analysis/timeline/thread_order.h"
 #include "analysis/timeline/timeline.h"
 #include "analysis/views/counter_tracks.h"
@@ -38,7 +39,10 @@ std::vector<ChosenThread> threads_to_show(const AnswerScope& scope, const Query&
                                           const std::optional<Cause>& cause, const Timeline& survey) {
   constexpr std::array<std::string_view, 3> kPartNames = {"cause", "waited for", "held up"};
   std::vector<ChosenThread> chosen;
-  const auto add = [&chosen](const NamedThread& thread, std::string_view part) {
+  const auto add = [&](const NamedThread& thread, std::string_view part) {
+    // The idle task is one name for the interrupts of all CPUs.
+    const bool is_idle_task = thread.tid == 0 && !chosen.empty();
+    if (is_idle_task || hides_thread(query, thread.pid, thread.comm, thread.process)) return;
     const auto is_same = [&thread](const ChosenThread& one) {
       return track_of(one.thread) == track_of(thread);
     };

@@ -72,6 +72,12 @@ std::string selection_arguments(const Query& query, const Recording& recording) 
   return query.shows_wakers ? arguments + " --wakers" : arguments;
 }
 
+std::string view_command_for(const Query& query, const Recording& recording) {
+  const bool lacks_time =
+      recording.has_times() && query.span.clipped_to(recording.span()) == recording.span();
+  return "corescope view" + selection_arguments(query, recording) + (lacks_time ? " --from +0s" : "");
+}
+
 FlagValues selection_flags(const Query& query, const Recording& recording) {
   FlagValues flags;
   const auto add = [&flags](std::string_view flag, const std::string& value) {

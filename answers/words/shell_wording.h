@@ -16,7 +16,9 @@ std::string shell_word(const std::string& text);
 /// " REC --cpu 3 ...": the arguments that select the same again, quoted for a shell. The span is exact to the
 /// microsecond.
 std::string selection_arguments(const Query& query, const Recording& recording);
-/// Those of them that describe the query and take a value, without their dashes and unquoted.
+/// The command that opens the window on that very selection, and not on a spike or a saved selection.
+std::string view_command_for(const Query& query, const Recording& recording);
+/// Of those arguments, the ones that describe the query and take a value, without their dashes and unquoted.
 using FlagValues = std::vector<std::pair<std::string_view, std::string>>;
 FlagValues selection_flags(const Query& query, const Recording& recording);
 

@@ -1,5 +1,5 @@
 // The Trace Event JSON that Perfetto opens. Each thread has a track of its calls and waits, below its
-// process, and each CPU has a track of who ran.
+// process, and each CPU has a track of who ran and in which calls.
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -52,15 +52,13 @@ class TraceExporter final : public Exporter {
     const WallInterval span{sample.time, sample.time + (length < 1us ? 100us : length)};
     // Idle tasks, and threads with no number, may run on several CPUs at once under one name.
     const bool has_track = sample.cpu == kUnknownCpu || context_.threads[sample.thread].tid > 0;
-    if (sample.cpu != kUnknownCpu) add_to_cpu(sample, span, !has_track);
+    if (sample.cpu != kUnknownCpu) add_to_cpu(sample, span);
     if (has_track) add_to_thread(sample, span);
   }
 
   void pass_over(const ExportSample& sample) override {
     pass_gaps_before(sample.time);
-    CpuTrack& cpu = track_of(sample.cpu);
-    cpu.lane.end_by(sample.time);
-    if (sample.kind == SampleKind::idle) cpu.rested = sample.time;
+    note_tick(sample).lane.end_by(sample.time);
     const auto own = threads_.find(numbers_of(sample.thread));
     if (own != threads_.end() && sample.time >= own->second.lane.settled())
       own->second.lane.end_by(sample.time);
@@ -88,6 +86,7 @@ class TraceExporter final : public Exporter {
     TraceLane lane;
     /// When it was last seen idle, or last went out of sight. Whatever had run before did not just go on.
     WallTime rested;
+    WallTime last_tick;
   };
 
   struct ThreadTrack {
@@ -148,13 +147,24 @@ class TraceExporter final : public Exporter {
     }
   }
 
-  void add_to_cpu(const ExportSample& sample, WallInterval span, bool with_stack) {
+  /// Where idle time is not sampled, more than a missed tick or two is idle time.
+  bool was_idle_unseen(const CpuTrack& cpu, WallTime until) const {
+    return !context_.event.samples_idle && until - cpu.last_tick > 7 * context_.event.period / 2;
+  }
+
+  CpuTrack& note_tick(const ExportSample& sample) {
     CpuTrack& cpu = track_of(sample.cpu);
-    if (sample.kind == SampleKind::idle) cpu.rested = sample.time;
+    if (sample.kind == SampleKind::idle || was_idle_unseen(cpu, sample.time)) cpu.rested = sample.time - 1ns;
+    cpu.last_tick = sample.time;
+    return cpu;
+  }
+
+  void add_to_cpu(const ExportSample& sample, WallInterval span) {
+    CpuTrack& cpu = note_tick(sample);
     while (thread_labels_.size() <= sample.thread)
       thread_labels_.push_back(
           events_.label("thread", title_of(static_cast<uint32_t>(thread_labels_.size()))));
-    std::vector<uint32_t> stack = with_stack ? labels_of(sample.stack) : std::vector<uint32_t>();
+    std::vector<uint32_t> stack = labels_of(sample.stack);
     stack.insert(stack.begin(), thread_labels_[sample.thread]);
     const Nanos hole = span.start - cpu.lane.end();
     // Where idle time is not sampled, a hole on a CPU is idle time and no missed tick.
@@ -168,7 +178,9 @@ class TraceExporter final : public Exporter {
     // The ticks of two CPUs are out of step.
     if (track.tick != 0ns && hole <= (next.cpu == track.cpu ? track.tick / 2 : track.tick))
       return Joint::adjacent;
-    const bool has_slept = hole > context_.event.period && track_of(track.cpu).rested >= track.lane.settled();
+    const CpuTrack& cpu = track_of(track.cpu);
+    const bool has_slept = hole > context_.event.period &&
+                           (cpu.rested >= track.lane.settled() || was_idle_unseen(cpu, next.time));
     return hole <= kLongestBridge && !has_slept ? Joint::bridged : Joint::apart;
   }
 

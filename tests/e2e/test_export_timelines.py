@@ -47,8 +47,10 @@ def ticks(first, end, cpu=0, comm="shop"):
 
 
 @pytest.mark.parametrize("between, resumes, cpu, calls", [
-    ([], 30, 0, 1), (ticks(10, 30, comm="rival"), 30, 0, 1), (ticks(10, 30, comm="swapper"), 10, 1, 1),
-    (ticks(10, 30, comm="swapper"), 30, 0, 2), ([], 40, 0, 2)], ids=["missed", "preempted", "moved", "slept", "long"])
+    (ticks(0, 40, 1, "swapper"), 30, 0, 1), ([], 30, 0, 2), ([], 12, 0, 1),
+    (ticks(10, 30, comm="rival"), 30, 0, 1), (ticks(10, 30, comm="swapper"), 10, 1, 1),
+    (ticks(10, 30, comm="swapper"), 30, 0, 2), (ticks(10, 40, comm="rival"), 40, 0, 2)],
+    ids=["missed", "idle is not sampled", "two missed", "preempted", "moved", "slept", "long"])
 def test_a_call_goes_on_unless_its_thread_slept_or_was_away_for_long(between, resumes, cpu, calls):
     text = script(*ticks(0, 10), *between, *ticks(resumes, resumes + 10, cpu))
     work = slices_of(exported("perfetto", "-", input=text)["traceEvents"])["shop"]["work"]
@@ -62,16 +64,19 @@ def test_threads_have_their_own_numbers_and_cpus_say_who_ran():
     assert {(event["pid"], event["tid"]) for event in events if event.get("name") == "work"} == {(7, 8)}
     turns = slices_of(events)["CPU 0"]
     assert {name: [turn[:2] for turn in turns[name]] for name in turns} == {
-        "shop [8]": [(0, 100_000), (150_000, 200_000)]}
+        name: [(0, 100_000), (150_000, 200_000)] for name in ("shop [8]", "main", "work")}
 
 
 def test_a_recording_keeps_its_cpus_its_time_and_its_losses():
     events = exported("perfetto", KEPT, "--event", "cpu-clock", "--idle")["traceEvents"]
     tracks = slices_of(events)
     assert {"CPU 0", "CPU 1", "CPU 2", "CPU 3"} <= set(tracks)
-    hot = [call for track in tracks.values() for call in track.get("shop::hash_tokens", [])]
-    expected = answer("flame", KEPT, "--event", "cpu-clock", "--match", "hash_tokens")
-    assert sum(call.args["samples"] for call in hot) == expected["samples"]
+    hot = {name: track.get("shop::hash_tokens", []) for name, track in tracks.items()}
+    match = ["--event", "cpu-clock", "--match", "hash_tokens"]
+    assert (sum(call.args["samples"] for name in hot if not name.startswith("CPU ") for call in hot[name])
+            == answer("flame", KEPT, *match)["samples"])
+    assert (sum(call.end - call.start for call in hot["CPU 1"])
+            == pytest.approx(answer("flame", KEPT, *match, "--cpu", 1)["weight"] / 1000, rel=0.05))
     assert [event for event in events if event.get("name") == "samples lost"]
 
 
@@ -87,6 +92,8 @@ def test_waits_lie_on_the_track_of_their_thread_and_wakeups_are_flows():
     ended = (wait["end"] - answer("info", WITH_WAITS)["start"]) * 1e6
     assert [start["tid"] for start, end in flows if end["tid"] == wait["tid"] and abs(end["ts"] - ended) < 20] == [
         wait["waker"]["tid"]]
+    assert not [event for event in exported("perfetto", WITH_WAITS, "--hide-pid", wait["waker"]["pid"])["traceEvents"]
+                if event["pid"] == wait["waker"]["pid"]]
     assert not [event for event in exported("perfetto", WITH_WAITS, "--state", "running")["traceEvents"]
                 if event.get("cat") == "wait"]
 

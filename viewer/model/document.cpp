@@ -97,10 +97,8 @@ void Document::set_zone(const std::string& zone) {
 }
 
 std::string Document::view_command() const {
-  Query query = question().query;
-  std::string command = "corescope view" + selection_arguments(query, *recording_);
-  // With no time at all, the window would open on a spike.
-  if (query.span.clipped_to(bounds()) == bounds() && recording_->has_times()) command += " --from +0s";
+  const Query query = question().query;
+  std::string command = view_command_for(query, *recording_);
   if (view != first_view(query.span, options.tab, bounds()))
     command +=
         fmt::format(" --view-from {} --view-to {}", exact_spelling(view.start), exact_spelling(view.end));

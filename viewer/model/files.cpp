@@ -35,7 +35,10 @@ std::unique_ptr<Saving> start_answering(const Document& document, const std::str
     const Answer answer =
         write(scope, out, [&report](double share) { report(static_cast<uint64_t>(share * 1000), 1000); });
     out.finish();
-    return fmt::format("Saved {}{}{}", path, answer.notes.empty() ? "" : "; ", fmt::join(answer.notes, "; "));
+    std::vector<std::string> remarks{"Saved " + path};
+    if (!answer.choice.empty()) remarks.push_back(answer.choice);
+    remarks.insert(remarks.end(), answer.notes.begin(), answer.notes.end());
+    return fmt::to_string(fmt::join(remarks, "; "));
   };
   return std::make_unique<Saving>(path, save, wake);
 }

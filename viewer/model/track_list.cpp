@@ -35,7 +35,9 @@ class RowStack {
   void add_track(TrackRow row) {
     if (!takes(row.key)) return;
     listed_.insert(row.key);
-    row.is_open = is_open(row.key, unopened_-- > 0);
+    // The idle task is one name for the interrupts of all CPUs.
+    const bool is_idle_task = row.kind() == RowKind::thread && row.thread.tid == 0 && !rows_.empty();
+    row.is_open = is_open(row.key, !is_idle_task && unopened_-- > 0);
     if (row.is_open) row.frame_rows = frame_rows_of(row.key);
     add(std::move(row));
   }

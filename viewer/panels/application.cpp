@@ -84,7 +84,7 @@ void Application::apply_shortcuts() {
   offer(Shortcut::save_svg, "Save the graph in",
         document()->options.tab == Tab::timeline ? "timeline.svg" : "flame.svg");
   offer(Shortcut::save_png, "Save the window in", "corescope.png");
-  offer(Shortcut::save_extract, "Save the selection in", "extract.cseg");
+  offer(Shortcut::save_extract, "Save the extract in", "extract.cseg");
   for (const ExportChoice& choice : kExportChoices)
     offer(choice.shortcut, "Export the selection to", choice.file);
 }

@@ -138,13 +138,17 @@ void outline_selection(Rect rect) {
 
 void draw_time_axis(Rect rect, WallInterval span, Nanos shortest_step, const TimeStyle& style) {
   const TimeScale scale{span, rect.width()};
-  for (const AxisTick& tick : axis_ticks(span, std::max(shortest_step, scale.length_of(em(7))), style)) {
+  const std::vector<AxisTick> ticks =
+      axis_ticks(span, std::max(shortest_step, scale.length_of(em(7))), style);
+  const auto spacing =
+      ticks.size() < 2 ? FLT_MAX : static_cast<float>(scale.x_of(ticks[1].time) - scale.x_of(ticks[0].time));
+  for (const AxisTick& tick : ticks) {
     const float x = rect.left + static_cast<float>(std::round(scale.x_of(tick.time)));
     const float half = width_of(tick.label) / 2;
     fill({x, rect.top, x + 1, rect.top + em(0.3F)}, theme().dim);
-    // A label near an end moves inwards, as long as it stays below its mark.
+    // A label near an end moves inwards, as long as it stays clear of the next.
     const float middle = std::clamp(x, rect.left + half, std::max(rect.left + half, rect.right - half));
-    if (std::abs(middle - x) > half * 0.6F || 2 * half > rect.width()) continue;
+    if (std::abs(middle - x) + (2 * half) + em(0.6F) > spacing || 2 * half > rect.width()) continue;
     draw_text({middle - half, rect.top + em(0.3F), middle + half, rect.bottom}, tick.label, theme().dim);
   }
 }

@@ -20,7 +20,7 @@ void draw_file_menu(Desktop& desktop, Rect rect) {
   menu_item(desktop, "Save a report…", "Ctrl+R", Shortcut::save_report);
   menu_item(desktop, "Save the graph as SVG…", "Ctrl+S", Shortcut::save_svg);
   menu_item(desktop, "Save the window as PNG…", "Ctrl+P", Shortcut::save_png);
-  menu_item(desktop, "Save the selection as a recording…", "Ctrl+E", Shortcut::save_extract);
+  menu_item(desktop, "Save an extract of all CPUs around the selection…", "Ctrl+E", Shortcut::save_extract);
   if (ImGui::BeginMenu("Export the selection")) {
     for (const ExportChoice& choice : kExportChoices)
       menu_item(desktop, choice.label, nullptr, choice.shortcut);

@@ -120,6 +120,14 @@ TEST_CASE("a wait is in its thread's frames, with its waker and its time in the 
   CHECK(one.timeline.names[wait.wakers_stack.at(0)].text == "unlock");
 }
 
+TEST_CASE("a thread that gets a tick now and then has no lasting frames") {
+  StagedSegment segment(1, 300ms);
+  segment.activity = [](size_t /*cpu*/, Nanos time) {
+    return time % 200ms == 5ms ? running(1, "app;main") : Activity{};
+  };
+  CHECK(OneTrack(segment, thread_1).frames() == "main 0-10; main 200-210; ");
+}
+
 TEST_CASE("two waits at one place are two calls") {
   StagedSegment segment(1, 1s);
   segment.activity = [](size_t /*cpu*/, Nanos time) {
