@@ -21,12 +21,12 @@
 namespace corescope {
 namespace {
 
-// Ticket systems and mail take 5 MB. These parts add up to 4.2 MB, which leaves room for the words.
+// Ticket systems and mail take 5 MB. These parts add up to 4.4 MB, which leaves room for the words.
 constexpr size_t kBytesOfSelection = 1'200'000;
 constexpr size_t kReportedSpikes = 20;
 constexpr size_t kBytesOfSpike = 80'000;
 constexpr size_t kBytesOfTimeline = 900'000;
-/// For each of two heatmaps, at a byte each.
+/// For each of three heatmaps, at a byte each.
 constexpr size_t kReportedCells = 150'000;
 /// For the notes, and again for the marks.
 constexpr size_t kBytesOfNotes = 100'000;
@@ -119,22 +119,29 @@ void add_notes_and_marks(const AnswerScope& scope, WallInterval context, Report&
   report.marks = notes_within_room(std::move(marks), answer.query.span, "mark", report);
 }
 
-void add_heatmaps(const AnswerScope& scope, WallInterval context, WallInterval selected, Report& report) {
+/// The page opens on the last. With `shows_waits` that is one of waits, since the cores of such an incident
+/// are dark.
+void add_heatmaps(const AnswerScope& scope, WallInterval context, WallInterval selected, bool shows_waits,
+                  Report& report) {
   // On a wide screen, a cell then has about two pixels.
   constexpr size_t kMostColumns = 800;
   const size_t columns = std::min(kMostColumns, kReportedCells / scope.recording.cpus().size());
-  const auto add = [&](WallInterval span) {
-    const Query machine{span, scope.query.event};
-    const Nanos step = step_for(scope.recording, machine, span, columns);
+  const auto add = [&](WallInterval span, ThreadState state) {
+    const Query machine{.span = span, .event = scope.query.event, .state = state};
+    HeatGrid grid = build_layer_grid(scope.inquiry, machine, HeatLayer::samples, span,
+                                     step_for(scope.recording, machine, span, columns), HeatRows::each_cpu);
+    std::string unit = describe_layer(HeatLayer::samples, machine, grid);
     report.heatmaps.push_back(
-        {format_duration(span.length()),
-         build_layer_grid(scope.inquiry, machine, HeatLayer::samples, span, step, HeatRows::each_cpu)});
+        {fmt::format("{}, {}", machine.wants_waits() ? "Waiting" : "Busy", format_duration(span.length())),
+         std::move(grid), std::move(unit)});
   };
-  add(context);
+  add(context, ThreadState::running);
   const Nanos margin = std::max<Nanos>(2 * selected.length(), 2s);
   const WallInterval near = context.clipped_to({selected.start - margin, selected.end + margin});
   // A closer look is worth its room once the selection is a sliver of the whole.
-  if (near.length() < context.length() / 4) add(near);
+  const bool is_sliver = near.length() < context.length() / 4;
+  if (is_sliver) add(near, ThreadState::running);
+  if (shows_waits) add(is_sliver ? near : context, ThreadState::waiting);
 }
 
 void add_spikes(const AnswerScope& scope, WallInterval context, Report& report,
@@ -191,7 +198,7 @@ Answer answer_report(const AnswerScope& given, const ReportRequest& request, Out
   selection.function = report.cause.function;
   if (!request.view_command.empty()) selection.command = printable(request.view_command);
   if (recording.has_times() && !recording.cpus().empty()) {
-    add_heatmaps(scope, context, query.span, report);
+    add_heatmaps(scope, context, query.span, shown.wants_waits() && has_waits(recording, query.span), report);
     add_spikes(scope, context, report, progress);
   }
   if (recording.has_times())

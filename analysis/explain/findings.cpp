@@ -6,6 +6,7 @@
 #include <set>
 
 #include "analysis/explain/checks.h"
+#include "analysis/query/sample_filter.h"
 #include "analysis/views/difference.h"
 #include "analysis/waits/wait_walk.h"
 #include "formats/text/quantities.h"
@@ -253,6 +254,9 @@ Explanation explain(const Inquiry& inquiry, const Query& query) {
     if (!result.cause) result.cause = cause_from(inquiry, result.query, finding);
     if (result.cause) add_owner_as_victim(finding, *result.cause);
   }
+  if (result.cause &&
+      hides_thread(query, result.cause->spike.pid, result.cause->spike.comm, result.cause->spike.process))
+    result.bystander = std::exchange(result.cause, std::nullopt).value_or(Cause()).spike;
   if (!result.cause) result.blindness = blindness_in(scene, outline);
   if (result.cause) {
     follow_waits(inquiry, query, *result.cause);

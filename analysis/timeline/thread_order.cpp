@@ -15,10 +15,10 @@ std::vector<CastMember> cast_of(const Cause& cause) {
     if (thread.tid > 0 && !is_there) cast.push_back({thread, part});
   };
   const Spike& spike = cause.spike;
-  add(spike.thread(), IncidentPart::cause);
-  if (spike.waker) add(spike.waker->thread(), IncidentPart::waker);
-  for (const NamedThread& member : spike.members | std::views::take(kMostOfOnePart - 1))
-    add(member, IncidentPart::cause);
+  const IncidentPart own = spike.pattern == SpikePattern::quiet ? IncidentPart::stuck : IncidentPart::cause;
+  add(spike.thread(), own);
+  if (spike.waker) add(spike.waker->thread(), IncidentPart::blocker);
+  for (const NamedThread& member : spike.members | std::views::take(kMostOfOnePart - 1)) add(member, own);
   if (cause.victim) add(cause.victim->thread, IncidentPart::held_up);
   for (const HeldUp& held : spike.held_up | std::views::take(kMostOfOnePart))
     add(held.thread, IncidentPart::held_up);

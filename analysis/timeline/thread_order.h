@@ -6,7 +6,11 @@
 
 namespace corescope {
 
-enum class IncidentPart : uint8_t { cause, waker, held_up };
+/// In an incident of waiting, the thread that is `stuck` did no wrong, and waited for the `blocker`. A
+/// `waker` has only ended some wait.
+enum class IncidentPart : uint8_t { cause, stuck, blocker, held_up, waker };
+inline constexpr std::array<std::string_view, 5> kIncidentPartNames = {"cause", "stuck", "blocker", "held up",
+                                                                       "waker"};
 
 struct CastMember {
   NamedThread thread;

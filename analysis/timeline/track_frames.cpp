@@ -56,21 +56,25 @@ std::vector<Stay> without_overlaps(std::vector<Stay> stays) {
   return kept;
 }
 
-/// How much of some gaps, which are asked about in order, has a pause in which a stack stays as it is.
-class StillTime {
+/// Tells what the pauses make of some gaps, which are asked about in order.
+class GapCauses {
  public:
-  explicit StillTime(std::span<const TrackPause> pauses) : pauses_(pauses) {}
+  explicit GapCauses(std::span<const TrackPause> pauses) : pauses_(pauses) {}
 
-  /// In the CPU's queue, and in holes.
-  std::pair<Nanos, Nanos> in(WallInterval gap) {
+  struct Parts {
+    Nanos queued{}, in_holes{}, asleep{};
+  };
+
+  Parts in(WallInterval gap) {
     while (!pauses_.empty() && pauses_.front().span.end <= gap.start) pauses_ = pauses_.subspan(1);
-    std::pair<Nanos, Nanos> time;
+    Parts time;
     for (const TrackPause& pause : pauses_) {
       if (pause.span.start >= gap.end) break;
       const Nanos inside = std::max(0ns, pause.span.clipped_to(gap).length());
       // A pause that names a thread is of one that queued at this CPU, and not of the CPU.
-      if (pause.kind == PauseKind::runnable && !pause.thread) time.first += inside;
-      if (pause.kind == PauseKind::no_ticks) time.second += inside;
+      if (pause.kind == PauseKind::runnable && !pause.thread) time.queued += inside;
+      if (pause.kind == PauseKind::no_ticks) time.in_holes += inside;
+      if (pause.kind == PauseKind::waiting) time.asleep += inside;
     }
     return time;
   }
@@ -162,7 +166,7 @@ std::vector<uint32_t> StackNamer::shown_path(std::vector<uint32_t> functions) {
 
 void join_frames(std::vector<Stay> stays, Nanos slack, bool is_of_thread, TimelineTrack& track) {
   stays = without_overlaps(std::move(stays));
-  StillTime still(track.pauses);
+  GapCauses causes(track.pauses);
   std::vector<size_t> open;  // The latest frame at each depth.
   Nanos seen{};              // Since the last long absence.
   size_t carried = 0;        // The frames that went on into the last stay.
@@ -171,8 +175,10 @@ void join_frames(std::vector<Stay> stays, Nanos slack, bool is_of_thread, Timeli
     if (place != 0) {
       const Stay& last = stays[place - 1];
       const WallInterval gap{last.span.end, stay.span.start};
-      const auto [queued, in_holes] = still.in(gap);
+      const auto [queued, in_holes, asleep] = causes.in(gap);
+      // A sleep whose stack is unknown may have been anywhere.
       const bool goes_on =
+          2 * asleep <= gap.length() &&
           gap.length() - queued - in_holes <= slack + (is_of_thread ? longest_absence(seen) : 0ns);
       if (gap.length() - queued - in_holes > kLongestTurns) seen = 0ns;
       open.resize(goes_on ? shared_length(stay.path, last.path) : 0);

@@ -37,6 +37,12 @@ std::vector<TrackPause> unrecorded_times(const Recording& recording, WallInterva
   return times;
 }
 
+bool has_wait_at(const TimelineTrack& track, WallTime time) {
+  return std::ranges::any_of(track.pauses, [time](const TrackPause& pause) {
+    return pause.kind == PauseKind::waiting && pause.span.contains(time);
+  });
+}
+
 /// The parts of `hole` that lie in none of `gaps`, which are in the order of their starts.
 void add_outside(WallInterval hole, std::span<const WallInterval> gaps, Nanos shortest,
                  std::vector<TrackPause>& out) {
@@ -119,7 +125,7 @@ TracedTurns::TracedTurns(const Inquiry& inquiry, const Timeline& timeline, Track
   // With events dropped, a turn that is missing would look like a pause.
   if (std::ranges::count(traces, TraceKind::lost, &Trace::kind) != 0) return;
   for (Trace& trace : traces) {
-    if (trace.kind != TraceKind::run && trace.kind != TraceKind::wait) continue;
+    if (!is_of_thread(trace.kind) || (owners == TrackOwners::cpus && trace.kind > TraceKind::wait)) continue;
     traced_cpus_.insert(trace.cpu);
     traces_[owners == TrackOwners::cpus ? static_cast<uint32_t>(trace.cpu) : trace.number].push_back(
         std::move(trace));
@@ -131,18 +137,19 @@ void TracedTurns::refine(TrackId owner, ThreadRoll& roll, TimelineTrack& track) 
   if (own == traces_.end()) return;
   std::vector<TrackRun> runs;
   std::vector<TrackPause> queued;
+  std::map<TraceKind, WallTime> last_starts;
   for (const Trace& trace : own->second) {
-    const uint32_t thread = roll.place_of(trace.number, trace.name);
-    const WallTime reached = trace.kind == TraceKind::run
-                                 ? (runs.empty() ? WallTime::min() : runs.back().span.start)
-                                 : (queued.empty() ? WallTime::min() : queued.back().span.start);
     // Of turns that lie within a part of a column, the first stands for all.
-    if (trace.span.end < reached + column_ / 4) continue;
+    if (trace.span.end < last_starts[trace.kind] + column_ / 4) continue;
+    last_starts[trace.kind] = trace.span.start;
+    const uint32_t thread = roll.place_of(trace.number, trace.name);
     if (trace.kind == TraceKind::run) {
       runs.push_back({trace.span, thread, trace.cpu, 1, true, trace.span.length()});
-    } else {
+    } else if (trace.kind == TraceKind::wait) {
       queued.push_back({trace.span, PauseKind::runnable, WaitReason::runnable});
       if (owners_ == TrackOwners::cpus) queued.back().thread = thread;
+    } else if (!has_wait_at(track, trace.span.start + trace.span.length() / 2)) {
+      track.pauses.push_back({trace.span, PauseKind::waiting});
     }
   }
   if (runs.empty()) return;

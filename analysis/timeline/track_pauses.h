@@ -34,7 +34,8 @@ class TracedTurns {
  public:
   TracedTurns(const Inquiry& inquiry, const Timeline& timeline, TrackOwners owners);
 
-  /// Replaces the runs that were made from ticks, and adds the times in the CPU's queue.
+  /// Replaces the runs that were made from ticks, and adds the times in the CPU's queue and the sleeps that
+  /// no wait was kept of.
   void refine(TrackId owner, ThreadRoll& roll, TimelineTrack& track) const;
 
  private:

@@ -13,7 +13,6 @@
 #include "analysis/views/stack_merger.h"
 #include "analysis/waits/chains.h"
 #include "analysis/waits/wait_walk.h"
-#include "formats/model/languages.h"
 #include "formats/text/printable.h"
 #include "formats/text/scanning.h"
 
@@ -60,40 +59,6 @@ std::vector<FunctionShare> function_shares(const StackTree& tree, ThreadState st
            std::tie(a.self.weight, a.total.weight, tree.names[b.name].text);
   });
   return shares;
-}
-
-/// By the function, the file, the line and the function's first line.
-using LineValues = std::map<std::tuple<std::string, std::string, uint32_t, uint32_t>, FlameValue>;
-
-/// The frame whose line a sample counts for. What a line of Python, Java or JavaScript calls in native code
-/// is that line's work.
-NodeId node_with_line(const Dictionary& dictionary, NodeId leaf, bool has_languages) {
-  for (NodeId node = leaf; has_languages && !is_root(node); node = dictionary.parent[index_of(node)]) {
-    if (language_of(dictionary.module_of(dictionary.function_at(node)).kind) != nullptr) return node;
-  }
-  return leaf;
-}
-
-void add_lines(const Dictionary& dictionary, std::span<const StackTally> tallies, LineValues& lines) {
-  if (dictionary.lines.empty()) return;
-  const bool has_languages = std::ranges::any_of(
-      dictionary.modules, [](const Module& module) { return language_of(module.kind) != nullptr; });
-  absl::flat_hash_map<std::tuple<FunctionId, uint32_t, uint32_t>, FlameValue> own;
-  for (const StackTally& tally : tallies) {
-    if (index_of(tally.stack) >= dictionary.leaf.size() || is_root(dictionary.leaf[index_of(tally.stack)]))
-      continue;
-    const NodeId leaf = node_with_line(dictionary, dictionary.leaf[index_of(tally.stack)], has_languages);
-    const SourceLine place = dictionary.lines[index_of(dictionary.frame[index_of(leaf)])];
-    if (place.file != 0 && (place.line != 0 || !has_languages))
-      own[{dictionary.function_id_at(leaf), place.file, place.line}] += tally.value;
-  }
-  for (const auto& [key, value] : own) {
-    const auto [id, file, line] = key;
-    const Function& function = dictionary.functions[index_of(id)];
-    const bool starts_at_a_line = language_of(dictionary.module_of(function).kind) != nullptr;
-    lines[{function_label(dictionary, function).text, printable(dictionary.source_files[file]), line,
-           starts_at_a_line ? static_cast<uint32_t>(function.start) : 0}] += value;
-  }
 }
 
 template <class Key>
@@ -145,7 +110,7 @@ struct ProfileSums {
     }
     if (!tally.dictionary) return;
     stacks.add(*tally.dictionary, tally.stacks);
-    add_lines(*tally.dictionary, tally.stacks, lines);
+    lines.add(*tally.dictionary, tally.stacks);
     if (tally.lightest <= tally.heaviest) weights.insert({tally.lightest, tally.heaviest});
     for (size_t id = 0; id < tally.dictionary->threads.size(); ++id) {
       if (tally.threads[id].samples != 0)
@@ -178,7 +143,7 @@ struct ProfileSums {
         add_thread(*origin->dictionary, origin->thread(thread), value);
       }
       stacks.add(*origin->dictionary, tallies);
-      add_lines(*origin->dictionary, for_lines, lines);
+      lines.add(*origin->dictionary, for_lines);
     }
   }
 
@@ -201,7 +166,7 @@ struct ProfileSums {
   StackMerger stacks;
   std::map<std::tuple<Pid, Pid, std::string, std::string>, ThreadShare> threads;
   std::set<uint64_t> weights;
-  LineValues lines;
+  LineTally lines{CountedLines::own};
 };
 
 FlameTree with_unit(FlameTree tree, const Inquiry& inquiry, const Query& query) {
@@ -210,11 +175,10 @@ FlameTree with_unit(FlameTree tree, const Inquiry& inquiry, const Query& query) 
   return tree;
 }
 
-ProfileSums sum_segments(const Inquiry& inquiry, const Query& query, WallInterval except,
-                         const SketchSink& sketch) {
+void sum_segments(const Inquiry& inquiry, const Query& query, WallInterval except, const SketchSink& sketch,
+                  ProfileSums& sums) {
   const auto segments = std::ranges::count_if(
       inquiry.recording.segments(), [&](const Segment& one) { return one.span.overlaps(query.span); });
-  ProfileSums sums;
   std::chrono::steady_clock::time_point sketched_at;
   // The first merge meets only new stacks, and takes as long as tallying a segment.
   OneAtATime<SegmentTally> merging([&](const SegmentTally& tally) {
@@ -231,21 +195,24 @@ ProfileSums sum_segments(const Inquiry& inquiry, const Query& query, WallInterva
       merging.hand_in(tally_segment(inquiry, segment, query, except));
   });
   merging.finish();
-  return sums;
+}
+
+WaitCaveats sum_selection(const Inquiry& inquiry, const Query& query, WallInterval except,
+                          const SketchSink& sketch, ProfileSums& sums) {
+  if (query.wants_waits()) need_waits(inquiry.recording, query.span);
+  if (query.state == ThreadState::all) need_time_of_samples(inquiry.recording, query);
+  if (query.wants_samples()) sum_segments(inquiry, query, except, sketch, sums);
+  if (!query.wants_waits()) return {};
+  return walk_waits(inquiry, query, except,
+                    [&](std::span<const WaitPart> parts, WallInterval) { sums.add(parts, query); });
 }
 
 }  // namespace
 
 Profile build_profile(const Inquiry& inquiry, const Query& query, WallInterval except,
                       const SketchSink& sketch, const Folding& folding) {
-  if (query.wants_waits()) need_waits(inquiry.recording, query.span);
-  if (query.state == ThreadState::all) need_time_of_samples(inquiry.recording, query);
-  ProfileSums sums = query.wants_samples() ? sum_segments(inquiry, query, except, sketch) : ProfileSums();
-  const WaitCaveats of_waits =
-      query.wants_waits()
-          ? walk_waits(inquiry, query, except,
-                       [&](std::span<const WaitPart> parts, WallInterval) { sums.add(parts, query); })
-          : WaitCaveats();
+  ProfileSums sums;
+  const WaitCaveats of_waits = sum_selection(inquiry, query, except, sketch, sums);
   Profile profile;
   profile.all_by_kind = sums.all_by_kind;
   profile.kept_by_kind = sums.kept_by_kind;
@@ -257,13 +224,16 @@ Profile build_profile(const Inquiry& inquiry, const Query& query, WallInterval e
   profile.weights_differ = sums.weights.size() > 1 || query.wants_waits();
   profile.threads = heaviest_tasks(sums.threads);
   sum_threads(profile);
-  for (const auto& [key, value] : sums.lines)
-    profile.lines.push_back({std::get<0>(key), std::get<1>(key), std::get<2>(key), value, std::get<3>(key)});
-  std::ranges::stable_sort(profile.lines, std::greater(),
-                           [](const LineShare& line) { return line.value.weight; });
+  profile.lines = sums.lines.lines();
   profile.caveats = caveats_in(inquiry, query, except);
   profile.caveats.waits = of_waits;
   return profile;
+}
+
+std::vector<LineShare> lines_with_calls(const Inquiry& inquiry, const Query& query) {
+  ProfileSums sums{.lines = LineTally(CountedLines::with_calls)};
+  sum_selection(inquiry, query, {}, {}, sums);
+  return sums.lines.lines();
 }
 
 std::string describe_line(const LineShare& line) {

@@ -7,6 +7,7 @@
 #include "analysis/recording/named_thread.h"
 #include "analysis/views/caveats.h"
 #include "analysis/views/folding.h"
+#include "analysis/views/line_tally.h"
 
 namespace corescope {
 
@@ -26,16 +27,6 @@ struct FunctionShare {
   /// A wait counts for the innermost function that is neither the kernel's nor the C library's.
   FlameValue self;
   FlameValue total;  ///< A recursive function counts once for each sample.
-};
-
-/// The samples that were taken in one line of source.
-struct LineShare {
-  std::string function;
-  std::string file;
-  uint32_t line = 0;
-  FlameValue value;
-  /// The line at which its function starts; 0 if unknown, as for native code.
-  uint32_t first_line = 0;
 };
 
 /// What ran in a selection, or waited there.
@@ -62,6 +53,9 @@ using SketchSink = std::function<void(FlameTree, double)>;
 /// Without the samples in `except`.
 Profile build_profile(const Inquiry& inquiry, const Query& query, WallInterval except = {},
                       const SketchSink& sketch = {}, const Folding& folding = {});
+
+/// Each line with the samples of what it calls too, the heaviest first. It reads the selection again.
+std::vector<LineShare> lines_with_calls(const Inquiry& inquiry, const Query& query);
 
 /// "shop.cpp:42".
 std::string describe_line(const LineShare& line);

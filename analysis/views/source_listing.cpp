@@ -49,22 +49,25 @@ bool fits(std::span<const std::string> lines, std::span<const LineShare> own) {
   return start <= lines.size() && spells_it(lines[start - 1]);
 }
 
-std::vector<LineShare> lines_in(const Profile& profile, const std::string& function,
+std::vector<LineShare> lines_in(std::span<const LineShare> sampled, const std::string& function,
                                 const std::string& file) {
-  std::vector<LineShare> lines = hottest_lines(profile, function, SIZE_MAX);
-  std::erase_if(lines, [&file](const LineShare& line) { return line.line == 0 || line.file != file; });
+  std::vector<LineShare> lines;
+  std::ranges::copy_if(sampled, std::back_inserter(lines), [&](const LineShare& line) {
+    return line.function == function && line.file == file && line.line != 0;
+  });
   return lines;
 }
 
 /// The lines of a function that the file must spell: its own, or else those of the file's hottest that has a
 /// name. None if there is no such function.
-std::vector<LineShare> lines_of_witness(const Profile& profile, const std::vector<LineShare>& own) {
+std::vector<LineShare> lines_of_witness(std::span<const LineShare> sampled,
+                                        const std::vector<LineShare>& own) {
   if (!spelled_name(own.front().function).empty()) return own;
   const std::string& file = own.front().file;
-  const auto named = std::ranges::find_if(profile.lines, [&file](const LineShare& line) {
+  const auto named = std::ranges::find_if(sampled, [&file](const LineShare& line) {
     return line.file == file && line.line != 0 && !spelled_name(line.function).empty();
   });
-  return named == profile.lines.end() ? std::vector<LineShare>() : lines_in(profile, named->function, file);
+  return named == sampled.end() ? std::vector<LineShare>() : lines_in(sampled, named->function, file);
 }
 
 WallTime changed_at(const File& file) { return WallTime(std::chrono::seconds(file.status().st_mtim.tv_sec)); }
@@ -99,22 +102,22 @@ std::optional<WallTime> latest_change(const FlameName& function, std::optional<W
 
 }  // namespace
 
-SourceListing list_source(const Profile& profile, const FlameName& function,
+SourceListing list_source(std::span<const LineShare> sampled, const FlameName& function,
                           std::span<const std::string> folders, std::optional<WallTime> recorded_at) {
-  const auto hottest = std::ranges::find_if(profile.lines, [&function](const LineShare& line) {
+  const auto hottest = std::ranges::find_if(sampled, [&function](const LineShare& line) {
     return line.function == function.text && line.line != 0;
   });
-  if (hottest == profile.lines.end()) return {.fault = SourceFault::no_lines};
+  if (hottest == sampled.end()) return {.fault = SourceFault::no_lines};
   const std::string& recorded = hottest->file;
-  const std::vector<LineShare> own = lines_in(profile, function.text, recorded);
-  const std::vector<LineShare> witness = lines_of_witness(profile, own);
+  const std::vector<LineShare> own = lines_in(sampled, function.text, recorded);
+  const std::vector<LineShare> witness = lines_of_witness(sampled, own);
 
-  SourceListing listing{recorded, SourceFault::not_found};
+  SourceListing listing{.path = recorded, .fault = SourceFault::not_found, .own = own};
   const std::vector<std::string> places = places_to_look(recorded, folders);
   for (const std::string& place : places) {
     const File file = File::open_regular(place);
     if (!file) continue;
-    SourceListing found{place};
+    SourceListing found{.path = place, .own = own};
     if (file.size() > kLargestSource) {
       found.fault = SourceFault::too_large;
     } else if (&place == &places.back() &&
@@ -125,9 +128,9 @@ SourceListing list_source(const Profile& profile, const FlameName& function,
     } else if (std::vector lines = lines_of_text(file.read_at(0, file.size()));
                fits(lines, own) && (witness.empty() || fits(lines, witness))) {
       found.lines = std::move(lines);
-      found.hottest_line = own.front().line;
-      for (const LineShare& line : profile.lines) {
-        if (line.file == recorded) found.samples[line.line] += line.value;
+      for (const LineShare& line : sampled) {
+        // A line that holds a lambda is in the stack twice, so the heavier of the two has all.
+        if (line.file == recorded) found.samples.try_emplace(line.line, line.value);
       }
       return found;
     } else {

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "analysis/views/profile.h"
+#include "analysis/views/line_tally.h"
 
 namespace corescope {
 
@@ -24,14 +24,14 @@ struct SourceListing {
   std::vector<std::string> lines;  ///< Printable. The first is line 1.
   /// Those of all functions in the file, by the number of the line.
   std::map<uint32_t, FlameValue> samples;
-  uint32_t hottest_line = 0;  ///< Of the function.
+  std::vector<LineShare> own;  ///< The function's lines, the heaviest first, also if the file is not shown.
 };
 
 inline constexpr uint64_t kLargestSource = uint64_t{16} << 20;
 
 /// Looks in each of `folders` for ever shorter ends of the recorded path, and then at that path itself.
-/// `recorded_at` is when the recording ended, if that is known.
-SourceListing list_source(const Profile& profile, const FlameName& function,
+/// `sampled` is heaviest first. `recorded_at` is when the recording ended, if that is known.
+SourceListing list_source(std::span<const LineShare> sampled, const FlameName& function,
                           std::span<const std::string> folders, std::optional<WallTime> recorded_at);
 
 }  // namespace corescope

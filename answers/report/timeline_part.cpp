@@ -37,7 +37,6 @@ std::string thread_title(const NamedThread& thread) {
 /// The cast of the incident, then those that the selection's CPUs ran most, then whoever else was active.
 std::vector<ChosenThread> threads_to_show(const AnswerScope& scope, const Query& query,
                                           const std::optional<Cause>& cause, const Timeline& survey) {
-  constexpr std::array<std::string_view, 3> kPartNames = {"cause", "waited for", "held up"};
   std::vector<ChosenThread> chosen;
   const auto add = [&](const NamedThread& thread, std::string_view part) {
     // The idle task is one name for the interrupts of all CPUs.
@@ -50,7 +49,7 @@ std::vector<ChosenThread> threads_to_show(const AnswerScope& scope, const Query&
       chosen.push_back({thread, part});
   };
   for (const auto& [thread, part] : cause ? cast_of(*cause) : std::vector<CastMember>())
-    add(thread, kPartNames[index_of(part)]);
+    add(thread, kIncidentPartNames[index_of(part)]);
   const auto active = std::span(survey.threads).first(survey.active);
   if (!query.cpus.empty() || query.filters_stacks()) {
     const Profile profile = build_profile(scope.inquiry, while_running(query));

@@ -93,9 +93,11 @@ std::string running_sentence(const Cause& cause, Nanos searched) {
 std::string behind_whom(const Cause& cause) {
   const std::optional<ThreadPortrait>& waker = cause.spike.waker;
   if (!waker || waker->pid <= 0 || cause.spike.reason == WaitReason::child) return "";
-  const std::string name = waker->pid == cause.spike.pid
-                               ? fmt::format("its own thread {} ({})", waker->tid, waker->comm)
-                               : who_is(*waker);
+  const std::string name =
+      waker->pid == cause.spike.pid
+          ? fmt::format("its {} thread {} ({})", waker->tid == waker->pid ? "main" : "own", waker->tid,
+                        waker->comm)
+          : who_is(*waker);
   if (cause.spike.reason == WaitReason::stopped) return fmt::format(", until {} let it go on", name);
   if (cause.spike.is_in_queue()) return fmt::format(", behind {}{}", name, in_function(*waker));
   const auto doing = [&name](std::optional<WaitReason> reason, const std::string& function) {

@@ -93,6 +93,7 @@ Command view_command() {
   options.push_back(given->wakers_option());
   options.front().required = false;
   std::vector<Option> own;
+  own.reserve(kWindowFlags.size() + kWindowLists.size() + kWindowSwitches.size());
   for (size_t place = 0; place < kWindowFlags.size(); ++place)
     own.push_back(
         {kWindowFlags[place][0], kWindowFlags[place][1], kWindowFlags[place][2], &given->window[place]});

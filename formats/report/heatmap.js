@@ -73,7 +73,7 @@ class Heatmap {
     if (row < this.map.rows.length) {
       const {code, hasLoss} = this.cell(row, Math.floor(share * this.map.rows[row][2].length));
       const state = ["a brief peak", "no ticks came", "samples lost", "not recorded"][code - this.codes.peak] ??
-          (code === 0 ? "idle" : `about ${Math.round((100 * code) / (this.codes.peak - 1))}% busy`);
+          `about ${Math.round((100 * code) / (this.codes.peak - 1))}% ${this.map.unit}`;
       lines[0] = `CPU ${this.map.rows[row][1]} at ${lines[0]}: ${state}${
           hasLoss && code !== this.codes.lost ? ", with losses" : ""}`;
     }
@@ -151,7 +151,7 @@ class Heatmap {
     };
     const special = [["brief peak", peak], ["no ticks", noTicks], ["lost", lost], ["not recorded", notRecorded]];
     drawLegend(byId("heat-legend"), [
-      ["idle to 100% busy", ramp, "ramp"],
+      [`0 to 100% ${this.map.unit}`, ramp, "ramp"],
       ...special.filter(([, code]) => seen.has(code)).map(([label, code]) => [label, swatch(code)])
     ]);
   }

@@ -37,6 +37,7 @@ struct ReportNote {
 struct ReportHeatmap {
   std::string title;
   HeatGrid grid;
+  std::string unit;  ///< What follows a percentage: "busy", or "of 16 threads waiting".
 };
 
 /// The selection or a spike, with its flame graphs.

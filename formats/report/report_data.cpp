@@ -77,7 +77,10 @@ class PageEncoder {
       std::ranges::transform(grid.row(row), std::back_inserter(letters), cell_letter);
       rows.push_back({index_of(grid.cpus[row]), format_cpu_list({&grid.cpus[row], 1}), letters});
     }
-    return {{"title", heatmap.title}, {"span", span_of(grid.span())}, {"rows", std::move(rows)}};
+    return {{"title", heatmap.title},
+            {"unit", heatmap.unit},
+            {"span", span_of(grid.span())},
+            {"rows", std::move(rows)}};
   }
 
   PageJson moment_of(const ReportMoment& moment) {

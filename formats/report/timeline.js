@@ -96,7 +96,8 @@ class TimelineView {
       this.draw();
     });
     track.heading.append(element("b", "", track.title));
-    if (track.part) track.heading.append(element("span", track.part === "cause" ? "badge found" : "badge", track.part));
+    const isToBlame = track.part === "cause" || track.part === "blocker";
+    if (track.part) track.heading.append(element("span", isToBlame ? "badge found" : "badge", track.part));
     track.heading.append(element("span", "dim", track.owner));
     track.canvas = this.addRow(
         track.heading, (event) => this.describe(track, this.itemAt(track, event)),

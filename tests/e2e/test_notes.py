@@ -45,6 +45,7 @@ def test_a_damaged_notebook_is_named_and_left_alone(copy, content):
     (copy / "corescope.notes.json").write_text(content)
     for action in [], ["--add", "more"]:
         assert "corescope.notes.json" in refusal("note", copy, *action)[0]
+    assert "has no notes" in corescope("extract", copy, "--context", "-o", copy.parent / "part.cseg").stderr
     assert (copy / "corescope.notes.json").read_text() == content
 
 

@@ -20,9 +20,9 @@ std::optional<Tab> tab_for(FurtherLook::View view);
 /// made, all members are for the UI thread, and none waits for a query.
 class Document {
  public:
-  /// Selects what `text` says, or else the most notable spike. `wake` is called on other threads when there
+  /// Selects what `typed` says, or else the most notable spike. `wake` is called on other threads when there
   /// is something new to show.
-  Document(const std::string& path, const ImportOptions& import, const SelectionText& text,
+  Document(const std::string& path, const ImportOptions& import, const SelectionText& typed,
            ViewOptions view_options, const std::function<void()>& wake);
 
   /// Once a frame, before drawing: takes in the answers that have arrived.

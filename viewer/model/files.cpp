@@ -1,5 +1,7 @@
 #include "viewer/model/files.h"
 
+#include <fmt/format.h>
+
 #include <filesystem>
 
 #include "answers/diff_answer.h"

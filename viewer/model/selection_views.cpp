@@ -15,11 +15,12 @@ Difference compute_difference(const DifferenceRequest& request, const NoteSink& 
       {after, request.after.query}, request.after.folding);
 }
 
-SourceListing compute_source(const FunctionRequest& request, const std::stop_token& /*stop*/) {
+SourceListing compute_source(const FunctionRequest& request, const std::stop_token& stop) {
   const Recording& recording = *request.profile->request.recording;
   const Profile& profile = request.profile->result;
   const bool has_date = recording.has_times() && recording.has_wall_clock();
-  return list_source(profile, profile.tree.names[request.name], request.source_folders,
+  return list_source(lines_with_calls(Inquiry(recording, {}, stop), request.profile->request.query),
+                     profile.tree.names[request.name], request.source_folders,
                      has_date ? std::optional(recording.span().end) : std::nullopt);
 }
 

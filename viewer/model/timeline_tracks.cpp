@@ -1,5 +1,7 @@
 #include "viewer/model/timeline_tracks.h"
 
+#include <absl/container/flat_hash_set.h>
+
 #include <ranges>
 
 #include "analysis/waits/wait_walk.h"
@@ -23,6 +25,28 @@ std::vector<NamedThread> ranked_threads(const Profile& profile, const Query& que
   return threads;
 }
 
+/// Those that have a twentieth of the heaviest one's time.
+std::set<TrackId> notable_threads(const Profile& profile, const Query& query) {
+  std::set<TrackId> notable;
+  uint64_t heaviest = 0;
+  for (const ThreadShare& share : profile.threads | std::views::take(TimelineTracks::kMostThreads)) {
+    if (!selects_thread(query, share.thread())) continue;
+    heaviest = std::max(heaviest, share.value.weight);
+    if (share.value.weight >= heaviest / 20) notable.insert(track_of(share.thread()));
+  }
+  return notable;
+}
+
+std::vector<NamedThread> with_active_threads(std::vector<NamedThread> ranking, const Timeline& timeline) {
+  absl::flat_hash_set<TrackId> known;
+  for (const NamedThread& thread : ranking) known.insert(track_of(thread));
+  for (const NamedThread& thread :
+       timeline.threads | std::views::take(std::min(timeline.active, TimelineTracks::kMostThreads))) {
+    if (!known.contains(track_of(thread))) ranking.push_back(thread);
+  }
+  return ranking;
+}
+
 /// The chosen one, the selected ones, and then the others as the lanes have them.
 std::vector<CpuId> ranked_cpus(const Document& document) {
   std::vector<CpuId> cpus = document.lane_order().cpus;
@@ -39,12 +63,14 @@ TimelineTracks::TimelineTracks(const NoteSink& warn, const std::function<void()>
           [this, warn](const Request& request, const std::stop_token& stop) {
             Result result{build_timeline(Inquiry(*request.recording, warn, stop), request.timeline, cells_)};
             if (request.timeline.owners == TrackOwners::cpus) return result;
-            std::vector<const NamedThread*> threads;
-            for (const NamedThread& thread : *request.ranking) threads.push_back(&thread);
-            for (const NamedThread& thread :
-                 result.timeline.threads | std::views::take(std::min(result.timeline.active, kMostThreads)))
-              threads.push_back(&thread);
+            const std::vector<NamedThread> ranking = with_active_threads(*request.ranking, result.timeline);
+            std::vector<const NamedThread*> threads(ranking.size());
+            std::ranges::transform(ranking, threads.begin(),
+                                   [](const NamedThread& thread) { return &thread; });
             result.containers = grouped(threads);
+            const bool has_grown = ranking.size() > request.ranking->size() && ranking.size() <= kMostThreads;
+            result.ranking =
+                has_grown ? std::make_shared<std::vector<NamedThread>>(ranking) : request.ranking;
             return result;
           },
           wake),
@@ -97,8 +123,17 @@ const TimelineTrack* TimelineTracks::track_of(const TrackRow& row) const {
   return wish == wishes.end() ? nullptr : &timeline()->tracks[wish - wishes.begin()];
 }
 
+std::span<const TrackRow> TimelineTracks::fixed_rows() const {
+  const std::span pinned(rows_.begin(), std::ranges::find(rows_, false, &TrackRow::is_pinned));
+  // The others need room to scroll in.
+  return pinned.empty() || 3 * pinned.back().bottom() > 2 * room_.lines ? pinned.first(0) : pinned;
+}
+
+int TimelineTracks::fixed_lines() const { return fixed_rows().empty() ? 0 : fixed_rows().back().bottom(); }
+
 std::span<const TrackRow> TimelineTracks::rows_between(double top, double bottom) const {
-  const auto first = std::ranges::upper_bound(rows_, top, {}, &TrackRow::bottom);
+  const auto first =
+      std::ranges::upper_bound(rows_, std::max<double>(top, fixed_lines()), {}, &TrackRow::bottom);
   return {first, std::max(first, std::ranges::lower_bound(rows_, bottom, {}, &TrackRow::top))};
 }
 
@@ -126,9 +161,10 @@ void TimelineTracks::rank(const Document& document) {
     cpus_ = std::move(cpus);
     arranged_for_.reset();
   }
-  if (const ProfilePtr profile = document.profile_of_all_threads();
+  if (const ProfilePtr& profile = document.profile_of_all_threads();
       profile && profile != ranked_by_ && !document.playback() && !document.is_selecting()) {
     ranked_by_ = profile;
+    room_.notable = notable_threads(profile->result, document.question().query);
     ranking_ = std::make_shared<std::vector<NamedThread>>(
         ranked_threads(profile->result, document.question().query));
   }
@@ -136,7 +172,8 @@ void TimelineTracks::rank(const Document& document) {
     cast_by_ = explanation;
     const std::optional<Cause>& cause = explanation->result.cause;
     cast_ = cause ? cast_of(*cause) : std::vector<CastMember>();
-    telling_function_ = cause ? cause->spike.function : "";
+    telling_functions_ = {cause ? cause->spike.function : "",
+                          cause && cause->spike.waker ? cause->spike.waker->function : ""};
     arranged_for_.reset();
   }
 }
@@ -144,6 +181,8 @@ void TimelineTracks::rank(const Document& document) {
 void TimelineTracks::take_answer() {
   const auto latest = tracks_.answer();
   if (std::exchange(answer_, latest) == latest) return;
+  if (answer_->result.ranking && answer_->request.ranking == ranking_)
+    ranking_ = asked_.ranking = answer_->result.ranking;
   arranged_for_.reset();
   for (const TrackRow& row : rows_) {
     const TimelineTrack* const track = row.frame_rows == 0 ? nullptr : track_of(row);
@@ -156,7 +195,7 @@ void TimelineTracks::take_answer() {
 
 /// The row at the top stays there, whatever comes and goes above it.
 void TimelineTracks::arrange(const Document& document) {
-  const std::span<const TrackRow> first = rows_between(scroll, scroll + 1);
+  const std::span<const TrackRow> first = rows_between(scroll + fixed_lines(), scroll + fixed_lines() + 1);
   const std::optional<RowKey> anchor =
       scroll == 0 || first.empty() ? std::nullopt : std::optional(first[0].key);
   const double into_anchor = anchor ? scroll - first[0].top : 0;
@@ -213,8 +252,11 @@ void TimelineTracks::ask(const Document& document, size_t columns) {
                   ranking_};
   // With a screenful to spare, so that scrolling finds its tracks there.
   const double page = std::floor(2 * scroll / std::max(room_.lines, 1)) * room_.lines / 2;
-  for (const TrackRow& row : rows_between(page - (room_.lines / 2.0), page + (2.0 * room_.lines))) {
-    if (!row.owners.empty()) request.timeline.tracks.push_back({row.owners, row.frame_rows != 0});
+  for (const auto rows :
+       {fixed_rows(), rows_between(page - (room_.lines / 2.0), page + (2.0 * room_.lines))}) {
+    for (const TrackRow& row : rows) {
+      if (!row.owners.empty()) request.timeline.tracks.push_back({row.owners, row.frame_rows != 0});
+    }
   }
   // A pan or a scroll changes the request in every frame, and would never let an answer come.
   if (request == asked_ || (tracks_.busy() && column == asked_column_)) return;

@@ -34,11 +34,15 @@ class TimelineTracks {
   bool mostly_waited(const NamedThread& thread, WallInterval span) const;
   /// Null while it is being read.
   const TimelineTrack* track_of(const TrackRow& row) const;
-  /// That of the cause, which tracks keep in sight; empty if there is none.
-  const std::string& telling_function() const { return telling_function_; }
+  /// Those that the cause names, which tracks keep in sight.
+  const std::vector<std::string>& telling_functions() const { return telling_functions_; }
 
   const std::vector<TrackRow>& rows() const { return rows_; }
+  /// The first so many lines are pinned rows, which do not scroll.
+  int fixed_lines() const;
+  /// Of the others, those in these lines.
   std::span<const TrackRow> rows_between(double top, double bottom) const;
+  std::span<const TrackRow> fixed_rows() const;
   int height() const { return rows_.empty() ? 0 : rows_.back().bottom(); }
   const TrackChoices& choices() const { return choices_; }
   /// The rows follow in the next update.
@@ -62,6 +66,9 @@ class TimelineTracks {
   struct Result {
     Timeline timeline;
     std::vector<ContainerThreads> containers;
+    /// The request's, and then the threads that it lacks. So tracks keep their places from one zoom to the
+    /// next.
+    Ranking ranking;
   };
   struct WaitsRequest {
     Question question;
@@ -82,7 +89,7 @@ class TimelineTracks {
   std::shared_ptr<const void> ranked_by_, cast_by_;
   Ranking ranking_;
   std::vector<CastMember> cast_;
-  std::string telling_function_;
+  std::vector<std::string> telling_functions_;
   std::vector<CpuId> cpus_;
 
   TrackChoices choices_;

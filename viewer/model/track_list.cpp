@@ -15,11 +15,13 @@ constexpr size_t kListedThreads = 8;
 /// Lays rows one below the other, and opens the first few tracks.
 class RowStack {
  public:
-  RowStack(const TrackChoices& choices, const TrackRoom& room) : choices_(choices), room_(room) {
+  RowStack(const TrackChoices& choices, const TrackRoom& room, size_t worth_opening)
+      : choices_(choices), room_(room) {
     // A track needs about ten lines to tell a story, and a few folded ones should be in sight too.
     constexpr int kLinesOfAStory = 10;
     constexpr int kFoldedInSight = 4;
-    unopened_ = std::clamp(room.lines / kLinesOfAStory, 1, 4);
+    unopened_ =
+        std::clamp(room.lines / kLinesOfAStory, 1, static_cast<int>(std::clamp<size_t>(worth_opening, 1, 4)));
     usual_rows_ = std::clamp(((room.lines - kFoldedInSight) / unopened_) - 1, 4, 2 * kLinesOfAStory);
   }
 
@@ -35,9 +37,9 @@ class RowStack {
   void add_track(TrackRow row) {
     if (!takes(row.key)) return;
     listed_.insert(row.key);
-    // The idle task is one name for the interrupts of all CPUs.
-    const bool is_idle_task = row.kind() == RowKind::thread && row.thread.tid == 0 && !rows_.empty();
-    row.is_open = is_open(row.key, !is_idle_task && unopened_-- > 0);
+    const bool is_notable = row.kind() == RowKind::cpu || row.part || row.is_pinned ||
+                            room_.notable.empty() || room_.notable.contains(row.key.second);
+    row.is_open = is_open(row.key, is_notable && unopened_-- > 0);
     if (row.is_open) row.frame_rows = frame_rows_of(row.key);
     add(std::move(row));
   }
@@ -170,7 +172,13 @@ void TrackChoices::toggle_pin(const TrackRow& row) {
 std::vector<TrackRow> thread_rows(std::span<const CastMember> cast,
                                   std::span<const ContainerThreads> containers, const Query& filter,
                                   const TrackChoices& choices, const TrackRoom& room) {
-  RowStack stack(choices, room);
+  const auto is_further = [&room](const CastMember& one) {
+    return !room.notable.contains(track_of(one.thread));
+  };
+  RowStack stack(choices, room,
+                 room.notable.empty()
+                     ? SIZE_MAX
+                     : room.notable.size() + choices.pinned.size() + std::ranges::count_if(cast, is_further));
   stack.add_pinned(RowKind::thread);
   for (const auto& [thread, part] : cast) {
     TrackRow row = row_of(thread);
@@ -194,7 +202,7 @@ std::vector<TrackRow> thread_rows(std::span<const CastMember> cast,
 
 std::vector<TrackRow> cpu_rows(std::span<const CpuId> cpus, const TrackChoices& choices,
                                const TrackRoom& room) {
-  RowStack stack(choices, room);
+  RowStack stack(choices, room, cpus.size());
   stack.add_pinned(RowKind::cpu);
   for (const CpuId cpu : cpus) stack.add_track(row_of(cpu));
   return std::move(stack).rows();

@@ -51,6 +51,8 @@ struct TrackRoom {
   int lines = 0;
   /// The deepest stack that each track has shown.
   std::map<RowKey, int> depths;
+  /// The threads that are worth opening, beside those of the incident. If it is empty, the first ones are.
+  std::set<TrackId> notable;
 };
 
 /// The pinned ones, those of the incident, and then the others in their groups. `filter` hides some.

@@ -37,7 +37,9 @@ std::string repeated_flag(std::string_view flag, const std::vector<std::string>&
 
 void apply_view_flag(ViewOptions& options, std::string_view flag, const std::string& text) {
   if (flag == "tab") options.tab = id_at<Tab>(choice_among("--tab", text, kTabNames));
-  if (flag == "layer") options.layer = id_at<HeatLayer>(choice_among("--layer", text, kHeatLayerNames));
+  // The window's button calls the samples "busy".
+  if (flag == "layer" && text != "busy")
+    options.layer = id_at<HeatLayer>(choice_among("--layer", text, kHeatLayerNames));
   if (flag == "sort") options.sorting = id_at<LaneSorting>(choice_among("--sort", text, kLaneSortingNames));
   if (flag == "wall") options.wall = true;
   if (flag == "search") options.pattern = text;

@@ -117,9 +117,9 @@ void Application::use_picked(const std::string& path) {
 
 void Application::save_timeline() {
   const std::string path = std::exchange(timeline_path_, {});
-  const std::string svg = screen_->timeline().take_copy();
+  std::string svg = screen_->timeline().take_copy();
   if (svg.empty()) throw Error("the timeline is not in sight; show it, and save again");
-  saving_ = start_writing(path, [svg] { return svg; }, wake_);
+  saving_ = start_writing(path, [svg = std::move(svg)] { return svg; }, wake_);
 }
 
 void Application::save_picture(Image picture) {

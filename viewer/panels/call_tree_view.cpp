@@ -36,9 +36,10 @@ void CallTreeView::draw_row(Document& document, const CallRow& call, Rect row) {
   if (!ImGui::IsItemHovered()) return;
   show_tooltip(
       name.text,
-      fmt::format(
-          "{}{}{}{}", tree.describe(node.total), name.module.empty() ? "" : "\n", name.module,
-          call.has_callees ? "\nClick to open or close it; double click to open its heaviest way" : ""));
+      fmt::format("{}{}{}{}", tree.describe(node.total), name.module.empty() ? "" : "\n", name.module,
+                  call.has_callees
+                      ? "\nClick to open or close it; double click to follow its heaviest calls to the end"
+                      : ""));
   if (is_right_click()) std::tie(menu_, opens_menu_) = std::pair(clicked_node(tree, call.node), true);
   if (!ImGui::IsItemClicked()) return;
   CallTree& calls = calls_[is_inverted ? 1 : 0];

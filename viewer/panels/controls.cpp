@@ -101,7 +101,10 @@ bool begin_menu(const char* id, const char* label, Rect rect, bool lit) {
   const Colour colour = lit ? theme().background : theme().text;
   draw_icon(Icon::down, face.take_right(em(0.9F)), colour);
   draw_text(face, label, colour, Align::centre);
-  ImGui::SetNextWindowPos({rect.left, rect.bottom + 2});
+  // One at the right edge of the window opens to the left.
+  const bool is_at_right = rect.left > ImGui::GetIO().DisplaySize.x * 0.6F;
+  ImGui::SetNextWindowPos({is_at_right ? rect.right : rect.left, rect.bottom + 2}, 0,
+                          {is_at_right ? 1.0F : 0.0F, 0});
   return ImGui::BeginPopup(id);
 }
 

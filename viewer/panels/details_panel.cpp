@@ -63,10 +63,10 @@ void draw_threads(Rect& room, Document& document, size_t listed) {
     shown.insert(shown.begin(), &*wanted);
     shown.pop_back();
   }
-  draw_section_title(room, "Threads",
-                     profile.threads.size() > listed
-                         ? fmt::format("{} of {}", listed, format_count(profile.threads.size()))
-                         : "");
+  const std::string count = profile.threads.size() > listed
+                                ? fmt::format("{} of {}", listed, format_count(profile.threads.size()))
+                                : "";
+  draw_section_title(room, query.chooses_threads() ? "Threads, chosen or not" : "Threads", count);
   for (const ThreadShare* thread : shown) {
     draw_share_row(room, thread_title(*thread), percent_of(thread->value.weight, profile.tree.total().weight),
                    is_chosen(*thread) ? theme().accent : theme().dim);
@@ -74,7 +74,7 @@ void draw_threads(Rect& room, Document& document, size_t listed) {
     if (!ImGui::IsItemHovered()) continue;
     show_tooltip(
         thread->name,
-        fmt::format("{}{}\n{}Click to choose it, or to let it go",
+        fmt::format("{}{}\n{}Click to add it to the filter, or to take it out",
                     thread->tid < 0 ? "" : fmt::format("Thread {} of process {}: ", thread->tid, thread->pid),
                     profile.tree.describe(thread->value),
                     thread->cgroup.empty() ? "" : "In " + cgroup_label(thread->cgroup) + "\n"));

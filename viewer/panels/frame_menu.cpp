@@ -52,7 +52,7 @@ void add_frame_items(Document& document, const ClickedFrame& frame, const std::f
   if (frame.thread) {
     add_thread_items(document, *frame.thread);
   } else if (name.role == FrameRole::thread &&
-             !(options.folding.pools && name.text.find('*') != std::string::npos)) {
+             (!options.folding.pools || name.text.find('*') == std::string::npos)) {
     if (ImGui::MenuItem("Keep only the threads of this name")) filter.comms = {name.text};
     if (ImGui::MenuItem("Hide the threads of this name")) filter.hidden_comms.push_back(name.text);
   }

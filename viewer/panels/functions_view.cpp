@@ -90,8 +90,9 @@ void FunctionsView::draw_sandwich(Document& document, Rect rect) {
   for (const bool are_callees : {false, true}) {
     const FlameTree& tree = are_callees ? answer->result.callees : answer->result.callers;
     Rect half = rect.take_top(height);
-    const Rect label = half.take_left(em(3.6F));
-    draw_text(are_callees ? Rect(label).take_top(em(1.25F)) : Rect(label).take_bottom(em(1.25F)),
+    Rect labels = half.take_left(em(3.6F));
+    if (are_callees) draw_text(labels.take_top(em(1.25F)), "Itself", theme().accent);
+    draw_text(are_callees ? labels.take_top(em(1.25F)) : labels.take_bottom(em(1.25F)),
               are_callees ? "Callees" : "Callers", theme().dim);
     const auto details = [&](uint32_t node) {
       const FlameValue& value = tree.nodes[node].total;

@@ -32,8 +32,7 @@ std::string why_not_shown(const SourceListing& listing, const FlameName& functio
               : "");
 }
 
-void draw_hot_lines(const Profile& profile, const std::string& function, Rect rect) {
-  const std::vector<LineShare> lines = hottest_lines(profile, function, 100);
+void draw_hot_lines(const Profile& profile, std::span<const LineShare> lines, Rect rect) {
   draw_rows("lines", rect, lines.size(), em(1.45F), [&](size_t place, Rect row) {
     const LineShare& line = lines[place];
     draw_text(draw_share(row, percent_of(line.value.weight, profile.tree.total().weight), theme().accent),
@@ -72,18 +71,19 @@ void SourceView::draw(Document& document, uint32_t name, Rect rect) {
   if (!answer->error.empty() || listing.fault != SourceFault::none) {
     draw_paragraph(rect, answer->error.empty() ? why_not_shown(listing, function) : printable(answer->error),
                    theme().dim);
-    draw_hot_lines(profile, function.text, rect);
+    draw_hot_lines(profile, listing.own, rect);
     return;
   }
-  draw_text(rect.take_top(em(1.4F)), printable(listing.path), theme().dim);
+  Rect heading = rect.take_top(em(1.4F));
+  heading.take_right(draw_text(heading, "each line with its calls", theme().dim, Align::right) + em(1));
+  draw_text(heading, printable(listing.path), theme().dim);
   const float line = em(1.2F);
+  const uint32_t hottest = listing.own.front().line;
   const auto earlier = std::exchange(shown_, answer);
   std::optional<size_t> at_top;
-  if (!earlier || earlier->result.path != listing.path ||
-      earlier->result.hottest_line != listing.hottest_line)
+  if (!earlier || earlier->result.path != listing.path || earlier->result.own.front().line != hottest)
     at_top =
-        listing.hottest_line -
-        std::min<size_t>(listing.hottest_line, static_cast<size_t>(std::max(1.0F, rect.height() / line / 2)));
+        hottest - std::min<size_t>(hottest, static_cast<size_t>(std::max(1.0F, rect.height() / line / 2)));
   if (at_top) scroll_next_rows_to(line * static_cast<float>(*at_top));
   draw_rows("source", rect, listing.lines.size(), line, [&](size_t place, Rect row) {
     draw_source_line(listing, profile.tree, static_cast<uint32_t>(place + 1), row);

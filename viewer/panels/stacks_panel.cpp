@@ -153,12 +153,12 @@ void draw_replay(Document& document, Desktop& desktop, Rect room) {
   const auto button = [&](Icon icon, const char* tooltip) {
     return draw_icon_button(icon, room.take_right(em(1.9F)).grown(-1, -em(0.25F)), tooltip);
   };
-  if (playback && button(Icon::close, "Show the whole selection again (Esc)")) document.end_playback();
   if (button(Icon::step_on, "Step on (.)")) desktop.trigger(Shortcut::step_on);
   if (button(playback && playback->is_playing() ? Icon::pause : Icon::play,
              "Play or pause the selection (Space)"))
     desktop.trigger(Shortcut::play);
   if (button(Icon::step_back, "Step back (,)")) desktop.trigger(Shortcut::step_back);
+  if (playback && button(Icon::close, "Show the whole selection again (Esc)")) document.end_playback();
   room.take_right(em(0.5F));
   const std::string text = playback ? fmt::format("{} up to {}", format_duration(playback->window().length()),
                                                   document.style().time_of_day(playback->window().end, 3))

@@ -44,7 +44,7 @@ void draw_task_list(Document& document, const FlameTree& tree, const TaskList& l
                          is_chosen ? theme().accent : theme().dim),
               list.name(task), is_chosen ? theme().accent : theme().text);
     if (!is_hovered) return;
-    const char* const choice = is_chosen ? "let it go" : "choose it, alone or with others";
+    const char* const choice = is_chosen ? "take it out of the filter" : "add it to the filter";
     show_tooltip(list.name(task),
                  fmt::format("{}\n{}{}Click to {}", tree.describe(task.value), printable(task.cgroup),
                              task.cgroup.empty() ? "" : "\n", is_on_cross ? "hide this process" : choice));

@@ -23,6 +23,16 @@ Selection selection_on(std::span<const TrackRow> rows, WallInterval span) {
   return selection;
 }
 
+std::vector<TrackRow> rows_across(const TrackScene& scene, float from, float to) {
+  std::vector<TrackRow> rows;
+  for (const ShownRow& shown : scene.rows) {
+    const float top = std::max(scene.plot.y_of(shown.row.top), scene.room_of(shown, scene.plot.rect).top);
+    if (top <= std::max(from, to) && scene.plot.y_of(shown.row.bottom()) > std::min(from, to))
+      rows.push_back(shown.row);
+  }
+  return rows;
+}
+
 void select_in_timeline(Document& document, Gesture::Kind kind, Selection selection) {
   selection.span = selection.span.clipped_to(document.bounds());
   if (selection.span.empty()) return;
@@ -94,28 +104,31 @@ std::vector<std::string> caveats_of_timeline(Document& document) {
 TrackScene TimelineView::scene_of(Document& document, const Timeline& timeline, const TrackPlot& plot) {
   const TimelineTracks& tracks = document.timeline();
   const std::string& pattern = document.options.pattern;
-  if (const std::tuple wanted(tracks.timeline(), pattern, tracks.telling_function());
+  if (const std::tuple wanted(tracks.timeline(), pattern, tracks.telling_functions());
       std::exchange(searched_, wanted) != wanted) {
     search_ = search_names(timeline.names, pattern);
     wanted_ = search_.names;
     for (size_t name = wanted_.size(); name < timeline.names.size(); ++name)
-      wanted_.push_back(timeline.names[name].text == tracks.telling_function());
+      wanted_.push_back(std::ranges::count(tracks.telling_functions(), timeline.names[name].text) != 0);
   }
   TrackScene scene{document, timeline, search_, plot};
-  for (const TrackRow& row : tracks.rows_between(plot.scroll, plot.line_at(plot.rect.bottom))) {
-    const TimelineTrack* const track = tracks.track_of(row);
-    scene.rows.push_back({&row, track,
-                          track == nullptr || row.frame_rows == 0
-                              ? 0
-                              : first_shown_depth(*track, document.view, row.frame_rows, wanted_)});
-  }
+  const auto show = [&](const TrackRow& row, bool is_fixed) {
+    ShownRow& shown = scene.rows.emplace_back(ShownRow{row, tracks.track_of(row), 0, is_fixed});
+    shown.row.top += is_fixed ? static_cast<int>(plot.scroll) : 0;
+    if (shown.track != nullptr && row.frame_rows != 0)
+      shown.first_depth = first_shown_depth(*shown.track, document.view, row.frame_rows, wanted_);
+  };
+  for (const TrackRow& row : tracks.fixed_rows()) show(row, true);
+  for (const TrackRow& row :
+       tracks.rows_between(plot.scroll + plot.fixed_lines, plot.line_at(plot.rect.bottom)))
+    show(row, false);
   return scene;
 }
 
 void TimelineView::open_menu(const TrackScene& scene, const TrackHit& hit) {
   if (hit.shown == nullptr) return;
   const Timeline& timeline = scene.timeline;
-  menu_ = {.row = *hit.shown->row, .span = hit.span};
+  menu_ = {.row = hit.shown->row, .span = hit.span};
   ImGui::OpenPopup("track");
   if (hit.shown->track == nullptr) return;
   if (hit.pause != nullptr && has_waking_thread(timeline, *hit.pause))
@@ -172,18 +185,19 @@ void TimelineView::follow_mouse_on_names(Document& document, const TrackScene& s
   const ImVec2 pointer = ImGui::GetIO().MousePos;
   mouse_area("names", plot.names);
   if (!ImGui::IsItemActive() && !ImGui::IsItemDeactivated()) resizing_.reset();
-  if (const auto row = std::ranges::find(tracks.rows(), resizing_, &TrackRow::key);
-      resizing_ && row != tracks.rows().end()) {
+  for (const ShownRow& shown : scene.rows) {
+    if (shown.row.key != resizing_) continue;
     ImGui::SetMouseCursor(ImGuiMouseCursor_ResizeNS);
-    tracks.change_choices().frame_rows[row->key] =
-        std::max(1, static_cast<int>(std::lround(plot.line_at(pointer.y))) - row->top - 1);
+    const auto bottom =
+        static_cast<int>(std::lround(plot.line_at(std::min(pointer.y, plot.names.bottom + em(2)))));
+    tracks.change_choices().frame_rows[shown.row.key] = std::max(1, bottom - shown.row.top - 1);
     return;
   }
   if (!ImGui::IsItemHovered()) return;
   scroll_tracks(document);
   const ShownRow* const shown = scene.row_at(pointer.y);
   if (shown == nullptr) return;
-  const TrackRow& row = *shown->row;
+  const TrackRow& row = shown->row;
   if (is_right_click()) open_menu(scene, {shown});
   if (row.frame_rows != 0 && pointer.y > plot.y_of(row.bottom()) - em(0.45F)) {
     ImGui::SetMouseCursor(ImGuiMouseCursor_ResizeNS);
@@ -224,11 +238,8 @@ void TimelineView::follow_mouse_on_tracks(Document& document, const TrackScene& 
   mouse_area("tracks", plot.rect);
   const Gesture gesture = read_gesture(plot.rect);
   if (gesture.kind == Gesture::Kind::drag || gesture.kind == Gesture::Kind::drop) {
-    const auto [top, bottom] =
-        std::minmax({plot.line_at(plot.rect.top + gesture.from.y),
-                     plot.line_at(std::clamp(io.MousePos.y, plot.rect.top, plot.rect.bottom))});
     select_in_timeline(document, gesture.kind,
-                       selection_on(document.timeline().rows_between(top, bottom + 0.01),
+                       selection_on(rows_across(scene, plot.rect.top + gesture.from.y, io.MousePos.y),
                                     dragged_time(plot.scale, gesture)));
     return;
   }
@@ -251,9 +262,9 @@ void TimelineView::follow_mouse_on_tracks(Document& document, const TrackScene& 
     document.jump_to(view_around(hit.span, document.view, document.bounds()));
   if (gesture.kind != Gesture::Kind::click) return;
   if (hit.is_on_waker) {
-    go_to_waker(document, *hit.shown->row, scene.timeline.threads[hit.pause->waker.value_or(0)], hit.span);
+    go_to_waker(document, hit.shown->row, scene.timeline.threads[hit.pause->waker.value_or(0)], hit.span);
   } else {
-    select_piece(document, *hit.shown->row, hit.span);
+    select_piece(document, hit.shown->row, hit.span);
   }
 }
 
@@ -290,8 +301,13 @@ void TimelineView::draw(Document& document, Rect plot, Rect line) {
         theme().dim, Align::centre);
   }
   if (!timeline) return;
-  const TrackScene scene = scene_of(
-      document, *timeline, {names, plot, {document.shown_view(), plot.width()}, line_height, tracks.scroll});
+  const TrackScene scene = scene_of(document, *timeline,
+                                    {names,
+                                     plot,
+                                     {document.shown_view(), plot.width()},
+                                     line_height,
+                                     std::round(tracks.scroll),
+                                     tracks.fixed_lines()});
   {
     std::optional<DrawingCopy> copy;
     if (wants_copy) copy.emplace(whole);

@@ -33,7 +33,7 @@ class TimelineView {
   void follow_mouse_on_tracks(Document& document, const TrackScene& scene);
 
   /// What the next two were made for.
-  std::tuple<std::shared_ptr<const Timeline>, std::string, std::string> searched_;
+  std::tuple<std::shared_ptr<const Timeline>, std::string, std::vector<std::string>> searched_;
   FlameSearch search_;
   /// The names that tracks keep in sight: those of the search, or else the cause's function.
   std::vector<bool> wanted_;

@@ -107,13 +107,13 @@ void paint_states(const TrackScene& scene, const TrackRow& row, const TimelineTr
 void paint_breaks(const TrackPlot& plot, const ShownRow& shown) {
   for (const FrameBreak& gap : shown.track->breaks) {
     const int rows =
-        std::min(static_cast<int>(gap.depth) - static_cast<int>(shown.first_depth), shown.row->frame_rows);
-    Rect box = plot.box_of(gap.span, shown.row->top + 1);
+        std::min(static_cast<int>(gap.depth) - static_cast<int>(shown.first_depth), shown.row.frame_rows);
+    Rect box = plot.box_of(gap.span, shown.row.top + 1);
     // Narrower ones would only stripe the frames. The row of states has them.
     if (rows <= 0 || box.width() < em(0.3F) || !gap.span.overlaps(plot.scale.span)) continue;
-    box.bottom = plot.y_of(shown.row->top + 1 + rows) - 1;
+    box.bottom = plot.y_of(shown.row.top + 1 + rows) - 1;
     for (int row = 1; row <= rows; ++row)
-      fill(plot.box_of(gap.span, shown.row->top + row),
+      fill(plot.box_of(gap.span, shown.row.top + row),
            faded(kVeilColour, gap.kind == BreakKind::unseen ? 0.3F : 0.7F));
     if (gap.kind == BreakKind::hole) hatch(box, faded(kFlameText, 0.3F));
   }
@@ -137,7 +137,7 @@ void paint_frames(const TrackScene& scene, const ShownRow& shown) {
 }
 
 void paint_name(const TrackScene& scene, const ShownRow& shown, bool is_selected) {
-  const TrackRow& row = *shown.row;
+  const TrackRow& row = shown.row;
   const TrackPlot& plot = scene.plot;
   Rect room{plot.names.left, plot.y_of(row.top), plot.names.right - em(0.3F), plot.y_of(row.bottom()) - 1};
   if (is_selected) fill(room, faded(theme().accent, 0.18F), 2);
@@ -156,6 +156,11 @@ void paint_name(const TrackScene& scene, const ShownRow& shown, bool is_selected
   room.take_left(em(1.15F));
   std::vector<std::string> details = words.details;
   if (shown.first_depth != 0) details.push_back(counted(shown.first_depth, "outer frame") + " left out");
+  const auto is_below = [&](const TrackFrame& frame) {
+    return frame.depth >= shown.first_depth + row.frame_rows && frame.span.overlaps(plot.scale.span);
+  };
+  if (row.frame_rows != 0 && shown.track != nullptr && std::ranges::any_of(shown.track->frames, is_below))
+    details.emplace_back("inner frames left out");
   for (const std::string& detail : details) {
     if (room.height() >= plot.line - 2) draw_text(room.take_top(plot.line), detail, theme().dim);
   }
@@ -168,7 +173,7 @@ bool is_in_selection(const TrackRow& row, const Selection& selection) {
 
 void hit_state(const TrackScene& scene, ImVec2 point, TrackHit& hit) {
   const TrackPlot& plot = scene.plot;
-  const TrackRow& row = *hit.shown->row;
+  const TrackRow& row = hit.shown->row;
   const auto covers = [&](WallInterval span) {
     return span.overlaps(plot.scale.span) && plot.box_of(span, row.top).grown(0, 1).contains(point);
   };
@@ -204,13 +209,18 @@ Rect TrackPlot::box_of(WallInterval span, int top) const {
 }
 
 std::optional<int> ShownRow::line_of(const TrackFrame& frame) const {
-  const int line = row->top + 1 + static_cast<int>(frame.depth) - static_cast<int>(first_depth);
-  return line > row->top && line < row->bottom() ? std::optional(line) : std::nullopt;
+  const int line = row.top + 1 + static_cast<int>(frame.depth) - static_cast<int>(first_depth);
+  return line > row.top && line < row.bottom() ? std::optional(line) : std::nullopt;
+}
+
+Rect TrackScene::room_of(const ShownRow& shown, Rect column) const {
+  column.take_top(shown.is_fixed ? 0 : plot.line * static_cast<float>(plot.fixed_lines));
+  return column;
 }
 
 const ShownRow* TrackScene::row_at(float y) const {
   const auto found =
-      std::ranges::find_if(rows, [&](const ShownRow& shown) { return y < plot.y_of(shown.row->bottom()); });
+      std::ranges::find_if(rows, [&](const ShownRow& shown) { return y < plot.y_of(shown.row.bottom()); });
   return found == rows.end() || y < plot.rect.top ? nullptr : &*found;
 }
 
@@ -219,17 +229,18 @@ bool has_waking_thread(const Timeline& timeline, const TrackPause& pause) {
 }
 
 void paint_track_names(const TrackScene& scene) {
-  const Clip clip(scene.plot.names);
   const auto& selection = scene.document.selection();
-  for (const ShownRow& shown : scene.rows)
-    paint_name(scene, shown, selection && is_in_selection(*shown.row, *selection));
+  for (const ShownRow& shown : scene.rows) {
+    const Clip clip(scene.room_of(shown, scene.plot.names));
+    paint_name(scene, shown, selection && is_in_selection(shown.row, *selection));
+  }
 }
 
 void paint_tracks(const TrackScene& scene) {
   const TrackPlot& plot = scene.plot;
-  const Clip clip(plot.rect);
   for (const ShownRow& shown : scene.rows) {
-    const TrackRow& row = *shown.row;
+    const Clip clip(scene.room_of(shown, plot.rect));
+    const TrackRow& row = shown.row;
     if (!row.owners.empty())
       fill(plot.box_of(plot.scale.span, row.top).grown(0, -1), faded(theme().line, 0.25F));
     if (shown.track == nullptr) continue;
@@ -242,13 +253,13 @@ void paint_wakeups(const TrackScene& scene) {
   const Clip clip(scene.plot.rect);
   std::vector<float> arrows;
   for (const ShownRow& shown : scene.rows) {
-    if (shown.track == nullptr) continue;
+    if (shown.track == nullptr || scene.plot.y_of(shown.row.top) < scene.room_of(shown, scene.plot.rect).top)
+      continue;
     for (const TrackPause& pause : shown.track->pauses) {
       if (!shows_waker(scene, pause)) continue;
-      const ImVec2 end = end_of_wait(scene.plot, *shown.row, pause);
-      const bool stands_out =
-          pause.verdict == WaitVerdict::unusual ||
-          (shown.row->is_open && 8 * pause.span.length() > scene.plot.scale.span.length());
+      const ImVec2 end = end_of_wait(scene.plot, shown.row, pause);
+      const bool stands_out = pause.verdict == WaitVerdict::unusual ||
+                              (shown.row.is_open && 8 * pause.span.length() > scene.plot.scale.span.length());
       // Of arrows that would cover each other, that of the row which matters most is drawn.
       if (stands_out &&
           std::ranges::none_of(arrows, [&](float x) { return std::abs(x - end.x) < em(0.7F); })) {
@@ -264,10 +275,10 @@ void paint_wakeup(const TrackScene& scene, const ShownRow& waiter, const TrackPa
   if (!has_waking_thread(scene.timeline, wait) || !scene.plot.scale.span.contains(wait.span.end)) return;
   const TrackPlot& plot = scene.plot;
   const RowKey key{RowKind::thread, track_of(scene.timeline.threads[wait.waker.value_or(0)])};
-  const auto waker = std::ranges::find(scene.rows, key, [](const ShownRow& shown) { return shown.row->key; });
-  const ImVec2 end = end_of_wait(plot, *waiter.row, wait);
+  const auto waker = std::ranges::find(scene.rows, key, [](const ShownRow& shown) { return shown.row.key; });
+  const ImVec2 end = end_of_wait(plot, waiter.row, wait);
   const float start = waker == scene.rows.end() ? end.y + (plot.line * 0.9F)
-                                                : plot.box_of(wait.span, waker->row->top).middle();
+                                                : plot.box_of(wait.span, waker->row.top).middle();
   const float way = start > end.y ? 1 : -1;
   const ImVec2 tip{end.x, end.y + (way * em(0.2F))};
   for (const auto& [colour, edge] : {std::pair{theme().panel, 1.0F}, {theme().text, 0.0F}}) {
@@ -285,7 +296,7 @@ void paint_wakeup(const TrackScene& scene, const ShownRow& waiter, const TrackPa
 TrackHit hit_in(const TrackScene& scene, ImVec2 point) {
   TrackHit hit{scene.row_at(point.y)};
   if (hit.shown == nullptr || hit.shown->track == nullptr) return hit;
-  if (point.y < scene.plot.y_of(hit.shown->row->top + 1)) {
+  if (point.y < scene.plot.y_of(hit.shown->row.top + 1)) {
     hit_state(scene, point, hit);
     return hit;
   }

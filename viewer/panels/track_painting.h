@@ -15,7 +15,8 @@ struct TrackPlot {
   Rect rect;
   TimeScale scale;
   float line = 1;
-  double scroll = 0;
+  double scroll = 0;    ///< In whole lines.
+  int fixed_lines = 0;  ///< Those of the pinned rows, under which the others scroll.
 
   float x_of(WallTime time) const { return rect.left + static_cast<float>(scale.pixel_of(time)); }
   float y_of(int top) const { return rect.top + static_cast<float>(std::round((top - scroll) * line)); }
@@ -26,9 +27,10 @@ struct TrackPlot {
 
 /// A row in sight.
 struct ShownRow {
-  const TrackRow* row = nullptr;
+  TrackRow row;                          ///< A pinned one has moved down by the scroll.
   const TimelineTrack* track = nullptr;  ///< Null while it is being read, and for a heading.
   uint32_t first_depth = 0;
+  bool is_fixed = false;
 
   /// The line of a frame; empty if it is not among those shown.
   std::optional<int> line_of(const TrackFrame& frame) const;
@@ -42,6 +44,8 @@ struct TrackScene {
   std::vector<ShownRow> rows;
 
   const ShownRow* row_at(float y) const;
+  /// The part of `column` in which that row may draw.
+  Rect room_of(const ShownRow& shown, Rect column) const;
 };
 
 /// What the pointer is on. At most one of the last four is set.

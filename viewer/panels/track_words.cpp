@@ -28,6 +28,7 @@ std::string stack_words(const Timeline& timeline, std::span<const uint32_t> stac
 std::string pause_details(const Timeline& timeline, const TrackPause& pause) {
   std::string details = stack_words(timeline, pause.stack);
   if (pause.verdict == WaitVerdict::unusual) details += "\nThat is unusual for this thread";
+  if (pause.verdict == WaitVerdict::idle) details += "\nThis is where the thread mostly waits";
   if (pause.is_open) details += "\nIt had not ended by then";
   if (!pause.waker) return details;
   const bool is_thread = has_waking_thread(timeline, pause);
@@ -44,7 +45,7 @@ std::string frame_details(const TrackScene& scene, const TrackHit& hit) {
       running += scaled(run.time, ratio(run.span.clipped_to(hit.span).length(), run.span.length()));
   }
   const FlameName& name = scene.timeline.names[hit.frame->name];
-  return (running == 0ns ? "" : "\nIts ticks there stand for " + format_duration(running)) +
+  return (running == 0ns ? "" : "\nIn that time, the thread ran for about " + format_duration(running)) +
          (name.module.empty() ? "" : "\n" + name.module) +
          (scene.timeline.has_single_ticks
               ? ""
@@ -66,10 +67,9 @@ RowWords words_of(const TrackRow& row) {
     case RowKind::rest: return {fmt::format("{} more threads", format_count(row.members))};
     case RowKind::thread: break;
   }
-  constexpr std::array kParts = {"cause", "waker", "held up"};
   const std::string number = thread.tid > 0 ? std::to_string(thread.tid) : "";
-  RowWords words{thread.comm, row.part ? kParts[index_of(*row.part)] : number};
-  if (row.part) words.details.push_back("thread " + number);
+  RowWords words{thread.comm, number};
+  if (row.part) words = {thread.comm + " " + number, std::string(kIncidentPartNames[index_of(*row.part)])};
   if (thread.pid > 0 && thread.pid != thread.tid)
     words.details.push_back(fmt::format("of {} {}", thread.process, thread.pid));
   if (!cgroup.empty()) words.details.push_back("in " + cgroup);
@@ -81,8 +81,7 @@ std::string pause_label(const Timeline& timeline, const TrackPause& pause) {
                                  "Samples were lost", "Not recorded"};
   if (pause.is_hole()) return kHoles[index_of(pause.kind) - index_of(PauseKind::no_ticks)];
   return fmt::format(
-      "{}{}{}, {}{}", pause.thread ? thread_words(timeline.threads[*pause.thread]) + " " : "",
-      pause.verdict == WaitVerdict::idle && pause.kind == PauseKind::waiting ? "idle, waits" : "waits",
+      "{}waits{}, {}{}", pause.thread ? thread_words(timeline.threads[*pause.thread]) + " " : "",
       reason_phrase(pause.reason), pause.is_open ? "over " : "", format_duration(pause.span.length()));
 }
 
@@ -101,7 +100,7 @@ void show_hit_tooltip(const TrackScene& scene, const TrackHit& hit) {
     show_tooltip(fmt::format("Moved from {} to {}", cpu_label(hit.move->from), cpu_label(hit.move->to)),
                  "At about " + start);
   } else if (hit.run != nullptr) {
-    const bool is_of_one = hit.shown->row->owners.size() == 1;
+    const bool is_of_one = hit.shown->row.owners.size() == 1;
     show_tooltip(
         is_of_one ? fmt::format("{} {} on {}", thread_words(timeline.threads[hit.run->thread]),
                                 timeline.has_single_ticks ? "runs" : "runs most", cpu_label(hit.run->cpu))

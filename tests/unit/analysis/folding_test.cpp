@@ -1,8 +1,10 @@
 // What reshapes a profile, and its source.
 #include <catch2/catch.hpp>
+#include <fmt/format.h>
 
 #include "analysis/views/callers.h"
 #include "analysis/views/flame_frames.h"
+#include "analysis/views/profile.h"
 #include "analysis/views/source_listing.h"
 #include "analysis/views/stack_merger.h"
 #include "formats/text/scanning.h"
@@ -72,15 +74,39 @@ TEST_CASE_METHOD(OpenedRecording, "a hidden process is left out, and the kinds o
         std::array<uint64_t, kSampleKinds>{40});
 }
 
+TEST_CASE("a line counts what it calls, and a recursion once") {
+  Dictionary dictionary{.modules = {{ModuleKind::elf, "/bin/x"}},
+                        .functions = {{{}, 1, "walk"}},
+                        .frames = {{{}, 1}, {{}, 2}},
+                        .source_files = {"", "x.c"},
+                        .lines = {{1, 5}, {1, 9}}};
+  // Line 5 calls itself twice, and then line 9 runs.
+  for (const uint32_t frame : {0, 0, 1}) {
+    dictionary.parent.push_back(
+        dictionary.parent.size() == kRootNodes ? NodeId{} : id_at<NodeId>(dictionary.parent.size() - 1));
+    dictionary.frame.push_back(FrameId{frame});
+  }
+  dictionary.leaf = {id_at<NodeId>(kRootNodes + 2)};
+  const auto counted = [&dictionary](CountedLines which) {
+    LineTally tally(which);
+    tally.add(dictionary, std::vector<StackTally>{{{}, {}, {3, 3}}});
+    std::string text;
+    for (const LineShare& line : tally.lines())
+      text += fmt::format("{}: {}; ", line.line, line.value.samples);
+    return text;
+  };
+  CHECK(counted(CountedLines::own) == "9: 3; ");
+  CHECK(counted(CountedLines::with_calls) == "5: 3; 9: 3; ");
+}
+
 TEST_CASE("source is shown only where it fits the recording") {
   const Scratch folder;
   const std::string text = "import x\n\n@cached\ndef price(item):\n\treturn item * 2\n";
   const FlameName function{"Shop.price (shop.py)", "", FrameRole::python};
   const auto listed = [&](const std::string& recorded, const std::vector<std::string>& folders,
                           Nanos age = -1h) {
-    Profile profile;
-    profile.lines = {{function.text, recorded, 5, {7, 7}, 3}};
-    return list_source(profile, function, folders, std::chrono::system_clock::now() - age);
+    const std::vector<LineShare> lines = {{function.text, recorded, 5, {7, 7}, 3}};
+    return list_source(lines, function, folders, std::chrono::system_clock::now() - age);
   };
   const std::string path = folder.write("shop.py", text);
   const SourceListing clean = listed(path, {});
@@ -104,9 +130,8 @@ TEST_CASE("a native function is known in its source under any decoration") {
   const Scratch folder;
   const std::string path = folder.write("cart.cpp", "int Cart<T>::total() const {\n  return sum;\n}\n");
   const auto fault_of = [&path](const std::string& name) {
-    Profile profile;
-    profile.lines = {{name, path, 2, {1, 1}}};
-    return list_source(profile, {name, "", FrameRole::user}, {}, {}).fault;
+    const std::vector<LineShare> lines = {{name, path, 2, {1, 1}}};
+    return list_source(lines, {name, "", FrameRole::user}, {}, {}).fault;
   };
   for (const char* name : {"total", "shop::Cart<std::vector<int> >::total", "Cart<int>::total(int) const",
                            "total.cold", "total()::{lambda(int)#1}::operator()",
@@ -115,9 +140,8 @@ TEST_CASE("a native function is known in its source under any decoration") {
   for (const char* name :
        {"clear", "shop::Cart<int>::clear(int) const", "clear.part.0", "clear.<locals>.<genexpr> (cart.py:2)"})
     CHECK(fault_of(name) == SourceFault::other_text);
-  Profile profile;
-  profile.lines = {{"<module> (cart.cpp)", "/srv/cart.cpp", 2, {1, 1}}};
-  CHECK(list_source(profile, {profile.lines[0].function}, std::vector{folder.path()}, {}).fault ==
+  const std::vector<LineShare> lines = {{"<module> (cart.cpp)", "/srv/cart.cpp", 2, {1, 1}}};
+  CHECK(list_source(lines, {lines[0].function}, std::vector{folder.path()}, {}).fault ==
         SourceFault::unchecked);
 }
 

@@ -213,6 +213,23 @@ TEST_CASE(
   CHECK(brief.track().runs[0].time == 200ms);
 }
 
+TEST_CASE("a traced sleep is a wait, and ends the frames") {
+  StagedSegment segment(1, 1s);
+  segment.header.facts["sched"] = "yes";
+  segment.activity = [](size_t /*cpu*/, Nanos time) {
+    return time < 100ms || time / 100ms == 2 ? running(1, "app;main") : Activity{};
+  };
+  segment.side = [](Nanos /*time*/, Reading& /*reading*/, SideRecords& side) {
+    for (const auto& [kind, start] :
+         {std::pair{TraceKind::run, 0ms}, {TraceKind::sleep, 100ms}, {TraceKind::run, 200ms}})
+      side.intervals.push_back(
+          {kind, CpuId{0}, {kStagedBoot + start, kStagedBoot + start + 100ms}, 1, "app"});
+  };
+  const OneTrack one(segment, thread_1);
+  CHECK(one.pauses() == "waiting 100-200; ");
+  CHECK(one.frames() == "main 0-100; main 200-300; ");
+}
+
 TEST_CASE("at any zoom, frames lie within their callers, and kept cells give what new ones give") {
   const Scratch folder;
   GeneratedRecording{.cpus = 8, .length = 6min, .stacks = 240}.write_into(folder.path());

@@ -1,5 +1,6 @@
 // The timeline and the ways to finish an investigation, in a window of 1280 by 720 with no backend.
 #include <catch2/catch.hpp>
+#include <fmt/format.h>
 
 #include "formats/bytes/file.h"
 #include "tests/support/scratch.h"
@@ -26,7 +27,7 @@ StagedSegment staged_lock() {
   return segment;
 }
 
-WallInterval staged_span(Nanos from, Nanos to) { return {kStagedStart + from, kStagedStart + to}; }
+WallInterval staged_time(Nanos from, Nanos to) { return {kStagedStart + from, kStagedStart + to}; }
 
 /// The timeline fills it, and shows all ten seconds.
 struct TimelineWindow {
@@ -56,7 +57,7 @@ TEST_CASE_METHOD(TimelineWindow,
                  "a click selects a frame, a drag a range, and the tracks stay in their order") {
   const int top = row("server").top;
   window.click(at("server", 2, 1));
-  CHECK(document().selection() == Selection{{}, staged_span(0s, 4s), {1}});
+  CHECK(document().selection() == Selection{{}, staged_time(0s, 4s), {1}});
   CHECK(document().profile()->result.tree.total().samples == 400);
   window.drag(at("holder", 0, 7), at("server", 0, 8));
   CHECK(document().selection()->tids.size() == 2);
@@ -66,7 +67,7 @@ TEST_CASE_METHOD(TimelineWindow,
 
 TEST_CASE_METHOD(TimelineWindow, "the dot of a wait leads to what its waker did meanwhile") {
   window.click(at("server", 0, 6));
-  CHECK(document().selection() == Selection{{}, staged_span(4s, 6s), {2}});
+  CHECK(document().selection() == Selection{{}, staged_time(4s, 6s), {2}});
   CHECK(row("holder").top == row("server").bottom());
   CHECK(row("holder").is_open);
   CHECK(document().profile()->result.tree.total().samples == 200);
@@ -123,14 +124,14 @@ TEST_CASE_METHOD(TimelineWindow, "Esc closes a menu and nothing else") {
 }
 
 TEST_CASE_METHOD(TimelineWindow, "back restores the zooms and the CPU, and Z zooms to a long selection") {
-  document().select({{CpuId{0}, CpuId{1}}, staged_span(1s, 9s)});
+  document().select({{CpuId{0}, CpuId{1}}, staged_time(1s, 9s)});
   document().chosen_cpu = CpuId{1};
   document().options.focus = {"server", "main"};
   window.settle();
   window.press(Shortcut::zoom_to_selection);
   const WallInterval zoomed = document().view;
   CHECK(zoomed.length() < 9s);
-  document().select({{CpuId{0}}, staged_span(2s, 3s)});
+  document().select({{CpuId{0}}, staged_time(2s, 3s)});
   window.press(Shortcut::zoom_to_selection);
   CHECK(document().options.focus.empty());
   window.press(Shortcut::back);
@@ -154,12 +155,12 @@ TEST_CASE_METHOD(TimelineWindow, "several threads can be chosen from a list that
 }
 
 TEST_CASE_METHOD(TimelineWindow, "a note is there when the recording is opened again") {
-  document().select({{}, staged_span(4s, 6s), {1}});
+  document().select({{}, staged_time(4s, 6s), {1}});
   document().add_note("held by <holder>");
   window.open(folder.path() + "/a.cseg");
   REQUIRE(document().notes().size() == 1);
   document().go_to_note(document().notes().front());
-  CHECK(document().selection() == Selection{{}, staged_span(4s, 6s), {1}});
+  CHECK(document().selection() == Selection{{}, staged_time(4s, 6s), {1}});
   document().remove_note(document().notes().front());
   CHECK(document().notes().empty());
 }
@@ -182,6 +183,34 @@ TEST_CASE("an extract from the window opens on its selection, with the same spik
   CHECK(window.document().recording().cpus().size() == 4);
 }
 
+TEST_CASE(
+    "a pinned track stays in sight while the others scroll, and a zoom leaves the rows in their order") {
+  StagedSegment segment(60, 60s);
+  segment.activity = [](size_t cpu, Nanos time) {
+    return time / 1s == static_cast<int64_t>(cpu)
+               ? Activity{fmt::format("job{};main", cpu), SampleKind::user, static_cast<Pid>(cpu + 1)}
+               : Activity{};
+  };
+  const Scratch folder;
+  ScreenlessWindow window({1280, 720});
+  window.open(folder.write("a.cseg", segment.bytes()), {.at = {"+0s"}},
+              {.tab = Tab::timeline, .filling = Panel::stacks});
+  TimelineTracks& tracks = window.document().timeline();
+  window.press(Shortcut::whole_recording);
+  const std::vector<TrackRow> rows = tracks.rows();
+  REQUIRE(rows.size() == 60);
+  window.document().view = staged_time(50s, 52s);
+  window.settle();
+  CHECK(std::ranges::equal(rows, tracks.rows(), {}, &TrackRow::key, &TrackRow::key));
+
+  tracks.change_choices().toggle_pin(rows[51]);
+  window.settle();
+  tracks.scroll = 20;
+  window.settle();
+  window.click({1000, 140});
+  CHECK(window.document().selection()->tids == std::vector{52});
+}
+
 TEST_CASE("a process lists its first threads, and a track leaves out the callers that it has no room for") {
   ContainerThreads container{{{}}};
   for (Pid tid = 1; tid <= 100; ++tid) container.processes[0].threads.push_back({1, tid, "worker", "pool"});
@@ -193,10 +222,10 @@ TEST_CASE("a process lists its first threads, and a track leaves out the callers
   CHECK(thread_rows(cast, {&container, 1}, {.hidden_pids = {1}}, {}, {}).empty());
 
   TimelineTrack track;
-  for (uint32_t depth = 0; depth < 20; ++depth) track.frames.push_back({staged_span(0s, 1s), depth, depth});
-  CHECK(first_shown_depth(track, staged_span(0s, 1s), 30, {}) == 0);
-  CHECK(first_shown_depth(track, staged_span(0s, 1s), 6, {}) == 14);
-  CHECK(first_shown_depth(track, staged_span(0s, 1s), 6, {false, false, false, false, false, true}) == 4);
+  for (uint32_t depth = 0; depth < 20; ++depth) track.frames.push_back({staged_time(0s, 1s), depth, depth});
+  CHECK(first_shown_depth(track, staged_time(0s, 1s), 30, {}) == 0);
+  CHECK(first_shown_depth(track, staged_time(0s, 1s), 6, {}) == 14);
+  CHECK(first_shown_depth(track, staged_time(0s, 1s), 6, {false, false, false, false, false, true}) == 4);
 }
 
 TEST_CASE_METHOD(TimelineWindow,
