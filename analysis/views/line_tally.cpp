@@ -30,7 +30,11 @@ void LineTally::add(const Dictionary& dictionary, std::span<const StackTally> ta
   };
   absl::flat_hash_map<std::tuple<FunctionId, uint32_t, uint32_t>, Sum> sums;
   const auto count = [&](NodeId node, const StackTally& tally) {
-    const SourceLine place = dictionary.lines[index_of(dictionary.frame[index_of(node)])];
+    SourceLine place = dictionary.lines[index_of(dictionary.frame[index_of(node)])];
+    // A frame of JavaScript has no running line, so its function's first line gets all.
+    if (const Function& function = dictionary.function_at(node);
+        counted_ == CountedLines::with_calls && place.line == 0 && is_of_language(dictionary, function))
+      place.line = static_cast<uint32_t>(function.start);
     if (place.file == 0 || (place.line == 0 && has_languages)) return;
     Sum& sum = sums[{dictionary.function_id_at(node), place.file, place.line}];
     if (std::exchange(sum.last, &tally) != &tally) sum.value += tally.value;

@@ -26,7 +26,7 @@ constexpr auto kHelpLines = std::to_array<HelpLine>({
     {"Z", "zoom to the selection"},
     {"Home, End", "show all, follow the last minute"},
     {"", "Heatmaps"},
-    {"1 to 9, 0", "the layer; 0 is waiting, and K adds wakers"},
+    {"1 to 9, 0", "the layer; 0 waits, K wakers"},
     {"W", "the wall of all CPUs"},
     {"P", "pin the chosen CPU"},
     {"O", "sort by number, node or heat"},

@@ -75,7 +75,11 @@ void SourceView::draw(Document& document, uint32_t name, Rect rect) {
     return;
   }
   Rect heading = rect.take_top(em(1.4F));
-  heading.take_right(draw_text(heading, "each line with its calls", theme().dim, Align::right) + em(1));
+  heading.take_right(draw_text(heading,
+                               function.role == FrameRole::javascript ? "each function with its calls"
+                                                                      : "each line with its calls",
+                               theme().dim, Align::right) +
+                     em(1));
   draw_text(heading, printable(listing.path), theme().dim);
   const float line = em(1.2F);
   const uint32_t hottest = listing.own.front().line;

@@ -2,6 +2,7 @@
 #include <catch2/catch.hpp>
 #include <fmt/format.h>
 
+#include "answers/export_answer.h"
 #include "formats/bytes/file.h"
 #include "tests/support/scratch.h"
 #include "tests/support/screenless_window.h"
@@ -9,6 +10,7 @@
 #include "viewer/model/call_tree.h"
 #include "viewer/model/filter_parts.h"
 #include "viewer/model/flame_layout.h"
+#include "viewer/panels/commands.h"
 
 namespace corescope {
 namespace {
@@ -163,6 +165,34 @@ TEST_CASE_METHOD(TimelineWindow, "a note is there when the recording is opened a
   CHECK(document().selection() == Selection{{}, staged_time(4s, 6s), {1}});
   document().remove_note(document().notes().front());
   CHECK(document().notes().empty());
+}
+
+TEST_CASE_METHOD(TimelineWindow, "every export of the File menu, and the report, are of the selection") {
+  document().select({{}, staged_time(1s, 2s), {1}});
+  window.settle();
+  const std::string path = folder.path() + "/saved";
+  std::set<std::string_view> formats;
+  for (const ExportChoice& choice : kExportChoices) {
+    formats.insert(choice.format);
+    start_exporting(document(), choice.format, path, [] {})->take();
+    if (choice.format != "pprof")
+      CHECK_THAT(read_file(path).value(), Catch::Contains("serve") && !Catch::Contains("hold"));
+  }
+  CHECK(formats.size() == kExportFormats.size());
+  start_saving_report(document(), path, [] {})->take();
+  CHECK_THAT(read_file(path).value(), Catch::Contains("14:03:01.000 to 14:03:02.000") &&
+                                          Catch::Contains("--tid 1") && Catch::Contains("--tab timeline"));
+}
+
+TEST_CASE_METHOD(TimelineWindow, "a saved flame graph opens on its zoom") {
+  const auto saved = [this](std::vector<std::string> focus) {
+    document().options = {.focus = std::move(focus)};
+    window.settle();
+    start_saving_svg(document(), folder.path() + "/saved.svg", [] {})->take();
+    return read_file(folder.path() + "/saved.svg").value();
+  };
+  CHECK(saved({"server"}) != saved({}));
+  CHECK(saved({"nobody"}) == saved({}));
 }
 
 TEST_CASE("an extract from the window opens on its selection, with the same spikes and findings") {
