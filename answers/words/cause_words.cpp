@@ -90,6 +90,23 @@ std::string running_sentence(const Cause& cause, Nanos searched) {
   return fmt::format("{}, taking {} ({})", text, cores_text(spike.load), usual);
 }
 
+struct BlockerWork {
+  std::optional<WaitReason> reason;  ///< Empty if it ran.
+  std::string function;
+};
+
+/// What the thread that a cause waited for did meanwhile; empty if that is unknown.
+std::optional<BlockerWork> work_of_blocker(const Cause& cause) {
+  if (!cause.spike.waker) return std::nullopt;
+  const auto own = std::ranges::find(cause.related, cause.spike.waker->tid, &Spike::tid);
+  if (own != cause.related.end() && own->span.start < cause.spike.span.start + cause.spike.span.length() / 2)
+    return BlockerWork{own->is_waiting() ? std::optional(own->reason) : std::nullopt, own->function};
+  if (!cause.wait || cause.wait->chain.empty() || cause.wait->chain.front().time == 0ns) return std::nullopt;
+  const ChainLink& link = cause.wait->chain.front();
+  const FlameName* frame = telling_frame_of(link.thread.stack, link.reason.has_value());
+  return BlockerWork{link.reason, frame == nullptr ? "" : frame->text};
+}
+
 std::string behind_whom(const Cause& cause) {
   const std::optional<ThreadPortrait>& waker = cause.spike.waker;
   if (!waker || waker->pid <= 0 || cause.spike.reason == WaitReason::child) return "";
@@ -100,19 +117,11 @@ std::string behind_whom(const Cause& cause) {
           : who_is(*waker);
   if (cause.spike.reason == WaitReason::stopped) return fmt::format(", until {} let it go on", name);
   if (cause.spike.is_in_queue()) return fmt::format(", behind {}{}", name, in_function(*waker));
-  const auto doing = [&name](std::optional<WaitReason> reason, const std::string& function) {
-    return fmt::format(", behind {}, which was {}{}{}", name, reason ? "waiting" : "running",
-                       reason ? reason_phrase(*reason) : "",
-                       function.empty() ? "" : " in " + shortened(function, kLongestFunction));
-  };
-  const auto own = std::ranges::find(cause.related, waker->tid, &Spike::tid);
-  if (own != cause.related.end() && own->span.start < cause.spike.span.start + cause.spike.span.length() / 2)
-    return doing(own->is_waiting() ? std::optional(own->reason) : std::nullopt, own->function);
-  if (!cause.wait || cause.wait->chain.empty() || cause.wait->chain.front().time == 0ns)
-    return ", behind " + name;
-  const ChainLink& link = cause.wait->chain.front();
-  const FlameName* frame = telling_frame_of(link.thread.stack, link.reason.has_value());
-  return doing(link.reason, frame == nullptr ? "" : frame->text);
+  const std::optional<BlockerWork> work = work_of_blocker(cause);
+  if (!work) return ", behind " + name;
+  return fmt::format(", behind {}, which was {}{}{}", name, work->reason ? "waiting" : "running",
+                     work->reason ? reason_phrase(*work->reason) : "",
+                     work->function.empty() ? "" : " in " + shortened(work->function, kLongestFunction));
 }
 
 std::string waiting_sentence(const Cause& cause, Nanos searched) {
@@ -181,6 +190,13 @@ std::string cause_sentence(const Explanation& explanation, const Wording& words)
   return other ? fmt::format("{}. Meanwhile {}, but is not seen to have held them up.", start,
                              brief_text(*other))
                : fmt::format("{}, and nothing unusual held them up.", start);
+}
+
+std::vector<std::string> functions_of_cause(const Cause& cause) {
+  std::vector<std::string> functions{cause.spike.function};
+  if (cause.spike.waker) functions.push_back(cause.spike.waker->function);
+  if (const std::optional<BlockerWork> work = work_of_blocker(cause)) functions.push_back(work->function);
+  return functions;
 }
 
 std::string cause_stack_text(const Spike& spike, size_t most_frames) {

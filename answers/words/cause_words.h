@@ -9,6 +9,9 @@ namespace corescope {
 /// cause, it says that.
 std::string cause_sentence(const Explanation& explanation, const Wording& words);
 
+/// Those that the sentence may name. Some may be empty.
+std::vector<std::string> functions_of_cause(const Cause& cause);
+
 /// "stringmatchlen < keysCommand < call": its stack from the leaf to the callers of its function.
 std::string cause_stack_text(const Spike& spike, size_t most_frames);
 

@@ -5,6 +5,7 @@
 #include "analysis/replay/replay.h"
 #include "analysis/sources/opening.h"
 #include "analysis/tables/topics.h"
+#include "analysis/timeline/timeline.h"
 #include "analysis/views/heatmap.h"
 #include "analysis/views/overview.h"
 #include "analysis/views/profile.h"
@@ -66,6 +67,19 @@ std::string with_section_mutated(const File& file, unsigned seed) {
   return out;
 }
 
+void ask_for_timeline(const Inquiry& inquiry, const Query& query) {
+  TimelineRequest request{.query = query,
+                          .waits = std::make_shared<TimelineWaits>(read_timeline_waits(inquiry, query, 0ns))};
+  CellCache cache;
+  for (const NamedThread& thread : build_timeline(inquiry, request, cache).threads) {
+    if (request.tracks.size() < 4) request.tracks.push_back({{track_of(thread)}, true});
+  }
+  build_timeline(inquiry, request, cache);
+  request.owners = TrackOwners::cpus;
+  request.tracks = {{{track_of(CpuId{0})}, true}};
+  build_timeline(inquiry, request, cache);
+}
+
 /// Each input is asked the cheap questions, and one of the costly ones.
 void ask_everything(const std::string& path, size_t turn) {
   const Recording recording = open_recording({path});
@@ -83,6 +97,7 @@ void ask_everything(const std::string& path, size_t turn) {
   constexpr size_t kTurns = 16;
   if (turn % kTurns == 0) explain(inquiry, query);
   if (turn % kTurns == 1) build_replay(inquiry, query);
+  if (turn % kTurns == 4) ask_for_timeline(inquiry, query);
   if (turn % 4 == 3 && has_waits(recording, query.span)) {
     Query waiting = query;
     waiting.state = ThreadState::waiting;

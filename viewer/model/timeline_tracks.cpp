@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "analysis/waits/wait_walk.h"
+#include "answers/words/cause_words.h"
 #include "viewer/model/document.h"
 
 namespace corescope {
@@ -172,8 +173,7 @@ void TimelineTracks::rank(const Document& document) {
     cast_by_ = explanation;
     const std::optional<Cause>& cause = explanation->result.cause;
     cast_ = cause ? cast_of(*cause) : std::vector<CastMember>();
-    telling_functions_ = {cause ? cause->spike.function : "",
-                          cause && cause->spike.waker ? cause->spike.waker->function : ""};
+    telling_functions_ = cause ? functions_of_cause(*cause) : std::vector<std::string>();
     arranged_for_.reset();
   }
 }
