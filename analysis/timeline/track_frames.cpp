@@ -83,6 +83,11 @@ class GapCauses {
   std::span<const TrackPause> pauses_;
 };
 
+BreakKind kind_of_break(Nanos length, const GapCauses::Parts& parts) {
+  if (2 * parts.in_holes > length || length - parts.queued > kLongestTurns) return BreakKind::hole;
+  return 2 * parts.queued > length ? BreakKind::waiting : BreakKind::unseen;
+}
+
 }  // namespace
 
 StackNamer::StackNamer(const Inquiry& inquiry, const TimelineRequest& request, std::vector<FlameName>& names)
@@ -175,20 +180,18 @@ void join_frames(std::vector<Stay> stays, Nanos slack, bool is_of_thread, Timeli
     if (place != 0) {
       const Stay& last = stays[place - 1];
       const WallInterval gap{last.span.end, stay.span.start};
-      const auto [queued, in_holes, asleep] = causes.in(gap);
+      const GapCauses::Parts parts = causes.in(gap);
+      const Nanos absent = gap.length() - parts.queued - parts.in_holes;
       // A sleep whose stack is unknown may have been anywhere.
       const bool goes_on =
-          2 * asleep <= gap.length() &&
-          gap.length() - queued - in_holes <= slack + (is_of_thread ? longest_absence(seen) : 0ns);
-      if (gap.length() - queued - in_holes > kLongestTurns) seen = 0ns;
+          2 * parts.asleep <= gap.length() && absent <= slack + (is_of_thread ? longest_absence(seen) : 0ns);
+      if (absent > kLongestTurns) seen = 0ns;
       open.resize(goes_on ? shared_length(stay.path, last.path) : 0);
       // A thread that waits twice at one place has left that place in between.
       if (stay.is_wait && last.is_wait && stay.path == last.path) open.resize(std::min(open.size(), carried));
       carried = open.size();
-      BreakKind kind = 2 * queued > gap.length() ? BreakKind::waiting : BreakKind::unseen;
-      if (2 * in_holes > gap.length() || gap.length() - queued > kLongestTurns) kind = BreakKind::hole;
       if (!gap.empty() && !open.empty())
-        track.breaks.push_back({gap, static_cast<uint32_t>(open.size()), kind});
+        track.breaks.push_back({gap, static_cast<uint32_t>(open.size()), kind_of_break(gap.length(), parts)});
     }
     if (stay.is_wait)
       track.breaks.push_back({stay.span, static_cast<uint32_t>(stay.path.size()), BreakKind::waiting});
