@@ -13,6 +13,13 @@ inline constexpr std::string_view kSegmentExtension = ".cseg";
 /// These follow a segment's name in those of the files beside it: its source lines, and its spikes.
 inline constexpr std::string_view kLinesExtension = ".lines";
 inline constexpr std::string_view kSpikesExtension = ".spikes";
+/// What a fleet needs to know of the segment, and an empty file that says that it has been shipped.
+inline constexpr std::string_view kDigestExtension = ".digest";
+inline constexpr std::string_view kSentExtension = ".sent";
+/// A folder that is being shipped has a file of the first name. In the second, the recorder lists the
+/// segments that it had to delete before they were sent, a name on each line.
+inline constexpr std::string_view kShippingFile = "shipping";
+inline constexpr std::string_view kNeverSentFile = "never-sent";
 /// This follows the name of any file that a user has written notes on.
 inline constexpr std::string_view kNotesExtension = ".notes.json";
 
