@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "analysis/recording/labels.h"
+#include "analysis/views/workload_shares.h"
 #include "formats/model/languages.h"
 #include "formats/text/quantities.h"
 
@@ -21,6 +22,25 @@ Json value_json(const FlameValue& value) { return {{"samples", value.samples}, {
 
 double percent_in(const FlameTree& tree, const FlameValue& value) {
   return std::round(percent_of(value.weight, tree.total().weight) * 10) / 10;
+}
+
+Json shares_json(const Profile& profile, Grouping grouping) {
+  Json list = Json::array();
+  for (const ThreadShare& share : shares_by(profile, grouping)) {
+    list.push_back(joined_objects({grouping == Grouping::cgroup ? cgroup_json(share.cgroup, share.workload)
+                                                                : workload_json(share.workload),
+                                   value_json(share.value)}));
+  }
+  return list;
+}
+
+/// A model pays for every key, so those that are null are left out.
+Json known_names_json(const Workload& workload) {
+  Json keys = Json::object();
+  for (const WorkloadFilter& part : kWorkloadFilters) {
+    if (!(workload.*part.name).empty()) keys[std::string(part.key())] = workload.*part.name;
+  }
+  return keys;
 }
 
 Json all_but_stacks_json(const FlameAnswer& answer) {
@@ -39,14 +59,13 @@ Json all_but_stacks_json(const FlameAnswer& answer) {
   }
   Json threads = Json::array();
   for (const ThreadShare& thread : profile.threads) {
-    threads.push_back({{"pid", thread.pid},
-                       {"tid", thread.tid},
-                       {"comm", thread.name},
-                       {"cgroup", text_or_null(thread.cgroup)},
-                       {"cgroup_label", text_or_null(cgroup_label(thread.cgroup))}});
-    threads.back().update(value_json(thread.value));
+    threads.push_back(joined_objects({{{"pid", thread.pid}, {"tid", thread.tid}, {"comm", thread.name}},
+                                      cgroup_json(thread.cgroup, thread.workload),
+                                      value_json(thread.value)}));
   }
   result["threads"] = std::move(threads);
+  for (const GroupingRow& grouping : kGroupingTable)
+    result[std::string(grouping.key)] = shares_json(profile, grouping.value);
   Json functions = Json::array();
   for (const FunctionShare& function : profile.functions) {
     const FlameName& name = tree.names[function.name];
@@ -134,11 +153,12 @@ Json hot_stacks_json(const Profile& profile, const HotStacksRequest& request) {
               {"stacks", Json::array()}};
   for (const ThreadShare& thread :
        std::span(profile.threads).first(std::min(request.count, profile.threads.size())))
-    result["threads"].push_back({{"comm", thread.name},
-                                 {"pid", pid_json(thread.pid)},
-                                 {"tid", pid_json(thread.tid)},
-                                 {"cgroup", text_or_null(thread.cgroup)},
-                                 {"percent", percent_in(profile.tree, thread.value)}});
+    result["threads"].push_back(joined_objects({{{"comm", thread.name},
+                                                 {"pid", pid_json(thread.pid)},
+                                                 {"tid", pid_json(thread.tid)},
+                                                 {"cgroup", text_or_null(thread.cgroup)},
+                                                 {"percent", percent_in(profile.tree, thread.value)}},
+                                                known_names_json(thread.workload)}));
   const std::vector<StackLink>& links = profile.stacks.links;
   std::vector<uint32_t> ends;
   for (uint32_t link = 1; link < links.size(); ++link) {

@@ -42,7 +42,8 @@ ReportCause cause_for_report(const AnswerScope& scope, const ExplainAnswer& expl
   if (spike.pattern != SpikePattern::stall && !spike.process.empty()) {
     cause.facts.emplace_back(
         "Process", spike.pid > 0 ? fmt::format("{} ({})", spike.process, spike.pid) : spike.process);
-    cause.facts.emplace_back("Cgroup", spike.cgroup.size() > 1 ? cgroup_label(spike.cgroup) : "");
+    cause.facts.emplace_back("Cgroup",
+                             spike.cgroup.size() > 1 ? cgroup_label(spike.cgroup, spike.workload) : "");
     cause.facts.emplace_back(
         "State", spike.is_waiting() ? fmt::format("waiting{}", reason_phrase(spike.reason)) : "running");
     cause.stack = spike.stack;

@@ -44,23 +44,25 @@ std::optional<Spike> first_spike(const AnswerScope& scope) {
 }
 
 Json portrait_json(const ThreadPortrait& thread) {
-  return {{"process", text_or_null(thread.process)},
-          {"comm", text_or_null(thread.comm)},
-          {"pid", pid_json(thread.pid)},
-          {"tid", pid_json(thread.tid)},
-          {"cgroup", text_or_null(thread.cgroup)},
-          {"function", text_or_null(thread.function)},
-          {"leaf", text_or_null(thread.leaf)},
-          {"stack", thread.stack}};
+  return joined_objects({{{"process", text_or_null(thread.process)},
+                          {"comm", text_or_null(thread.comm)},
+                          {"pid", pid_json(thread.pid)},
+                          {"tid", pid_json(thread.tid)}},
+                         cgroup_json(thread.cgroup, thread.workload),
+                         {{"function", text_or_null(thread.function)},
+                          {"leaf", text_or_null(thread.leaf)},
+                          {"stack", thread.stack}}});
 }
 
 Json held_up_json(const HeldUp& victim) {
-  return {{"process", text_or_null(victim.thread.process)},
-          {"comm", text_or_null(victim.thread.comm)},
-          {"pid", pid_json(victim.thread.pid)},
-          {"tid", pid_json(victim.thread.tid)},
-          {"reason", reason_json(victim.reason)},
-          {"seconds", victim.seconds > 0 ? Json(std::round(victim.seconds * 1000) / 1000) : Json()}};
+  Json keys{{"process", text_or_null(victim.thread.process)},
+            {"comm", text_or_null(victim.thread.comm)},
+            {"pid", pid_json(victim.thread.pid)},
+            {"tid", pid_json(victim.thread.tid)},
+            {"reason", reason_json(victim.reason)},
+            {"seconds", victim.seconds > 0 ? Json(std::round(victim.seconds * 1000) / 1000) : Json()}};
+  keys.update(cgroup_json(victim.thread.cgroup, victim.thread.workload));
+  return keys;
 }
 
 Json held_up_json(std::span<const HeldUp> victims) {
@@ -70,34 +72,35 @@ Json held_up_json(std::span<const HeldUp> victims) {
 }
 
 Json spike_json(const Spike& spike) {
-  return {{"cpu", cpu_json(spike.cpu)},
-          {"start", unix_seconds(spike.span.start)},
-          {"end", unix_seconds(spike.span.end)},
-          {"kind", spike.kind_name()},
-          {"process", text_or_null(spike.process)},
-          {"function", text_or_null(spike.function)},
-          {"leaf", text_or_null(spike.leaf)},
-          {"state", spike.is_waiting() ? "waiting" : "running"},
-          {"unusual", spike.is_unusual},
-          {"incident", spike.incident ? Json(*spike.incident) : Json()},
-          {"occasions", spike.occasions},
-          {"pattern", kSpikePatternNames[index_of(spike.pattern)]},
-          {"mechanism", text_or_null(std::string(kMechanismNames[index_of(spike.mechanism)]))},
-          {"reason", reason_json(spike.reason)},
-          {"cpus", cpus_json(spike.cpus)},
-          {"pid", pid_json(spike.pid)},
-          {"tid", pid_json(spike.tid)},
-          {"comm", text_or_null(spike.comm)},
-          {"cgroup", text_or_null(spike.cgroup)},
-          {"threads", spike.threads},
-          {"held_up", held_up_json(spike.held_up)},
-          {"percent", rounded_percent(spike.share)},
-          {"usual", rounded_percent(spike.usual)},
-          {"others_busy", spike.others_busy ? Json(rounded_percent(*spike.others_busy)) : Json()},
-          {"constant", spike.is_constant},
-          {"score", std::round(spike.score * 1000) / 1000},
-          {"group", spike.group ? Json(*spike.group) : Json()},
-          {"marks", marks_json(spike.marks)}};
+  Json keys{{"cpu", cpu_json(spike.cpu)},
+            {"start", unix_seconds(spike.span.start)},
+            {"end", unix_seconds(spike.span.end)},
+            {"kind", spike.kind_name()},
+            {"process", text_or_null(spike.process)},
+            {"function", text_or_null(spike.function)},
+            {"leaf", text_or_null(spike.leaf)},
+            {"state", spike.is_waiting() ? "waiting" : "running"},
+            {"unusual", spike.is_unusual},
+            {"incident", spike.incident ? Json(*spike.incident) : Json()},
+            {"occasions", spike.occasions},
+            {"pattern", kSpikePatternNames[index_of(spike.pattern)]},
+            {"mechanism", text_or_null(std::string(kMechanismNames[index_of(spike.mechanism)]))},
+            {"reason", reason_json(spike.reason)},
+            {"cpus", cpus_json(spike.cpus)},
+            {"pid", pid_json(spike.pid)},
+            {"tid", pid_json(spike.tid)},
+            {"comm", text_or_null(spike.comm)}};
+  keys.update(cgroup_json(spike.cgroup, spike.workload));
+  keys.update({{"threads", spike.threads},
+               {"held_up", held_up_json(spike.held_up)},
+               {"percent", rounded_percent(spike.share)},
+               {"usual", rounded_percent(spike.usual)},
+               {"others_busy", spike.others_busy ? Json(rounded_percent(*spike.others_busy)) : Json()},
+               {"constant", spike.is_constant},
+               {"score", std::round(spike.score * 1000) / 1000},
+               {"group", spike.group ? Json(*spike.group) : Json()},
+               {"marks", marks_json(spike.marks)}});
+  return keys;
 }
 
 Json spikes_json(const SpikesAnswer& answer) {

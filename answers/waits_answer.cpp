@@ -16,13 +16,13 @@ Json thread_at_json(const ThreadAt& thread, size_t frames) {
   for (const FlameName& name : std::span(thread.stack).last(std::min(frames, thread.stack.size())))
     stack.push_back(name.text);
   const FlameName* own = own_function_of(thread.stack);
-  return {{"pid", pid_json(thread.pid)},
-          {"tid", pid_json(thread.tid)},
-          {"comm", thread.comm},
-          {"process", text_or_null(thread.process)},
-          {"cgroup", text_or_null(thread.cgroup)},
-          {"function", own != nullptr ? Json(own->text) : Json()},
-          {"stack", std::move(stack)}};
+  return joined_objects(
+      {{{"pid", pid_json(thread.pid)},
+        {"tid", pid_json(thread.tid)},
+        {"comm", thread.comm},
+        {"process", text_or_null(thread.process)}},
+       cgroup_json(thread.cgroup, thread.workload),
+       {{"function", own != nullptr ? Json(own->text) : Json()}, {"stack", std::move(stack)}}});
 }
 
 Json waker_json(const std::optional<ThreadAt>& waker, size_t frames) {

@@ -22,12 +22,6 @@ bool allows_task(const Query& query, const std::vector<Pid>& ids, const NamedTas
           }));
 }
 
-bool allows_cgroup(const Query& query, std::string_view path) {
-  return query.cgroups.empty() || std::ranges::any_of(query.cgroups, [&](const std::string& wanted) {
-           return selects_cgroup(wanted, path);
-         });
-}
-
 std::map<CpuId, int> nodes_of(const SegmentHeader& header) {
   std::map<CpuId, int> nodes;
   const std::string fact = header.fact("nodes");

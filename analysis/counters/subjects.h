@@ -18,7 +18,6 @@ NamedTask task_of(std::string_view subject);
 
 /// Whether the query's pids or tids, given as `ids`, and its comms allow a task.
 bool allows_task(const Query& query, const std::vector<Pid>& ids, const NamedTask& task);
-bool allows_cgroup(const Query& query, std::string_view path);
 
 /// The NUMA node of each CPU; empty if unknown.
 std::map<CpuId, int> nodes_of(const SegmentHeader& header);

@@ -41,19 +41,6 @@ double cost_for(const Query& query, const Spike& spike) {
 
 }  // namespace
 
-bool selects_thread(const Query& query, const NamedThread& thread) {
-  const auto allows = [](const auto& wanted, const auto& test) {
-    return wanted.empty() || std::ranges::any_of(wanted, test);
-  };
-  return !hides_thread(query, thread.pid, thread.comm, thread.process) &&
-         allows(query.pids, [&](Pid pid) { return pid == thread.pid; }) &&
-         allows(query.tids, [&](Pid tid) { return tid == thread.tid; }) &&
-         allows(query.cgroups, [&](const std::string& one) { return selects_cgroup(one, thread.cgroup); }) &&
-         allows(query.comms, [&](const std::string& one) {
-           return selects_comm(one, thread.comm) || selects_comm(one, thread.process);
-         });
-}
-
 bool is_within(const Spike& spike, WallInterval selection) {
   return spike.span.overlaps(selection) &&
          spike.span.clipped_to(selection).length() >= std::min(spike.span.length(), selection.length()) / 5;

@@ -1,6 +1,7 @@
 // Picks the incident that a selection is about.
 #pragma once
 
+#include "analysis/query/thread_choice.h"
 #include "analysis/spikes/spikes.h"
 #include "analysis/waits/wait_list.h"
 
@@ -16,9 +17,6 @@ struct Cause {
   /// It is no spike but a finding, and nothing is known of other times.
   bool is_from_finding = false;
 };
-
-/// Whether the query's choice of threads has this one.
-bool selects_thread(const Query& query, const NamedThread& thread);
 
 /// `survey` is ranked, and of all threads. If the query chooses threads, it is the incident that cost those
 /// most, be it their own or one that held them up.

@@ -6,6 +6,7 @@
 
 #include "analysis/explain/findings.h"
 #include "analysis/explain/scene.h"
+#include "analysis/recording/labels.h"
 
 namespace corescope {
 
@@ -39,9 +40,9 @@ inline void end_with(Note& summary, std::string_view joint, const Note& end) {
   summary = {fmt::format("{}{}{}", summary.text, joint, end.text), end.remedy, end.subject};
 }
 
-/// "ffmpeg (812)".
-inline std::string task_text(const std::string& name, Pid id) {
-  return id > 0 ? fmt::format("{} ({})", name, id) : name;
+/// "ffmpeg (812)", or "ffmpeg (812) of pod media/encoder-0 container main".
+inline std::string task_text(const std::string& name, Pid id, const Workload& workload) {
+  return (id > 0 ? fmt::format("{} ({})", name, id) : name) + of_container(workload);
 }
 
 }  // namespace corescope

@@ -34,7 +34,7 @@ void name_the_work(const Scene& scene, Finding& finding) {
   for (auto frame = own; frame != work->stack.rend() && frame - own < kShownFrames; ++frame)
     frames.push_back(shortened(*frame, 80));
   const bool is_new = work->traits.is_new_code && !work->is_constant && work->occasions == 1;
-  finding.summary.text += ": " + task_text(work->comm, work->tid);
+  finding.summary.text += ": " + task_text(work->comm, work->tid, work->workload);
   if (!frames.empty())
     finding.summary.text +=
         fmt::format(", {} {}", is_new ? "with the new stack" : "most often in", fmt::join(frames, " < "));

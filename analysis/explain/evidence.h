@@ -68,6 +68,7 @@ struct ThrottlingEvidence {
   std::string cgroup;
   double seconds = 0;
   std::optional<double> throttles, quota_us, period_us;
+  Workload workload;
 };
 
 struct CacheEvidence {

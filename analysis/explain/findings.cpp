@@ -170,8 +170,7 @@ std::optional<Spike> bystander_among(std::span<const Spike> survey, const Query&
                                      const Query& of_everyone) {
   const auto constant = std::ranges::find_if(survey, [&](const Spike& spike) {
     return spike.is_constant && spike.is_of_load() && !spike.process.empty() &&
-           is_within(spike, query.span) && query.has_cpu(spike.cpu) &&
-           selects_thread(query, {spike.pid, spike.tid, spike.comm, spike.process, spike.cgroup});
+           is_within(spike, query.span) && query.has_cpu(spike.cpu) && selects_thread(query, spike.thread());
   });
   if (const auto other = cause_among(survey, of_everyone)) return other->spike;
   return constant == survey.end() ? std::nullopt : std::optional(*constant);

@@ -177,14 +177,14 @@ Finding check_sync_writes(const Scene& scene) {
   const double written =
       part_of(worst.ticks.in(CodePath::writing), static_cast<double>(worst.ticks.matching));
   writing.match = "fsync|fdatasync|write";
-  Finding finding{
-      Verdict::found,
-      fmt::format("{} spent {} of its CPU time in fsync and {} in writes{}",
-                  task_text(worst.thread.process, worst.thread.pid), percent_text(syncing),
-                  percent_text(written), caller.empty() ? "" : ", called from " + shortened(caller, 120)),
-      {"Buffer these writes, or log less",
-       FurtherLook{FurtherLook::View::stacks, writing, "shows every caller"}},
-      WriterEvidence{worst.thread, syncing, written, caller}};
+  Finding finding{Verdict::found,
+                  fmt::format("{} spent {} of its CPU time in fsync and {} in writes{}",
+                              task_text(worst.thread.process, worst.thread.pid, worst.thread.workload),
+                              percent_text(syncing), percent_text(written),
+                              caller.empty() ? "" : ", called from " + shortened(caller, 120)),
+                  {"Buffer these writes, or log less",
+                   FurtherLook{FurtherLook::View::stacks, writing, "shows every caller"}},
+                  WriterEvidence{worst.thread, syncing, written, caller}};
   add_files(scene, worst.thread.pid, finding);
   Nanos blocked{};
   for (const auto& [owner, tally] : tally_traces(scene.inquiry, scene.query))

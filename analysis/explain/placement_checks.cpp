@@ -62,7 +62,10 @@ std::vector<Placement> placements_in(const Scene& scene, const std::map<CpuId, i
 
 /// Where samples name cgroups, one that has none in a narrow selection is not its concern.
 bool concerns_selection(const Scene& scene, const std::string& cgroup) {
-  if (!scene.query.cgroups.empty()) return allows_cgroup(scene.query, cgroup);
+  const bool is_allowed = allows_cgroup(scene.query, cgroup, workload_of(cgroup, scene.workloads));
+  if (!scene.query.cgroups.empty()) return is_allowed;
+  // The quota of a pod, or of a slice, also binds a container or unit inside it. Its samples show that.
+  if (scene.query.chooses_cgroups() && is_allowed) return true;
   if (scene.query.cpus.empty() && !scene.query.chooses_threads()) return true;
   bool knows_cgroups = false;
   for (const auto& [cpu, core] : scene.cores) {
@@ -71,7 +74,7 @@ bool concerns_selection(const Scene& scene, const std::string& cgroup) {
       knows_cgroups = knows_cgroups || thread.cgroup.size() > 1;
     }
   }
-  return !knows_cgroups;
+  return !knows_cgroups && !scene.query.chooses_cgroups();
 }
 
 std::optional<MemcgWalk> longest_walk(const Scene& scene) {
@@ -120,8 +123,8 @@ Finding check_numa(const Scene& scene) {
                    })->first;
   return {Verdict::found,
           fmt::format("{} ran on node {} with {} of its process's {} on other nodes{}",
-                      task_text(worst.thread.comm, worst.thread.tid), node, percent_text(worst.far),
-                      format_size(static_cast<uint64_t>(worst.kibibytes * 1024)),
+                      task_text(worst.thread.comm, worst.thread.tid, worst.thread.workload), node,
+                      percent_text(worst.far), format_size(static_cast<uint64_t>(worst.kibibytes * 1024)),
                       placements.size() > 1 ? fmt::format(", and {} ran as far from theirs",
                                                           counted(placements.size() - 1, "more thread"))
                                             : ""),
@@ -165,8 +168,9 @@ Finding check_throttling(const Scene& scene) {
   const bool has_quota = quota && period > 0.0;
   Query of_cgroup{scene.query.span, scene.query.event};
   of_cgroup.cgroups = {cgroup};
+  const Workload workload = workload_of(cgroup, scene.workloads);
   return {Verdict::found,
-          fmt::format("{} was throttled for {} within {}{}{}", cgroup_label(cgroup),
+          fmt::format("{} was throttled for {} within {}{}{}", cgroup_label(cgroup, workload),
                       format_duration(scaled(1s, seconds)), format_duration(scaled(1s, counters.seconds())),
                       throttles ? ", in " + counted(static_cast<uint64_t>(*throttles), "period") : "",
                       has_quota ? fmt::format(", under a quota of {} every {} ({:.2g} CPUs)",
@@ -175,7 +179,7 @@ Finding check_throttling(const Scene& scene) {
                                 : ""),
           {"Raise its quota, or run fewer threads at once",
            FurtherLook{FurtherLook::View::stacks, of_cgroup, "shows what used it up"}},
-          ThrottlingEvidence{printable(cgroup), seconds, throttles, quota, period},
+          ThrottlingEvidence{printable(cgroup), seconds, throttles, quota, period, workload},
           {},
           seconds * std::min(1.0, to_seconds(scene.query.span.length()) / counters.seconds()),
           scene.is_as_usual(1000 * seconds / counters.seconds(),
@@ -206,9 +210,9 @@ Finding check_dying_cgroups(const Scene& scene) {
       finding.next.advice = "So many make reading memory.stat slow; find what keeps creating them";
     return finding;
   }
-  finding.summary =
-      fmt::format("{} kept {} {} busy walking memory cgroups", task_text(walk->thread.comm, walk->thread.tid),
-                  cpu_label(walk->cpu), percent_text(walk->share));
+  finding.summary = fmt::format("{} kept {} {} busy walking memory cgroups",
+                                task_text(walk->thread.comm, walk->thread.tid, walk->thread.workload),
+                                cpu_label(walk->cpu), percent_text(walk->share));
   end_with(
       finding.summary, ", ",
       is_counted ? Note("of which there are " + counts) : scene.why_unknown("and their number is", "memcg"));

@@ -56,6 +56,7 @@ struct Scene {
   std::map<CpuId, double> busy;  ///< Of every CPU that was measured, within the focus.
   std::map<CpuId, CoreSurvey> cores;
   ComparedCounters in_focus, in_selection;
+  StoredWorkloads workloads = inquiry.workloads(query.span);  ///< For the counters' cgroups.
 };
 
 }  // namespace corescope

@@ -85,13 +85,13 @@ class Reservations {
 
  private:
   std::optional<Reservation> claim_of(CpuId cpu, const NamedThread& thread) const {
-    const std::string owner = task_text(thread.comm, thread.tid);
+    const std::string owner = task_text(thread.comm, thread.tid, thread.workload);
     if (thread.tid <= 0) return std::nullopt;
     for (const auto& [cgroup, list] : cpusets_) {
       if (lists_cpu(list, cpu) && selects_cgroup(cgroup, thread.cgroup))
-        return Reservation{
-            cpu, thread, cgroup,
-            fmt::format("which the exclusive cpuset {} keeps for {}", cgroup_label(cgroup), owner)};
+        return Reservation{cpu, thread, cgroup,
+                           fmt::format("which the exclusive cpuset {} keeps for {}",
+                                       cgroup_label(cgroup, workload_of(cgroup, scene_.workloads)), owner)};
     }
     if (lists_cpu(isolated_, cpu)) return Reservation{cpu, thread, "", "which is isolated for " + owner};
     const auto affinity = affinities_.find(thread.tid);
@@ -206,7 +206,8 @@ Finding theft_finding(const Scene& scene, const Theft& theft,
       {Metric::thread_policy, kUnknownCpu, fmt::format("{} {}", theft.thief.tid, theft.thief.comm)});
   Finding finding{
       Verdict::found,
-      fmt::format("{}{} ran for {} on {}, {}", task_text(theft.thief.comm, theft.thief.tid),
+      fmt::format("{}{} ran for {} on {}, {}",
+                  task_text(theft.thief.comm, theft.thief.tid, theft.thief.workload),
                   policy.empty() || policy == "other nice 0" ? "" : ", with the policy " + policy + ",",
                   format_duration(scaled(1s, theft.seconds)), cpu_label(core.cpu), core.words),
       {fmt::format("Keep {} off that core", theft.thief.comm),

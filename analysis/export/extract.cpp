@@ -104,6 +104,31 @@ void copy_all_names(const Dictionary& source, NameCopier& copier) {
     copier.copy(ThreadStack{ThreadId{}, id_at<StackId>(stack)});
 }
 
+/// Writes the blocks of an extract with the names of their cgroups. Those of other cgroups stay behind.
+class ExtractWriter {
+ public:
+  ExtractWriter(SegmentEncoder& encoder, const DictionaryBuilder& names, StoredWorkloads workloads,
+                OutputFile& out)
+      : encoder_(encoder), names_(names), unused_(std::move(workloads)), out_(out) {}
+
+  void write(Block block) {
+    StoredWorkloads used;
+    const auto use = [&](const std::string& cgroup) { used.insert(unused_.extract(cgroup)); };
+    const std::vector<std::string>& cgroups = names_.dictionary().cgroups;
+    std::ranges::for_each(std::span(cgroups).subspan(std::exchange(known_cgroups_, cgroups.size())), use);
+    for_each_cgroup(block.side.readings, use);
+    encoder_.add_workloads(used);
+    out_.write(encoder_.encode(std::move(block), names_));
+  }
+
+ private:
+  SegmentEncoder& encoder_;
+  const DictionaryBuilder& names_;
+  StoredWorkloads unused_;
+  OutputFile& out_;
+  size_t known_cgroups_ = 0;
+};
+
 }  // namespace
 
 uint64_t extract_segment(const Inquiry& inquiry, const Query& query, WalkedEvents events, OutputFile& out,
@@ -126,6 +151,7 @@ uint64_t extract_segment(const Inquiry& inquiry, const Query& query, WalkedEvent
   const SegmentHeader& header = encoder.header();
   SideCopier side(inquiry, query, header.clock);
   DictionaryBuilder names;
+  ExtractWriter writer(encoder, names, inquiry.workloads(query.span), out);
   SourceLines lines;
   MonoTime reached = header.clock.mono;
   uint64_t written = 0;
@@ -155,7 +181,7 @@ uint64_t extract_segment(const Inquiry& inquiry, const Query& query, WalkedEvent
                    Block whole = block.take({std::exchange(reached, end), end});
                    whole.side = side.take_before(end);
                    whole.waits = waits.take_before(end);
-                   out.write(encoder.encode(std::move(whole), names));
+                   writer.write(std::move(whole));
                    progress(ratio(header.clock.to_wall(end) - query.span.start, query.span.length()));
                  });
   }
@@ -167,17 +193,15 @@ uint64_t extract_segment(const Inquiry& inquiry, const Query& query, WalkedEvent
   while (reached < end) {
     // A time with nothing in it is one block, however long.
     const MonoTime until = std::min(end, std::max(reached + 10s, side.next_start().value_or(end)));
-    out.write(
-        encoder.encode({{std::exchange(reached, until), until}, {}, {}, side.take_before(until)}, names));
+    writer.write({{std::exchange(reached, until), until}, {}, {}, side.take_before(until)});
   }
   WaitRecords last_waits = waits.take_before(MonoTime::max());
   // Readers take no names from a block of no length.
   const MonoTime last = last_waits.empty() ? end : end + 1ns;
-  out.write(encoder.encode({.span = {end, last},
-                            .gaps = gaps_of_extract(inquiry, segments, query, header),
-                            .degraded = degradations_of_extract(inquiry, query, header),
-                            .waits = std::move(last_waits)},
-                           names));
+  writer.write({.span = {end, last},
+                .gaps = gaps_of_extract(inquiry, segments, query, header),
+                .degraded = degradations_of_extract(inquiry, query, header),
+                .waits = std::move(last_waits)});
   out.write(encoder.seal(lines));
   return written;
 }

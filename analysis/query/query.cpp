@@ -16,6 +16,7 @@ Query restricted_by(Query query, FilterSet filters) {
   keep(Filter::tid, query.tids);
   keep(Filter::comm, query.comms);
   keep(Filter::cgroup, query.cgroups);
+  for (const WorkloadFilter& one : kWorkloadFilters) keep(one.filter, query.*one.wanted);
   keep(Filter::event, query.event);
   keep(Filter::match, query.match);
   keep(Filter::hide, query.hide);
@@ -30,7 +31,7 @@ Query of_all_threads(const Query& query) {
 }
 
 Query without_choice_of_threads(const Query& query) {
-  return restricted_by(query, ~filter_set({Filter::pid, Filter::tid, Filter::comm, Filter::cgroup}));
+  return restricted_by(query, ~(filter_set({Filter::pid, Filter::tid, Filter::comm}) | kCgroupFilters));
 }
 
 Query with_idle(Query query) {
@@ -86,6 +87,7 @@ std::string describe_filters(const Query& query) {
   };
   add_names("comm", query.comms);
   add("cgroup", query.cgroups);
+  for (const WorkloadFilter& one : kWorkloadFilters) add(one.key(), query.*one.wanted);
   add("without pid", query.hidden_pids);
   add_names("without comm", query.hidden_comms);
   if (!query.match.empty()) parts.push_back("match " + query.match);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "formats/model/samples.h"
+#include "formats/model/workload.h"
 
 namespace corescope {
 
@@ -53,7 +54,9 @@ struct Query {
   std::vector<Pid> tids;
   std::vector<std::string> comms;  ///< Of the thread or of its process.
   std::vector<std::string>
-      cgroups;  ///< A path with all below it, one part of a path, or a container's or pod's id.
+      cgroups;  ///< A path with all below it, one part of a path, or a container's or pod's id or name.
+  /// Names, in which `*` stands for any text. A pod may be "NAMESPACE/NAME", and it or a container an id.
+  std::vector<std::string> pods, namespaces, containers, units;
   /// Left out, whatever the above choose. A name is that of the thread or of its process.
   std::vector<Pid> hidden_pids;
   std::vector<std::string> hidden_comms;
@@ -71,9 +74,12 @@ struct Query {
   bool wants_samples() const { return state != ThreadState::waiting; }
   bool wants_waits() const { return state != ThreadState::running; }
   bool has_cpu(CpuId cpu) const { return cpus.empty() || std::ranges::binary_search(cpus, cpu); }
+  bool chooses_cgroups() const {
+    return !cgroups.empty() || !pods.empty() || !namespaces.empty() || !containers.empty() || !units.empty();
+  }
   /// The question is about certain threads. One that only hides some is still about the whole host.
   bool chooses_threads() const {
-    return !pids.empty() || !tids.empty() || !comms.empty() || !cgroups.empty();
+    return !pids.empty() || !tids.empty() || !comms.empty() || chooses_cgroups();
   }
   bool filters_threads() const { return chooses_threads() || !hidden_pids.empty() || !hidden_comms.empty(); }
   bool filters_stacks() const { return !match.empty() || !hide.empty() || !search.empty(); }
@@ -82,9 +88,26 @@ struct Query {
 };
 
 /// A way in which a query restricts, beside time.
-enum class Filter : uint8_t { cpu, pid, tid, comm, cgroup, kind, event, match, hide, hide_pid, hide_comm };
-inline constexpr std::array<std::string_view, 11> kFilterNames = {
-    "cpu", "pid", "tid", "comm", "cgroup", "kind", "event", "match", "hide", "hide-pid", "hide-comm"};
+enum class Filter : uint8_t {
+  cpu,
+  pid,
+  tid,
+  comm,
+  cgroup,
+  kind,
+  event,
+  match,
+  hide,
+  hide_pid,
+  hide_comm,
+  pod,
+  name_space,
+  container,
+  unit
+};
+inline constexpr std::array<std::string_view, 15> kFilterNames = {
+    "cpu",  "pid",      "tid",       "comm", "cgroup",    "kind",      "event", "match",
+    "hide", "hide-pid", "hide-comm", "pod",  "namespace", "container", "unit"};
 using FilterSet = std::bitset<kFilterNames.size()>;
 
 constexpr FilterSet filter_set(std::initializer_list<Filter> filters) {
@@ -92,6 +115,25 @@ constexpr FilterSet filter_set(std::initializer_list<Filter> filters) {
   for (const Filter filter : filters) bits |= uint64_t{1} << index_of(filter);
   return {bits};
 }
+
+/// One of the names of a `Workload`, and the list of a query that chooses by it.
+struct WorkloadFilter {
+  Filter filter;
+  std::string Workload::* name;
+  std::vector<std::string> Query::* wanted;
+
+  std::string_view key() const { return kFilterNames[index_of(filter)]; }
+};
+inline constexpr auto kWorkloadFilters = std::to_array<WorkloadFilter>({
+    {Filter::pod, &Workload::pod, &Query::pods},
+    {Filter::name_space, &Workload::name_space, &Query::namespaces},
+    {Filter::container, &Workload::container, &Query::containers},
+    {Filter::unit, &Workload::unit, &Query::units},
+});
+
+/// All that choose whole cgroups.
+inline constexpr FilterSet kCgroupFilters =
+    filter_set({Filter::cgroup, Filter::pod, Filter::name_space, Filter::container, Filter::unit});
 
 /// The query with only these of its restrictions.
 Query restricted_by(Query query, FilterSet filters);

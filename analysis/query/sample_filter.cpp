@@ -3,50 +3,8 @@
 #include <re2/re2.h>
 
 #include "analysis/recording/labels.h"
-#include "formats/text/printable.h"
-#include "formats/text/scanning.h"
 
 namespace corescope {
-namespace {
-
-template <class Item, class Test>
-bool is_empty_or_any(const std::vector<Item>& items, const Test& test) {
-  return items.empty() || std::ranges::any_of(items, test);
-}
-
-}  // namespace
-
-bool selects_comm(std::string_view wanted, const std::string& comm) {
-  // The kernel keeps 15 bytes of a name. People may also type a name as we print it.
-  constexpr size_t kCommBytes = 15;
-  return wanted == comm || wanted.substr(0, kCommBytes) == comm || wanted == printable(comm);
-}
-
-bool hides_thread(const Query& query, Pid pid, const std::string& comm, const std::string& process) {
-  return std::ranges::count(query.hidden_pids, pid) != 0 ||
-         std::ranges::any_of(query.hidden_comms, [&](const std::string& hidden) {
-           return selects_comm(hidden, comm) || selects_comm(hidden, process);
-         });
-}
-
-bool selects_cgroup(std::string_view wanted, std::string_view path) {
-  if (path.empty() || wanted.empty()) return false;
-  const std::string parts = std::string(path) + "/";
-  if (constexpr std::string_view kMount = "/sys/fs/cgroup/"; wanted.starts_with(kMount))
-    wanted.remove_prefix(kMount.size() - 1);
-  if (wanted.ends_with('/')) wanted.remove_suffix(1);
-  if (wanted.empty() || wanted.starts_with('/')) return parts.starts_with(fmt::format("{}/", wanted));
-  for (const std::string_view suffix : {"", ".service", ".scope", ".slice"}) {
-    if (parts.find(fmt::format("/{}{}/", wanted, suffix)) != std::string::npos) return true;
-  }
-  if (wanted == cgroup_label(path)) return true;
-  // The start of a container's or a pod's id. systemd writes a pod's dashes as underscores.
-  static const RE2 id_pattern("[0-9a-f]{8}[-_0-9a-f]*");
-  std::string id(wanted);
-  if (!RE2::FullMatch(id, id_pattern)) return false;
-  RE2::GlobalReplace(&id, "[-_]", "[-_]");
-  return RE2::PartialMatch(path, "(?:[-/:]|pod)" + id);
-}
 
 SampleFilter::SampleFilter(const Inquiry& inquiry, const Segment& segment, const Query& query)
     : inquiry_(inquiry),
@@ -73,19 +31,12 @@ SampleFilter::SampleFilter(const Inquiry& inquiry, const Segment& segment, const
 void SampleFilter::judge_threads(const Dictionary& dictionary) {
   std::vector<bool> cgroups;
   cgroups.reserve(dictionary.cgroups.size());
-  for (const std::string& path : dictionary.cgroups) {
-    cgroups.push_back(is_empty_or_any(
-        query_.cgroups, [&](const std::string& wanted) { return selects_cgroup(wanted, path); }));
-  }
+  for (const std::string& path : dictionary.cgroups)
+    cgroups.push_back(allows_cgroup(query_, path, dictionary.workload_of(id_at<CgroupId>(cgroups.size()))));
   threads_.otherwise = false;
   for (const Thread& thread : dictionary.threads) {
-    threads_.by_id.push_back(
-        cgroups[index_of(thread.cgroup)] && !hides_thread(query_, thread.pid, thread.comm, thread.process) &&
-        is_empty_or_any(query_.pids, [&](Pid pid) { return pid == thread.pid; }) &&
-        is_empty_or_any(query_.tids, [&](Pid tid) { return tid == thread.tid; }) &&
-        is_empty_or_any(query_.comms, [&](const std::string& wanted) {
-          return selects_comm(wanted, thread.comm) || selects_comm(wanted, thread.process);
-        }));
+    threads_.by_id.push_back(cgroups[index_of(thread.cgroup)] &&
+                             selects_task(query_, thread.pid, thread.tid, thread.comm, thread.process));
   }
 }
 

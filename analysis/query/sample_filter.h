@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/query/query.h"
+#include "analysis/query/thread_choice.h"
 #include "analysis/reading/inquiry.h"
 
 namespace corescope {
@@ -57,10 +58,5 @@ class SampleFilter {
   Verdicts threads_;
   Verdicts stacks_;
 };
-
-bool selects_comm(std::string_view wanted, const std::string& comm);
-bool hides_thread(const Query& query, Pid pid, const std::string& comm, const std::string& process);
-/// True if `wanted`, one of a query's cgroups, selects the cgroup at `path`.
-bool selects_cgroup(std::string_view wanted, std::string_view path);
 
 }  // namespace corescope

@@ -40,6 +40,20 @@ std::shared_ptr<const Summary> Inquiry::summary(const Segment& segment, Nanos st
   return recording.origin().cache->summary(segment, step, damage_sink(segment));
 }
 
+StoredWorkloads Inquiry::workloads(WallInterval span) const {
+  StoredWorkloads all;
+  for (const Segment& segment : recording.segments()) {
+    // A reading may be stored in the segment after its own.
+    if (!segment.span.overlaps({span.start, span.end + kLatestArrival})) continue;
+    read_segment(segment, [&] {
+      // Of a container that was renamed, the later name.
+      StoredWorkloads later = segment.reader.read_workloads(damage_sink(segment));
+      for (auto& [cgroup, names] : later) all.insert_or_assign(cgroup, std::move(names));
+    });
+  }
+  return all;
+}
+
 DamageSink Inquiry::damage_sink(const Segment& segment) const {
   return [this, &segment](const Damage& damage) { damage_.add(segment, damage); };
 }

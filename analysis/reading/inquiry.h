@@ -34,6 +34,9 @@ class Inquiry {
   std::shared_ptr<const Dictionary> dictionary(const Segment& segment, WallTime until,
                                                bool shows_interpreter) const;
   std::shared_ptr<const Summary> summary(const Segment& segment, Nanos step) const;
+  /// The names of the cgroups that samples, waits and counters in `span` have. `workload_of` looks a path up
+  /// in them. A `NamedThread` and a dictionary have theirs already.
+  StoredWorkloads workloads(WallInterval span) const;
 
   DamageSink damage_sink(const Segment& segment) const;
   const DamageLog& damage() const { return damage_; }

@@ -76,20 +76,28 @@ std::string thread_label(const Thread& thread) {
   return thread.pid > 0 ? fmt::format("[pid {}]", thread.pid) : "[unknown]";
 }
 
-std::string cgroup_label(std::string_view path) {
+std::string full_pod_name(const Workload& workload) {
+  return workload.pod.empty() ? "" : fmt::format("{}/{}", workload.name_space, workload.pod);
+}
+
+std::string cgroup_label(std::string_view path, const Workload& workload) {
   static const RE2 pod_pattern(R"([-/]pod([0-9a-f]{8})[-_0-9a-f]{24,28}(?:\.slice)?(?:/|$))");
   static const RE2 container_pattern(R"([-/:]([0-9a-f]{12})[0-9a-f]{52}(?:\.scope)?(?:/|$))");
   static const RE2 named_container_pattern(R"(/(?:lxc\.payload\.|lxc/)([^/]+))");
   static const RE2 unit_pattern(R"(.*/([^/]+\.(?:service|scope))(?:/|$))");
-  std::string pod;
-  std::string name;
-  if (RE2::PartialMatch(path, pod_pattern, &pod)) pod = "pod " + pod;
-  if (RE2::PartialMatch(path, container_pattern, &name) ||
+  std::string pod = full_pod_name(workload);
+  std::string name = workload.container;
+  if (!pod.empty() || RE2::PartialMatch(path, pod_pattern, &pod)) pod = "pod " + pod;
+  if (!name.empty() || RE2::PartialMatch(path, container_pattern, &name) ||
       RE2::PartialMatch(path, named_container_pattern, &name)) {
     return fmt::format("{}{}container {}", pod, pod.empty() ? "" : " ", printable(name));
   }
   if (!pod.empty()) return pod;
   return printable(RE2::PartialMatch(path, unit_pattern, &name) ? name : path);
+}
+
+std::string of_container(const Workload& workload) {
+  return workload.pod.empty() && workload.container.empty() ? "" : " of " + cgroup_label("", workload);
 }
 
 }  // namespace corescope

@@ -22,8 +22,14 @@ bool is_programs_own(const FlameName& name);
 
 std::string thread_label(const Thread& thread);
 
-/// "pod 3f1c9a2e container 9b7d01c2a4e5", "container 9b7d01c2a4e5" or "nginx.service" where the path says
-/// so, and otherwise the path.
-std::string cgroup_label(std::string_view path);
+/// "pod shop/web-0 container app" as far as `workload` has names. Otherwise "pod 3f1c9a2e container
+/// 9b7d01c2a4e5", "container 9b7d01c2a4e5" or "nginx.service" where the path says so, and else the path.
+std::string cgroup_label(std::string_view path, const Workload& workload = {});
+
+/// " of pod shop/web-0 container app", to follow the name of a task. Empty with no name of either.
+std::string of_container(const Workload& workload);
+
+/// "shop/web-0", which tells it from the pods of other namespaces. Empty if the pod is unknown.
+std::string full_pod_name(const Workload& workload);
 
 }  // namespace corescope

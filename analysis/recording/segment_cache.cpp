@@ -17,7 +17,8 @@ size_t bytes_of(const Dictionary& dictionary) {
   constexpr size_t kBytesOfAName = 128;
   return (dictionary.parent.capacity() * (sizeof(NodeId) + sizeof(FrameId))) +
          (dictionary.frames.capacity() * sizeof(Frame)) +
-         ((dictionary.functions.size() + dictionary.threads.size()) * kBytesOfAName);
+         ((dictionary.functions.size() + dictionary.threads.size()) * kBytesOfAName) +
+         (dictionary.workloads.size() * (sizeof(Workload) + (2 * kBytesOfAName)));
 }
 
 }  // namespace
@@ -32,6 +33,9 @@ std::shared_ptr<const Dictionary> SegmentCache::read_dictionary(const Segment& s
                      with_language_lines(with_source_lines(segment.reader.read_dictionary(until, watch),
                                                            segment.reader.read_lines(watch)))});
   if (!shows_interpreter) read->dictionary = without_interpreter_frames(std::move(read->dictionary));
+  const StoredWorkloads stored = segment.reader.read_workloads(watch);
+  for (const std::string& cgroup : read->dictionary.cgroups)
+    read->dictionary.workloads.push_back(workload_of(cgroup, stored));
   if (is_whole)
     dictionaries_.put({segment.reader.path(), shows_interpreter}, read, bytes_of(read->dictionary));
   return {read, &read->dictionary};

@@ -123,7 +123,7 @@ class TurnBuilder {
                          [&](const Tick& tick) { return series_.threads[tick.thread].tid == run.number; });
     if (!own.empty()) {
       add_pieces(turn, own);
-    } else if (wants(turn.thread) && !query_.filters_stacks() && query_.cgroups.empty()) {
+    } else if (wants(turn.thread) && !query_.filters_stacks() && !query_.chooses_cgroups()) {
       turns_.push_back(turn);
     }
   }

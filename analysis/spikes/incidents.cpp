@@ -200,8 +200,7 @@ void add_victim(Spike& root, const Spike& victim) {
   const auto known = std::ranges::find_if(
       root.held_up, [&](const HeldUp& one) { return is_same_program(victim, one.thread); });
   if (known != root.held_up.end() || is_same_program(victim, root)) return;
-  root.held_up.push_back(
-      {{victim.pid, victim.tid, victim.comm, victim.process, victim.cgroup}, victim.reason, victim.seconds});
+  root.held_up.push_back({victim.thread(), victim.reason, victim.seconds});
 }
 
 }  // namespace

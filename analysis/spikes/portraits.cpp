@@ -150,6 +150,7 @@ ThreadPortrait Portraitist::busiest_thread(std::span<const Sighting> seen,
   }
   const NamedThread& thread = roster_.thread(own);
   ThreadPortrait portrait{thread.pid, thread.tid, thread.process, thread.comm, printable(thread.cgroup)};
+  portrait.workload = thread.workload;
   portrait.leaf = names_.label(heaviest(leaves)).text;
   for (FlameName& name : names_.labels(heaviest(own_stacks))) portrait.stack.push_back(std::move(name.text));
   return portrait;
@@ -279,6 +280,7 @@ std::optional<ThreadPortrait> Portraitist::waker_in(std::span<const Sighting> se
   if (was_running) return portray(seen, Doing::running).portrait;
   const NamedThread& thread = roster_.thread(seen.front().task.thread);
   ThreadPortrait waker{thread.pid, thread.tid, thread.process, thread.comm, printable(thread.cgroup)};
+  waker.workload = thread.workload;
   const std::vector<FlameName> stack = names_.labels(seen.front().task.stack);
   for (const FlameName& name : stack) waker.stack.push_back(name.text);
   if (const FlameName* own = own_function_of(stack)) waker.function = own->text;

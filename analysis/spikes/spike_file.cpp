@@ -19,6 +19,16 @@ WallTime read_time(ByteReader& in) {
   return WallTime(time);
 }
 
+void write_workload(ByteWriter& out, const Workload& workload) {
+  for (const WorkloadFilter& part : kWorkloadFilters) out.string(workload.*part.name);
+}
+
+Workload read_workload(ByteReader& in) {
+  Workload workload;
+  for (const WorkloadFilter& part : kWorkloadFilters) workload.*part.name = printable(in.string());
+  return workload;
+}
+
 void write_portrait(ByteWriter& out, const ThreadPortrait& portrait) {
   out.fixed(std::array{portrait.pid, portrait.tid});
   for (const std::string* name :
@@ -27,6 +37,7 @@ void write_portrait(ByteWriter& out, const ThreadPortrait& portrait) {
   out.varint(portrait.stack.size());
   for (const std::string& frame : portrait.stack) out.string(frame);
   out.fixed(portrait.function_share);
+  write_workload(out, portrait.workload);
 }
 
 ThreadPortrait read_portrait(ByteReader& in) {
@@ -37,17 +48,19 @@ ThreadPortrait read_portrait(ByteReader& in) {
   portrait.stack.resize(in.count());
   for (std::string& frame : portrait.stack) frame = printable(in.string());
   portrait.function_share = in.fixed<double>();
+  portrait.workload = read_workload(in);
   return portrait;
 }
 
 void write_thread(ByteWriter& out, const NamedThread& thread) {
   out.fixed(std::array{thread.pid, thread.tid});
   for (const std::string* name : {&thread.comm, &thread.process, &thread.cgroup}) out.string(*name);
+  write_workload(out, thread.workload);
 }
 
 NamedThread read_thread(ByteReader& in) {
-  return {in.fixed<Pid>(), in.fixed<Pid>(), printable(in.string()), printable(in.string()),
-          std::string(in.string())};
+  return {in.fixed<Pid>(),        in.fixed<Pid>(),          printable(in.string()),
+          printable(in.string()), std::string(in.string()), read_workload(in)};
 }
 
 /// What depends on the whole question, such as its rank, is not kept.

@@ -44,8 +44,9 @@ struct ThreadPortrait {
   std::string leaf;                ///< Its hottest innermost function.
   std::vector<std::string> stack;  ///< Its most typical one through `function`, from the root.
   double function_share = 0;       ///< Of the spike's time.
+  Workload workload;
 
-  NamedThread thread() const { return {pid, tid, comm, process, cgroup}; }
+  NamedThread thread() const { return {pid, tid, comm, process, cgroup, workload}; }
 };
 
 /// A program that a spike kept waiting, by its thread that waited longest.

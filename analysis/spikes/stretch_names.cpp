@@ -50,6 +50,10 @@ std::vector<uint32_t> StretchNames::number_threads(const Dictionary& dictionary)
       threads_.resize(threads_.size() + (added ? 1 : 0));
       threads_[entry->second] = NamedThread::of(dictionary, id_at<ThreadId>(numbers.size()));
     }
+    // So may a later segment know its names.
+    if (NamedThread& known = threads_[entry->second];
+        known.cgroup == dictionary.cgroups[index_of(thread.cgroup)])
+      known.workload = std::max(known.workload, dictionary.workload_of(thread.cgroup));
     numbers.push_back(entry->second);
   }
   numbers.push_back(0);

@@ -5,6 +5,7 @@
 
 #include "analysis/counters/marks.h"
 #include "analysis/counters/subjects.h"
+#include "analysis/query/thread_choice.h"
 #include "analysis/recording/labels.h"
 #include "analysis/tables/makers.h"
 #include "analysis/views/cpu_time_grid.h"
@@ -136,6 +137,7 @@ Table disk_table(const Inquiry& inquiry, const Query& /*query*/, const Columns& 
 }
 
 Table cgroup_table(const Inquiry& inquiry, const Query& query, const Columns& columns) {
+  const StoredWorkloads stored = inquiry.workloads(span_of_columns(columns));
   return subject_table(
       read_counter_grid(inquiry, columns, metrics_of({MetricFamily::cgroup})),
       {{"usage", "%CPU", 1},
@@ -144,9 +146,14 @@ Table cgroup_table(const Inquiry& inquiry, const Query& query, const Columns& co
        {"throttles", "per s", 1},
        {"cpuset", "cpuset"},
        {"cgroup", "cgroup"},
-       {"name", ""}},
-      [&query](const SubjectCell& group) -> std::vector<TableValue> {
-        if (!allows_cgroup(query, group.subject)) return {};
+       {"name", ""},
+       {"pod", ""},
+       {"namespace", ""},
+       {"container", ""},
+       {"unit", ""}},
+      [&](const SubjectCell& group) -> std::vector<TableValue> {
+        const Workload workload = workload_of(group.subject, stored);
+        if (!allows_cgroup(query, group.subject, workload)) return {};
         const auto quota = group.of(Metric::cgroup_quota);
         const std::string exclusive = group.text(Metric::cgroup_cpuset, "exclusive");
         return {times(group.of(Metric::cgroup_usage), 0.1),
@@ -155,7 +162,11 @@ Table cgroup_table(const Inquiry& inquiry, const Query& query, const Columns& co
                 known_or_not(group.of(Metric::cgroup_throttles)),
                 text_or_not(exclusive.empty() ? group.text(Metric::cgroup_cpuset) : exclusive + " exclusive"),
                 group.subject,
-                cgroup_label(group.subject)};
+                cgroup_label(group.subject, workload),
+                text_or_not(workload.pod),
+                text_or_not(workload.name_space),
+                text_or_not(workload.container),
+                text_or_not(workload.unit)};
       });
 }
 

@@ -15,6 +15,8 @@ Table softirq_table(const Inquiry& inquiry, const Query& query, const Columns& c
 Table frequency_table(const Inquiry& inquiry, const Query& query, const Columns& columns);
 Table disk_table(const Inquiry& inquiry, const Query& query, const Columns& columns);
 Table cgroup_table(const Inquiry& inquiry, const Query& query, const Columns& columns);
+Table pod_table(const Inquiry& inquiry, const Query& query, const Columns& columns);
+Table namespace_table(const Inquiry& inquiry, const Query& query, const Columns& columns);
 Table process_table(const Inquiry& inquiry, const Query& query, const Columns& columns);
 Table thread_table(const Inquiry& inquiry, const Query& query, const Columns& columns);
 Table numa_table(const Inquiry& inquiry, const Query& query, const Columns& columns);
@@ -26,6 +28,10 @@ Table sched_table(const Inquiry& inquiry, const Query& query, const Columns& col
 Table latency_table(const Inquiry& inquiry, const Query& query, const Columns& columns);
 Table handler_table(const Inquiry& inquiry, const Query& query, const Columns& columns);
 Table request_table(const Inquiry& inquiry, const Query& query, const Columns& columns);
+
+inline WallInterval span_of_columns(const Columns& columns) {
+  return columns.empty() ? WallInterval() : WallInterval{columns.front().start, columns.back().end};
+}
 
 /// With the columns "start" and "end" before the others.
 inline Table timed_table(std::vector<TableColumn> columns) {

@@ -14,6 +14,7 @@ constexpr FilterSet kByCpu = filter_set({Filter::cpu});
 /// Where there are no counters, CPU times come from the samples of the event.
 constexpr FilterSet kByCpuAndEvent = filter_set({Filter::cpu, Filter::event});
 constexpr FilterSet kByThread = filter_set({Filter::cpu, Filter::tid, Filter::comm});
+constexpr FilterSet kByPod = filter_set({Filter::pod, Filter::name_space});
 
 const auto kTopics = std::to_array<Topic>({
     {"cpu", kByCpuAndEvent, "cpu", "busy", kEachSecond, cpu_table},
@@ -22,7 +23,9 @@ const auto kTopics = std::to_array<Topic>({
     {"softirqs", kByCpu, "softirqs", "rate", metric_set({Metric::softirqs}), softirq_table},
     {"frequency", kByCpu, "cpufreq", "mhz", kEachSecond, frequency_table},
     {"disks", {}, "disks", "util", metric_set({Metric::disk_reads}), disk_table},
-    {"cgroups", filter_set({Filter::cgroup}), "cgroups", "usage", kEachSecond, cgroup_table},
+    {"cgroups", kCgroupFilters, "cgroups", "usage", kEachSecond, cgroup_table},
+    {"pods", kByPod, "cgroups", "usage", kEachSecond, pod_table},
+    {"namespaces", kByPod, "cgroups", "usage", kEachSecond, namespace_table},
     {"processes", filter_set({Filter::pid, Filter::comm}), "processes", "write_bytes", {}, process_table},
     {"threads", kByThread, "processes", "", {}, thread_table},
     {"numa", {}, "numa", "misses", metric_set({Metric::numa_hit}), numa_table},

@@ -28,12 +28,14 @@ constexpr std::array<TrackRecipe, kTrackKindNames.size()> kTrackRecipes = {{
     {"Dying memory cgroups", Metric::memcg_dying, ""},
 }};
 
-CounterTrack track_of(const CounterGrid& grid, const CounterRow& row, const TrackRecipe& recipe) {
+CounterTrack track_of(const CounterGrid& grid, const CounterRow& row, const TrackRecipe& recipe,
+                      const StoredWorkloads& workloads) {
   const std::string& subject = row.series.subject;
   CounterTrack track{std::string(recipe.title), recipe.unit};
   if (!subject.empty())
-    track.name +=
-        ", " + (recipe.metric == Metric::cgroup_throttled ? cgroup_label(subject) : printable(subject));
+    track.name += ", " + (recipe.metric == Metric::cgroup_throttled
+                              ? cgroup_label(subject, workload_of(subject, workloads))
+                              : printable(subject));
   if (recipe.metric == Metric::user_series) track.name = printable(subject);
   for (size_t column = 0; column < grid.columns.size(); ++column) {
     std::optional<double>& value = track.values.emplace_back(grid.value_of(row, column));
@@ -56,13 +58,15 @@ CounterTracks build_counter_tracks(const Inquiry& inquiry, TrackKinds kinds, Wal
   for (size_t kind = 0; kind < kinds.size(); ++kind)
     metrics[index_of(kTrackRecipes[kind].metric)] = kinds[kind];
   const CounterGrid grid = read_counter_grid(inquiry, even_columns(span, step), metrics);
+  const StoredWorkloads workloads =
+      grid.rows_of(Metric::cgroup_throttled).empty() ? StoredWorkloads() : inquiry.workloads(span);
   CounterTracks result{grid.columns, {}};
   for (size_t kind = 0; kind < kinds.size(); ++kind) {
     if (!kinds[kind]) continue;
     const TrackRecipe& recipe = kTrackRecipes[kind];
     std::vector<CounterTrack> tracks;
     for (const CounterRow& row : grid.rows_of(recipe.metric)) {
-      if (row.series.detail == recipe.detail) tracks.push_back(track_of(grid, row, recipe));
+      if (row.series.detail == recipe.detail) tracks.push_back(track_of(grid, row, recipe, workloads));
     }
     if (tracks.empty()) tracks.push_back({std::string(recipe.title), recipe.unit});
     if (tracks.size() > kMostOfAKind)

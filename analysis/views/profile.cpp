@@ -76,13 +76,25 @@ void sum_threads(Profile& profile) {
   for (const ThreadShare& thread : profile.threads) {
     if (thread.pid >= 0)
       processes
-          .try_emplace(thread.pid,
-                       ThreadShare{thread.pid, -1, thread.process.empty() ? thread.name : thread.process,
-                                   thread.cgroup})
+          .try_emplace(thread.pid, ThreadShare{thread.pid,
+                                               -1,
+                                               thread.process.empty() ? thread.name : thread.process,
+                                               thread.cgroup,
+                                               {},
+                                               {},
+                                               thread.workload})
           .first->second.value += thread.value;
     if (thread.cgroup.empty()) continue;
     const auto [entry, added] = cgroups.try_emplace(thread.cgroup);
-    if (added) entry->second = {-1, -1, cgroup_label(thread.cgroup), thread.cgroup};
+    // A thread that ended just before its names were found has none.
+    if (added || entry->second.workload < thread.workload)
+      entry->second = {-1,
+                       -1,
+                       cgroup_label(thread.cgroup, thread.workload),
+                       thread.cgroup,
+                       entry->second.value,
+                       {},
+                       thread.workload};
     entry->second.value += thread.value;
   }
   profile.processes = heaviest_tasks(processes);
@@ -159,6 +171,7 @@ struct ProfileSums {
     share.value += value;
     // Of a process that was renamed, the same name whichever segment is merged first.
     share.process = std::max(share.process, fresh.process);
+    share.workload = std::max(share.workload, dictionary.workload_of(thread.cgroup));
   }
 
   ptrdiff_t segments = 0;

@@ -18,8 +18,9 @@ struct ThreadShare {
   std::string cgroup;  ///< The path; empty if unknown.
   FlameValue value;
   std::string process;
+  Workload workload;
 
-  NamedThread thread() const { return {pid, tid, name, process.empty() ? name : process, cgroup}; }
+  NamedThread thread() const { return {pid, tid, name, process.empty() ? name : process, cgroup, workload}; }
 };
 
 struct FunctionShare {

@@ -8,6 +8,7 @@
 #include "formats/model/dictionary.h"
 #include "formats/model/stack_paths.h"
 #include "formats/model/stack_tree.h"
+#include "formats/model/waits.h"
 
 namespace corescope {
 

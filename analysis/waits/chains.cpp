@@ -148,7 +148,8 @@ std::vector<ChainLink> links_of(std::span<const Hop> hops, const RunningThreads&
     if (std::max(ran, stay.time) <= span.length() / kLeastPart) {
       const ThreadAt waker = thread_at(*wait->origin, wait->stored.waker.value());
       chain.push_back(
-          {.thread = {waker.pid, waker.tid, waker.comm, waker.process, waker.cgroup}, .passed = passed});
+          {.thread = {waker.pid, waker.tid, waker.comm, waker.process, waker.cgroup, {}, waker.workload},
+           .passed = passed});
       break;
     }
     if (work && ran > stay.time) {
@@ -177,7 +178,8 @@ ThreadAt thread_at(const WaitOrigin& origin, ThreadStack task) {
           waker_label(origin, task),
           thread.pid == 0 ? "" : printable(thread.process),
           printable(origin.dictionary->cgroups[index_of(thread.cgroup)]),
-          stack_labels(*origin.dictionary, task.stack)};
+          stack_labels(*origin.dictionary, task.stack),
+          origin.dictionary->workload_of(thread.cgroup)};
 }
 
 std::vector<std::vector<ChainLink>> follow_chains(const Inquiry& inquiry, const Query& query,

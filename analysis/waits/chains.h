@@ -14,6 +14,7 @@ struct ThreadAt {
   std::string process;
   std::string cgroup;
   std::vector<FlameName> stack;  ///< From the root.
+  Workload workload;
 };
 
 /// What a waker did for most of the wait that it ended.

@@ -76,11 +76,11 @@ Json keys_of(const NumaEvidence& far) {
 }
 
 Json keys_of(const ThrottlingEvidence& limit) {
-  return {{"cgroup", limit.cgroup},
-          {"throttled_ms", two_decimals(limit.seconds, 1000)},
-          {"throttles", two_decimals(limit.throttles)},
-          {"quota_us", two_decimals(limit.quota_us)},
-          {"period_us", two_decimals(limit.period_us)}};
+  return joined_objects({cgroup_json(limit.cgroup, limit.workload),
+                         {{"throttled_ms", two_decimals(limit.seconds, 1000)},
+                          {"throttles", two_decimals(limit.throttles)},
+                          {"quota_us", two_decimals(limit.quota_us)},
+                          {"period_us", two_decimals(limit.period_us)}}});
 }
 
 Json keys_of(const CacheEvidence& cache) {

@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "analysis/recording/labels.h"
+
 namespace corescope {
 
 std::string json_text(const Json& value) {
@@ -19,6 +21,25 @@ double unix_seconds(WallTime time) {
 Json span_json(WallInterval span, const Recording& recording) {
   if (!recording.has_times()) return {{"start", nullptr}, {"end", nullptr}};
   return {{"start", unix_seconds(span.start)}, {"end", unix_seconds(span.end)}};
+}
+
+Json workload_json(const Workload& workload) {
+  Json keys;
+  for (const WorkloadFilter& part : kWorkloadFilters)
+    keys[std::string(part.key())] = text_or_null(workload.*part.name);
+  return keys;
+}
+
+Json cgroup_json(const std::string& path, const Workload& workload) {
+  Json keys{{"cgroup", text_or_null(path)}, {"cgroup_label", text_or_null(cgroup_label(path, workload))}};
+  keys.update(workload_json(workload));
+  return keys;
+}
+
+Json joined_objects(std::initializer_list<Json> objects) {
+  Json all = Json::object();
+  for (const Json& object : objects) all.update(object);
+  return all;
 }
 
 Json times_json(const Answer& answer) {

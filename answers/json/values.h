@@ -33,6 +33,12 @@ Json pid_json(Pid pid);
 Json reason_json(std::optional<WaitReason> reason);
 /// Null for an empty one.
 Json text_or_null(const std::string& text);
+/// "pod", "namespace", "container" and "unit", each null if unknown.
+Json workload_json(const Workload& workload);
+/// "cgroup" and "cgroup_label", and then those.
+Json cgroup_json(const std::string& path, const Workload& workload);
+/// The keys of all of them, in their order.
+Json joined_objects(std::initializer_list<Json> objects);
 
 /// An object for each row, under the columns' keys. Unknown is null.
 Json rows_json(const Table& table);

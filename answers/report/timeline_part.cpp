@@ -131,7 +131,7 @@ ReportTrack report_track(const Timeline& timeline, std::span<const ChosenThread>
   if (thread.pid > 0 && thread.pid != thread.tid)
     track.owner = fmt::format("in {} {}", thread.process, thread.pid);
   if (thread.cgroup.size() > 1 && std::ranges::any_of(chosen, is_elsewhere))
-    track.owner += (track.owner.empty() ? "" : ", ") + cgroup_label(thread.cgroup);
+    track.owner += (track.owner.empty() ? "" : ", ") + cgroup_label(thread.cgroup, thread.workload);
   track.owner = shortened(track.owner, kLongestReportName);
   for (const TrackRun& run : source.runs)
     track.stretches.push_back({run.span, StretchKind::running,

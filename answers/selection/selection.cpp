@@ -51,6 +51,14 @@ std::vector<std::string> resolve_comms(const Values& values) {
   return comms;
 }
 
+/// An empty name, as from a variable that is not set, must not select everything.
+std::vector<std::string> resolve_names(const Values& values, const std::string& parameter) {
+  std::vector<std::string> names = split_lists(values);
+  std::erase(names, "");
+  if (names.empty() && !values.empty()) throw UsageError("{} needs a name", parameter);
+  return names;
+}
+
 std::vector<CpuId> resolve_cpus(const Values& values, const Recording& recording, const Wording& words) {
   if (values.empty()) return {};
   const std::string list = fmt::to_string(fmt::join(values, ","));
@@ -241,6 +249,10 @@ Query resolve_selection(const SelectionText& text, const Recording& recording, c
   query.hidden_pids = resolve_pids(text.hide_pid, "hide-pid", words);
   query.hidden_comms = resolve_comms(text.hide_comm);
   query.cgroups = text.cgroup;
+  query.pods = resolve_names(text.pod, words.parameter("pod"));
+  query.namespaces = resolve_names(text.name_space, words.parameter("namespace"));
+  query.containers = resolve_names(text.container, words.parameter("container"));
+  query.units = resolve_names(text.unit, words.parameter("unit"));
   query.match = resolve_pattern(text.match, words.parameter("match"));
   query.hide = resolve_pattern(text.hide, words.parameter("hide"));
   if (const auto choice = single(text.interpreter, words.parameter("interpreter"))) {

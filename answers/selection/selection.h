@@ -20,6 +20,7 @@ struct SelectionText {
   Values kallsyms, symfs, start_time, date_order;
   Values state, reason, idle_waits;
   Values hide_pid, hide_comm;
+  Values pod, name_space, container, unit;
   bool utc = false;
   bool wakers = false;
 
@@ -37,7 +38,7 @@ struct SelectionFlag {
 };
 
 /// All but --utc and --wakers, which take no value.
-inline constexpr std::array<SelectionFlag, 23> kSelectionFlags = {{
+inline constexpr std::array<SelectionFlag, 27> kSelectionFlags = {{
     {"cpu", "LIST", "Only these CPUs, such as 3,8-11", &SelectionText::cpu},
     {"from", "TIME",
      "From this time: 14:03:07.2, '2026-12-25 14:03:07', ISO 8601, @UNIX, mono:90.155, +12.5s or -5m",
@@ -47,8 +48,12 @@ inline constexpr std::array<SelectionFlag, 23> kSelectionFlags = {{
     {"pid", "LIST", "Only these processes", &SelectionText::pid},
     {"tid", "LIST", "Only these threads", &SelectionText::tid},
     {"comm", "LIST", "Only threads or processes of these names", &SelectionText::comm},
-    {"cgroup", "NAME", "Only this cgroup: a path, a unit, or the id of a container or pod",
+    {"cgroup", "NAME", "Only this cgroup: a path, a unit, or the id or name of a container or pod",
      &SelectionText::cgroup},
+    {"pod", "LIST", "Only these pods, such as web-0, shop/web-0 or 'web-*'", &SelectionText::pod},
+    {"namespace", "LIST", "Only the pods of these namespaces", &SelectionText::name_space},
+    {"container", "LIST", "Only containers of these names or ids", &SelectionText::container},
+    {"unit", "LIST", "Only these systemd services or scopes", &SelectionText::unit},
     {"hide-pid", "LIST", "Without these processes", &SelectionText::hide_pid},
     {"hide-comm", "LIST", "Without threads or processes of these names", &SelectionText::hide_comm},
     {"kind", "LIST", "Only these kinds: user, kernel, softirq, guest, idle or busy", &SelectionText::kind},

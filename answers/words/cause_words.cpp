@@ -20,8 +20,9 @@ std::string with_id(const std::string& name, Pid id) {
 }
 
 std::string who_is(const ThreadPortrait& thread) {
-  const bool is_contained = thread.cgroup.size() > 1 && cgroup_label(thread.cgroup) != thread.cgroup;
-  return with_id(thread.process, thread.pid) + (is_contained ? " of " + cgroup_label(thread.cgroup) : "");
+  const std::string label = cgroup_label(thread.cgroup, thread.workload);
+  const bool is_contained = thread.cgroup.size() > 1 && label != thread.cgroup;
+  return with_id(thread.process, thread.pid) + (is_contained ? " of " + label : "");
 }
 
 std::string in_function(const ThreadPortrait& thread) {
@@ -54,7 +55,7 @@ std::string brief_text(const Spike& spike) {
 std::string victim_text(const HeldUp& victim, Nanos length) {
   const bool is_sum = victim.seconds > 1.05 * to_seconds(length);
   return fmt::format("{}{} waited{}{}{}", is_sum ? "threads of " : "",
-                     with_id(victim.thread.process, victim.thread.pid),
+                     with_id(victim.thread.process, victim.thread.pid) + of_container(victim.thread.workload),
                      victim.seconds > 0 ? " " + seconds_text(victim.seconds) : "", is_sum ? " in all" : "",
                      reason_phrase(victim.reason));
 }

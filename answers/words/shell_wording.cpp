@@ -92,6 +92,9 @@ FlagValues selection_flags(const Query& query, const Recording& recording) {
   for (const Pid tid : query.tids) add("tid", std::to_string(tid));
   for (const std::string& comm : query.comms) add("comm", comm);
   for (const std::string& cgroup : query.cgroups) add("cgroup", cgroup);
+  for (const WorkloadFilter& filter : kWorkloadFilters) {
+    for (const std::string& name : query.*filter.wanted) add(filter.key(), name);
+  }
   for (const Pid pid : query.hidden_pids) add("hide-pid", std::to_string(pid));
   for (const std::string& comm : query.hidden_comms) add("hide-comm", comm);
   if (!query.match.empty()) add("match", query.match);

@@ -83,8 +83,11 @@ std::vector<Tool> counter_tools() {
                  Capture::interrupts),
       table_tool("cgroups", "Cgroup quota and throttling",
                  "The most throttled and the busiest cgroups, with usage and quota in percent of one CPU, "
-                 "and cpusets.",
-                 {{"throttled", "cgroups", "throttled"}, {"busiest", "cgroups"}}),
+                 "and cpusets; and the busiest pods and namespaces.",
+                 {{"throttled", "cgroups", "throttled"},
+                  {"busiest", "cgroups"},
+                  {"pods", "pods"},
+                  {"namespaces", "namespaces"}}),
       table_tool("numa", "NUMA placement",
                  "Each node's allocations that hit and missed, and where busy processes have their memory. "
                  "explain says which threads run far from it.",

@@ -33,6 +33,10 @@ std::string ToolWording::call_for(const FurtherLook& look, const Recording& reco
   // A tool takes one of each. The last comm is the text as it was given, with its commas.
   if (!query.comms.empty()) arguments["comm"] = query.comms.back();
   if (!query.cgroups.empty()) arguments["cgroup"] = query.cgroups.back();
+  for (const WorkloadFilter& filter : kWorkloadFilters) {
+    if (const std::vector<std::string>& names = query.*filter.wanted; !names.empty())
+      arguments[std::string(filter.key())] = fmt::to_string(fmt::join(names, ","));
+  }
   if (query.wants_waits() && look.view == FurtherLook::View::stacks)
     arguments["state"] = kThreadStateNames[index_of(query.state)];
   if (!query.match.empty()) arguments["match"] = query.match;

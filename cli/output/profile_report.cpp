@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "analysis/recording/labels.h"
+#include "analysis/views/workload_shares.h"
 #include "formats/model/languages.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
@@ -59,6 +60,22 @@ std::string call_tree_text(const FlameTree& tree, double min_percent) {
   return text;
 }
 
+/// A table for each grouping that tells the threads apart. Their own lines name their cgroups.
+std::string workload_tables(const Profile& profile) {
+  std::string text;
+  for (const GroupingRow& grouping : kGroupingTable) {
+    const std::vector<ThreadShare> shares = shares_by(profile, grouping.value);
+    if (grouping.value == Grouping::cgroup || shares.size() < 2) continue;
+    text += fmt::format("\n  share  {}\n", grouping.noun);
+    for (const ThreadShare& share : shares | std::views::take(kListedThreads))
+      text += fmt::format("{:6.1f}%  {}\n", percent_of(share.value.weight, profile.tree.total().weight),
+                          share.name);
+    if (shares.size() > kListedThreads)
+      text += fmt::format("{:9}and {} more\n", "", shares.size() - kListedThreads);
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string profile_text(const Profile& profile, const std::string& title, double min_percent) {
@@ -72,10 +89,12 @@ std::string profile_text(const Profile& profile, const std::string& title, doubl
   for (const ThreadShare& thread : profile.threads | std::views::take(kListedThreads)) {
     text += fmt::format("{:6.1f}% {:>9} {:>9}  {}", percent(thread.value), number(thread.pid),
                         number(thread.tid), thread.name);
-    text += thread.cgroup.size() > 1 ? fmt::format("  ({})\n", cgroup_label(thread.cgroup)) : "\n";
+    text += thread.cgroup.size() > 1 ? fmt::format("  ({})\n", cgroup_label(thread.cgroup, thread.workload))
+                                     : "\n";
   }
   if (profile.threads.size() > kListedThreads)
     text += fmt::format("{:29}and {} more\n", "", profile.threads.size() - kListedThreads);
+  text += workload_tables(profile);
 
   const std::string counts = fmt::format("{}s", tree.counted_noun);
   text += fmt::format("\n   self   total {:>9}  function\n", counts);

@@ -27,7 +27,8 @@ std::vector<std::string> details_of(const ListedWait& wait, size_t frames) {
   if (wait.verdict == WaitVerdict::unusual && !wait.began_earlier) facts.push_back(describe_habit(wait));
   if (wait.queued >= 1ms && wait.reason != WaitReason::runnable && wait.reason != WaitReason::throttled)
     facts.push_back(format_duration(wait.queued) + " in the run queue after it was woken");
-  if (wait.thread.cgroup.size() > 1) facts.push_back("in " + cgroup_label(wait.thread.cgroup));
+  if (wait.thread.cgroup.size() > 1)
+    facts.push_back("in " + cgroup_label(wait.thread.cgroup, wait.thread.workload));
   if (!facts.empty()) lines.push_back(fmt::to_string(fmt::join(facts, "; ")));
   std::ranges::move(describe_chain(wait, frames), std::back_inserter(lines));
   return lines;

@@ -50,6 +50,7 @@ void TopKeys::press_character(TopModel& model, char character) {
       model.show_list(model.list() == TopList::findings ? TopList::functions : TopList::findings);
       break;
     case 'w': model.show_list(model.list() == TopList::stuck ? TopList::functions : TopList::stuck); break;
+    case 'g': model.next_grouping(); break;
     case '[': model.next_cpu(-1); break;
     case ']': model.next_cpu(1); break;
     case 'h': model.choose_hottest_cpu(); break;

@@ -146,8 +146,17 @@ void TopModel::show_list(TopList list) {
   cursor_ = 0;
 }
 
+void TopModel::next_grouping() {
+  if (list_ == TopList::cgroups) {
+    do {
+      grouping_ = id_at<Grouping>((index_of(grouping_) + 1) % kGroupingTable.size());
+    } while (grouping_ != Grouping::cgroup && groups().empty());
+  }
+  show_list(TopList::cgroups);
+}
+
 size_t TopModel::rows() const {
-  return std::array{functions_.size(), profile_.processes.size(), profile_.cgroups.size(), findings().size(),
+  return std::array{functions_.size(), profile_.processes.size(), groups().size(), findings().size(),
                     stuck_ ? stuck_->size() : 0}[index_of(list_)];
 }
 
@@ -160,7 +169,7 @@ void TopModel::enter() {
   if (cursor_ >= rows() || list_ == TopList::findings) return;
   if (list_ == TopList::processes) filter.pids = {profile_.processes[cursor_].pid};
   if (list_ == TopList::stuck && stuck_) filter.pids = {(*stuck_)[cursor_].thread.pid};
-  if (list_ == TopList::cgroups) filter.cgroups = {profile_.cgroups[cursor_].cgroup};
+  if (list_ == TopList::cgroups) filter = narrowed_to_share(filter, grouping_, groups()[cursor_]);
   if (list_ != TopList::functions) {
     // A process that is stuck has no functions that ran.
     show_list(list_ == TopList::stuck ? list_ : TopList::functions);

@@ -2,7 +2,7 @@
 
 #include "analysis/counters/cpu_times.h"
 #include "analysis/explain/findings.h"
-#include "analysis/views/profile.h"
+#include "analysis/views/workload_shares.h"
 #include "analysis/waits/wait_list.h"
 #include "cli/top/core_strips.h"
 #include "formats/text/time_style.h"
@@ -43,6 +43,8 @@ class TopModel {
   void choose_hottest_cpu();
   void widen();
   void show_list(TopList list);
+  /// Shows the list of cgroups, and then sums it by the next grouping that has any rows.
+  void next_grouping();
   void move_cursor(int rows);
   /// Expands a function, or narrows to a process, a cgroup or a stuck thread's process.
   void enter();
@@ -65,6 +67,9 @@ class TopModel {
   /// One of each group of threads that are in an unusual wait at the end of the time shown. Empty if the
   /// recording has no waits.
   const std::optional<std::vector<ListedWait>>& stuck() const { return stuck_; }
+  Grouping grouping() const { return grouping_; }
+  /// The rows of the list of cgroups.
+  std::vector<ThreadShare> groups() const { return shares_by(profile_, grouping_); }
   TopList list() const { return list_; }
   size_t cursor() const { return cursor_; }
 
@@ -85,6 +90,7 @@ class TopModel {
   WallTime now_;
   Nanos window_ = 5s;
   TopList list_ = TopList::functions;
+  Grouping grouping_ = Grouping::cgroup;
   size_t cursor_ = 0;
   std::string expanded_;
 

@@ -169,9 +169,10 @@ Stroke tab_stroke(const TopModel& model, TopList list) {
   size_t stuck = 0;
   for (const ListedWait& wait : model.stuck().value_or(std::vector<ListedWait>())) stuck += wait.group_size;
   const bool has_count = list == TopList::stuck && stuck != 0;
-  return {
-      fmt::format(" {}{} ", kTopListNames[index_of(list)], has_count ? ": " + counted(stuck, "thread") : ""),
-      list == model.list() ? Ink::chosen : (has_count ? Ink::alarm : Ink::dim)};
+  const std::string_view title = list == TopList::cgroups ? kGroupingTable[index_of(model.grouping())].title
+                                                          : kTopListNames[index_of(list)];
+  return {fmt::format(" {}{} ", title, has_count ? ": " + counted(stuck, "thread") : ""),
+          list == model.list() ? Ink::chosen : (has_count ? Ink::alarm : Ink::dim)};
 }
 
 /// The heading of the columns, and the rows around the cursor.
@@ -189,10 +190,12 @@ std::vector<ScreenLine> list_lines(const TopModel& model, size_t width, size_t h
     return lines;
   }
   if (list == TopList::stuck) return stuck_list(model, model.cursor(), height);
-  constexpr std::array kHeadings = {"  self  total  function", " share      pid  process", " share  cgroup"};
-  lines.push_back({{kHeadings[index_of(list)], Ink::dim}});
-  const std::vector<ThreadShare>& tasks =
-      list == TopList::processes ? model.profile().processes : model.profile().cgroups;
+  const std::array<std::string, 3> headings = {
+      "  self  total  function", " share      pid  process",
+      fmt::format(" share  {}", kGroupingTable[index_of(model.grouping())].noun)};
+  lines.push_back({{headings[index_of(list)], Ink::dim}});
+  const std::vector<ThreadShare> tasks =
+      list == TopList::processes ? model.profile().processes : model.groups();
   const size_t count = list == TopList::functions ? model.functions().size() : tasks.size();
   if (count == 0)
     lines.push_back(
@@ -288,6 +291,7 @@ std::vector<ScreenLine> top_help() {
       {"Up Down PgUp PgDn", "move in the list"},
       {"Enter", "expand a function, or narrow to a process or cgroup"},
       {"Tab", "the next list; f goes to the findings, w to what is stuck"},
+      {"g", "the cgroups, then by namespace, pod, container and unit"},
       {"c", "narrow to CPUs that you type"},
       {"[ ] h", "narrow to the CPU before, the next, the hottest"},
       {"a Esc", "show all again"},

@@ -8,6 +8,7 @@
 
 #include "formats/model/ids.h"
 #include "formats/model/stored_enum.h"
+#include "formats/model/workload.h"
 
 namespace corescope {
 
@@ -125,7 +126,12 @@ struct Dictionary {
   /// Only from `with_source_lines` and `with_language_lines`. Lines are indexed by `FrameId`.
   std::vector<std::string> source_files;
   std::vector<SourceLine> lines;
+  /// Indexed by `CgroupId`. They are stored apart, so only an `Inquiry`'s dictionaries have them.
+  std::vector<Workload> workloads;
 
+  Workload workload_of(CgroupId cgroup) const {
+    return index_of(cgroup) < workloads.size() ? workloads[index_of(cgroup)] : Workload();
+  }
   const Function& function_at(NodeId node) const { return functions[index_of(function_id_at(node))]; }
   FunctionId function_id_at(NodeId node) const { return frames[index_of(frame[index_of(node)])].function; }
   const Module& module_of(const Function& function) const { return modules[index_of(function.module)]; }

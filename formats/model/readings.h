@@ -49,6 +49,17 @@ struct Reading {
   bool operator==(const Reading&) const = default;
 };
 
+/// Calls `visit` with the path of the cgroup of each value that has one.
+template <class Visit>
+void for_each_cgroup(const std::vector<Reading>& readings, const Visit& visit) {
+  const MetricSet of_cgroups = metrics_of({MetricFamily::cgroup});
+  for (const Reading& reading : readings) {
+    for (const CounterValue& value : reading.values) {
+      if (of_cgroups[index_of(value.series.metric)]) visit(value.series.subject);
+    }
+  }
+}
+
 /// A reading or an interval is stored at most this long after any time that it covers.
 inline constexpr Nanos kLatestArrival = 65s;
 

@@ -41,6 +41,7 @@ enum class SectionType : uint8_t {
   degraded = 13,
   waits = 14,
   wait_index = 15,
+  workloads = 16,
 };
 
 /// The version of every section that this release writes, and the highest that it reads.

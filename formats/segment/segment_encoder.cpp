@@ -4,6 +4,7 @@
 #include "formats/segment/header_section.h"
 #include "formats/segment/lines_section.h"
 #include "formats/segment/samples_section.h"
+#include "formats/segment/workloads_section.h"
 
 namespace corescope {
 
@@ -18,6 +19,10 @@ MonoInterval SegmentEncoder::span() const {
 
 Section SegmentEncoder::compressed(SectionType type, std::string_view bytes) {
   return {type, compressor_.frame(bytes)};
+}
+
+void SegmentEncoder::add_workloads(const StoredWorkloads& workloads) {
+  for (const auto& [cgroup, names] : workloads) unwritten_workloads_[cgroup] = workloads_[cgroup] = names;
 }
 
 std::string SegmentEncoder::encode(Block block, const DictionaryBuilder& names) {
@@ -47,6 +52,11 @@ std::string SegmentEncoder::encode(Block block, const DictionaryBuilder& names) 
     sections.push_back(compressed(SectionType::waits, encode_waits(block.waits, block.span.start)));
     if (const auto reach = reach_of(block.waits, block.span)) wait_index_.push_back({index_.size(), *reach});
     for (const ThreadWait& wait : block.waits.list) open_waits_.note(wait);
+  }
+  // Readers pass over a block of no length.
+  if (!unwritten_workloads_.empty() && !block.span.empty()) {
+    sections.push_back(
+        compressed(SectionType::workloads, encode_workloads(std::exchange(unwritten_workloads_, {}))));
   }
   marks_.insert(marks_.end(), marks.begin(), marks.end());
   known_stacks_ = names.dictionary().leaf.size();
@@ -78,6 +88,8 @@ std::string SegmentEncoder::seal(const SourceLines& lines) {
     sections.push_back(compressed(SectionType::summary, encode_summary(summary_.summary(step))));
   }
   if (!marks_.empty()) sections.push_back(compressed(SectionType::marks, encode_marks(marks_)));
+  if (!workloads_.empty())
+    sections.push_back(compressed(SectionType::workloads, encode_workloads(workloads_)));
   if (!wait_index_.empty())
     sections.push_back(compressed(SectionType::wait_index, encode_wait_index(wait_index_)));
   if (const WaitRecords open{open_waits_.until(span().end)}; !open.empty())

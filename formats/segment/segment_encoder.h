@@ -24,6 +24,9 @@ class SegmentEncoder {
   /// the same builder in every call. The first call also returns the start of the file.
   std::string encode(Block block, const DictionaryBuilder& names);
 
+  /// They go into the next block, and into the footer.
+  void add_workloads(const StoredWorkloads& workloads);
+
   /// The footer, after at least one block. Nothing may follow it.
   std::string seal(const SourceLines& lines = {});
 
@@ -39,6 +42,7 @@ class SegmentEncoder {
   DictionaryEncoder dictionary_;
   CountersEncoder counters_;
   std::vector<Mark> marks_;
+  StoredWorkloads workloads_, unwritten_workloads_;
   std::vector<WaitPlace> wait_index_;
   OpenWaits open_waits_;
   size_t known_stacks_ = 0;

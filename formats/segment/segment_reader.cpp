@@ -264,7 +264,7 @@ Summary SegmentReader::read_summary(Nanos step, const DamageSink& report) const 
 
 std::vector<uint64_t> SegmentReader::verify(const DamageSink& report) const {
   const File file = reopen();
-  std::vector<uint64_t> bytes(index_of(SectionType::wait_index) + 1);
+  std::vector<uint64_t> bytes(index_of(SectionType::workloads) + 1);
   const auto check = [&](const BlockDirectory& block, SectionType type, const Damage& damage) {
     use_sections(block, type, damage, report, [&](const SectionEntry& entry) {
       bytes[index_of(type)] += entry.size;
@@ -283,11 +283,16 @@ std::vector<uint64_t> SegmentReader::verify(const DamageSink& report) const {
     check(block, SectionType::marks, {{}, "marks and log lines", block.span, false});
     check(block, SectionType::intervals, {{}, "traced intervals", block.span, false});
     check(block, SectionType::waits, {{}, "waits", block.span, false});
+    check(block, SectionType::workloads,
+          {{},
+           footer_ ? "only names of pods that the footer repeats" : "names of pods and containers",
+           {},
+           false});
     return true;
   });
   if (!footer_) return bytes;
   for (const SectionType type : {SectionType::index, SectionType::totals, SectionType::summary,
-                                 SectionType::waits, SectionType::wait_index}) {
+                                 SectionType::waits, SectionType::wait_index, SectionType::workloads}) {
     check(*footer_, type, {{}, "only the footer, which the blocks replace", {}, false});
   }
   return bytes;

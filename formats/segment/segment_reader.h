@@ -72,6 +72,8 @@ class SegmentReader {
   /// segment's end lasts until then.
   StoredWaits read_waits(MonoInterval span, const DamageSink& report, const std::stop_token& stop = {}) const;
   std::vector<Mark> read_marks(const DamageSink& report) const;
+  /// Of the whole segment, since a name may be found long after its cgroup's first sample.
+  StoredWorkloads read_workloads(const DamageSink& report) const;
 
   /// From the file beside the segment, or else from its footer; none if it was never symbolized.
   SourceLines read_lines(const DamageSink& report) const;

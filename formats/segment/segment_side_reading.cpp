@@ -2,6 +2,7 @@
 #include "formats/segment/section_use.h"
 #include "formats/segment/segment_reader.h"
 #include "formats/segment/waits_section.h"
+#include "formats/segment/workloads_section.h"
 // The parts of `SegmentReader` that read what is not samples.
 
 namespace corescope {
@@ -49,6 +50,26 @@ std::vector<Mark> SegmentReader::read_marks(const DamageSink& report) const {
     return true;
   });
   return marks;
+}
+
+StoredWorkloads SegmentReader::read_workloads(const DamageSink& report) const {
+  if (footer_ && !holds(*footer_, SectionType::workloads)) return {};
+  const File file = reopen();
+  StoredWorkloads workloads;
+  const auto take = [&workloads](std::string_view bytes) {
+    decode_workloads(bytes, workloads);
+    return true;
+  };
+  if (from_footer(file, SectionType::workloads, take)) return workloads;
+  // A block that is lost altogether is reported by whoever reads its time.
+  visit_blocks(
+      file, span_, [](const Damage&) {},
+      [&](const BlockDirectory& block) {
+        use_sections(block, SectionType::workloads, {{}, "names of pods and containers", {}, false}, report,
+                     [&](const SectionEntry& entry) { take(read_compressed(file, entry)); });
+        return true;
+      });
+  return workloads;
 }
 
 void SegmentReader::read_intervals(MonoInterval span, const std::function<void(TraceInterval&)>& visit,

@@ -8,7 +8,7 @@ import xxhash
 import zstandard
 
 HEADER, DICTIONARY, SAMPLES, GAPS, INDEX, TOTALS, SUMMARY = range(1, 8)
-DEGRADED, WAITS, WAIT_INDEX = 13, 14, 15
+DEGRADED, WAITS, WAIT_INDEX, WORKLOADS = 13, 14, 15, 16
 ROOTS = 16
 Sample = collections.namedtuple("Sample", "time cpu event weight kind thread stack")
 
@@ -46,6 +46,7 @@ class Segment:
         self.nodes = [None] * ROOTS
         self.samples, self.gaps, self.places, self.summaries, self.plain_sections = [], [], [], [], []
         self.degraded, self.waits, self.wait_index = [], [], []
+        self.workloads = {}
         self.unused = {"functions": 0, "frames": 0}
         self.stream = zstandard.ZstdDecompressor().decompressobj()
         file = io.BytesIO(path.read_bytes())
@@ -75,7 +76,8 @@ class Segment:
             {HEADER: self.read_header, DICTIONARY: self.read_dictionary, GAPS: self.read_gaps, INDEX: self.read_index,
              SAMPLES: lambda f: self.read_samples(f, start, start + length), TOTALS: self.read_totals,
              SUMMARY: self.read_summary, DEGRADED: self.read_degraded,
-             WAITS: lambda f: self.read_waits(f, offset, start), WAIT_INDEX: self.read_wait_index}[kind](fields)
+             WAITS: lambda f: self.read_waits(f, offset, start), WAIT_INDEX: self.read_wait_index,
+             WORKLOADS: self.read_workloads}[kind](fields)
             assert fields.read() == b""
 
     def read_header(self, f):
@@ -148,6 +150,9 @@ class Segment:
         for step, later, length in f.list(lambda: (f.uint(), f.sint(), f.uint())):
             block, end = block + step, end + later * 1_000_000
             self.wait_index.append((block, end - length * 1_000_000, end))
+
+    def read_workloads(self, f):
+        self.workloads.update(f.list(lambda: (f.string(), (f.string(), f.string(), f.string()))))
 
     def read_index(self, f):
         self.index, offset, end = [], 0, 0

@@ -78,6 +78,7 @@ std::string StagedSegment::bytes() const {
   std::string result;
   for (Nanos from{}; from < length; from += 1s) {
     const Nanos to = std::min(from + 1s, length);
+    if (to == length) encoder.add_workloads(workloads);
     Block block{{start + from, start + to}, {}, {}};
     for (const CpuId cpu : header.cpus) {
       Track& track = block.tracks.emplace_back(Track{cpu, {}, {}});

@@ -54,6 +54,7 @@ struct StagedSegment {
   std::vector<StagedWait> waits;
   std::vector<Gap> gaps;
   std::vector<Degradation> degraded;
+  StoredWorkloads workloads;  ///< They are found in the last second.
   bool sealed = true;
 };
 

@@ -54,6 +54,10 @@ std::vector<FilterPart> parts_of_filter(const Query& filter) {
   add("Only thread", &Query::tids);
   add("Only", &Query::comms);
   add("Only in", &Query::cgroups);
+  add("Only pod", &Query::pods);
+  add("Only namespace", &Query::namespaces);
+  add("Only container", &Query::containers);
+  add("Only unit", &Query::units);
   add("Without process", &Query::hidden_pids);
   add("Without", &Query::hidden_comms);
   if (!filter.match.empty()) {

@@ -74,10 +74,11 @@ void draw_threads(Rect& room, Document& document, size_t listed) {
     if (!ImGui::IsItemHovered()) continue;
     show_tooltip(
         thread->name,
-        fmt::format("{}{}\n{}Click to add it to the filter, or to take it out",
-                    thread->tid < 0 ? "" : fmt::format("Thread {} of process {}: ", thread->tid, thread->pid),
-                    profile.tree.describe(thread->value),
-                    thread->cgroup.empty() ? "" : "In " + cgroup_label(thread->cgroup) + "\n"));
+        fmt::format(
+            "{}{}\n{}Click to add it to the filter, or to take it out",
+            thread->tid < 0 ? "" : fmt::format("Thread {} of process {}: ", thread->tid, thread->pid),
+            profile.tree.describe(thread->value),
+            thread->cgroup.empty() ? "" : "In " + cgroup_label(thread->cgroup, thread->workload) + "\n"));
   }
 }
 

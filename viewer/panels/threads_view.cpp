@@ -1,6 +1,7 @@
 #include "viewer/panels/threads_view.h"
 
 #include "analysis/recording/labels.h"
+#include "analysis/views/workload_shares.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
 #include "viewer/panels/controls.h"
@@ -26,6 +27,16 @@ struct TaskList {
   void (*toggle)(Document&, const ThreadShare&);
   bool can_hide = false;
 };
+
+/// For shares whose names are what the query's `List` takes.
+template <std::vector<std::string> Query::* List>
+TaskList named_list(const char* title, const std::vector<ThreadShare>& rows) {
+  return {title, rows, [](const ThreadShare& one) { return one.name; },
+          [](const Query& filter, const ThreadShare& one) {
+            return std::ranges::count(filter.*List, one.name) != 0;
+          },
+          [](Document& shown, const ThreadShare& one) { toggle_in(shown, List, one.name); }};
+}
 
 void draw_task_list(Document& document, const FlameTree& tree, const TaskList& list, Rect rect,
                     Rect heading) {
@@ -68,7 +79,7 @@ void draw_threads_view(Document& document, Rect plot, Rect headings) {
   const ProfilePtr answer = document.profile_of_all_threads();
   if (!answer) return;
   const Profile& profile = answer->result;
-  const std::array<TaskList, 3> lists = {{
+  std::vector<TaskList> lists = {
       {"Processes", profile.processes,
        [](const ThreadShare& one) { return fmt::format("{}  {}", one.name, one.pid); },
        [](const Query& filter, const ThreadShare& one) {
@@ -85,8 +96,15 @@ void draw_threads_view(Document& document, Rect plot, Rect headings) {
          return std::ranges::count(filter.cgroups, one.cgroup) != 0;
        },
        [](Document& shown, const ThreadShare& one) { toggle_in(shown, &Query::cgroups, one.cgroup); }},
-  }};
-  const float width = std::floor((plot.width() - em(2.8F)) / 3);
+  };
+  const std::vector<ThreadShare> pods = shares_by(profile, Grouping::pod);
+  const std::vector<ThreadShare> namespaces = shares_by(profile, Grouping::name_space);
+  if (!pods.empty()) {
+    lists.push_back(named_list<&Query::pods>("Pods", pods));
+    lists.push_back(named_list<&Query::namespaces>("Namespaces", namespaces));
+  }
+  const auto count = static_cast<float>(lists.size());
+  const float width = std::floor((plot.width() - ((count - 1) * em(1.4F))) / count);
   for (const TaskList& list : lists) {
     draw_task_list(document, profile.tree, list, plot.take_left(width), headings.take_left(width));
     plot.take_left(em(1.4F));

@@ -5,8 +5,8 @@
 
 namespace corescope {
 
-/// The processes, threads and cgroups of the selection. A click adds one to the filter, or takes it out. The
-/// others stay in the lists.
+/// The processes, threads, cgroups and pods of the selection. A click adds one to the filter, or takes it
+/// out. The others stay in the lists.
 void draw_threads_view(Document& document, Rect plot, Rect headings);
 
 /// "nginx  812".

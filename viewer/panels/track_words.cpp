@@ -57,7 +57,8 @@ std::string frame_details(const TrackScene& scene, const TrackHit& hit) {
 RowWords words_of(const TrackRow& row) {
   const NamedThread& thread = row.thread;
   // The end of a path says most, and a name is cut at its end.
-  const std::string cgroup(base_name(cgroup_label(thread.cgroup)));
+  std::string cgroup = cgroup_label(thread.cgroup, thread.workload);
+  if (cgroup.starts_with('/')) cgroup = std::string(base_name(cgroup));
   switch (row.kind()) {
     case RowKind::cpu: return {cpu_label(row.cpu())};
     case RowKind::container: return {cgroup.empty() ? "No container" : cgroup};
