@@ -1,7 +1,7 @@
 corescope_layer()
 set_source_files_properties(events/event_encoding.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(corescope_recorder PUBLIC corescope_symbolizer
-  PRIVATE Boost::headers PkgConfig::libbpf ${PFM_LIBRARY})
+  PRIVATE Boost::headers PkgConfig::libbpf nlohmann_json::nlohmann_json ${PFM_LIBRARY})
 
 # Compiles the C file bpf/`name`.c with the further arguments, and sets `object` to the result.
 function(corescope_compile_c name)

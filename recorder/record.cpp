@@ -286,8 +286,9 @@ RecordResult run_pipeline(const RecordOptions& options, std::optional<CommandPro
     wait_stream.emplace(*waits, symbolizer, errands, budget.waiting_samples / 2, options.cpus,
                         command ? std::optional(command->pid()) : std::nullopt);
   }
+  WorkloadFinder workloads(errands);
   SegmentStream stream(symbolizer, writer, rotation, inbox, budget.waiting_samples,
-                       wait_stream ? &*wait_stream : nullptr);
+                       wait_stream ? &*wait_stream : nullptr, &workloads);
   NamingThread naming(
       queue, errands, stream, [&loop] { loop.stop(); }, [&loop](Nanos delay) { loop.hasten(delay); });
   RecordResult result = capture(options, sampler, waits.get(), command, loop, {queue, naming, inbox, budget},

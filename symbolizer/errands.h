@@ -20,6 +20,7 @@ struct Errand {
   static constexpr uint64_t kJitMaps = kProc - 1;
   static constexpr uint64_t kMemory = kProc - 2;
   static constexpr uint64_t kDebugFiles = kProc - 3;
+  static constexpr uint64_t kNodeFiles = kProc - 4;
 
   /// Where it reads. Errands to one place tend to hang together, and must not hold up those to others.
   uint64_t place = kProc;

@@ -7,28 +7,11 @@
 #include "formats/error.h"
 #include "formats/text/scanning.h"
 #include "recorder/counters/kernel_file.h"
+#include "recorder/host/cgroup_mounts.h"
 #include "recorder/host/proc_files.h"
 
 namespace corescope {
 namespace {
-
-/// Where a controller's files are.
-struct Hierarchy {
-  std::string root;  ///< Empty if it is not mounted.
-  bool is_v2 = false;
-};
-
-Hierarchy hierarchy_of(const HostPaths& paths, std::string_view controller) {
-  const std::string mounts = read_file(paths.proc + "/self/mountinfo").value_or("");
-  for (std::string_view rest = mounts; !rest.empty();) {
-    const std::string_view line = take_until(rest, '\n');
-    const std::string options = fmt::format(",{},", line.substr(line.rfind(' ') + 1));
-    std::string root = mount_point_of(line, "cgroup");
-    if (!root.empty() && options.find(fmt::format(",{},", controller)) != std::string::npos)
-      return {std::move(root), false};
-  }
-  return {mount_point_of(mounts, "cgroup2"), true};
-}
 
 /// A sweep holds about 600 bytes and three copies of the path for each, and reads 64 a second.
 constexpr size_t kMostCgroups = 8192;

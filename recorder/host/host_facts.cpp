@@ -101,8 +101,10 @@ Nanos time_namespace_offset() {
 std::map<std::string, std::string> read_host_facts(const HostPaths& paths) {
   utsname names{};
   ::uname(&names);
+  // In a container, the kernel gives the container's name.
+  const char* const node_name = std::getenv("CORESCOPE_HOSTNAME");
   std::map<std::string, std::string> facts = {
-      {"hostname", names.nodename},
+      {"hostname", node_name != nullptr && *node_name != 0 ? node_name : names.nodename},
       {"kernel", names.release},
       {"architecture", names.machine},
       {"boot_id", read_value(paths.proc + "/sys/kernel/random/boot_id")},

@@ -2,9 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <linux/openat2.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -12,6 +10,7 @@
 #include <filesystem>
 
 #include "formats/text/scanning.h"
+#include "recorder/host/foreign_root.h"
 #include "recorder/host/host_facts.h"
 #include "recorder/host/pid_namespace.h"
 #include "recorder/host/proc_files.h"
@@ -78,19 +77,7 @@ File LiveMachine::locate_in_root(Pid pid, const std::string& path, uint64_t flag
   if (pid == kOwnRoot) return File::open(path, static_cast<int>(O_PATH | flags));
   const File root = File::open(file_of(pid, "root"), O_PATH | O_DIRECTORY);
   if (!root) return {};
-  open_how how{
-      .flags = O_PATH | O_CLOEXEC | flags, .mode = 0, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-  File file(static_cast<int>(::syscall(SYS_openat2, root.descriptor(), path.c_str(), &how, sizeof how)));
-  if (file || errno != ENOSYS) return file;
-  // Before Linux 5.6, the only way to stay inside the root is to follow no link at all.
-  file = File(::dup(root.descriptor()));
-  for (std::string_view rest = path; file && !rest.empty();) {
-    const std::string part(take_until(rest, '/'));
-    if (part == "..") return {};
-    if (!part.empty())
-      file = File(::openat(file.descriptor(), part.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
-  }
-  return file;
+  return locate_below(root, path, flags);
 }
 
 File LiveMachine::open_in_root(Pid pid, const std::string& path) {
@@ -202,7 +189,7 @@ std::string LiveMachine::kernel_module_state() {
 
 void LiveMachine::walk_cgroups() {
   cgroups_.clear();
-  const std::string root = mount_point_of(read_value(paths_.proc + "/self/mountinfo"), "cgroup2");
+  const std::string root = hierarchy_of(paths_).root;
   if (root.empty()) return;
   // The processes of further ones are asked for their cgroup, one by one.
   constexpr size_t kMostBytes = size_t{2} << 20;
@@ -238,7 +225,7 @@ std::string LiveMachine::cgroup_with_id(uint64_t id) {
 }
 
 std::string LiveMachine::cgroup_of_process(Pid pid) {
-  return parse_cgroup(read_value(file_of(pid, "cgroup")));
+  return outside_namespace(cgroup_namespace_, parse_cgroup(read_value(file_of(pid, "cgroup"))));
 }
 
 }  // namespace corescope

@@ -4,7 +4,7 @@
 
 #include <mutex>
 
-#include "recorder/host/host_paths.h"
+#include "recorder/host/cgroup_mounts.h"
 #include "symbolizer/machine.h"
 
 namespace corescope {
@@ -47,6 +47,7 @@ class LiveMachine final : public Machine {
   HostPaths paths_;
   std::shared_ptr<MemoryShare> snapshots_;
   FrameCapture* capture_;
+  std::string cgroup_namespace_ = cgroup_namespace_root(paths_);
   std::mutex cgroups_mutex_;
   absl::flat_hash_map<uint64_t, std::string> cgroups_;
   std::optional<MonoTime> cgroups_walked_at_;

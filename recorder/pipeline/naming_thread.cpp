@@ -40,7 +40,8 @@ void NamingThread::run() {
   }
   stream_.note_open_waits();
   const MonoTime end = std::chrono::steady_clock::now() + patience_;
-  while (stream_.waiting_bytes() != 0 && std::chrono::steady_clock::now() < end) {
+  while ((stream_.awaits_workloads() || stream_.waiting_bytes() != 0) &&
+         std::chrono::steady_clock::now() < end) {
     errands_.await_news(50ms);
     stream_.retry_waiting();
   }

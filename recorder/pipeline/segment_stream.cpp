@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include "formats/segment/segment_name.h"
+#include "recorder/host/host_facts.h"
 
 namespace corescope {
 namespace {
@@ -54,6 +55,7 @@ void SegmentStream::process(Batch& batch) {
   if (waits_ != nullptr) waits_->survey_if_due(batch.span.end);
   symbolizer_.send_errands();
   block_span_.end = batch.span.end;
+  look_for_workloads(batch.span.end);
   for (const Gap& gap : batch.gaps) blocks_.add_gap(gap);
   if (block_span_.length() >= kBlockLength) close_block();
   write_and_rotate();
@@ -76,6 +78,18 @@ void SegmentStream::retry_waiting() {
 
 void SegmentStream::note_open_waits() {
   if (waits_ != nullptr && encoder_) waits_->survey_for_last_time(block_span_.end);
+}
+
+void SegmentStream::look_for_workloads(MonoTime now) {
+  if (workloads_ == nullptr) return;
+  workloads_->note_cgroups(symbolizer_.names().dictionary().cgroups);
+  workloads_->look(now);
+}
+
+bool SegmentStream::awaits_workloads() {
+  if (workloads_ == nullptr || !encoder_) return false;
+  look_for_workloads(block_span_.end);
+  return workloads_->expects_news(sample_clock_now());
 }
 
 void SegmentStream::add_samples(Batch& batch) {
@@ -172,6 +186,11 @@ void SegmentStream::write_blocks() {
   while (auto block = blocks_.take_ready()) {
     inbox_->release(block->side);
     inbox_->note_samples(*block, symbolizer_.names().dictionary());
+    if (workloads_ != nullptr) {
+      workloads_->note_cgroups(symbolizer_.names().dictionary().cgroups);
+      workloads_->note_cgroups(block->side.readings);
+      encoder_->add_workloads(workloads_->take_news());
+    }
     std::string bytes = encoder_->encode(std::move(*block), symbolizer_.names());
     counts_.bytes += bytes.size();
     writer_.append(segment_name_, std::move(bytes), /*is_last=*/false);
@@ -184,6 +203,10 @@ void SegmentStream::seal() {
   close_block();
   write_blocks();
   due_since_.reset();
+  if (workloads_ != nullptr) {
+    encoder_->add_workloads(workloads_->take_news());
+    workloads_->end_segment();
+  }
   std::string footer = encoder_->seal();
   counts_.bytes += footer.size();
   writer_.append(segment_name_, std::move(footer), /*is_last=*/true);

@@ -9,6 +9,7 @@
 #include "recorder/pipeline/side_inbox.h"
 #include "recorder/storage/segment_store.h"
 #include "recorder/waits/wait_stream.h"
+#include "recorder/workloads/workload_finder.h"
 #include "symbolizer/symbolizer.h"
 
 namespace corescope {
@@ -33,16 +34,19 @@ struct StreamCounts {
 /// segments.
 class SegmentStream {
  public:
-  /// Samples that wait for their names keep at most `waiting_bytes`. `waits` is null if none are recorded.
+  /// Samples that wait for their names keep at most `waiting_bytes`. `waits` is null if none are recorded,
+  /// and `workloads` if no names of pods and containers are.
   SegmentStream(Symbolizer& symbolizer, SegmentStore& writer, RotationPolicy rotation,
                 std::shared_ptr<SideInbox> inbox = std::make_shared<SideInbox>(),
-                size_t waiting_bytes = size_t{24} << 20, WaitStream* waits = nullptr)
+                size_t waiting_bytes = size_t{24} << 20, WaitStream* waits = nullptr,
+                WorkloadFinder* workloads = nullptr)
       : symbolizer_(symbolizer),
         writer_(writer),
         rotation_(rotation),
         inbox_(std::move(inbox)),
         blocks_(symbolizer, waiting_bytes),
-        waits_(waits) {}
+        waits_(waits),
+        workloads_(workloads) {}
 
   void process(Batch& batch);
 
@@ -54,6 +58,9 @@ class SegmentStream {
 
   /// Call it after the last batch, so that the waits which are going on are not left out.
   void note_open_waits();
+
+  /// Call it after the last batch, for as long as it returns true: names of containers are on their way.
+  bool awaits_workloads();
 
   /// Seals the last segment. Samples that still wait go without.
   void finish();
@@ -70,6 +77,7 @@ class SegmentStream {
   void start_segment(const Batch& batch);
   void add_samples(Batch& batch);
   void discard(const Batch& batch);
+  void look_for_workloads(MonoTime now);
   void close_block();
   void write_blocks();
   void write_and_rotate();
@@ -85,6 +93,7 @@ class SegmentStream {
   std::string segment_name_;
   OpenBlocks blocks_;
   WaitStream* waits_;
+  WorkloadFinder* workloads_;
   MonoInterval block_span_;  ///< Of the newest.
   std::optional<MonoTime> due_since_;
   /// While the writer has no room: since when, and the samples of each CPU that were dropped.
