@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <re2/re2.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -189,8 +188,12 @@ void check_depth(size_t frames, uint64_t line) {
 }
 
 std::vector<std::string> segments_in(const std::string& folder) {
+  return segments_among(folder, list_folder(folder));
+}
+
+std::vector<std::string> segments_among(const std::string& folder, const std::vector<std::string>& names) {
   std::vector<std::string> paths;
-  for (const std::string& name : list_folder(folder)) {
+  for (const std::string& name : names) {
     if (name.ends_with(kSegmentExtension) && !name.starts_with('.'))
       paths.push_back(fmt::format("{}/{}", folder, name));
   }
@@ -202,10 +205,7 @@ ImportedFiles import_files(const std::vector<std::string>& paths, const ImportOp
                            const NoteSink& warn) {
   check_import_options(options);
   // Each segment holds a descriptor.
-  rlimit limit{};
-  ::getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &limit);
+  allow_many_files();
 
   ImportRun run{options};
   std::vector<std::string> sources;

@@ -29,5 +29,7 @@ void check_import_options(const ImportOptions& options);
 
 /// The .cseg files of a folder, sorted.
 std::vector<std::string> segments_in(const std::string& folder);
+/// The same, of a folder whose names have been listed.
+std::vector<std::string> segments_among(const std::string& folder, const std::vector<std::string>& names);
 
 }  // namespace corescope

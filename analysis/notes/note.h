@@ -18,6 +18,8 @@ enum class Remedy : uint8_t {
   select_fewer_ticks,
   select_part_or_base,
   select_more_samples,
+  select_fewer_hosts,
+  list_hosts,
   // Record otherwise.
   record_stacks,
   record_cpu_numbers,

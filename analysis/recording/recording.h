@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,6 +29,9 @@ struct RecordingOrigin {
   std::vector<std::shared_ptr<const File>> held;
   size_t most_segments = SIZE_MAX;  ///< Only the newest so many of a folder are taken.
   std::shared_ptr<SegmentCache> cache = std::make_shared<SegmentCache>();
+  std::string host;  ///< Its name in a fleet. `path` is then its own folder, or the address of a database.
+  std::optional<WallInterval> whole_span;    ///< If only some of its segments are open.
+  std::map<std::string, std::string> lines;  ///< The file of source lines of each held segment that has one.
 };
 
 /// Some segments on one timeline, as they were at one moment. It never changes and reads nothing, so any
@@ -46,6 +51,8 @@ class Recording {
   /// In time order; never empty.
   const std::vector<Segment>& segments() const { return segments_; }
   WallInterval span() const { return span_; }
+  /// The same, unless these segments are only a part of their recording.
+  WallInterval whole_span() const { return origin_.whole_span.value_or(span_).joined_with(span_); }
   const std::vector<CpuId>& cpus() const { return cpus_; }
   /// In order of first appearance.
   const std::vector<EventInfo>& events() const { return events_; }

@@ -51,6 +51,8 @@ class SegmentOpener {
       try {
         const Segment* const known = unchanged(file);
         segments_.push_back(known != nullptr ? known : &opened_.emplace_back(Segment::open(file, name)));
+        if (const auto lines = origin_.lines.find(file); lines != origin_.lines.end() && known == nullptr)
+          opened_.back().reader.take_lines_from(lines->second);
       } catch (const Error& error) {
         if (!is_recorders_doing(file, file == files.back(), error.what()))
           failures_.emplace_back(printable(name), error.what());
@@ -156,6 +158,11 @@ Recording open_held(std::string name, std::vector<std::shared_ptr<const File>> f
   if (earlier != nullptr && earlier->origin().held.front() == origin.held.front())
     origin.cache = earlier->origin().cache;
   return open_files(origin, held_files(origin), earlier, {}, warn);
+}
+
+Recording open_part(const RecordingOrigin& origin, const std::vector<std::string>& files,
+                    const NoteSink& warn) {
+  return open_files(origin, files, nullptr, {}, warn);
 }
 
 std::shared_ptr<const Recording> refreshed(const Recording& earlier, Changes changes, const NoteSink& warn) {

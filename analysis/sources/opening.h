@@ -23,6 +23,10 @@ Recording open_newest(const std::string& folder, size_t segments, const NoteSink
 Recording open_held(std::string name, std::vector<std::shared_ptr<const File>> files,
                     const Recording* earlier, const NoteSink& warn);
 
+/// Only these segments, which are some of those of `origin`.
+Recording open_part(const RecordingOrigin& origin, const std::vector<std::string>& files,
+                    const NoteSink& warn);
+
 enum class Changes : uint8_t {
   /// What a recorder does. This is cheap enough to look for each second.
   growth,

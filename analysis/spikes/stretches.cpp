@@ -27,7 +27,7 @@ bool starts_anew(const SampledStretch& earlier, const SampledStretch& later) {
 }  // namespace
 
 std::vector<SampledStretch> sampled_stretches(const Recording& recording, const Query& query) {
-  const bool is_long = recording.span().length() > 2h;
+  const bool is_long = recording.whole_span().length() > 2h;
   std::vector<SampledStretch> stretches;
   const auto add = [&](const SampledStretch& piece) {
     if (stretches.empty() || !continues(stretches.back(), piece) ||

@@ -15,31 +15,20 @@
 namespace corescope {
 namespace {
 
-/// A profile, and what turns its values into the unit of the comparison.
-struct ScaledTree {
-  const FlameTree& tree;
-  double for_sample = 0;
-  double for_weight = 0;
-
-  double value_of(const FlameValue& value) const {
-    return (static_cast<double>(value.samples) * for_sample) +
-           (static_cast<double>(value.weight) * for_weight);
-  }
-};
-
 /// Both have their siblings in the order of their names, so one walk pairs them.
 class TreeUnion {
  public:
-  TreeUnion(const ScaledTree& before, const ScaledTree& after) : sides_{&before, &after} {
-    for (size_t side = 0; side < 2; ++side) names_[side].resize(sides_[side]->tree.names.size());
+  TreeUnion(const ScaledProfile& before, const ScaledProfile& after) : sides_{&before, &after} {
+    for (size_t side = 0; side < 2; ++side) names_[side].resize(sides_[side]->profile.tree.names.size());
     std::map<std::pair<std::string_view, FrameRole>, uint32_t> numbers;
     result_.tree.names.clear();
     for (size_t side = 0; side < 2; ++side) {
-      std::ranges::transform(sides_[side]->tree.names, names_[side].begin(), [&](const FlameName& name) {
-        const auto [entry, added] = numbers.try_emplace({name.text, name.role}, numbers.size());
-        if (added) result_.tree.names.push_back(name);
-        return entry->second;
-      });
+      std::ranges::transform(
+          sides_[side]->profile.tree.names, names_[side].begin(), [&](const FlameName& name) {
+            const auto [entry, added] = numbers.try_emplace({name.text, name.role}, numbers.size());
+            if (added) result_.tree.names.push_back(name);
+            return entry->second;
+          });
     }
   }
 
@@ -47,12 +36,14 @@ class TreeUnion {
   uint32_t name_of(size_t side, uint32_t name) const { return names_[side][name]; }
 
   FlameDifference build() {
-    result_.tree.nodes.reserve(sides_[0]->tree.nodes.size() + sides_[1]->tree.nodes.size());
+    result_.tree.nodes.reserve(sides_[0]->profile.tree.nodes.size() + sides_[1]->profile.tree.nodes.size());
     result_.self.reserve(result_.tree.nodes.capacity());
-    result_.tree.shortened = sides_[0]->tree.shortened + sides_[1]->tree.shortened;
+    result_.tree.shortened = sides_[0]->profile.tree.shortened + sides_[1]->profile.tree.shortened;
     result_.self.emplace_back();
     std::vector<Level> open{
-        {0, {1, 1}, {sides_[0]->tree.nodes[0].subtree_end, sides_[1]->tree.nodes[0].subtree_end}}};
+        {0,
+         {1, 1},
+         {sides_[0]->profile.tree.nodes[0].subtree_end, sides_[1]->profile.tree.nodes[0].subtree_end}}};
     while (!open.empty()) {
       if (open.back().next != open.back().end) {
         open.push_back(add_child(open.back()));
@@ -75,8 +66,8 @@ class TreeUnion {
   Level add_child(Level& parent) {
     std::array<bool, 2> takes{parent.next[0] != parent.end[0], parent.next[1] != parent.end[1]};
     if (takes[0] && takes[1]) {
-      const FlameName& one = sides_[0]->tree.name_of(parent.next[0]);
-      const FlameName& other = sides_[1]->tree.name_of(parent.next[1]);
+      const FlameName& one = sides_[0]->profile.tree.name_of(parent.next[0]);
+      const FlameName& other = sides_[1]->profile.tree.name_of(parent.next[1]);
       const auto order = std::tie(one.text, one.role) <=> std::tie(other.text, other.role);
       takes = {std::is_lteq(order), std::is_gteq(order)};
     }
@@ -86,7 +77,7 @@ class TreeUnion {
     BeforeAndAfter& self = result_.self.emplace_back();
     for (size_t side = 0; side < 2; ++side) {
       if (!takes[side]) continue;
-      const FlameNode& source = sides_[side]->tree.nodes[parent.next[side]];
+      const FlameNode& source = sides_[side]->profile.tree.nodes[parent.next[side]];
       nodes.back().name = names_[side][source.name];
       nodes.back().self.samples += source.self.samples;
       (side == 0 ? self.before : self.after) = sides_[side]->value_of(source.self);
@@ -113,7 +104,7 @@ class TreeUnion {
     }
   }
 
-  std::array<const ScaledTree*, 2> sides_;
+  std::array<const ScaledProfile*, 2> sides_;
   std::array<std::vector<uint32_t>, 2> names_;
   FlameDifference result_;
 };
@@ -157,22 +148,23 @@ double busy_rate_of(const ComparedSide& side) {
   return highest;
 }
 
-ScaledTree scaled_tree(const FlameTree& tree, const EventInfo& event, double busy_rate, DifferenceUnit unit,
-                       double seconds) {
+ScaledProfile scaled_profile(const Profile& profile, const EventInfo& event, double busy_rate,
+                             DifferenceUnit unit, double seconds) {
+  const FlameTree& tree = profile.tree;
   if (unit == DifferenceUnit::percent)
-    return {tree, 0, 100 / static_cast<double>(std::max<uint64_t>(1, tree.total().weight))};
-  if (unit == DifferenceUnit::events) return {tree, 0, 1 / seconds};
-  if (tree.weight_is_time && !event.is_clock) return {tree, 0, 1e-6 / seconds};
-  if (busy_rate > 0) return {tree, 0, 1000 / busy_rate / seconds};
-  return event.is_clock ? ScaledTree{tree, 0, 1e-6 / seconds}
-                        : ScaledTree{tree, 1000 * to_seconds(event.period) / seconds, 0};
+    return {profile, 0, 100 / static_cast<double>(std::max<uint64_t>(1, tree.total().weight))};
+  if (unit == DifferenceUnit::events) return {profile, 0, 1 / seconds};
+  if (tree.weight_is_time && !event.is_clock) return {profile, 0, 1e-6 / seconds};
+  if (busy_rate > 0) return {profile, 0, 1000 / busy_rate / seconds};
+  return event.is_clock ? ScaledProfile{profile, 0, 1e-6 / seconds}
+                        : ScaledProfile{profile, 1000 * to_seconds(event.period) / seconds, 0};
 }
 
 /// Fills in one side of each. They come from its whole stacks, of which its tree may have lost frames.
-void add_functions(const Profile& profile, const ScaledTree& scale, const TreeUnion& both, size_t side,
+void add_functions(const ScaledProfile& scale, const TreeUnion& both, size_t side,
                    std::vector<NamedChange>& changes) {
   const auto part = side == 0 ? &BeforeAndAfter::before : &BeforeAndAfter::after;
-  for (const FunctionShare& function : profile.functions) {
+  for (const FunctionShare& function : scale.profile.functions) {
     NamedChange& change = changes[both.name_of(side, function.name)];
     change.self.*part = scale.value_of(function.self);
     change.total.*part = scale.value_of(function.total);
@@ -242,6 +234,34 @@ ComparedSide treated_alike(ComparedSide before, const ComparedSide& after) {
   return before;
 }
 
+Difference compare_profiles(const ScaledProfile& before, const ScaledProfile& after, DifferenceUnit unit,
+                            ThreadState state) {
+  TreeUnion both(before, after);
+  Difference result{both.build()};
+  result.flame.unit = unit;
+  result.flame.tree.counted_noun = after.profile.tree.counted_noun;
+  std::vector<NamedChange> changes(result.flame.tree.names.size());
+  add_functions(before, both, 0, changes);
+  add_functions(after, both, 1, changes);
+  result.functions = largest_changes_first(std::move(changes), result.flame.tree);
+  for (const uint32_t node : result.flame.tree.children_of(0))
+    result.threads.push_back(
+        {result.flame.tree.nodes[node].name, result.flame.total[node], result.flame.total[node]});
+  std::ranges::stable_sort(result.threads, std::greater(),
+                           [](const NamedChange& thread) { return std::abs(thread.self.change()); });
+  result.samples = {static_cast<double>(before.profile.tree.total().samples),
+                    static_cast<double>(after.profile.tree.total().samples)};
+  if (unit == DifferenceUnit::percent)
+    result.notes.emplace_back("the two have no common clock, so each is in shares of its own samples");
+  result.caveats_before = before.profile.caveats;
+  result.caveats_after = after.profile.caveats;
+  if (const double most = std::max(result.samples.before, result.samples.after);
+      most < 30 && state == ThreadState::running)
+    result.notes.emplace_back(most == 0 ? "no sample matches either selection"
+                                        : "with so few samples, much of the difference is chance");
+  return result;
+}
+
 Difference build_difference(const ComparedSide& before, const ComparedSide& after, const Folding& folding) {
   const DifferenceUnit unit = unit_for(before, after);
   Profile one = build_profile(before.inquiry, treated_alike(before, after).query, before.except, {}, folding);
@@ -249,11 +269,11 @@ Difference build_difference(const ComparedSide& before, const ComparedSide& afte
   Profile other = build_profile(after.inquiry, after.query, after.except, {}, folding);
   other.stacks = {};
   // Only now, when reading has found the damage, is it known for how long each side was sampled.
-  Difference result{.seconds = {to_seconds(sampled_time(before)), to_seconds(sampled_time(after))}};
-  if (!before.except.empty() && (result.seconds.before < 0.1 || !before.inquiry.recording.has_times()))
+  const BeforeAndAfter seconds{to_seconds(sampled_time(before)), to_seconds(sampled_time(after))};
+  if (!before.except.empty() && (seconds.before < 0.1 || !before.inquiry.recording.has_times()))
     throw Refusal(Remedy::select_part_or_base,
                   "nothing was sampled around the selection, so there is no usual behaviour");
-  if (unit != DifferenceUnit::percent && std::min(result.seconds.before, result.seconds.after) == 0)
+  if (unit != DifferenceUnit::percent && std::min(seconds.before, seconds.after) == 0)
     throw Refusal(Remedy::list_recorded_times, "nothing was sampled in one of the two selections");
 
   std::array rates{busy_rate_of(before), busy_rate_of(after)};
@@ -261,33 +281,10 @@ Difference build_difference(const ComparedSide& before, const ComparedSide& afte
   if (&before.inquiry.recording != &after.inquiry.recording && before.query.event == after.query.event &&
       std::ranges::min(rates) > 0)
     rates.fill(std::ranges::max(rates));
-  const ScaledTree scaled_one =
-      scaled_tree(one.tree, event_of(before), rates[0], unit, result.seconds.before);
-  const ScaledTree scaled_other =
-      scaled_tree(other.tree, event_of(after), rates[1], unit, result.seconds.after);
-  TreeUnion both(scaled_one, scaled_other);
-  result.flame = both.build();
-  result.flame.unit = unit;
-  result.flame.tree.counted_noun = other.tree.counted_noun;
-  std::vector<NamedChange> changes(result.flame.tree.names.size());
-  add_functions(one, scaled_one, both, 0, changes);
-  add_functions(other, scaled_other, both, 1, changes);
-  result.functions = largest_changes_first(std::move(changes), result.flame.tree);
-  for (const uint32_t node : result.flame.tree.children_of(0))
-    result.threads.push_back(
-        {result.flame.tree.nodes[node].name, result.flame.total[node], result.flame.total[node]});
-  std::ranges::stable_sort(result.threads, std::greater(),
-                           [](const NamedChange& thread) { return std::abs(thread.self.change()); });
-  result.samples = {static_cast<double>(one.tree.total().samples),
-                    static_cast<double>(other.tree.total().samples)};
-  if (unit == DifferenceUnit::percent)
-    result.notes.emplace_back("the two have no common clock, so each is in shares of its own samples");
-  result.caveats_before = one.caveats;
-  result.caveats_after = other.caveats;
-  if (const double most = std::max(result.samples.before, result.samples.after);
-      most < 30 && !after.query.wants_waits())
-    result.notes.emplace_back(most == 0 ? "no sample matches either selection"
-                                        : "with so few samples, much of the difference is chance");
+  Difference result = compare_profiles(scaled_profile(one, event_of(before), rates[0], unit, seconds.before),
+                                       scaled_profile(other, event_of(after), rates[1], unit, seconds.after),
+                                       unit, after.query.state);
+  result.seconds = seconds;
   return result;
 }
 

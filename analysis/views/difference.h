@@ -39,6 +39,22 @@ struct Difference {
   std::vector<uint32_t> grown_path() const;
 };
 
+/// A profile, and what turns its values into the unit of a comparison.
+struct ScaledProfile {
+  const Profile& profile;
+  double for_sample = 0;
+  double for_weight = 0;
+
+  double value_of(const FlameValue& value) const {
+    return (static_cast<double>(value.samples) * for_sample) +
+           (static_cast<double>(value.weight) * for_weight);
+  }
+};
+
+/// All of a difference but its seconds.
+Difference compare_profiles(const ScaledProfile& before, const ScaledProfile& after, DifferenceUnit unit,
+                            ThreadState state);
+
 /// Both sides must show their idle waits, or neither.
 ComparedSide treated_alike(ComparedSide before, const ComparedSide& after);
 

@@ -70,37 +70,6 @@ std::vector<ThreadShare> heaviest_tasks(const std::map<Key, ThreadShare>& tasks)
   return shares;
 }
 
-void sum_threads(Profile& profile) {
-  std::map<Pid, ThreadShare> processes;
-  std::map<std::string, ThreadShare> cgroups;
-  for (const ThreadShare& thread : profile.threads) {
-    if (thread.pid >= 0)
-      processes
-          .try_emplace(thread.pid, ThreadShare{thread.pid,
-                                               -1,
-                                               thread.process.empty() ? thread.name : thread.process,
-                                               thread.cgroup,
-                                               {},
-                                               {},
-                                               thread.workload})
-          .first->second.value += thread.value;
-    if (thread.cgroup.empty()) continue;
-    const auto [entry, added] = cgroups.try_emplace(thread.cgroup);
-    // A thread that ended just before its names were found has none.
-    if (added || entry->second.workload < thread.workload)
-      entry->second = {-1,
-                       -1,
-                       cgroup_label(thread.cgroup, thread.workload),
-                       thread.cgroup,
-                       entry->second.value,
-                       {},
-                       thread.workload};
-    entry->second.value += thread.value;
-  }
-  profile.processes = heaviest_tasks(processes);
-  profile.cgroups = heaviest_tasks(cgroups);
-}
-
 uint64_t truncated_samples(const StackTree& tree) {
   uint64_t samples = 0;
   for (const StackLink& link : tree.links) {
@@ -182,9 +151,13 @@ struct ProfileSums {
   LineTally lines{CountedLines::own};
 };
 
-FlameTree with_unit(FlameTree tree, const Inquiry& inquiry, const Query& query) {
-  tree.weight_is_time = query.wants_waits() || inquiry.recording.event_named(query.event).is_clock;
-  tree.counted_noun = std::array{"sample", "wait", "stack"}[index_of(query.state)];
+bool weighs_time(const Inquiry& inquiry, const Query& query) {
+  return query.wants_waits() || inquiry.recording.event_named(query.event).is_clock;
+}
+
+FlameTree with_unit(FlameTree tree, ThreadState state, bool weight_is_time) {
+  tree.weight_is_time = weight_is_time;
+  tree.counted_noun = std::array{"sample", "wait", "stack"}[index_of(state)];
   return tree;
 }
 
@@ -199,7 +172,7 @@ void sum_segments(const Inquiry& inquiry, const Query& query, WallInterval excep
     sums.add(tally);
     if (!sketch || sums.segments + 4 > segments || std::chrono::steady_clock::now() - sketched_at < 400ms)
       return;
-    sketch(with_unit(wide_frames_of(sums.stacks.tree(), 1e-4), inquiry, query),
+    sketch(with_unit(wide_frames_of(sums.stacks.tree(), 1e-4), query.state, weighs_time(inquiry, query)),
            static_cast<double>(sums.segments) / static_cast<double>(segments));
     sketched_at = std::chrono::steady_clock::now();
   });
@@ -222,18 +195,54 @@ WaitCaveats sum_selection(const Inquiry& inquiry, const Query& query, WallInterv
 
 }  // namespace
 
+void sum_threads(Profile& profile) {
+  std::map<Pid, ThreadShare> processes;
+  std::map<std::string, ThreadShare> cgroups;
+  for (const ThreadShare& thread : profile.threads) {
+    if (thread.pid >= 0)
+      processes
+          .try_emplace(thread.pid, ThreadShare{thread.pid,
+                                               -1,
+                                               thread.process.empty() ? thread.name : thread.process,
+                                               thread.cgroup,
+                                               {},
+                                               {},
+                                               thread.workload})
+          .first->second.value += thread.value;
+    if (thread.cgroup.empty()) continue;
+    const auto [entry, added] = cgroups.try_emplace(thread.cgroup);
+    // A thread that ended just before its names were found has none.
+    if (added || entry->second.workload < thread.workload)
+      entry->second = {-1,
+                       -1,
+                       cgroup_label(thread.cgroup, thread.workload),
+                       thread.cgroup,
+                       entry->second.value,
+                       {},
+                       thread.workload};
+    entry->second.value += thread.value;
+  }
+  profile.processes = heaviest_tasks(processes);
+  profile.cgroups = heaviest_tasks(cgroups);
+}
+
+Profile profile_of(StackTree stacks, ThreadState state, bool weight_is_time) {
+  Profile profile{.stacks = std::move(stacks)};
+  auto functions = std::async(std::launch::async, function_shares, std::cref(profile.stacks), state);
+  profile.tree = with_unit(flame_tree_of(profile.stacks), state, weight_is_time);
+  profile.functions = functions.get();
+  profile.truncated = truncated_samples(profile.stacks);
+  return profile;
+}
+
 Profile build_profile(const Inquiry& inquiry, const Query& query, WallInterval except,
                       const SketchSink& sketch, const Folding& folding) {
   ProfileSums sums;
   const WaitCaveats of_waits = sum_selection(inquiry, query, except, sketch, sums);
-  Profile profile;
+  Profile profile = profile_of(folded(std::exchange(sums.stacks, {}).tree(), folding), query.state,
+                               weighs_time(inquiry, query));
   profile.all_by_kind = sums.all_by_kind;
   profile.kept_by_kind = sums.kept_by_kind;
-  profile.stacks = folded(std::exchange(sums.stacks, {}).tree(), folding);
-  auto functions = std::async(std::launch::async, function_shares, std::cref(profile.stacks), query.state);
-  profile.tree = with_unit(flame_tree_of(profile.stacks), inquiry, query);
-  profile.functions = functions.get();
-  profile.truncated = truncated_samples(profile.stacks);
   profile.weights_differ = sums.weights.size() > 1 || query.wants_waits();
   profile.threads = heaviest_tasks(sums.threads);
   sum_threads(profile);

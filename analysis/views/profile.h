@@ -19,6 +19,7 @@ struct ThreadShare {
   FlameValue value;
   std::string process;
   Workload workload;
+  std::string host;  ///< Only in a fleet.
 
   NamedThread thread() const { return {pid, tid, name, process.empty() ? name : process, cgroup, workload}; }
 };
@@ -54,6 +55,12 @@ using SketchSink = std::function<void(FlameTree, double)>;
 /// Without the samples in `except`.
 Profile build_profile(const Inquiry& inquiry, const Query& query, WallInterval except = {},
                       const SketchSink& sketch = {}, const Folding& folding = {});
+
+/// All of a profile that its stacks alone tell.
+Profile profile_of(StackTree stacks, ThreadState state, bool weight_is_time);
+
+/// Fills in its processes and cgroups from its threads.
+void sum_threads(Profile& profile);
 
 /// Each line with the samples of what it calls too, the heaviest first. It reads the selection again.
 std::vector<LineShare> lines_with_calls(const Inquiry& inquiry, const Query& query);

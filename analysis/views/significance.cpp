@@ -5,8 +5,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "analysis/views/time_parts.h"
-
 namespace corescope {
 namespace {
 
@@ -44,15 +42,15 @@ std::optional<double> dispersion_of(const TimeParts::Weights& weights, std::span
 
 class ChangeJudge {
  public:
-  ChangeJudge(const ComparedSide& before, const ComparedSide& after, const Difference& difference)
-      : parts_{cut_into_parts(treated_alike(before, after)), cut_into_parts(after)},
+  ChangeJudge(std::array<TimeParts, 2> parts, ThreadState state, const Difference& difference)
+      : parts_(std::move(parts)),
         seconds_{difference.seconds.before, difference.seconds.after},
         whole_(difference.flame.unit == DifferenceUnit::percent ? 100 : 1000),
         is_bounded_(difference.flame.unit != DifferenceUnit::events) {
     const std::array totals{difference.flame.total[0].before, difference.flame.total[0].after};
     const std::array samples{difference.samples.before, difference.samples.after};
     for (size_t side = 0; side < 2; ++side) {
-      if (after.query.wants_waits()) {
+      if (state != ThreadState::running) {
         per_sample_[side] = kWaitSampleMilliseconds / seconds_[side];
       } else if (samples[side] > 0) {
         per_sample_[side] = totals[side] / samples[side];
@@ -127,7 +125,12 @@ class ChangeJudge {
 }  // namespace
 
 void judge_changes(const ComparedSide& before, const ComparedSide& after, Difference& difference) {
-  const ChangeJudge judge(before, after, difference);
+  judge_changes({cut_into_parts(treated_alike(before, after)), cut_into_parts(after)}, after.query.state,
+                difference);
+}
+
+void judge_changes(std::array<TimeParts, 2> parts, ThreadState state, Difference& difference) {
+  const ChangeJudge judge(std::move(parts), state, difference);
   const auto judge_each = [&](std::vector<NamedChange>& changes, ChangeJudge::Table table) {
     const auto tests = static_cast<size_t>(
         std::ranges::count_if(changes, [&](const NamedChange& one) { return judge.is_testable(one.self); }));

@@ -17,6 +17,14 @@ ThreadShare group_of_thread(const Workload& names, Grouping grouping) {
           .workload = {names.pod, names.name_space, names.container}};
 }
 
+std::vector<ThreadShare> heaviest_groups(std::map<std::string, ThreadShare> groups) {
+  std::vector<ThreadShare> shares;
+  shares.reserve(groups.size());
+  for (auto& [name, share] : groups) shares.push_back(std::move(share));
+  std::ranges::stable_sort(shares, std::greater(), [](const ThreadShare& one) { return one.value.weight; });
+  return shares;
+}
+
 }  // namespace
 
 std::vector<ThreadShare> shares_by(const Profile& profile, Grouping grouping) {
@@ -26,11 +34,16 @@ std::vector<ThreadShare> shares_by(const Profile& profile, Grouping grouping) {
     const ThreadShare group = group_of_thread(cgroup.workload, grouping);
     if (!group.name.empty()) groups.try_emplace(group.name, group).first->second.value += cgroup.value;
   }
-  std::vector<ThreadShare> shares;
-  shares.reserve(groups.size());
-  for (auto& [name, share] : groups) shares.push_back(std::move(share));
-  std::ranges::stable_sort(shares, std::greater(), [](const ThreadShare& one) { return one.value.weight; });
-  return shares;
+  return heaviest_groups(std::move(groups));
+}
+
+std::vector<ThreadShare> shares_by_host(const Profile& profile) {
+  std::map<std::string, ThreadShare> groups;
+  for (const ThreadShare& thread : profile.threads) {
+    if (!thread.host.empty())
+      groups.try_emplace(thread.host, ThreadShare{.name = thread.host}).first->second.value += thread.value;
+  }
+  return heaviest_groups(std::move(groups));
 }
 
 Query narrowed_to_share(Query query, Grouping grouping, const ThreadShare& share) {

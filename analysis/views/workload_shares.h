@@ -26,6 +26,9 @@ static_assert(is_indexed_by_value(kGroupingTable));
 /// threads share: a pod has its namespace, and no container.
 std::vector<ThreadShare> shares_by(const Profile& profile, Grouping grouping);
 
+/// The same by their hosts, which only the threads of a fleet have.
+std::vector<ThreadShare> shares_by_host(const Profile& profile);
+
 /// `query`, narrowed to one of those shares.
 Query narrowed_to_share(Query query, Grouping grouping, const ThreadShare& share);
 

@@ -21,6 +21,10 @@ std::string Wording::advice_for(Remedy remedy, const std::string& subject) const
     case select_fewer_ticks: return "choose fewer CPUs or a shorter time";
     case select_part_or_base: return "select a part of the recording, or something else to compare with";
     case select_more_samples: return "choose a longer time, or record with a higher -F";
+    case select_fewer_hosts:
+      return fmt::format("choose a shorter time, or fewer hosts with {} or {}", parameter("host"),
+                         parameter("label"));
+    case list_hosts: return name_of(AnswerKind::hosts) + " lists the hosts, with their times and labels";
     case record_stacks: return "`corescope record` also takes stacks";
     case record_cpu_numbers: return "`corescope record` and `perf record --sample-cpu` keep them";
     case record_counters: return "that takes `corescope record` without --no-counters";

@@ -11,7 +11,7 @@
 namespace corescope {
 
 /// A kind of answer that a message may point to.
-enum class AnswerKind : uint8_t { times, stacks, counters, heatmap };
+enum class AnswerKind : uint8_t { times, stacks, counters, heatmap, hosts };
 
 /// How one front names what its user can type or call.
 class Wording {

@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <array>
@@ -100,6 +101,13 @@ std::vector<std::string> list_folder(const std::string& path) {
   }
   errno = error.value();
   return names;
+}
+
+void allow_many_files() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 File temporary_file() {

@@ -67,6 +67,9 @@ std::string read_value(const std::string& path);
 /// The names in a folder, in no order; none if it cannot be read, and then errno says why.
 std::vector<std::string> list_folder(const std::string& path);
 
+/// Raises the limit of open files as far as it may go.
+void allow_many_files();
+
 /// A file in TMPDIR that has no name, and so is never left behind. Both throw.
 File temporary_file();
 void append_to_temporary(const File& file, std::string_view bytes);

@@ -6,6 +6,7 @@
 
 namespace corescope {
 
+/// Keys of stacks depend on these numbers, so a new role goes last.
 enum class FrameRole : uint8_t {
   note,  ///< Not code: the root, "[truncated]" or "[damaged]".
   thread,
@@ -17,6 +18,7 @@ enum class FrameRole : uint8_t {
   java,
   javascript,
 };
+inline constexpr size_t kFrameRoles = static_cast<size_t>(FrameRole::javascript) + 1;
 
 struct FlameName {
   std::string text;    ///< Demangled and printable.

@@ -206,7 +206,8 @@ SourceLines SegmentReader::read_lines(const DamageSink& report) const {
     use_sections(block, SectionType::lines, lost, report,
                  [&](const SectionEntry& entry) { lines = decode_lines(read_compressed(file, entry)); });
   };
-  if (const File beside = File::open_regular(path_ + std::string(kLinesExtension))) {
+  if (const File beside =
+          File::open_regular(lines_path_.empty() ? path_ + std::string(kLinesExtension) : lines_path_)) {
     const BlockDirectory block = read_directory(beside, kPreambleBytes).value_or(BlockDirectory{});
     bool is_ours = false;
     use_sections(

@@ -77,6 +77,8 @@ class SegmentReader {
 
   /// From the file beside the segment, or else from its footer; none if it was never symbolized.
   SourceLines read_lines(const DamageSink& report) const;
+  /// For a segment that has no name, and so nothing beside it.
+  void take_lines_from(std::string path) { lines_path_ = std::move(path); }
   /// These come from the footer, or from the samples where there is none to trust.
   Totals read_totals(const DamageSink& report) const;
   Summary read_summary(Nanos step, const DamageSink& report) const;
@@ -108,6 +110,7 @@ class SegmentReader {
       -> std::optional<decltype(decode(std::string_view()))>;
 
   std::string path_;
+  std::string lines_path_;  ///< Empty for the usual place.
   uint64_t size_ = 0;
   SegmentHeader header_;
   MonoInterval span_;

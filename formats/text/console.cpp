@@ -1,5 +1,6 @@
 #include "formats/text/console.h"
 
+#include <re2/re2.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -34,7 +35,13 @@ void end_progress() {
 
 void print_notice(const std::string& message) {
   end_progress();
-  std::fputs(("corescope: " + printable(message) + "\n").c_str(), stderr);
+  // A message may repeat an argument, and an address that was given by mistake may hold a password.
+  static const RE2 user(R"((?i)(https?://)\S*@)");
+  static const RE2 query(R"((?i)(https?://[^\s?]*\?)\S*[^\s:;])");
+  std::string text = printable(message);
+  RE2::GlobalReplace(&text, user, "\\1...@");
+  RE2::GlobalReplace(&text, query, "\\1...");
+  std::fputs(("corescope: " + text + "\n").c_str(), stderr);
 }
 
 void print_warning(const std::string& message) { print_notice("warning: " + message); }
