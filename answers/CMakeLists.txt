@@ -1,2 +1,2 @@
 corescope_layer()
-target_link_libraries(corescope_answers PUBLIC corescope_analysis nlohmann_json::nlohmann_json)
+target_link_libraries(corescope_answers PUBLIC corescope_analysis corescope_fleet nlohmann_json::nlohmann_json)

@@ -1,0 +1,228 @@
+#include "fleet/database/database.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <absl/strings/escaping.h>
+#include <curl/curl.h>
+#include <fmt/ranges.h>
+#include <re2/re2.h>
+
+#include "analysis/reading/inquiry.h"
+#include "formats/bytes/file.h"
+#include "formats/text/printable.h"
+#include "formats/text/scanning.h"
+
+namespace corescope {
+namespace {
+
+constexpr long kConnectSeconds = 10;
+/// A server that is working on an answer sends nothing, just as one that has frozen.
+constexpr long kSilentSeconds = 300;
+constexpr size_t kLargestAnswer = size_t{3} << 30;
+
+std::string url_escaped(const std::string& text) {
+  const std::unique_ptr<char, decltype(&curl_free)> escaped(
+      curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())), curl_free);
+  return escaped.get();
+}
+
+std::string environment_value(const char* name) {
+  const char* const value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets any.
+  return value != nullptr ? value : "";
+}
+
+std::pair<std::string, std::string> credentials_in(const std::string& path) {
+  constexpr size_t kMostBytes = 4096;
+  const File file = File::open_regular(path);
+  // What was given for the file's name may be the password itself.
+  if (!file) throw Error("cannot read the file of credentials: {}", errno_text(errno));
+  const std::string text = file.read_at(0, kMostBytes);
+  static const RE2 pattern(R"((?:\xef\xbb\xbf)?\s*([^:\r\n\x00]+):([^\r\n\x00]*)\s*)", RE2::Latin1);
+  std::pair<std::string, std::string> credentials;
+  if (file.size() > kMostBytes || !RE2::FullMatch(text, pattern, &credentials.first, &credentials.second))
+    throw Error("{} holds no credentials; write one line in it, USER:PASSWORD, as UTF-8", printable(path));
+  return credentials;
+}
+
+size_t take_answer(const char* bytes, size_t /*one*/, size_t count, void* answer) {
+  auto& text = *static_cast<std::string*>(answer);
+  if (text.size() + count > kLargestAnswer) return 0;
+  text.append(bytes, count);
+  return count;
+}
+
+int is_stopped(void* stop, curl_off_t /*a*/, curl_off_t /*b*/, curl_off_t /*c*/, curl_off_t /*d*/) {
+  return static_cast<const std::stop_token*>(stop)->stop_requested() ? 1 : 0;
+}
+
+}  // namespace
+
+bool is_database_address(std::string_view text) { return RE2::PartialMatch(text, "(?i)^https?://"); }
+
+std::string sql_text(std::string_view bytes) {
+  return fmt::format("unhex('{}')", absl::BytesToHexString({bytes.data(), bytes.size()}));
+}
+
+const std::string& checked_sql_name(const std::string& name, std::string_view what) {
+  if (!RE2::FullMatch(name, R"(\w[-\w]{0,127})"))
+    throw UsageError("{} cannot be called '{}'; use letters, digits, _ and -", what,
+                     shortened(printable(name), 60));
+  return name;
+}
+
+void Database::check_address(const std::string& address) {
+  if (address.find_first_of("@?#") != std::string::npos) {
+    throw UsageError(
+        "a database's address may hold no user, password or query, since others can read a command's "
+        "arguments; "
+        "set CLICKHOUSE_USER and CLICKHOUSE_PASSWORD, or use a file of credentials");
+  }
+}
+
+Database::Database(const std::string& address, const DatabaseAccess& access, std::stop_token stop)
+    : address_(address), ca_file_(access.ca_file), stop_(std::move(stop)) {
+  check_address(address);
+  // A proxy in front of the server may have a path of its own.
+  static const RE2 pattern(R"(((?i:https?)://(?:\[[\w:.]+\]|[-\w.]+)(?::\d{1,5})?(?:/[-\w.~]+)*)/([^/]+)/?)");
+  if (!RE2::FullMatch(address, pattern, &server_, &name_))
+    throw UsageError("cannot read the database's address; write it like http://HOST:8123/DATABASE");
+  checked_sql_name(name_, "a database");
+  std::tie(user_, password_) =
+      access.credentials_file.empty()
+          ? std::pair(environment_value("CLICKHOUSE_USER"), environment_value("CLICKHOUSE_PASSWORD"))
+          : credentials_in(access.credentials_file);
+  exposes_password_ =
+      !password_.empty() &&
+      !RE2::PartialMatch(address, R"((?i)^(https:|http://(localhost|127\.[\d.]+|\[::1\])[:/]))");
+  curl_global_init(CURL_GLOBAL_DEFAULT);
+}
+
+Database::~Database() { std::ranges::for_each(idle_, curl_easy_cleanup); }
+
+void* Database::take_handle() {
+  const std::scoped_lock lock(mutex_);
+  if (idle_.empty()) return curl_easy_init();
+  void* const handle = idle_.back();
+  idle_.pop_back();
+  return handle;
+}
+
+void Database::refuse(long status, std::string_view answer) const {
+  int code = 0;
+  RE2::PartialMatch(answer, R"(^Code: (\d+))", &code);
+  constexpr std::array kNoSuchTableOrDatabase = {60, 81};
+  constexpr std::array kWrongUserOrPassword = {192, 193, 194, 516};
+  // What answers in place of ClickHouse may repeat the request, so only ClickHouse's own words are shown.
+  if (std::ranges::count(kWrongUserOrPassword, code) != 0 || (code == 0 && (status == 401 || status == 403)))
+    throw Error(
+        "{} refuses the user or the password; set CLICKHOUSE_USER and CLICKHOUSE_PASSWORD, or give a file of "
+        "credentials",
+        address_);
+  if (code == 0)
+    throw Error(
+        "{} answers with HTTP status {}, and not as ClickHouse does; give its HTTP port, which is usually "
+        "8123 or 8443",
+        address_, status);
+  if (std::ranges::count(kNoSuchTableOrDatabase, code) != 0)
+    throw MissingSchema("{} holds no fleet; check the database's name, or ship a recording to it", address_);
+  throw Error("{} refuses: {}", address_, shortened(printable(trimmed(take_until(answer, '\n'))), 400));
+}
+
+std::string Database::request(const std::string& statement, std::string_view body,
+                              std::span<const KeyTable> tables, std::string_view settings,
+                              bool is_in_database) {
+  CURL* const curl = take_handle();
+  curl_mime* const form = curl_mime_init(curl);
+  curl_slist* const headers = curl_slist_append(nullptr, "Expect:");
+  const absl::Cleanup put_back = [&] {
+    curl_easy_reset(curl);
+    curl_mime_free(form);
+    curl_slist_free_all(headers);
+    const std::scoped_lock lock(mutex_);
+    idle_.push_back(curl);
+  };
+  // Without that wait, a failure in the middle of an answer would come with status 200.
+  std::string url = fmt::format("{}/?wait_end_of_query=1", server_);
+  if (is_in_database) url += "&database=" + name_;
+  if (!settings.empty()) url += fmt::format("&{}", settings);
+  for (const KeyTable& table : tables) {
+    url += fmt::format("&{0}_structure=key+UInt64&{0}_format=RowBinary", table.name);
+    curl_mimepart* const part = curl_mime_addpart(form);
+    curl_mime_name(part, table.name.c_str());
+    curl_mime_filename(part, table.name.c_str());
+    curl_mime_data(part, reinterpret_cast<const char*>(table.keys.data()),
+                   table.keys.size() * sizeof(uint64_t));
+  }
+  if (body.empty() && tables.empty()) {
+    body = statement;
+  } else {
+    url += "&query=" + url_escaped(statement);
+  }
+  if (tables.empty()) {
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body.size()));
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS,
+                     body.data());  // NOLINT(bugprone-suspicious-stringview-data-usage)
+  } else {
+    curl_easy_setopt(curl, CURLOPT_MIMEPOST, form);
+  }
+  std::string answer;
+  std::array<char, CURL_ERROR_SIZE> cause{};
+  curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
+  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+  curl_easy_setopt(curl, CURLOPT_USERAGENT, "corescope");
+  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
+  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, kSilentSeconds);
+  curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, 256L << 10);
+  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, cause.data());
+  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_answer);
+  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &answer);
+  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, is_stopped);
+  curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &stop_);
+  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+  if (!ca_file_.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, ca_file_.c_str());
+  if (!user_.empty() || !password_.empty()) {
+    curl_easy_setopt(curl, CURLOPT_USERNAME, user_.empty() ? "default" : user_.c_str());
+    curl_easy_setopt(curl, CURLOPT_PASSWORD, password_.c_str());
+  }
+  const CURLcode result = curl_easy_perform(curl);
+  if (stop_.stop_requested()) throw Cancelled();
+  if (result == CURLE_WRITE_ERROR)
+    throw Refusal(Remedy::select_fewer_hosts, "the answer of {} is larger than 3 GiB", address_);
+  if (result != CURLE_OK)
+    throw Error("cannot reach {}: {}", address_,
+                printable(cause[0] != 0 ? cause.data() : curl_easy_strerror(result)));
+  long status = 0;
+  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+  if (status != 200) refuse(status, answer);
+  return answer;
+}
+
+void Database::create() {
+  request(fmt::format("CREATE DATABASE IF NOT EXISTS `{}`", name_), {}, {}, {}, false);
+}
+
+void Database::insert(std::string_view table, std::span<const Column> columns, std::string_view rows) {
+  if (rows.empty()) return;
+  std::vector<std::string_view> names;
+  for (const Column& column : columns) names.push_back(column.name);
+  // A distributed table would otherwise say yes before a shard has the rows.
+  const std::string answer =
+      request(fmt::format("INSERT INTO {} (`{}`) FORMAT RowBinary", table, fmt::join(names, "`,`")), rows, {},
+              "insert_distributed_sync=1");
+  if (!answer.empty()) refuse(200, answer);
+}
+
+void Database::read_rows(const std::string& statement, std::span<const KeyTable> tables,
+                         std::string_view settings, const std::function<void(ByteReader&)>& take_row) {
+  const std::string answer = request(statement + " FORMAT RowBinary", {}, tables, settings);
+  try {
+    for (ByteReader in(answer); !in.at_end();) take_row(in);
+  } catch (const MalformedData& error) {
+    throw Error(
+        "cannot read the answer of {}: {}; check that it is ClickHouse, and that corescope made its tables",
+        address_, error.what());
+  }
+}
+
+}  // namespace corescope

@@ -1,0 +1,189 @@
+#include "fleet/digests/digesting.h"
+
+#include <map>
+
+#include "analysis/spikes/spike_key.h"
+#include "analysis/views/difference.h"
+#include "analysis/views/layers.h"
+#include "analysis/waits/wait_walk.h"
+#include "fleet/digests/rollup.h"
+#include "fleet/rows/labels.h"
+#include "formats/bytes/hashing.h"
+#include "formats/text/time_style.h"
+
+namespace corescope {
+namespace {
+
+/// A calm host has a hundred small spikes in a segment. Their order puts the largest of each habit first.
+constexpr size_t kMostOrdinarySpikes = 16;
+constexpr size_t kMostDigestedSpikes = 256;
+
+std::string first_event_of(const Segment& segment) {
+  return segment.header().events.empty() ? "" : segment.header().events.front().name;
+}
+
+HottestCore hottest_core_of(const Inquiry& inquiry, const Segment& segment, Nanos step) {
+  // The steps at its ends are taken whole: a few ticks alone would often make a core look full.
+  const HeatGrid grid = build_layer_grid(inquiry, {inquiry.recording.span(), first_event_of(segment)},
+                                         HeatLayer::samples, segment.span, step, HeatRows::each_cpu);
+  HottestCore hottest{std::vector<uint8_t>(grid.columns), std::vector<uint16_t>(grid.columns)};
+  for (size_t column = 0; column < grid.columns; ++column) {
+    float highest = -1;
+    bool has_loss = false;
+    for (size_t row = 0; row < grid.cpus.size(); ++row) {
+      const HeatCell& cell = grid.row(row)[column];
+      has_loss |= cell.has_loss;
+      if (cell.state != CellState::measured || cell.share <= highest) continue;
+      highest = cell.share;
+      hottest.cpu[column] = static_cast<uint16_t>(grid.cpus[row]);
+    }
+    hottest.percent[column] = static_cast<uint8_t>(
+        (highest < 0 ? HottestCore::kUnmeasured : std::lround(std::min(highest, 1.0F) * 100)) |
+        (has_loss ? HottestCore::kHasLoss : 0));
+  }
+  return hottest;
+}
+
+std::vector<Trouble> troubles_of(const Caveats& caveats, WallInterval span) {
+  std::vector<Trouble> troubles;
+  for (const WallGap& gap : caveats.losses) {
+    const WallInterval lost = gap.span.clipped_to(span);
+    if (troubles.empty()) troubles.push_back({std::string(kLostCause), lost.start, lost.end});
+    troubles[0].start = std::min(troubles[0].start, lost.start);
+    troubles[0].end = std::max(troubles[0].end, lost.end);
+    troubles[0].length += lost.length();
+  }
+  for (const DegradedTime& time : caveats.degraded)
+    troubles.push_back({std::string(kDegradationCauseNames[index_of(time.cause)]), time.span.start,
+                        time.span.end, time.length});
+  return troubles;
+}
+
+/// The one that lists what starts at `time`. Counters may have been imported beside samples of the same time.
+const Segment* owner_of(const Recording& recording, WallTime time) {
+  const Segment* owner = &recording.segments().front();
+  for (const Segment& segment : recording.segments()) {
+    if (segment.span.start > time) break;
+    if (!owner->span.contains(time) || (owner->header().events.empty() && segment.span.contains(time)))
+      owner = &segment;
+  }
+  return owner;
+}
+
+/// The time of a spike that a segment lists; empty if none.
+WallInterval listed_part(const Recording& recording, const Segment& segment, WallInterval spike) {
+  const WallInterval overhung{segment.span.start + kSpikeOverhang, segment.span.end + kSpikeOverhang};
+  if (spike.start < segment.span.start)
+    return spike.overlaps(overhung) && owner_of(recording, segment.span.start) == &segment
+               ? spike.clipped_to(overhung)
+               : WallInterval();
+  if (spike.start >= segment.span.end || owner_of(recording, spike.start) != &segment) return {};
+  return {spike.start, std::min(spike.end, overhung.end)};
+}
+
+std::vector<SpikeRank> ranks_of_spikes(std::span<const Spike> spikes) {
+  std::vector<SpikeRank> ranks(spikes.size(), kOrdinarySpike);
+  std::map<size_t, size_t> leaders;
+  for (size_t place = 0; place < spikes.size(); ++place) {
+    const std::optional<size_t> incident = spikes[place].incident;
+    if (!incident) continue;
+    const auto [leader, is_first] = leaders.try_emplace(*incident, place);
+    ranks[place] = is_first ? kLeadsReturningStall : kFollowsInIncident;
+    if (spikes[place].is_unusual) ranks[leader->second] = kLeadsUnusualIncident;
+  }
+  return ranks;
+}
+
+void add_spikes_of(const Recording& recording, const Segment& segment, std::span<const Spike> survey,
+                   Digest& digest) {
+  const std::vector<SpikeRank> ranks = ranks_of_spikes(survey);
+  size_t ordinary = 0;
+  for (size_t place = 0; place < survey.size(); ++place) {
+    const WallInterval part = listed_part(recording, segment, survey[place].span);
+    if (part.empty()) continue;
+    if ((ranks[place] == kOrdinarySpike && ++ordinary > kMostOrdinarySpikes) ||
+        digest.spikes.size() == kMostDigestedSpikes) {
+      ++digest.spikes_left_out;
+      continue;
+    }
+    SpikeRow& row = digest.spikes.emplace_back(SpikeRow::of(survey[place]));
+    row.start = part.start;
+    row.end = part.end;
+    row.rank = ranks[place];
+    std::vector<uint64_t> frames;
+    for (FlameName& frame : spike_frames(survey[place]))
+      frames.push_back(digest.names.add_name(std::move(frame)));
+    if (!frames.empty()) row.whole_stack = digest.names.add_stack(std::move(frames));
+    if (std::ranges::count(digest.actors, row.actor, &Actor::actor) == 0)
+      digest.actors.push_back(static_cast<const Actor&>(row));
+  }
+}
+
+Digest digest_of(const Inquiry& inquiry, const Segment& segment, std::span<const Spike> survey) {
+  constexpr int64_t kMostSteps = 900;
+  const SegmentHeader& header = segment.header();
+  Digest digest;
+  digest.id = segment_id(segment);
+  digest.start = segment.span.start;
+  digest.end = segment.span.end;
+  digest.bytes = segment.reader.size();
+  digest.cpus = static_cast<uint16_t>(header.cpus.size());
+  digest.labels = labels_of(header);
+  add_rollups(inquiry, segment, digest);
+  add_spikes_of(inquiry.recording, segment, survey, digest);
+  digest.hottest_step = round_step(std::max<Nanos>(1s, segment.span.length() / kMostSteps));
+  if (!header.cpus.empty() && !segment.span.empty())
+    digest.hottest = hottest_core_of(inquiry, segment, digest.hottest_step);
+  // Only now has reading found the damage.
+  const Query query{segment.span, first_event_of(segment)};
+  digest.troubles = troubles_of(caveats_in(inquiry, query), segment.span);
+  if (header.events.empty()) return digest;
+  const Nanos sampled = std::min(sampled_time({inquiry, query}), segment.span.length());
+  digest.sampled = time_of_sample(header.events.front()) ? sampled : 0ns;
+  digest.with_waits = header.has_waits() ? sampled : 0ns;
+  return digest;
+}
+
+/// It starts and ends where segments do, so that every stretch of it is searched only once.
+WallInterval context_of(const Recording& recording, WallInterval batch, WallTime horizon) {
+  WallInterval context = batch;
+  for (const Segment& segment : recording.segments()) {
+    if (segment.span.overlaps({batch.start - kDigestHistory, batch.end + kSpikeContext}) &&
+        segment.span.end <= horizon)
+      context = context.joined_with(segment.span);
+  }
+  return context;
+}
+
+}  // namespace
+
+uint64_t segment_id(const Segment& segment) {
+  const SegmentHeader& header = segment.header();
+  ByteWriter facts;
+  facts.fixed(header.sequence);
+  facts.fixed(header.clock);
+  facts.fixed(segment.reader.span().start);
+  write_value(facts, header.cpus);
+  for (const char* fact : {"boot_id", "source", "selection"}) facts.string(header.fact(fact));
+  return stable_hash(facts.view());
+}
+
+void make_digests(const Inquiry& inquiry, std::span<const Segment* const> segments, WallTime horizon,
+                  const std::function<void(const Segment&, Digest)>& visit) {
+  while (!segments.empty()) {
+    const Segment& first = *segments.front();
+    const auto end = std::ranges::find_if(segments.subspan(1), [&first](const Segment* later) {
+      return later->span.start >= first.span.start + kDigestHistory ||
+             first_event_of(*later) != first_event_of(first);
+    });
+    const std::span<const Segment* const> batch(segments.begin(), end);
+    segments = segments.subspan(batch.size());
+    WallInterval span = first.span;
+    for (const Segment* segment : batch) span = span.joined_with(segment->span);
+    const SpikeReport survey =
+        survey_spikes(inquiry, {context_of(inquiry.recording, span, horizon), first_event_of(first)}, 0s);
+    for (const Segment* segment : batch) visit(*segment, digest_of(inquiry, *segment, survey.spikes));
+  }
+}
+
+}  // namespace corescope

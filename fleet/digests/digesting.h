@@ -1,0 +1,18 @@
+// Works out what a fleet needs to know of a segment.
+#pragma once
+
+#include "fleet/rows/rows.h"
+
+namespace corescope {
+
+/// A spike is held against this much of its host's past, so that a job of every ten minutes is usual.
+inline constexpr Nanos kDigestHistory = 1h;
+
+uint64_t segment_id(const Segment& segment);
+
+/// Calls `visit` with the digest of each of `segments`, which are in time order. It looks at no time after
+/// `horizon`. The host and the version are left for the caller.
+void make_digests(const Inquiry& inquiry, std::span<const Segment* const> segments, WallTime horizon,
+                  const std::function<void(const Segment&, Digest)>& visit);
+
+}  // namespace corescope

@@ -1,0 +1,28 @@
+// Sums up a segment's stacks under keys that every host agrees on.
+#pragma once
+
+#include "fleet/rows/rows.h"
+
+namespace corescope {
+
+/// A rollup has about this many entries at most. It bounds what a question about many hosts has to add up.
+inline constexpr size_t kMostRolledStacks = 2000;
+
+struct RolledStack {
+  uint64_t actor = 0;
+  std::vector<uint64_t> frames;  ///< The keys of its names.
+  FlameValue value;
+};
+
+/// Merges equal stacks. If more than `most` are left, the light ones are cut into runs of neighbours in the
+/// flame graph, and one of each run is drawn by its weight to stand for all. Every frame keeps its expected
+/// width and every actor its exact sum. Returns the weight of those runs.
+uint64_t thin_out(std::vector<RolledStack>& stacks, size_t most, uint64_t seed);
+
+/// What turns the weight of a sample into time: empty if nothing does, and 0 if it is time already.
+std::optional<Nanos> time_of_sample(const EventInfo& event);
+
+/// Fills in the digest's rollups, with their actors, their names and their times.
+void add_rollups(const Inquiry& inquiry, const Segment& segment, Digest& digest);
+
+}  // namespace corescope
