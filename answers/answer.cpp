@@ -66,7 +66,8 @@ Answer answer_about(const AnswerScope& scope, const Query& query, std::span<cons
           .has_times = scope.recording.has_times(),
           .has_wall_clock = scope.recording.has_wall_clock(),
           .caveats = caveats_in(scope.inquiry, query),
-          .notes = scope.words.of_each(notes)};
+          .notes = scope.words.of_each(notes),
+          .host = scope.recording.origin().host};
 }
 
 std::vector<Note> unapplied_filters(const AnswerScope& scope, FilterSet applied, std::string_view subject) {

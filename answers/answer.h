@@ -38,6 +38,7 @@ struct Answer {
   std::string choice;
   /// What else a reader must know, beside the caveats.
   std::vector<std::string> notes;
+  std::string host;  ///< Only if it is about one host of a fleet.
 };
 
 /// Call it after reading, since that is what finds damage.

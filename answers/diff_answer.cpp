@@ -84,7 +84,7 @@ DiffAnswer against_base(const AnswerScope& scope, const DiffRequest& request) {
   if (!has_two && !request.base.names_a_time()) base.query.span = scope.query.span;
   DiffAnswer answer = compared(scope, {base.inquiry, base.query}, scope.query);
   answer.title_before = selection_title(base.recording, base.query, base.style);
-  if (!has_two) return answer;
+  if (!has_two || base.recording.path() == scope.recording.path()) return answer;
   answer.title_before = with_path(base.recording, answer.title_before);
   answer.title = with_path(scope.recording, answer.title);
   for (const std::string& note : selection_notes(base.text, base.recording, base.query, scope.words))

@@ -17,6 +17,7 @@ struct DiffAnswer : Answer {
   std::string title_before;
   bool is_against_usual = false;
   size_t count = 0;
+  bool is_for_each_host = false;  ///< Each side is the average of some hosts.
 };
 
 /// With no time and nothing to compare with, it is about the first spike. Its notes have the caveats of both

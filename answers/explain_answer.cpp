@@ -27,6 +27,7 @@ Json cause_json(const ExplainAnswer& answer) {
   result.update(
       {{"share",
         is_stall || spike.function.empty() ? Json() : Json(std::round(spike.function_share * 1000) / 1000)},
+       {"stack_key", stack_key_json(spike)},
        {"waker", spike.waker ? portrait_json(*spike.waker) : Json()},
        {"start", unix_seconds(spike.span.start)},
        {"end", unix_seconds(spike.span.end)},
@@ -38,7 +39,7 @@ Json cause_json(const ExplainAnswer& answer) {
        {"related", std::move(related)},
        {"evidence", cause_evidence(*answer.cause)},
        {"next", text_or_null(answer.next)}});
-  return result;
+  return with_host(answer, result);
 }
 
 }  // namespace
@@ -94,7 +95,7 @@ Json explanation_json(const ExplainAnswer& answer) {
   result.update(times_json(answer));
   result["spikes"] = Json::array();
   for (const Spike& spike : std::span(answer.spikes).first(std::min(kListedSpikes, answer.spikes.size())))
-    result["spikes"].push_back(spike_json(spike));
+    result["spikes"].push_back(with_host(answer, spike_json(spike)));
   result["notes"] = answer.notes;
   for (const std::string& sentence : describe_caveats(answer.caveats)) result["notes"].push_back(sentence);
   result.update(caveats_json(answer.caveats));

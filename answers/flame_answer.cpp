@@ -35,15 +35,25 @@ Json shares_json(const Profile& profile, Grouping grouping) {
 }
 
 /// A model pays for every key, so those that are null are left out.
-Json known_names_json(const Workload& workload) {
+Json known_names_json(const ThreadShare& thread) {
+  const Workload& workload = thread.workload;
   Json keys = Json::object();
+  if (!thread.host.empty()) keys["host"] = thread.host;
   for (const WorkloadFilter& part : kWorkloadFilters) {
     if (!(workload.*part.name).empty()) keys[std::string(part.key())] = workload.*part.name;
   }
   return keys;
 }
 
-Json all_but_stacks_json(const FlameAnswer& answer) {
+Json thread_json(const ThreadShare& thread) {
+  if (thread.host.empty()) return {{"pid", thread.pid}, {"tid", thread.tid}, {"comm", thread.name}};
+  return {{"host", thread.host},
+          {"pid", pid_json(thread.pid)},
+          {"tid", pid_json(thread.tid)},
+          {"comm", thread.name}};
+}
+
+Json all_but_stacks_json(const FlameAnswer& answer, const Json* of_fleet) {
   const Profile& profile = answer.profile;
   const FlameTree& tree = profile.tree;
   Json result = value_json(tree.total());
@@ -59,9 +69,8 @@ Json all_but_stacks_json(const FlameAnswer& answer) {
   }
   Json threads = Json::array();
   for (const ThreadShare& thread : profile.threads) {
-    threads.push_back(joined_objects({{{"pid", thread.pid}, {"tid", thread.tid}, {"comm", thread.name}},
-                                      cgroup_json(thread.cgroup, thread.workload),
-                                      value_json(thread.value)}));
+    threads.push_back(joined_objects(
+        {thread_json(thread), cgroup_json(thread.cgroup, thread.workload), value_json(thread.value)}));
   }
   result["threads"] = std::move(threads);
   for (const GroupingRow& grouping : kGroupingTable)
@@ -84,6 +93,9 @@ Json all_but_stacks_json(const FlameAnswer& answer) {
     lines.back().update(value_json(line.value));
   }
   result["lines"] = std::move(lines);
+  if (of_fleet == nullptr) return result;
+  forget_wait_caveats(result);
+  result.update(*of_fleet);
   return result;
 }
 
@@ -122,9 +134,10 @@ FlameAnswer answer_flame(const AnswerScope& scope, const FlameRequest& request) 
   return answer;
 }
 
-void write_flame_json(const FlameAnswer& answer, const std::function<void(std::string_view)>& write) {
+void write_flame_json(const FlameAnswer& answer, const std::function<void(std::string_view)>& write,
+                      const Json* of_fleet) {
   constexpr std::string_view kEnd = "\n}\n";
-  const std::string head = json_text(all_but_stacks_json(answer));
+  const std::string head = json_text(all_but_stacks_json(answer, of_fleet));
   write(std::string_view(head).substr(0, head.size() - kEnd.size()));
   write(",\n  \"stacks\": [");
   const StackTree& stacks = answer.profile.stacks;
@@ -158,7 +171,7 @@ Json hot_stacks_json(const Profile& profile, const HotStacksRequest& request) {
                                                  {"tid", pid_json(thread.tid)},
                                                  {"cgroup", text_or_null(thread.cgroup)},
                                                  {"percent", percent_in(profile.tree, thread.value)}},
-                                                known_names_json(thread.workload)}));
+                                                known_names_json(thread)}));
   const std::vector<StackLink>& links = profile.stacks.links;
   std::vector<uint32_t> ends;
   for (uint32_t link = 1; link < links.size(); ++link) {

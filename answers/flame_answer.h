@@ -16,8 +16,9 @@ struct FlameAnswer : Answer {
 FlameAnswer answer_flame(const AnswerScope& scope, const FlameRequest& request);
 
 /// Every thread, function and stack, as `json_text` would give them. It comes in pieces, since whole stacks
-/// can take far more room than their tree.
-void write_flame_json(const FlameAnswer& answer, const std::function<void(std::string_view)>& write);
+/// can take far more room than their tree. `of_fleet` has more keys, for an answer about many hosts.
+void write_flame_json(const FlameAnswer& answer, const std::function<void(std::string_view)>& write,
+                      const Json* of_fleet = nullptr);
 
 struct HotStacksRequest {
   size_t count = 10;   ///< Of each list.

@@ -190,6 +190,7 @@ Answer answer_report(const AnswerScope& given, const ReportRequest& request, Out
                 .checked = explained.title,
                 .findings = findings_for_report(explained),
                 .recording = facts_for_report(scope)};
+  std::ranges::copy(request.of_fleet, std::back_inserter(report.cause.evidence));
   Query shown = query;
   if (!query.wants_waits() && explained.cause && explained.cause->spike.pattern == SpikePattern::quiet &&
       has_waits(recording, query.span) && query.kinds == kBusyKinds)

@@ -10,6 +10,7 @@ struct ReportRequest {
   std::optional<Query> baseline;
   /// What opens the window on this view. If empty, it is made from the selection.
   std::string view_command;
+  std::vector<std::string> of_fleet;  ///< Sentences about the other hosts, which go with the cause.
 };
 
 /// One HTML page. As `answer_explain` does, it goes to an extract's saved selection if `given` selects

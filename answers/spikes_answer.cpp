@@ -2,7 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "analysis/spikes/spike_key.h"
 #include "analysis/spikes/spike_table.h"
+#include "formats/model/stack_key.h"
 
 namespace corescope {
 namespace {
@@ -71,6 +73,11 @@ Json held_up_json(std::span<const HeldUp> victims) {
   return list;
 }
 
+Json stack_key_json(const Spike& spike) {
+  const std::optional<uint64_t> key = spike_key(spike);
+  return key ? Json(key_text(*key)) : Json();
+}
+
 Json spike_json(const Spike& spike) {
   Json keys{{"cpu", cpu_json(spike.cpu)},
             {"start", unix_seconds(spike.span.start)},
@@ -91,7 +98,8 @@ Json spike_json(const Spike& spike) {
             {"tid", pid_json(spike.tid)},
             {"comm", text_or_null(spike.comm)}};
   keys.update(cgroup_json(spike.cgroup, spike.workload));
-  keys.update({{"threads", spike.threads},
+  keys.update({{"stack_key", stack_key_json(spike)},
+               {"threads", spike.threads},
                {"held_up", held_up_json(spike.held_up)},
                {"percent", rounded_percent(spike.share)},
                {"usual", rounded_percent(spike.usual)},
@@ -113,7 +121,7 @@ Json spikes_json(const SpikesAnswer& answer) {
   // Groups are in the order of their first spikes, so those of the listed ones come first.
   size_t groups = 0;
   for (const Spike& spike : std::span(report.spikes).first(answer.listed)) {
-    result["spikes"].push_back(spike_json(spike));
+    result["spikes"].push_back(with_host(answer, spike_json(spike)));
     if (spike.group) groups = std::max(groups, *spike.group + 1);
   }
   for (const SpikeGroup& group : std::span(report.groups).first(groups))

@@ -22,6 +22,8 @@ std::optional<Spike> first_spike(const AnswerScope& scope);
 Json portrait_json(const ThreadPortrait& thread);
 Json held_up_json(const HeldUp& victim);
 Json held_up_json(std::span<const HeldUp> victims);
+/// Null for one that has no stack.
+Json stack_key_json(const Spike& spike);
 Json spike_json(const Spike& spike);
 Json spikes_json(const SpikesAnswer& answer);
 

@@ -52,8 +52,9 @@ std::vector<Command> all_commands() {
   return {record_command(),  view_command(),    info_command(),     flame_command(),     heatmap_command(),
           spikes_command(),  explain_command(), waits_command(),    replay_command(),    diff_command(),
           stat_command(),    mark_command(),    runqueue_command(), import_command(),    export_command(),
-          extract_command(), report_command(),  note_command(),     symbolize_command(), top_command(),
-          mcp_command(),     doctor_command()};
+          extract_command(), report_command(),  note_command(),     symbolize_command(), hosts_command(),
+          ship_command(),    schema_command(),  expire_command(),   top_command(),       mcp_command(),
+          doctor_command()};
 }
 
 int run_command_line(std::span<const Command> commands, int argc, char** argv) {

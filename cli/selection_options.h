@@ -1,9 +1,12 @@
 #pragma once
 
-#include "answers/answer.h"
+#include "answers/fleet/fleet_scope.h"
+#include "answers/selection/opening.h"
 #include "cli/command.h"
 
 namespace corescope {
+
+inline constexpr const char* kFleetGroup = "Fleets";
 
 /// REC and SELECTION, as every command that reads a recording takes them.
 struct RecordingArguments {
@@ -15,16 +18,24 @@ struct RecordingArguments {
   /// With --state and the flags that go with it.
   std::vector<Option> options_with_state();
   Option wakers_option();
+  /// `options`, with the flags of a command that answers for many hosts.
+  std::vector<Option> fleet_options(std::vector<Option> options, bool takes_stack = false);
+  std::vector<Option> database_options();
   /// With progress on the terminal.
   ImportOptions import_options() const;
   /// Its warnings are printed.
-  Recording open() const;
+  Recording open(Nanos reach = kWidestReach) const;
+
+  bool is_about_many_hosts() const { return corescope::is_about_many_hosts(path.value_or(""), selection); }
+  /// With progress on the terminal. Throws if writing to `output` would destroy a segment.
+  FleetScope open_fleet(const std::optional<std::string>& output = {}) const;
 };
 
 /// The recording and the selection of a command. Its warnings are printed.
 struct OpenSelection {
   /// Throws if writing to `output` would destroy the recording.
-  explicit OpenSelection(const RecordingArguments& arguments, const std::optional<std::string>& output = {});
+  explicit OpenSelection(const RecordingArguments& arguments, const std::optional<std::string>& output = {},
+                         Nanos reach = kWidestReach);
 
   Recording recording;
   Inquiry inquiry;

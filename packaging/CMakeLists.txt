@@ -14,7 +14,7 @@ install(TARGETS corescope COMPONENT cli)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/corescope.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/corescope.bash RENAME corescope
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
-install(FILES corescope.service corescope-mcp.service DESTINATION lib/systemd/system)
+install(FILES corescope.service corescope-mcp.service corescope-ship.service DESTINATION lib/systemd/system)
 install(FILES ../README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 if(CORESCOPE_VIEWER)

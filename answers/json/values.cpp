@@ -71,6 +71,18 @@ Json wait_caveats_json(const WaitCaveats& caveats) {
           {"waiting_threads_left_out", caveats.left_out}};
 }
 
+void forget_wait_caveats(Json& object) {
+  Json keys = wait_caveats_json({});
+  keys["idle_seconds_aside"] = nullptr;
+  for (const auto& [key, value] : keys.items()) {
+    if (object.contains(key)) object[key] = nullptr;
+  }
+}
+
+Json with_host(const Answer& answer, const Json& row) {
+  return answer.host.empty() ? row : joined_objects({{{"host", answer.host}}, row});
+}
+
 Json cpu_json(CpuId cpu) { return cpu == kUnknownCpu ? Json() : Json(cpu); }
 
 Json reason_json(std::optional<WaitReason> reason) {

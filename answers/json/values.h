@@ -27,6 +27,10 @@ Json times_json(const Answer& answer);
 Json caveats_json(const Caveats& caveats);
 /// What an answer about waits has beside those.
 Json wait_caveats_json(const WaitCaveats& caveats);
+/// For an answer about many hosts, which does not know them.
+void forget_wait_caveats(Json& object);
+/// `row`, after the answer's host if it is of a fleet.
+Json with_host(const Answer& answer, const Json& row);
 /// Null for the unknown one.
 Json cpu_json(CpuId cpu);
 Json pid_json(Pid pid);

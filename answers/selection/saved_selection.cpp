@@ -11,7 +11,7 @@ constexpr std::string_view kWakersFlag = "wakers";
 
 /// The others name files of the reader's machine, which a recording must not choose.
 bool selects(const SelectionFlag& flag) {
-  return flag.use != SelectionFlag::Use::import && flag.name != "tz";
+  return (flag.use == SelectionFlag::Use::any || flag.use == SelectionFlag::Use::waits) && flag.name != "tz";
 }
 
 std::string saved_fact(std::string_view flag) { return fmt::format("{}{}", kSavedFactPrefix, flag); }

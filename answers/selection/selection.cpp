@@ -14,22 +14,6 @@ namespace {
 
 using Values = SelectionText::Values;
 
-/// `name` is as its user spells it.
-std::optional<std::string> single(const Values& values, const std::string& name) {
-  if (values.size() > 1) throw UsageError("{} is given more than once; keep one", name);
-  return values.empty() ? std::nullopt : std::optional(values.front());
-}
-
-std::vector<std::string> split_lists(const Values& values) {
-  std::vector<std::string> items;
-  for (std::string_view rest : values) {
-    do {
-      items.emplace_back(trimmed(take_until(rest, ',')));
-    } while (!rest.empty());
-  }
-  return items;
-}
-
 std::vector<Pid> resolve_pids(const Values& values, std::string_view name, const Wording& words) {
   std::vector<Pid> pids;
   for (const std::string& item : split_lists(values)) {
@@ -59,7 +43,7 @@ std::vector<std::string> resolve_names(const Values& values, const std::string& 
   return names;
 }
 
-std::vector<CpuId> resolve_cpus(const Values& values, const Recording& recording, const Wording& words) {
+std::vector<CpuId> resolve_cpus(const Values& values) {
   if (values.empty()) return {};
   const std::string list = fmt::to_string(fmt::join(values, ","));
   const auto cpus = parse_cpu_list(list);
@@ -67,8 +51,12 @@ std::vector<CpuId> resolve_cpus(const Values& values, const Recording& recording
     throw UsageError("cannot read the CPU list '{}'; write it like 3,8-11, with numbers below {}",
                      printable(list), kMaxCpus);
   }
+  return *cpus;
+}
+
+void need_cpus(const std::vector<CpuId>& cpus, const Recording& recording, const Wording& words) {
   std::vector<CpuId> absent;
-  std::ranges::set_difference(*cpus, recording.cpus(), std::back_inserter(absent));
+  std::ranges::set_difference(cpus, recording.cpus(), std::back_inserter(absent));
   if (!absent.empty() && recording.cpus() == std::vector{kUnknownCpu}) {
     throw Error("the recording has no CPU numbers; leave out {}, or record with `perf record --sample-cpu`",
                 words.parameter("cpu"));
@@ -77,7 +65,6 @@ std::vector<CpuId> resolve_cpus(const Values& values, const Recording& recording
     throw Error("the recording has no {}; choose among {}", describe_cpus(absent),
                 format_cpu_list(recording.cpus()));
   }
-  return *cpus;
 }
 
 KindSet resolve_kinds(const Values& values) {
@@ -151,28 +138,12 @@ std::string resolve_event(std::optional<std::string> wanted, const std::vector<s
 
 WallInterval resolve_span(const SelectionText& text, const Recording& recording, const TimeStyle& style,
                           const Wording& words) {
-  const auto [at_name, from_name, to_name] =
-      std::array{words.parameter("at"), words.parameter("from"), words.parameter("to")};
-  TimeContext context = time_context_for(recording, style);
-  const auto at = single(text.at, at_name);
-  const auto from = single(text.from, from_name);
-  const auto to = single(text.to, to_name);
-  if (at && (from || to))
-    throw UsageError("{} selects a second, and cannot go with {} or {}; keep one way", at_name, from_name,
-                     to_name);
   if (text.names_a_time() && !recording.has_times())
-    throw Error("the recording has no times; leave out {}, {} and {}", from_name, to_name, at_name);
-  WallInterval span = recording.span();
-  if (at) {
-    span.start = floor_to(parse_time(*at, context), 1s);
-    span.end = span.start + 1s;
-  }
-  if (from) context.after = span.start = parse_time(*from, context);
-  if (to) span.end = parse_time(*to, context);
-  if (from && to && span.empty()) {
-    throw UsageError("{} ({}) is not after {} ({}); swap them, or widen the range", to_name,
-                     style.full(span.end), from_name, style.full(span.start));
-  }
+    throw Error("the recording has no times; leave out {}, {} and {}", words.parameter("from"),
+                words.parameter("to"), words.parameter("at"));
+  const WallInterval span = spelled_span(text, time_context_for(recording, style), recording.span(), words);
+  const bool from = !text.from.empty();
+  const bool to = !text.to.empty();
   if (std::ranges::any_of(recording.segments(),
                           [&](const Segment& segment) { return segment.span.overlaps(span); })) {
     return span.clipped_to(recording.span());
@@ -182,9 +153,26 @@ WallInterval resolve_span(const SelectionText& text, const Recording& recording,
                                           : from ? "after "
                                                  : "at ") +
                                              style.full(to ? span.end : span.start);
-  if (span.overlaps(recording.span()))
+  if (span.overlaps(recording.whole_span()))
     throw Refusal(Remedy::list_recorded_times, "the recorder was not running {}", asked);
   throw Error("the recording has nothing {}; choose a time from {}", asked, style.range(recording.span()));
+}
+
+}  // namespace
+
+std::optional<std::string> single(const Values& values, const std::string& name) {
+  if (values.size() > 1) throw UsageError("{} is given more than once; keep one", name);
+  return values.empty() ? std::nullopt : std::optional(values.front());
+}
+
+std::vector<std::string> split_lists(const Values& values) {
+  std::vector<std::string> items;
+  for (std::string_view rest : values) {
+    do {
+      items.emplace_back(trimmed(take_until(rest, ',')));
+    } while (!rest.empty());
+  }
+  return items;
 }
 
 TimeStyle style_in_zone(const SelectionText& text, const std::string& host_zone, const Wording& words) {
@@ -206,7 +194,29 @@ TimeStyle style_in_zone(const SelectionText& text, const std::string& host_zone,
   return style;
 }
 
-}  // namespace
+WallInterval spelled_span(const SelectionText& text, TimeContext context, WallInterval whole,
+                          const Wording& words) {
+  const auto [at_name, from_name, to_name] =
+      std::array{words.parameter("at"), words.parameter("from"), words.parameter("to")};
+  const auto at = single(text.at, at_name);
+  const auto from = single(text.from, from_name);
+  const auto to = single(text.to, to_name);
+  if (at && (from || to))
+    throw UsageError("{} selects a second, and cannot go with {} or {}; keep one way", at_name, from_name,
+                     to_name);
+  WallInterval span = whole;
+  if (at) {
+    span.start = floor_to(parse_time(*at, context), 1s);
+    span.end = span.start + 1s;
+  }
+  if (from) context.after = span.start = parse_time(*from, context);
+  if (to) span.end = parse_time(*to, context);
+  if (from && to && span.empty()) {
+    throw UsageError("{} ({}) is not after {} ({}); swap them, or widen the range", to_name,
+                     context.style.full(span.end), from_name, context.style.full(span.start));
+  }
+  return span;
+}
 
 TimeStyle time_style_for(const SelectionText& text, const Recording& recording, const Wording& words) {
   TimeStyle style = style_in_zone(text, recording.latest_header().fact("time_zone"), words);
@@ -232,14 +242,13 @@ ImportOptions import_options_for(const SelectionText& text) {
 }
 
 TimeContext time_context_for(const Recording& recording, const TimeStyle& style) {
-  TimeContext context{recording.span(), style, {}, {}};
+  TimeContext context{recording.whole_span(), style, {}, {}};
   for (const Segment& segment : recording.segments())
     context.clocks.emplace_back(segment.clock, segment.reader.span());
   return context;
 }
 
-Query resolve_selection(const SelectionText& text, const Recording& recording, const TimeStyle& style,
-                        const Wording& words) {
+Query resolve_filters(const SelectionText& text, const Wording& words) {
   Query query;
   query.kinds = resolve_kinds(text.kind);
   resolve_state(text, words, query);
@@ -259,7 +268,14 @@ Query resolve_selection(const SelectionText& text, const Recording& recording, c
     query.shows_interpreter = choice_among(words.parameter("interpreter"), *choice,
                                            std::to_array<std::string_view>({"folded", "shown"})) == 1;
   }
-  query.cpus = resolve_cpus(text.cpu, recording, words);
+  query.cpus = resolve_cpus(text.cpu);
+  return query;
+}
+
+Query resolve_selection(const SelectionText& text, const Recording& recording, const TimeStyle& style,
+                        const Wording& words) {
+  Query query = resolve_filters(text, words);
+  need_cpus(query.cpus, recording, words);
   query.span = resolve_span(text, recording, style, words);
   query.event = resolve_event(single(text.event, words.parameter("event")), events_in(recording, query.span));
   return query;

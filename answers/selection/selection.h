@@ -21,6 +21,7 @@ struct SelectionText {
   Values state, reason, idle_waits;
   Values hide_pid, hide_comm;
   Values pod, name_space, container, unit;
+  Values host, label, stack, credentials, ca_file;
   bool utc = false;
   bool wakers = false;
 
@@ -33,12 +34,13 @@ struct SelectionFlag {
   std::string_view value;
   std::string_view help;
   SelectionText::Values SelectionText::* field;
-  /// Only the commands that know of waits take the flags for them.
-  enum class Use : uint8_t { any, import, waits } use = Use::any;
+  /// Only the commands that know of waits take the flags for them, and only those that answer for many hosts
+  /// take those of `many_hosts`.
+  enum class Use : uint8_t { any, import, waits, host, many_hosts, database } use = Use::any;
 };
 
 /// All but --utc and --wakers, which take no value.
-inline constexpr std::array<SelectionFlag, 27> kSelectionFlags = {{
+inline constexpr std::array<SelectionFlag, 32> kSelectionFlags = {{
     {"cpu", "LIST", "Only these CPUs, such as 3,8-11", &SelectionText::cpu},
     {"from", "TIME",
      "From this time: 14:03:07.2, '2026-12-25 14:03:07', ISO 8601, @UNIX, mono:90.155, +12.5s or -5m",
@@ -80,14 +82,38 @@ inline constexpr std::array<SelectionFlag, 27> kSelectionFlags = {{
     {"idle-waits", "aside|shown",
      "The waits of threads that have nothing to do (default: aside, for a whole machine)",
      &SelectionText::idle_waits, SelectionFlag::Use::waits},
+    {"host", "LIST", "Only these hosts of a fleet; * is any text", &SelectionText::host,
+     SelectionFlag::Use::host},
+    {"label", "KEY=VALUE", "Only hosts with this label; may be repeated", &SelectionText::label,
+     SelectionFlag::Use::many_hosts},
+    {"stack", "KEY", "Only spikes with this key of a stack", &SelectionText::stack,
+     SelectionFlag::Use::many_hosts},
+    {"credentials", "FILE",
+     "Holds the database's USER:PASSWORD (default: CLICKHOUSE_USER and CLICKHOUSE_PASSWORD)",
+     &SelectionText::credentials, SelectionFlag::Use::database},
+    {"ca-file", "FILE", "Trust this certificate for https, and not the system's", &SelectionText::ca_file,
+     SelectionFlag::Use::database},
 }};
+
+/// The value of a flag that may be given once. `name` is as its user spells it.
+std::optional<std::string> single(const SelectionText::Values& values, const std::string& name);
+/// The items of all values, which commas part.
+std::vector<std::string> split_lists(const SelectionText::Values& values);
 
 /// Files are opened from a shell, so its messages name flags.
 ImportOptions import_options_for(const SelectionText& text);
 
 TimeStyle time_style_for(const SelectionText& text, const Recording& recording,
                          const Wording& words = shell_wording());
+/// `host_zone` is what "host" stands for.
+TimeStyle style_in_zone(const SelectionText& text, const std::string& host_zone, const Wording& words);
 TimeContext time_context_for(const Recording& recording, const TimeStyle& style);
+
+/// The parts of `resolve_selection` that need no recording. The first leaves the time and the event open. The
+/// second takes from `whole` what the text leaves open, and may lie outside it.
+Query resolve_filters(const SelectionText& text, const Wording& words);
+WallInterval spelled_span(const SelectionText& text, TimeContext context, WallInterval whole,
+                          const Wording& words);
 
 /// Throws `UsageError` for text that cannot be read, and `Error` for a CPU, time or event that the
 /// recording does not have.

@@ -25,8 +25,9 @@ std::string sources_of(const Recording& recording) {
 
 std::string selection_title(const Recording& recording, const Query& query, const TimeStyle& style) {
   const SegmentHeader& header = recording.latest_header();
-  const std::string host =
-      header.facts.contains("hostname") ? header.fact("hostname") : sources_of(recording);
+  std::string host = recording.origin().host;
+  if (host.empty())
+    host = header.facts.contains("hostname") ? header.fact("hostname") : sources_of(recording);
   std::string text = fmt::format("{}{}{}", host, host.empty() ? "" : ", ", describe_cpus(query.cpus));
   if (recording.has_times()) text += ", " + style.range(query.span);
   if (!query.event.empty() && query.event != "cpu-clock" && query.event != "samples")

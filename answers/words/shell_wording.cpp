@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include "fleet/database/database.h"
 #include "formats/text/console.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
@@ -17,7 +18,7 @@ class ShellWording final : public Wording {
   std::string parameter(std::string_view name) const override { return fmt::format("--{}", name); }
 
   std::string name_of(AnswerKind kind) const override {
-    constexpr std::array kCommands = {"info", "flame", "stat", "heatmap"};
+    constexpr std::array kCommands = {"info", "flame", "stat", "heatmap", "hosts"};
     return fmt::format("`corescope {}`", kCommands[index_of(kind)]);
   }
 
@@ -64,6 +65,7 @@ std::string selection_arguments(const Query& query, const Recording& recording) 
   const auto add = [&arguments](std::string_view flag, const std::string& value) {
     arguments += fmt::format(" --{} {}", flag, shell_word(value));
   };
+  if (is_database_address(recording.path())) add("host", recording.origin().host);
   const ImportOptions& import = recording.origin().import_options;
   if (!import.kallsyms.empty()) add("kallsyms", import.kallsyms);
   if (!import.symfs.empty()) add("symfs", import.symfs);
@@ -74,7 +76,7 @@ std::string selection_arguments(const Query& query, const Recording& recording) 
 
 std::string view_command_for(const Query& query, const Recording& recording) {
   const bool lacks_time =
-      recording.has_times() && query.span.clipped_to(recording.span()) == recording.span();
+      recording.has_times() && query.span.clipped_to(recording.whole_span()) == recording.whole_span();
   return "corescope view" + selection_arguments(query, recording) + (lacks_time ? " --from +0s" : "");
 }
 
@@ -84,8 +86,8 @@ FlagValues selection_flags(const Query& query, const Recording& recording) {
     flags.emplace_back(flag, value);
   };
   if (!query.cpus.empty()) add("cpu", format_cpu_list(query.cpus));
-  if (query.span.start > recording.span().start) add("from", exact_spelling(query.span.start));
-  if (query.span.end < recording.span().end) add("to", exact_spelling(query.span.end));
+  if (query.span.start > recording.whole_span().start) add("from", exact_spelling(query.span.start));
+  if (query.span.end < recording.whole_span().end) add("to", exact_spelling(query.span.end));
   if (query.kinds != kBusyKinds) add("kind", absl::StrReplaceAll(describe_kinds(query.kinds), {{"+", ","}}));
   if (recording.events().size() > 1) add("event", query.event);
   for (const Pid pid : query.pids) add("pid", std::to_string(pid));

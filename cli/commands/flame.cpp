@@ -1,4 +1,6 @@
-#include "answers/flame_answer.h"
+#include <nlohmann/json.hpp>
+
+#include "answers/fleet/fleet_stacks_answers.h"
 #include "answers/words/caveat_words.h"
 #include "cli/option_values.h"
 #include "cli/output/profile_report.h"
@@ -18,11 +20,9 @@ struct FlameArguments : RecordingArguments {
   bool weights = false;
 };
 
-int run_flame(const FlameArguments& arguments) {
-  const std::string format = output_format(arguments.format, arguments.json, arguments.output);
-  const double min_percent = number_option("--min-percent", arguments.min_percent, 0, 100).value_or(1);
-  const OpenSelection opened(arguments, arguments.output);
-  const FlameAnswer answer = answer_flame(opened.scope, {arguments.idle});
+/// `of_fleet` is null for one recording.
+void write_flame(const FlameArguments& arguments, const std::string& format, double min_percent,
+                 const FlameAnswer& answer, const Json* of_fleet) {
   const Profile& profile = answer.profile;
   print_remarks(answer);
   OutputFile out(arguments.output.value_or("-"));
@@ -35,15 +35,30 @@ int run_flame(const FlameArguments& arguments) {
           "these samples differ in weight, so their counts are not proportional; --weights prints weights");
     write_folded(profile.stacks, prints_weights ? &FlameValue::weight : &FlameValue::samples, write);
   } else if (format == "json") {
-    write_flame_json(answer, write);
+    write_flame_json(answer, write, of_fleet);
   } else {
-    std::vector<std::string> notes = describe_caveats(answer.caveats);
+    std::vector<std::string> notes = of_fleet != nullptr ? answer.notes : describe_caveats(answer.caveats);
     for (const std::string& note : describe_shortening(profile.tree)) print_warning(notes.emplace_back(note));
     write(format == "svg"
               ? flame_svg(profile.tree, answer.title, notes)
               : profile_text(profile, answer.title, min_percent) + notes_for_file(notes, arguments.output));
   }
   out.finish();
+}
+
+int run_flame(const FlameArguments& arguments) {
+  const std::string format = output_format(arguments.format, arguments.json, arguments.output);
+  const double min_percent = number_option("--min-percent", arguments.min_percent, 0, 100).value_or(1);
+  if (arguments.is_about_many_hosts()) {
+    const FleetFlameAnswer answer = answer_flame(arguments.open_fleet(arguments.output), {arguments.idle});
+    const Json keys = fleet_keys_json(answer);
+    write_flame(arguments, format, min_percent, answer, &keys);
+    return 0;
+  }
+  // Samples need no time around them, but a later segment may tell of their loss.
+  const OpenSelection opened(arguments, arguments.output,
+                             arguments.selection.state.empty() ? 1min : kWidestReach);
+  write_flame(arguments, format, min_percent, answer_flame(opened.scope, {arguments.idle}), nullptr);
   return 0;
 }
 
@@ -51,7 +66,7 @@ int run_flame(const FlameArguments& arguments) {
 
 Command flame_command() {
   const auto given = std::make_shared<FlameArguments>();
-  std::vector<Option> options = given->options_with_state();
+  std::vector<Option> options = given->fleet_options(given->options_with_state());
   options.push_back(given->wakers_option());
   options.insert(
       options.begin() + 1,

@@ -36,6 +36,7 @@ int run_import(const ImportArguments& arguments) {
 Command import_command() {
   const auto given = std::make_shared<ImportArguments>();
   std::vector<Option> options = given->path_and_zone_options();
+  std::erase_if(options, [](const Option& option) { return option.group == kFleetGroup; });
   options.front() = {"-o,--output", "DIR", "The recording's folder; an existing recording is added to",
                      &given->folder, true};
   options.push_back({"--series", "FILE.csv", "Your own measurements: a column of times and columns of values",

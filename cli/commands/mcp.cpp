@@ -25,7 +25,7 @@ int run_mcp(const McpArguments& arguments) {
   if (!where && arguments.path == "-")
     throw UsageError("standard input carries the protocol, so it cannot be REC too; give a file");
   const std::string token = where ? read_token(arguments.token_file.value_or("")) : "";
-  Evidence evidence(arguments.path, arguments.import_options());
+  Evidence evidence(arguments.path, arguments.import_options(), arguments.selection);
   end_progress();
   McpServer server(evidence);
   std::signal(SIGPIPE, SIG_IGN);
@@ -39,12 +39,13 @@ int run_mcp(const McpArguments& arguments) {
 
 Command mcp_command() {
   const auto given = std::make_shared<McpArguments>();
-  std::vector<Option> options = given->path_and_zone_options();
+  std::vector<Option> options = given->fleet_options(given->path_and_zone_options());
   std::erase_if(options,
                 [](const Option& option) { return option.names == "--tz" || option.names == "--utc"; });
-  options.front() = {"REC", "",
-                     "A recording, which may still be growing. With none, each tool samples for some seconds",
-                     &given->path};
+  options.front() = {
+      "REC", "",
+      "A recording or a fleet, which may still be growing. With none, each tool samples for some seconds",
+      &given->path};
   options.insert(options.begin() + 1,
                  {{"--listen", "ADDRESS:PORT",
                    "Serve HTTP on loopback, such as 127.0.0.1:3001, and not standard input", &given->listen},

@@ -89,7 +89,7 @@ struct ViewArguments : RecordingArguments {
 
 Command view_command() {
   const auto given = std::make_shared<ViewArguments>();
-  std::vector<Option> options = given->options_with_state();
+  std::vector<Option> options = given->fleet_options(given->options_with_state(), /*takes_stack=*/true);
   options.push_back(given->wakers_option());
   options.front().required = false;
   std::vector<Option> own;
@@ -104,7 +104,8 @@ Command view_command() {
     own.push_back({kWindowSwitches[place][0], "", kWindowSwitches[place][1], &given->switches[place]});
   options.insert(options.begin() + 1, own.begin(), own.end());
   for (const SelectionFlag& flag : kSelectionFlags) {
-    if (flag.use == SelectionFlag::Use::import || flag.name == "tz") continue;
+    if ((flag.use != SelectionFlag::Use::any && flag.use != SelectionFlag::Use::waits) || flag.name == "tz")
+      continue;
     options.push_back({fmt::format("--base-{}", flag.name), std::string(flag.value),
                        fmt::format("As --{}", flag.name), &(given->base.*flag.field), false,
                        "The baseline of the diff tab"});

@@ -2,6 +2,7 @@
 
 #include "analysis/reading/inquiry.h"
 #include "analysis/sources/opening.h"
+#include "answers/fleet/fleet_scope.h"
 #include "answers/selection/opening.h"
 #include "answers/words/shell_wording.h"
 #include "cli/own_sampling.h"
@@ -9,9 +10,15 @@
 
 namespace corescope {
 
-Evidence::Evidence(const std::optional<std::string>& path, const ImportOptions& options)
-    : is_given_(path.has_value()) {
-  if (path) recording_ = std::make_shared<Recording>(open_as_given(*path, options, log()));
+Evidence::Evidence(const std::optional<std::string>& path, const ImportOptions& options, SelectionText given)
+    : is_given_(path.has_value()), given_(std::move(given)) {
+  if (path && is_fleet(*path)) {
+    const FleetScope scope(*path, given_, shell_wording());
+    scope.census_of(scope.query);
+    fleet_ = *path;
+  } else if (path) {
+    recording_ = std::make_shared<Recording>(open_as_given(*path, given_, options, log()));
+  }
 }
 
 std::shared_ptr<const Recording> Evidence::recording() {

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "analysis/recording/recording.h"
+#include "answers/selection/selection.h"
 #include "formats/text/warning_log.h"
 #include "recorder/record.h"
 
@@ -15,10 +16,15 @@ inline constexpr int64_t kLongestCaptureSeconds = 10;
 class Evidence {
  public:
   /// Throws if `path` cannot be opened.
-  Evidence(const std::optional<std::string>& path, const ImportOptions& options);
+  Evidence(const std::optional<std::string>& path, const ImportOptions& options, SelectionText given = {});
 
   bool has_recording() const { return is_given_; }
+  /// Not of a fleet, which each call opens for itself.
   std::shared_ptr<const Recording> recording();
+  /// Empty unless it was given one.
+  const std::string& fleet() const { return fleet_; }
+  /// A call's selection, with the hosts, labels and credentials of the command line where it has none.
+  SelectionText with_given(const SelectionText& selection) const { return overlaid(given_, selection); }
   /// Prints each note once, for whoever runs the server.
   NoteSink log();
 
@@ -28,6 +34,8 @@ class Evidence {
 
  private:
   bool is_given_;
+  SelectionText given_;
+  std::string fleet_;
   WarningLog warnings_;
   std::mutex recording_mutex_;
   std::shared_ptr<const Recording> recording_;

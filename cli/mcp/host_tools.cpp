@@ -59,6 +59,14 @@ Json answer_capabilities(const Json& /*arguments*/, Evidence& evidence, const Wo
                     kLongestCaptureSeconds));
     return result;
   }
+  if (!evidence.fleet().empty()) {
+    result["mode"] = "fleet";
+    result["notes"].push_back(
+        "this is a fleet: `hosts` lists them, and `spikes`, `explain`, `hot_stacks` and `diff` answer for "
+        "many. "
+        "The other tools need one `host`. The key `host` here is about the server's own machine");
+    return result;
+  }
   const auto recording = evidence.recording();
   result["recording"] = recording_json(*recording);
   result["notes"] = words.of_each(recording->notes());

@@ -46,27 +46,12 @@ Json call_spikes(ToolCall& call) {
 Json call_explain(ToolCall& call) { return explanation_json(call.take(answer_explain(call.scope))); }
 
 Json call_hot_stacks(ToolCall& call) {
-  const Profile profile = call.take(answer_flame(call.scope, {})).profile;
-  const auto count_with_samples = [](const auto& items) {
-    return static_cast<size_t>(
-        std::ranges::count_if(items, [](const auto& one) { return one.self.samples != 0; }));
-  };
-  call.note_cut("threads", profile.threads.size());
-  call.note_cut("functions", count_with_samples(profile.functions));
-  call.note_cut("stacks", count_with_samples(profile.stacks.links));
-  Json result =
-      hot_stacks_json(profile, {call.limit, call.arguments.value("frames", HotStacksRequest().frames)});
-  if (call.scope.query.wants_waits()) result["seconds"] = to_seconds(Nanos(profile.tree.total().weight));
-  return result;
+  return hot_stacks_result(call, call.take(answer_flame(call.scope, {})));
 }
 
 Json call_diff(ToolCall& call) {
   call.scope.need_times("sides to compare");
-  const SelectionText base{.cpu = flag_values(call.arguments, kBaseParameters[2]),
-                           .from = flag_values(call.arguments, kBaseParameters[0]),
-                           .to = flag_values(call.arguments, kBaseParameters[1]),
-                           .at = flag_values(call.arguments, kBaseParameters[3])};
-  const DiffAnswer answer = call.take(answer_diff(call.scope, {.base = base, .count = call.limit}));
+  const DiffAnswer answer = call.take(answer_diff(call.scope, {call.base, call.of_base, call.limit}));
   if (answer.is_against_usual)
     call.notes.emplace_back(
         "`before` is the same CPUs and threads in the minute before and the minute after");
@@ -102,6 +87,21 @@ Json call_heatmap(ToolCall& call) {
 }
 
 }  // namespace
+
+Json hot_stacks_result(SelectionCall& call, const FlameAnswer& answer) {
+  const Profile& profile = answer.profile;
+  const auto count_with_samples = [](const auto& items) {
+    return static_cast<size_t>(
+        std::ranges::count_if(items, [](const auto& one) { return one.self.samples != 0; }));
+  };
+  call.note_cut("threads", profile.threads.size());
+  call.note_cut("functions", count_with_samples(profile.functions));
+  call.note_cut("stacks", count_with_samples(profile.stacks.links));
+  Json result =
+      hot_stacks_json(profile, {call.limit, call.arguments.value("frames", HotStacksRequest().frames)});
+  if (answer.query.wants_waits()) result["seconds"] = to_seconds(Nanos(profile.tree.total().weight));
+  return result;
+}
 
 std::vector<Tool> sample_tools() {
   return {

@@ -1,17 +1,18 @@
 #pragma once
 
-#include "answers/answer.h"
+#include "answers/flame_answer.h"
+#include "answers/fleet/fleet_scope.h"
 #include "cli/mcp/evidence.h"
 #include "cli/mcp/parameters.h"
 
 namespace corescope {
 
 /// One call of a tool that takes a selection.
-struct ToolCall {
+struct SelectionCall {
   const Json& arguments;
-  const AnswerScope& scope;
   size_t limit = 0;
-  Answer answer;  ///< What all results have is made of this.
+  SelectionText base;  ///< What is selected otherwise on the side before, for a comparison.
+  Answer answer;       ///< What all results have is made of this.
   std::vector<std::string> notes;
   std::string png;
 
@@ -23,6 +24,16 @@ struct ToolCall {
   }
   /// Notes it if there are more of something than `limit`.
   void note_cut(std::string_view what, size_t count);
+};
+
+struct ToolCall : SelectionCall {
+  const AnswerScope& scope;
+  const Inquiry* of_base = nullptr;  ///< If the side before was opened on its own.
+};
+
+struct FleetCall : SelectionCall {
+  const FleetScope& scope;
+  NoteSink warn;
 };
 
 /// What a tool needs of a capture, beside samples and counters.
@@ -39,11 +50,20 @@ struct Tool {
   std::vector<Parameter> parameters;
   /// In place of `answer`, for one that takes no selection.
   std::function<Json(const Json&, Evidence&, const Wording&)> answer_of_host;
+  /// In place of `answer`, for a call about many hosts; and what the description then goes on with.
+  std::function<Json(FleetCall&)> answer_of_fleet;
+  std::string_view fleet_description;
+
+  bool takes_selection() const { return answer || answer_of_fleet; }
 };
 
 Tool capabilities_tool();
 Tool run_queue_tool();
 std::vector<Tool> sample_tools();
 std::vector<Tool> counter_tools();
+/// Lets some of those answer for many hosts, and adds the tool that lists them.
+void add_fleet_tools(std::vector<Tool>& tools);
+
+Json hot_stacks_result(SelectionCall& call, const FlameAnswer& answer);
 
 }  // namespace corescope

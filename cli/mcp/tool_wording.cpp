@@ -14,7 +14,7 @@ std::string ToolWording::parameter(std::string_view name) const {
 }
 
 std::string ToolWording::name_of(AnswerKind kind) const {
-  constexpr std::array kTools = {"heatmap", "hot_stacks", "cpu_load", "heatmap"};
+  constexpr std::array kTools = {"heatmap", "hot_stacks", "cpu_load", "heatmap", "hosts"};
   return fmt::format("`{}`", kTools[index_of(kind)]);
 }
 
@@ -22,6 +22,7 @@ std::string ToolWording::call_for(const FurtherLook& look, const Recording& reco
   constexpr std::array kTools = {"hot_stacks", "diff", "replay", "frequency", "numa", "waits"};
   const Query& query = look.query;
   Json arguments = Json::object();
+  if (!recording.origin().host.empty()) arguments["host"] = recording.origin().host;
   if (!query.cpus.empty() && query.cpus != std::vector{kUnknownCpu})
     arguments["cpu"] = format_cpu_list(query.cpus);
   if (has_recording_)

@@ -7,6 +7,8 @@
 
 #include <set>
 
+#include "answers/fleet/fleet_stacks_answers.h"
+#include "answers/selection/opening.h"
 #include "answers/words/caveat_words.h"
 #include "cli/option_values.h"
 #include "formats/text/printable.h"
@@ -46,6 +48,12 @@ constexpr auto kFilterParameters = std::to_array<Parameter>({
     {"hide", Kind::text, "Only stacks with no function that matches this RE2"},
     {"interpreter", Kind::text, "The frames of a language's interpreter (default folded)", "folded|shown"},
     {"tz", Kind::text, "The zone of times of day, such as \"UTC\" or \"Europe/Paris\""},
+});
+constexpr Parameter kHostParameter{"host", Kind::text, "The host to ask, as `hosts` names it"};
+constexpr auto kManyHostsParameters = std::to_array<Parameter>({
+    {"host", Kind::text,
+     "Only these hosts, with commas between; * is any text. One host answers from its own samples"},
+    {"label", Kind::text, "Only hosts with this label, as KEY=VALUE"},
 });
 constexpr Parameter kSecondsParameter{"seconds", Kind::integer,         "How long to sample (default 3)", "",
                                       1,         kLongestCaptureSeconds};
@@ -99,7 +107,7 @@ void bound_size(Json& result) {
 
 Json output_schema(const Tool& tool) {
   Json properties{{"notes", {{"type", "array"}, {"items", {{"type", "string"}}}}}};
-  if (tool.answer) {
+  if (tool.takes_selection()) {
     const Json time{{"anyOf", Json::array({Json{{"type", "number"}}, Json{{"type", "null"}}})}};
     properties.update({{"selection", {{"type", "string"}}},
                        {"start", time},
@@ -117,29 +125,41 @@ Json output_schema(const Tool& tool) {
   return {{"type", "object"}, {"properties", std::move(properties)}, {"required", std::move(required)}};
 }
 
-std::set<std::string> all_notes(const ToolCall& call) {
+/// What the recording itself has to say.
+std::vector<std::string> recording_notes(const AnswerScope& scope) {
   constexpr size_t kMostDamageNotes = 5;
+  std::vector<std::string> notes = scope.words.of_each(scope.inquiry.damage().notes());
+  if (const size_t count = notes.size(); count > kMostDamageNotes) {
+    notes.resize(kMostDamageNotes);
+    notes.push_back(fmt::format("there is damage in {} more places", format_count(count - kMostDamageNotes)));
+  }
+  // A host of a fleet is opened for the call, which is told of its warnings.
+  if (const size_t warnings = scope.recording.notes().size();
+      warnings != 0 && scope.recording.origin().host.empty())
+    notes.push_back(
+        fmt::format("the recording has {}, which `capabilities` lists", counted(warnings, "warning")));
+  return notes;
+}
+
+Json result_of_call(const SelectionCall& call, const Json& own_keys) {
   const Answer& answer = call.answer;
   std::set<std::string> notes(call.notes.begin(), call.notes.end());
   notes.insert(answer.notes.begin(), answer.notes.end());
   if (!answer.choice.empty()) notes.insert(answer.choice);
   for (const std::string& sentence : describe_caveats(answer.caveats)) notes.insert(sentence);
-  if (const size_t warnings = call.scope.recording.notes().size(); warnings != 0)
-    notes.insert(
-        fmt::format("the recording has {}, which `capabilities` lists", counted(warnings, "warning")));
-  const std::vector<std::string> damage = call.scope.words.of_each(call.scope.inquiry.damage().notes());
-  const size_t told = std::min(damage.size(), kMostDamageNotes);
-  notes.insert(damage.begin(), damage.begin() + static_cast<ptrdiff_t>(told));
-  if (told < damage.size())
-    notes.insert(fmt::format("there is damage in {} more places", format_count(damage.size() - told)));
-  return notes;
+  Json result{{"selection", answer.title}};
+  result.update(times_json(answer));
+  result.update(caveats_json(answer.caveats));
+  result.update(own_keys);
+  result["notes"] = notes;
+  return result;
 }
 
 Json text_content(const std::string& text) { return {{"type", "text"}, {"text", text}}; }
 
 }  // namespace
 
-void ToolCall::note_cut(std::string_view what, size_t count) {
+void SelectionCall::note_cut(std::string_view what, size_t count) {
   if (count > limit)
     notes.push_back(fmt::format("{}: {} of {} are listed; raise limit or narrow the selection", what, limit,
                                 format_count(count)));
@@ -152,15 +172,26 @@ Toolbox::Toolbox(Evidence& evidence)
   std::ranges::move(sample_tools(), std::back_inserter(tools_));
   tools_.push_back(run_queue_tool());
   tools_.insert(tools_.end(), counters.begin() + 1, counters.end());
+  if (evidence.fleet().empty()) return;
+  // The server's own run queue says nothing of a fleet.
+  std::erase_if(tools_, [](const Tool& tool) { return tool.name == "run_queue"; });
+  add_fleet_tools(tools_);
 }
 
 std::vector<Parameter> Toolbox::parameters_of(const Tool& tool) const {
   std::vector<Parameter> parameters = tool.parameters;
-  if (!tool.answer) return parameters;
+  if (!tool.takes_selection()) return parameters;
+  if (tool.answer_of_fleet) {
+    parameters.insert(parameters.end(), kManyHostsParameters.begin(), kManyHostsParameters.end());
+  } else if (!evidence_.fleet().empty()) {
+    parameters.push_back(kHostParameter);
+  }
   if (evidence_.has_recording())
     parameters.insert(parameters.end(), kTimeParameters.begin(), kTimeParameters.end());
   if (!evidence_.has_recording()) parameters.push_back(kSecondsParameter);
-  parameters.insert(parameters.end(), kFilterParameters.begin(), kFilterParameters.end());
+  // The list of hosts takes only the last of these, the zone.
+  parameters.insert(parameters.end(), tool.answer ? kFilterParameters.begin() : kFilterParameters.end() - 1,
+                    kFilterParameters.end());
   parameters.push_back(kLimitParameter);
   return parameters;
 }
@@ -173,7 +204,8 @@ Json Toolbox::list() const {
         {{"name", tool.name},
          {"title", tool.title},
          {"description",
-          fmt::format("{}{}", tool.description,
+          fmt::format("{}{}{}{}", tool.description, tool.fleet_description.empty() ? "" : " ",
+                      tool.fleet_description,
                       samples ? " It samples the host for some seconds, which disturbs it." : "")},
          {"inputSchema", input_schema(parameters_of(tool))},
          {"outputSchema", output_schema(tool)},
@@ -194,17 +226,46 @@ const Tool* Toolbox::find(std::string_view name) const {
 Json Toolbox::answer_for_selection(const Tool& tool, const Json& arguments, const std::stop_token& stop,
                                    std::string& png) const {
   SelectionText selection;
+  SelectionCall call{arguments, arguments.value("limit", size_t{10})};
   for (const Parameter& parameter : parameters_of(tool)) {
-    const std::string name = absl::StrReplaceAll(std::string(parameter.name), {{"_", "-"}});
+    const bool is_base = parameter.name.starts_with("base_");
+    const std::string name = absl::StrReplaceAll(std::string(parameter.name), {{"base_", ""}, {"_", "-"}});
     if (const auto* const flag = std::ranges::find(kSelectionFlags, name, &SelectionFlag::name);
         flag != kSelectionFlags.end())
-      selection.*flag->field = flag_values(arguments, parameter);
+      (is_base ? call.base : selection).*flag->field = flag_values(arguments, parameter);
   }
   if (tool.name == "waits") selection.state = {"waiting"};
-  std::vector<std::string> notes;
-  const auto recording = evidence_.has_recording()
-                             ? evidence_.recording()
-                             : evidence_.capture(capture_options(tool, arguments, selection), notes, stop);
+  const std::string& fleet = evidence_.fleet();
+  if (!fleet.empty()) selection = evidence_.with_given(selection);
+  const bool is_of_fleet = tool.answer_of_fleet &&
+                           (!tool.answer || (tool.name == "diff" ? compares_hosts(fleet, selection, call.base)
+                                                                 : is_about_many_hosts(fleet, selection)));
+  if (!is_of_fleet) return answer_for_recording(tool, selection, std::move(call), stop, png);
+  const FleetScope scope(fleet, selection, words_, {}, stop);
+  WarningLog warnings;
+  FleetCall of_fleet{std::move(call), scope, [&](const Note& note) { warnings.add(words_.of(note)); }};
+  const Json own_keys = tool.answer_of_fleet(of_fleet);
+  std::ranges::move(warnings.all(), std::back_inserter(of_fleet.notes));
+  return result_of_call(of_fleet, own_keys);
+}
+
+Json Toolbox::answer_for_recording(const Tool& tool, const SelectionText& selection, SelectionCall call,
+                                   const std::stop_token& stop, std::string& png) const {
+  std::vector<std::string>& notes = call.notes;
+  const auto open_host = [&](SelectionText text) {
+    text.label.clear();
+    return std::make_shared<const Recording>(open_as_given(
+        evidence_.fleet(), text, {}, [&](const Note& note) { notes.push_back(words_.of(note)); },
+        kWidestReach, words_));
+  };
+  std::shared_ptr<const Recording> recording;
+  if (!evidence_.fleet().empty()) {
+    recording = open_host(selection);
+  } else {
+    recording = evidence_.has_recording()
+                    ? evidence_.recording()
+                    : evidence_.capture(capture_options(tool, call.arguments, selection), notes, stop);
+  }
   if (!evidence_.has_recording())
     notes.push_back(
         fmt::format("the host was sampled for {} to answer this, which disturbs it; a server that is given a "
@@ -223,15 +284,15 @@ Json Toolbox::answer_for_selection(const Tool& tool, const Json& arguments, cons
   if (span.length() > kLongestSelection)
     throw Error("the selection is {} long; give at most a day", format_duration(span.length()));
 
-  ToolCall call{arguments, scope, arguments.value("limit", size_t{10}), {}, std::move(notes)};
-  const Json own_keys = tool.answer(call);
-  Json result{{"selection", call.answer.title}};
-  result.update(times_json(call.answer));
-  result.update(caveats_json(call.answer.caveats));
-  result.update(own_keys);
-  result["notes"] = all_notes(call);
-  png = std::move(call.png);
-  return result;
+  const auto apart =
+      is_fetched_apart(evidence_.fleet(), call.base) ? open_host(overlaid(selection, call.base)) : nullptr;
+  std::optional<Inquiry> of_base;
+  if (apart) of_base.emplace(*apart, evidence_.log(), stop);
+  ToolCall whole{std::move(call), scope, of_base ? &*of_base : nullptr};
+  const Json own_keys = tool.answer(whole);
+  std::ranges::move(recording_notes(scope), std::back_inserter(whole.notes));
+  png = std::move(whole.png);
+  return result_of_call(whole, own_keys);
 }
 
 Json Toolbox::call(const Tool& tool, const Json& arguments, const std::stop_token& stop) const {
@@ -239,8 +300,8 @@ Json Toolbox::call(const Tool& tool, const Json& arguments, const std::stop_toke
   Json result;
   std::string png;
   try {
-    result = tool.answer ? answer_for_selection(tool, arguments, stop, png)
-                         : tool.answer_of_host(arguments, evidence_, words_);
+    result = tool.takes_selection() ? answer_for_selection(tool, arguments, stop, png)
+                                    : tool.answer_of_host(arguments, evidence_, words_);
   } catch (const Error& error) {
     return failed_tool_result(words_.of_failure(error));
   } catch (const Cancelled& cancelled) {

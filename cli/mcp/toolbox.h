@@ -20,6 +20,8 @@ class Toolbox {
   std::vector<Parameter> parameters_of(const Tool& tool) const;
   Json answer_for_selection(const Tool& tool, const Json& arguments, const std::stop_token& stop,
                             std::string& png) const;
+  Json answer_for_recording(const Tool& tool, const SelectionText& selection, SelectionCall call,
+                            const std::stop_token& stop, std::string& png) const;
 
   Evidence& evidence_;
   ToolWording words_;

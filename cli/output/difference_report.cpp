@@ -14,8 +14,9 @@ std::string difference_text(const DiffAnswer& answer) {
   const std::string_view unit = answer.query.wants_waits()
                                     ? "Time in ms a second, so that one thread all the time is 1,000"
                                     : kUnits[index_of(difference.flame.unit)];
-  std::string text = fmt::format("Before: {}\nAfter:  {}\n{}: {}\n", answer.title_before, answer.title, unit,
-                                 difference.flame.describe(0));
+  std::string text =
+      fmt::format("Before: {}\nAfter:  {}\n{}{}: {}\n", answer.title_before, answer.title, unit,
+                  answer.is_for_each_host ? ", on the average host" : "", difference.flame.describe(0));
   if (difference.flame.tree.nodes.size() == 1) return text;
   if (std::ranges::none_of(difference.functions,
                            [](const NamedChange& one) { return one.certainty.is_significant; }))

@@ -64,9 +64,12 @@ std::string call_tree_text(const FlameTree& tree, double min_percent) {
 std::string workload_tables(const Profile& profile) {
   std::string text;
   for (const GroupingRow& grouping : kGroupingTable) {
-    const std::vector<ThreadShare> shares = shares_by(profile, grouping.value);
-    if (grouping.value == Grouping::cgroup || shares.size() < 2) continue;
-    text += fmt::format("\n  share  {}\n", grouping.noun);
+    // Hosts take the place of the cgroups.
+    const bool is_of_hosts = grouping.value == Grouping::cgroup;
+    const std::vector<ThreadShare> shares =
+        is_of_hosts ? shares_by_host(profile) : shares_by(profile, grouping.value);
+    if (shares.size() < 2) continue;
+    text += fmt::format("\n  share  {}\n", is_of_hosts ? "host" : grouping.noun);
     for (const ThreadShare& share : shares | std::views::take(kListedThreads))
       text += fmt::format("{:6.1f}%  {}\n", percent_of(share.value.weight, profile.tree.total().weight),
                           share.name);
@@ -89,6 +92,7 @@ std::string profile_text(const Profile& profile, const std::string& title, doubl
   for (const ThreadShare& thread : profile.threads | std::views::take(kListedThreads)) {
     text += fmt::format("{:6.1f}% {:>9} {:>9}  {}", percent(thread.value), number(thread.pid),
                         number(thread.tid), thread.name);
+    if (!thread.host.empty()) text += " on " + thread.host;
     text += thread.cgroup.size() > 1 ? fmt::format("  ({})\n", cgroup_label(thread.cgroup, thread.workload))
                                      : "\n";
   }

@@ -69,9 +69,11 @@ std::string spikes_text(const SpikesAnswer& answer, const TimeStyle& style) {
   return answer.title + "\n\n" + first_spikes_text(answer.report, answer.listed, style, "--top N");
 }
 
-std::string explanation_text(const ExplainAnswer& answer, const TimeStyle& style) {
+std::string explanation_text(const ExplainAnswer& answer, const TimeStyle& style,
+                             const std::string& of_fleet) {
   constexpr size_t kShownFrames = 7;
   std::string text = answer.sentence + "\n";
+  if (!of_fleet.empty()) text += of_fleet + "\n";
   if (answer.cause) {
     const Spike& spike = answer.cause->spike;
     text += fmt::format("\n  {}\n", style.range(spike.span));
@@ -82,7 +84,7 @@ std::string explanation_text(const ExplainAnswer& answer, const TimeStyle& style
     for (const WallMark& mark : spike.marks) text += fmt::format("  {}\n", mark_text(mark, style));
     text += fmt::format("  Next: {}\n", answer.next);
   }
-  text += fmt::format("\n{}\n\n", answer.title);
+  text += fmt::format("\n{}\n{}", answer.title, answer.findings.empty() ? "" : "\n");
   for (const auto& [finding, summary, next] : answer.findings) {
     text += fmt::format("{:<7}  {:<14}  {}\n", finding.label(), finding.check, summary);
     if (!next.empty()) text += fmt::format("{:<25}Next: {}\n", "", next);
