@@ -92,9 +92,17 @@ int run_viewer(const ViewerArguments& arguments) {
   // Declared first, so that it outlives the threads that wake it; opened last, so that a bad recording or
   // selection is mostly reported without a window flashing up.
   std::optional<Window> window;
-  auto opening = arguments.path
-                     ? start_opening(*arguments.path, arguments.selection, arguments.options, Window::wake)
+  const std::string path = arguments.path.value_or("");
+  if (is_database_address(path)) Database::check_address(path);
+  auto opening_fleet = is_about_many_hosts(path, arguments.selection)
+                           ? start_opening_fleet(path, arguments.selection, Window::wake)
+                           : nullptr;
+  auto opening = arguments.path && !opening_fleet
+                     ? start_opening(path, arguments.selection, arguments.options, Window::wake)
                      : nullptr;
+  std::optional<FleetOverview> fleet;
+  if (opening_fleet && (arguments.screenshot || opening_fleet->is_done(500ms)))
+    fleet = std::exchange(opening_fleet, nullptr)->take();
   std::unique_ptr<Document> document;
   if (opening && (arguments.screenshot || opening->is_done(500ms))) {
     document = std::exchange(opening, nullptr)->take();
@@ -106,6 +114,9 @@ int run_viewer(const ViewerArguments& arguments) {
                           Window::wake);
   if (arguments.is_light) use_theme(*arguments.is_light ? kLightTheme : kDarkTheme);
   application.await(std::move(opening));
+  application.await(std::move(opening_fleet));
+  application.set_host_options(arguments.options);
+  if (fleet) application.show(std::move(*fleet));
   if (document) application.show(std::move(document));
   if (arguments.screenshot) take_screenshot(*window, application, *arguments.screenshot);
   while (!arguments.screenshot && window->wait_for_frame()) {

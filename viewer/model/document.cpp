@@ -23,7 +23,7 @@ WallInterval first_view(WallInterval selected, Tab tab, WallInterval bounds) {
 Document::Document(const std::string& path, const ImportOptions& import, const SelectionText& typed,
                    ViewOptions view_options, const std::function<void()>& wake)
     : options(std::move(view_options)),
-      live_(path, import, wake),
+      live_(path, typed, import, wake),
       recording_(live_.latest()),
       zone_(typed.utc ? "UTC" : (typed.tz.empty() ? "" : typed.tz.front())),
       style_(time_style_for(typed, *recording_)),
@@ -68,7 +68,7 @@ void Document::apply_opening_options() {
   shown_view_ = view;
   if (options.base != SelectionText()) {
     Query base = resolve_selection(options.base, *recording_, style_);
-    base.shows_interpreter = filter.shows_interpreter;
+    if (options.base.interpreter.empty()) base.shows_interpreter = filter.shows_interpreter;
     base.shows_wakers = filter.shows_wakers && base.wants_waits();
     baseline = {recording_, base};
   }

@@ -9,13 +9,13 @@
 
 namespace corescope {
 
-LiveRecording::LiveRecording(const std::string& path, const ImportOptions& options,
+LiveRecording::LiveRecording(const std::string& path, const SelectionText& text, const ImportOptions& options,
                              std::function<void()> wake)
     : warn_([log = warnings_](const Note& note) {
         if (const std::string message = shell_wording().of(note); log->add(message)) print_warning(message);
       }),
       wake_(std::move(wake)),
-      latest_(std::make_shared<Recording>(open_as_given(path, options, warn_))) {
+      latest_(std::make_shared<Recording>(open_as_given(path, text, options, warn_))) {
   if (!latest_->is_imported()) thread_ = std::jthread([this](const std::stop_token& stop) { follow(stop); });
 }
 

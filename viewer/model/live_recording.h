@@ -4,8 +4,8 @@
 #include <thread>
 
 #include "analysis/query/query.h"
-#include "analysis/recording/recording.h"
 #include "analysis/views/folding.h"
+#include "answers/selection/selection.h"
 #include "formats/text/warning_log.h"
 
 namespace corescope {
@@ -25,7 +25,8 @@ struct Question {
 class LiveRecording {
  public:
   /// Throws as `open_recording` does. `wake` is called on that thread when the recording has grown.
-  LiveRecording(const std::string& path, const ImportOptions& options, std::function<void()> wake);
+  LiveRecording(const std::string& path, const SelectionText& text, const ImportOptions& options,
+                std::function<void()> wake);
 
   RecordingPtr latest() const;
   /// It has changed in the last few seconds.

@@ -36,28 +36,57 @@ Application::Application(Desktop& desktop, Preferences preferences, std::functio
   use_theme(preferences_.is_light() ? kLightTheme : kDarkTheme);
 }
 
+void Application::open(const std::string& path) {
+  status_.report([&] {
+    if (is_fleet(path)) {
+      await(start_opening_fleet(path, {}, wake_));
+    } else {
+      await(start_opening(path, {}, {}, wake_));
+    }
+    return std::string();
+  });
+}
+
 void Application::show(std::unique_ptr<Document> document) {
-  preferences_.add_recent(document->recording().path());
-  screen_.emplace(std::move(document), desktop_);
+  if (document->recording().origin().host.empty()) {
+    preferences_.add_recent(document->recording().path());
+    fleet_.reset();
+  }
+  screen_.emplace(std::move(document), desktop_, fleet_.has_value());
+  status_.clear();
+}
+
+void Application::show(FleetOverview fleet) {
+  if (!is_database_address(fleet.path)) preferences_.add_recent(fleet.path);
+  if (fleet_ && fleet_->fleet().path == fleet.path) {
+    fleet_->renew(std::move(fleet));
+  } else {
+    fleet_.emplace(std::move(fleet), desktop_);
+  }
+  screen_.reset();
   status_.clear();
 }
 
 void Application::take_finished_chores() {
-  if (opening_ && opening_->is_done()) {
-    status_.report([this] {
-      show(std::exchange(opening_, nullptr)->take());
+  const auto show_opened = [this](auto& opening) {
+    if (!opening || !opening->is_done()) return;
+    status_.report([&] {
+      show(std::exchange(opening, nullptr)->take());
       return std::string();
     });
-  }
+  };
+  show_opened(opening_);
+  show_opened(opening_fleet_);
   if (saving_ && saving_->is_done())
     status_.report([this] { return std::exchange(saving_, nullptr)->take(); });
 }
 
 void Application::apply_shortcuts() {
-  if (picker_ || opening_ || saving_ || shows_help_) {
+  if (picker_ || opening_ || opening_fleet_ || saving_ || shows_help_) {
     if (desktop_.pressed(Shortcut::back_out) || (shows_help_ && desktop_.pressed(Shortcut::help))) {
       picker_.reset();
       opening_.reset();
+      opening_fleet_.reset();
       saving_.reset();
       shows_help_ = false;
     }
@@ -65,7 +94,12 @@ void Application::apply_shortcuts() {
     return;
   }
   if (desktop_.pressed(Shortcut::back_out) && close_menus()) desktop_.swallow_shortcuts();
-  if (screen_ && (desktop_.is_any_pressed() || ImGui::IsMouseClicked(ImGuiMouseButton_Left))) status_.clear();
+  if (screen_ && fleet_ && desktop_.pressed(Shortcut::fleet)) {
+    screen_.reset();
+    fleet_->come_back();
+  }
+  if ((screen_ || fleet_) && (desktop_.is_any_pressed() || ImGui::IsMouseClicked(ImGuiMouseButton_Left)))
+    status_.clear();
   shows_help_ = desktop_.pressed(Shortcut::help);
   if (desktop_.pressed(Shortcut::theme)) {
     preferences_.set_light(theme().panel != kLightTheme.panel);
@@ -79,11 +113,11 @@ void Application::apply_shortcuts() {
     picking_for_ = shortcut;
   };
   offer(Shortcut::open, "Open", "");
+  if (screen_ || fleet_) offer(Shortcut::save_png, "Save the window in", "corescope.png");
   if (!screen_) return;
   offer(Shortcut::save_report, "Save the report in", "incident.html");
   offer(Shortcut::save_svg, "Save the graph in",
         document()->options.tab == Tab::timeline ? "timeline.svg" : "flame.svg");
-  offer(Shortcut::save_png, "Save the window in", "corescope.png");
   offer(Shortcut::save_extract, "Save the extract in", "extract.cseg");
   for (const ExportChoice& choice : kExportChoices)
     offer(choice.shortcut, "Export the selection to", choice.file);
@@ -94,12 +128,14 @@ void Application::use_picked(const std::string& path) {
     open(path);
     return;
   }
-  Document& shown = *document();
-  check_output(shown.recording(), path);
+  if (screen_) check_output(document()->recording(), path);
   if (picking_for_ == Shortcut::save_png) {
     picture_path_ = path;
     frames_to_picture_ = 1;
-  } else if (picking_for_ == Shortcut::save_svg && shown.options.tab == Tab::timeline) {
+    return;
+  }
+  Document& shown = *document();
+  if (picking_for_ == Shortcut::save_svg && shown.options.tab == Tab::timeline) {
     timeline_path_ = path;
     screen_->timeline().copy_next_drawing();
     desktop_.keep_drawing();
@@ -127,6 +163,13 @@ void Application::save_picture(Image picture) {
       std::exchange(picture_path_, {}), [picture = std::move(picture)] { return picture.png(); }, wake_);
 }
 
+void Application::draw_fleet(FleetScreen& fleet, Rect room, Rect line) {
+  const std::string& path = fleet.fleet().path;
+  if (const auto chosen = fleet.draw(room, line, status_.message()))
+    await(start_opening(path, *chosen, host_options_, wake_));
+  if (desktop_.pressed(Shortcut::latest)) await(start_opening_fleet(path, fleet.fleet().text, wake_));
+}
+
 void Application::draw_window() {
   const ImVec2 size = ImGui::GetIO().DisplaySize;
   ImGui::SetNextWindowPos({0, 0});
@@ -143,6 +186,8 @@ void Application::draw_window() {
   if (screen_) {
     screen_->draw(room, status_);
     status_.draw(*document(), line);
+  } else if (fleet_) {
+    draw_fleet(*fleet_, room, line);
   } else if (const std::string path =
                  draw_welcome_screen(desktop_, room, preferences_.recent(), status_.message());
              !path.empty()) {
@@ -154,6 +199,8 @@ void Application::draw_window() {
 void Application::draw_overlays() {
   if (opening_) {
     if (draw_chore("Opening", *opening_)) opening_.reset();
+  } else if (opening_fleet_) {
+    if (draw_chore("Reading", *opening_fleet_)) opening_fleet_.reset();
   } else if (saving_) {
     if (draw_chore("Saving", *saving_)) saving_.reset();
   } else if (picker_) {

@@ -2,20 +2,26 @@
 
 #include "viewer/model/preferences.h"
 #include "viewer/panels/file_picker.h"
+#include "viewer/panels/fleet_screen.h"
 #include "viewer/panels/main_screen.h"
 
 namespace corescope {
 
-/// All that the window shows: a recording or the welcome, and above it whatever opens and saves files.
+/// All that the window shows: a recording, a fleet or the welcome, and above it whatever opens and saves
+/// files.
 class Application {
  public:
   /// `wake` is called on other threads when there is something new to show.
   Application(Desktop& desktop, Preferences preferences, std::function<void()> wake);
 
   /// What is shown stays until the new one is open.
-  void open(const std::string& path) { await(start_opening(path, {}, {}, wake_)); }
+  void open(const std::string& path);
   void await(std::unique_ptr<Opening> opening) { opening_ = std::move(opening); }
+  void await(std::unique_ptr<FleetOpening> opening) { opening_fleet_ = std::move(opening); }
   void show(std::unique_ptr<Document> document);
+  void show(FleetOverview fleet);
+  /// How the hosts of a fleet are to be looked at.
+  void set_host_options(ViewOptions options) { host_options_ = std::move(options); }
 
   /// Between ImGui's NewFrame and Render.
   void draw();
@@ -27,7 +33,7 @@ class Application {
   Document* document() { return screen_ ? &screen_->document() : nullptr; }
   const std::string& message() const { return status_.message(); }
   bool is_settled() {
-    return !opening_ && !saving_ && picture_path_.empty() && timeline_path_.empty() &&
+    return !opening_ && !opening_fleet_ && !saving_ && picture_path_.empty() && timeline_path_.empty() &&
            (!screen_ || document()->is_settled());
   }
 
@@ -35,6 +41,7 @@ class Application {
   void apply_shortcuts();
   void take_finished_chores();
   void draw_window();
+  void draw_fleet(FleetScreen& fleet, Rect room, Rect line);
   void draw_overlays();
   void use_picked(const std::string& path);
   void save_timeline();
@@ -44,6 +51,8 @@ class Application {
   std::function<void()> wake_;
   StatusLine status_;
   std::optional<MainScreen> screen_;
+  std::optional<FleetScreen> fleet_;  ///< It stays while one of its hosts is shown.
+  ViewOptions host_options_;
   std::optional<FilePicker> picker_;
   Shortcut picking_for_ = Shortcut::open;
   bool shows_help_ = false;
@@ -52,6 +61,7 @@ class Application {
   std::string timeline_path_;
   int frames_to_picture_ = 0;
   std::unique_ptr<Opening> opening_;
+  std::unique_ptr<FleetOpening> opening_fleet_;
   std::unique_ptr<Saving> saving_;
 };
 

@@ -123,8 +123,8 @@ void show_cell_tooltip(const Document& document, const Heat& heat, std::optional
                hint.empty() ? details : details + "\n" + hint);
 }
 
-void draw_state_legend(Rect& rect) {
-  for (const LegendEntry& entry : kHeatLegend | std::views::reverse) {
+void draw_state_legend(Rect& rect, std::span<const LegendEntry> entries) {
+  for (const LegendEntry& entry : entries | std::views::reverse) {
     const std::optional<Rect> place = take_legend_entry(rect, entry.label);
     if (!place) break;
     const auto side = static_cast<int>(place->width());

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "formats/picture/heat_layout.h"
+#include "formats/picture/heat_painting.h"
 #include "viewer/model/document.h"
 #include "viewer/panels/desktop.h"
 #include "viewer/panels/drawing.h"
@@ -65,7 +65,7 @@ void show_cell_tooltip(const Document& document, const Heat& heat, std::optional
                        const std::string& hint = {});
 /// The swatches of the cells that have no heat, ending at the right of `rect`, from which they take their
 /// room.
-void draw_state_legend(Rect& rect);
+void draw_state_legend(Rect& rect, std::span<const LegendEntry> entries = kHeatLegend);
 
 /// The selection, if it is of `cpus`, in a folded heatmap at `corner`; during a replay, its window.
 void outline_in_seconds(const Document& document, ImVec2 corner, const FoldedScale& scale,

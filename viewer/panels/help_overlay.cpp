@@ -25,6 +25,7 @@ constexpr auto kHelpLines = std::to_array<HelpLine>({
     {"Right drag, Left, Right", "pan"},
     {"Z", "zoom to the selection"},
     {"Home, End", "show all, follow the last minute"},
+    {"H", "from a host back to its fleet"},
     {"", "Heatmaps"},
     {"1 to 9, 0", "the layer; 0 waits, K wakers"},
     {"W", "the wall of all CPUs"},

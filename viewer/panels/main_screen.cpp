@@ -122,7 +122,7 @@ void MainScreen::draw(Rect room, StatusLine& status) {
   // The first frame after a rest has all of that rest behind it.
   document.update(scaled(1s, std::min(ImGui::GetIO().DeltaTime, 0.04F)));
 
-  toolbar_.draw(document, desktop_, room.take_top(em(2.9F)));
+  toolbar_.draw(document, desktop_, room.take_top(em(2.9F)), leads_to_fleet_);
   const bool is_there =
       document.recording().has_times() || filling == Panel::stacks || filling == Panel::selection;
   if (!is_there) filling.reset();

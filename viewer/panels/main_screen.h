@@ -14,8 +14,8 @@ namespace corescope {
 /// Places the panels of an open recording.
 class MainScreen {
  public:
-  MainScreen(std::unique_ptr<Document> document, Desktop& desktop)
-      : document_(std::move(document)), desktop_(desktop) {}
+  MainScreen(std::unique_ptr<Document> document, Desktop& desktop, bool leads_to_fleet)
+      : document_(std::move(document)), desktop_(desktop), leads_to_fleet_(leads_to_fleet) {}
 
   void draw(Rect room, StatusLine& status);
   Document& document() { return *document_; }
@@ -32,6 +32,7 @@ class MainScreen {
 
   std::unique_ptr<Document> document_;
   Desktop& desktop_;
+  bool leads_to_fleet_;
   Toolbar toolbar_;
   LanesPanel lanes_;
   SubsecondPanel seconds_;

@@ -63,6 +63,7 @@ enum class Shortcut : uint8_t {
   export_json_lines,
   note,
   fill_window,
+  fleet,
   help,
   quit,
 };
@@ -101,6 +102,7 @@ inline constexpr auto kShortcutCharacters = std::to_array<std::pair<char, Shortc
     {'b', Shortcut::baseline},
     {'m', Shortcut::note},
     {'f', Shortcut::fill_window},
+    {'h', Shortcut::fleet},
     {' ', Shortcut::play},
     {',', Shortcut::step_back},
     {'.', Shortcut::step_on},

@@ -10,14 +10,6 @@ namespace {
 
 constexpr float kSpikeRow = 2.7F;
 
-std::string spike_cause(const Spike& spike) {
-  constexpr std::array<std::string_view, kSpikePatternNames.size()> kWords = {
-      "saturated", "burst", "kernel", "softirq", "other code", "hopping", "stall", "quiet"};
-  std::string text(kWords[index_of(spike.pattern)]);
-  if (!spike.process.empty()) text += ": " + spike.process;
-  return spike.function.empty() ? text : text + " in " + spike.function;
-}
-
 void show_spike_tooltip(const Document& document, const SpikeReport& report, const Spike& spike) {
   std::string details = fmt::format("{}, {}\n{}", describe_cpus(spike.cpus),
                                     document.style().range(spike.span), spike.describe_shares());
@@ -29,6 +21,14 @@ void show_spike_tooltip(const Document& document, const SpikeReport& report, con
 }
 
 }  // namespace
+
+std::string spike_cause(const Spike& spike) {
+  constexpr std::array<std::string_view, kSpikePatternNames.size()> kWords = {
+      "saturated", "burst", "kernel", "softirq", "other code", "hopping", "stall", "quiet"};
+  std::string text(kWords[index_of(spike.pattern)]);
+  if (!spike.process.empty()) text += ": " + spike.process;
+  return spike.function.empty() ? text : text + " in " + spike.function;
+}
 
 float SpikesPanel::preferred_height(const Document& document) {
   const size_t count = document.spikes() ? document.spikes()->result.spikes.size() : 0;

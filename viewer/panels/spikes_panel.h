@@ -15,4 +15,7 @@ class SpikesPanel {
   std::optional<size_t> selected_;
 };
 
+/// "saturated: redis-server in keysCommand".
+std::string spike_cause(const Spike& spike);
+
 }  // namespace corescope

@@ -113,7 +113,7 @@ void draw_filter(Query& filter, Rect& room) {
 void draw_host(const Document& document, Desktop& desktop, Rect room) {
   const Recording& recording = document.recording();
   const SegmentHeader& header = recording.latest_header();
-  const std::string host = header.fact("hostname");
+  const std::string host = recording.origin().host.empty() ? header.fact("hostname") : recording.origin().host;
   room.take_left(em(0.8F));
   if (document.live().is_growing() && room.width() > em(4)) {
     if (draw_button("Live", room.take_left(em(3)), document.view.end >= document.bounds().end))
@@ -139,10 +139,11 @@ void draw_host(const Document& document, Desktop& desktop, Rect room) {
 
 }  // namespace
 
-void Toolbar::draw(Document& document, Desktop& desktop, Rect rect) {
+void Toolbar::draw(Document& document, Desktop& desktop, Rect rect, bool leads_to_fleet) {
   const float top = std::round(rect.middle() - (ImGui::GetFrameHeight() / 2));
   Rect room{rect.left, top, rect.right, top + ImGui::GetFrameHeight()};
   const bool is_wide = rect.width() > em(76);
+  if (leads_to_fleet && take_button(room, "All hosts")) desktop.trigger(Shortcut::fleet);
   draw_file_menu(desktop, room.take_left(em(3.6F)));
   room.take_left(2);
   draw_view_menu(document, desktop, room.take_left(em(4)));
