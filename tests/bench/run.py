@@ -12,6 +12,7 @@ import counters
 import differing
 import endurance
 import finding
+import fleet
 import importing
 import languages
 import measuring
@@ -24,7 +25,7 @@ import waiting
 
 def main(names):
     modules = (against_perf, languages, waiting, real_hosts, slowdown, endurance, counters, importing, finding, causes,
-               differing, viewing, reporting, asking)
+               differing, viewing, reporting, asking, fleet)
     known = {benchmark.__name__: benchmark for module in modules for benchmark in module.BENCHMARKS}
     if not set(names) <= set(known):
         sys.exit(f"usage: run.py [{' | '.join(known)}]...")

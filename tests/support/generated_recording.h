@@ -16,6 +16,8 @@ struct GeneratedRecording {
   size_t spikes = 0;       ///< Of each pattern in turn, spread over the time.
   bool has_counters = false;
   size_t threads_on_a_core = 4;  ///< Each also runs on the next core.
+  /// The hosts of a fleet share it, and so run the same programs and have spikes in the same few stacks.
+  std::optional<uint64_t> fleet_seed;
 
   /// Returns the planted spikes, each with its pattern, span, CPUs and function.
   std::vector<Spike> write_into(const std::string& folder) const;

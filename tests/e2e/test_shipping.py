@@ -1,0 +1,251 @@
+"""Fleets in Debian's ClickHouse."""
+
+import http.client
+import http.server
+import json
+import os
+import re
+import shutil
+import subprocess
+import threading
+import time
+
+import pytest
+
+from driving import (BUILD, BURST, CORESCOPE, CPUS, ROOT, STOLEN, WITH_WAITS, answer, corescope, count, folded, need,
+                     refusal, run, stop, wait_until)
+from fleets import START, ClickHouse, at, free_port, stage_fleet, stage_segment
+
+QUESTIONS = [
+    ["hosts"], ["hosts", "--label", "version=2", "--at", at(3)], ["spikes"], ["spikes", "--at", at(25), "--cpu", 1],
+    ["spikes", "--comm", "shop", "--match", "flush"], ["spikes", "--comm", "nobody"], ["flame"],
+    ["flame", "--host", "web-[1-3]*", "--at", at(25)], ["diff", "--label", "version=2"], ["diff", "--host", "web-5"],
+    ["explain"]]
+
+
+@pytest.fixture
+def clickhouse(tmp_path, monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+    servers = []
+
+    def start_server(*arguments, **options):
+        servers.append(ClickHouse(tmp_path / f"server-{len(servers)}", *arguments, **options))
+        return servers[-1]
+
+    yield start_server
+    for server in servers:
+        server.kill()
+
+
+def placeless(place, command, *arguments):
+    """An answer, without the words that say where it came from."""
+    text = corescope(command, place, *arguments, "--json").stdout
+    text = re.sub(re.escape(str(place)) + r"(/[-\w]+| --host [-\w]+)?", "PLACE", text)
+    return json.loads(re.sub(r"of the last [^\"]*", "", text))
+
+
+def assert_alike(folder, url, questions=QUESTIONS):
+    for question in questions:
+        assert placeless(url, *question) == placeless(folder, *question), question
+
+
+def rows_in(server):
+    return [server.sql(f"SELECT count() FROM fleet.{table}") for table in ("files", "frames", "stacks", "segments")]
+
+
+def test_a_database_answers_as_the_folder_does(clickhouse, tmp_path):
+    server, fleet = clickhouse(), stage_fleet(tmp_path / "fleet")
+    assert "holds no fleet" in refusal("hosts", server.url)[0]
+    assert "sent 12 segments" in corescope("ship", fleet, "--to", server.url).stderr
+    assert_alike(fleet, server.url)
+    server.sql("SYSTEM STOP MERGES")
+    before = rows_in(server)
+    assert "had 12 already" in corescope("ship", fleet, "--to", server.url).stderr and rows_in(server) == before
+    # As if two shippers had raced, and the server had not merged their rows yet.
+    for table in "files", "frames", "stacks", "segments":
+        server.sql(f"INSERT INTO fleet.{table} SELECT * FROM fleet.{table}")
+    assert rows_in(server)[-1] == "24"
+    assert_alike(fleet, server.url)
+
+
+def test_one_core_and_second_are_as_on_the_host(clickhouse, tmp_path):
+    server = clickhouse()
+    long = tmp_path / "long"
+    for start in range(0, 4 * 3600, 240):
+        stage_segment(long, start, seconds=8, spike=start + 3 if start == 7200 else None)
+    for name, source in ("waits", WITH_WAITS), ("stolen", STOLEN):
+        shutil.copytree(source, tmp_path / name)
+    for name, second in ("long", at(7204)), ("long", "+7204s"), ("waits", "-3s"), ("stolen", "+4s"):
+        corescope("ship", tmp_path / name, "--to", server.url, "--label", f"host={name}")
+        for command in ["flame"], ["replay"], ["diff"], ["stat"], ["explain"], ["spikes"], ["diff", "--base-at", "+1s"]:
+            if command == ["stat"] and name == "long":
+                continue
+            there = placeless(server.url, *command, "--host", name, "--cpu", 1, "--at", second)
+            for row in [there.get("cause") or {}, *there.get("spikes", [])]:
+                assert row.pop("host", name) == name
+            assert there == placeless(tmp_path / name, *command, "--cpu", 1, "--at", second), (name, command)
+    assert answer("waits", server.url, "--host", "waits") == answer("waits", WITH_WAITS)
+    assert f"{server.url} --host long" in answer("explain", server.url, "--host", "long", "--at", at(7204))["cause"]["next"]
+
+
+def test_two_shards_and_rollups(clickhouse, tmp_path):
+    ports = [free_port(), free_port()]
+    shards = "".join(f"<shard><replica><host>127.0.0.1</host><port>{port}</port></replica></shard>" for port in ports)
+    servers = [clickhouse(f"<tcp_port>{port}</tcp_port><remote_servers><pair>{shards}</pair></remote_servers>")
+               for port in ports]
+    front = servers[0].url.replace("/fleet", "/front")
+    for server in servers:
+        corescope("schema", server.url)
+    corescope("schema", front, "--cluster", "pair", "--shard-database", "fleet")
+    fleet = stage_fleet(tmp_path / "fleet")
+    corescope("ship", fleet, "--to", front)
+    assert_alike(fleet, front)
+
+    # So many hosts that their segments are not read.
+    few = folded(fleet)
+    for copy in range(1, 44):
+        for number in range(1, 7):
+            shutil.copytree(fleet / f"web-{number}", fleet / f"copy-{copy}-{number}")
+    corescope("ship", fleet, "--to", front)
+    assert sorted(int(rows_in(server)[-1]) > 100 for server in servers) == [True, True]
+    assert answer("flame", front)["from_rollups"] and folded(front) == {stack: 44 * n for stack, n in few.items()}
+    assert_alike(fleet, front, [["flame"], ["flame", "--comm", "shop", "--match", "flush", "--from", at(5)],
+                                ["diff", "--host", "web-5"], ["spikes", "--top", 30]])
+    assert answer("diff", front, "--host", "web-5")["functions"][0]["function"] == "compress"
+    assert "each shard" in refusal("expire", front, "--older-than", "1d")[1]
+    servers[1].kill()
+    assert "refuses" in refusal("hosts", front)[0]
+
+
+class Faulty(http.server.BaseHTTPRequestHandler):
+    """Passes requests on, but for the one at `server.fault_at`, which meets `server.fault`."""
+
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        self.server.requests += 1
+        fault = self.server.fault if self.server.requests == self.server.fault_at else None
+        if fault == "disk":
+            return self.reply(500, b"Code: 243, e.displayText() = DB::Exception: Cannot reserve 1.00 MiB.")
+        upstream = http.client.HTTPConnection("127.0.0.1", self.server.upstream)
+        upstream.request("POST", self.path, body[:len(body) // 2] if fault == "half" and "INSERT" in self.path else body)
+        response = upstream.getresponse()
+        text = response.read()
+        if not fault:
+            self.reply(response.status, text)
+
+    def reply(self, status, text):
+        self.send_response(status)
+        self.send_header("Content-Length", len(text))
+        self.end_headers()
+        self.wfile.write(text)
+
+    def log_message(self, *_):
+        pass
+
+
+def test_a_failure_at_any_request_loses_nothing_and_counts_nothing_twice(clickhouse, tmp_path):
+    server, host = clickhouse(), tmp_path / "web"
+    for start in 0, 20, 40:
+        stage_segment(host, start, spike=24)
+    expected = folded(host)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Faulty) as proxy:
+        proxy.upstream = server.port
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        failures = 0
+        for proxy.fault in "disk", "half", "no answer":
+            # The first six make the tables, and the last four insert.
+            for proxy.fault_at in range(1 if proxy.fault == "no answer" else 8, 12):
+                proxy.requests, name = 0, f"f{failures}"
+                corescope("ship", host, "--to", f"http://127.0.0.1:{proxy.server_port}/{name}", status=1)
+                url = server.url.replace("fleet", name)
+                # Whatever is there after the failure is whole.
+                if subprocess.run([CORESCOPE, "hosts", url], capture_output=True).returncode == 0:
+                    assert "lost a part" not in corescope("flame", url).stderr
+                corescope("ship", host, "--to", url)
+                assert folded(url) == expected
+                assert [spike["function"] for spike in answer("spikes", url)["spikes"] if spike["notable"]] == [
+                    "rebuild_index"]
+                failures += 1
+        proxy.shutdown()
+
+
+def test_following_survives_kills_and_an_outage(rec, recorder, clickhouse, start):
+    server = clickhouse()
+
+    def follow():
+        return start(CORESCOPE, "ship", rec, "--to", server.url, "--follow", "--label", "role=test",
+                     stderr=subprocess.PIPE, text=True)
+
+    shipper = follow()
+    recording = recorder("--segment", "1s", "--max-age", "4s", "--label", "version=7")
+    wait_until(lambda: list(rec.glob("*.sent")))
+    server.kill()
+    assert any("trying again" in line for line in shipper.stderr)
+    unsent = {path for path in rec.glob("*.cseg") if not path.with_suffix(".cseg.sent").exists()}
+    run(BURST, CPUS[-1], "user", 1000, 6000)
+    shipper.kill()
+    assert all(path.exists() for path in unsent)
+    server.start()
+    follow()
+    stop(recording)
+    last = answer("info", rec)["end"]
+    wait_until(lambda: all(path.with_suffix(".cseg.sent").exists() for path in rec.glob("*.cseg")))
+    (host,) = answer("hosts", server.url)["hosts"]
+    assert (host["state"], host["never_sent"], host["last"]) == ("ok", 0, last) and host["coverage"] > 99.5
+    assert host["labels"].items() >= {("role", "test"), ("version", "7")}
+    kept = ["--from", f"@{answer('info', rec)['start'] + 0.001:.6f}"]
+    assert folded(server.url, *kept) == folded(rec, *kept) and count(folded(server.url), "^burst") > 50
+    assert host["segments"] == int(max(rec.glob("*.cseg")).stem[-6:])
+
+
+def test_names_are_data(clickhouse, tmp_path):
+    server, nasty = clickhouse(), "x'); DROP TABLE segments; --\\"
+    host = stage_segment(tmp_path / "rec", spike=9, comm="a'`\\\"b", function="f'`\\\x1b[31m%s{}")
+    corescope("ship", host, "--to", server.url, "--host", nasty + "\x1b", "--label", "note=" + nasty)
+    (row,) = answer("hosts", server.url, "--label", "note=" + nasty, "--host", nasty + "\x1b")["hosts"]
+    assert row["labels"]["note"] == nasty and folded(server.url) == folded(host)
+    assert answer("spikes", server.url, "--comm", "a'`\\\"b", "--match", "'`")["spikes"][0]["process"] == "a'`\\\"b"
+    for command in "hosts", "spikes", "explain", "flame":
+        result = corescope(command, server.url)
+        assert "\x1b" not in result.stdout + result.stderr and "DROP TABLE" in result.stdout
+    assert "letters, digits" in refusal("hosts", server.url + "`;DROP", status=2)[1]
+
+
+def test_tls_and_credentials(clickhouse, tmp_path, monkeypatch):
+    need("openssl")
+    port, secret, key, certificate = free_port(), "s3cret: &=%", tmp_path / "key.pem", tmp_path / "certificate.pem"
+    run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", key, "-out", certificate, "-subj",
+        "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1")
+    clickhouse(f"<https_port>{port}</https_port><openSSL><server><certificateFile>{certificate}</certificateFile>"
+               f"<privateKeyFile>{key}</privateKeyFile><verificationMode>none</verificationMode></server></openSSL>",
+               password=secret)
+    url, trust, host = f"https://127.0.0.1:{port}/fleet", ["--ca-file", certificate], stage_segment(tmp_path / "rec")
+    credentials = tmp_path / "credentials"
+    credentials.write_bytes(f"\ufeffdefault:{secret}\r\n".encode())
+    assert "certificate" in refusal("ship", host, "--to", url, "--credentials", credentials)[0]
+    assert "refuses the user or the password" in refusal("ship", host, "--to", url, *trust)[0]
+    corescope("ship", host, "--to", url, "--credentials", credentials, *trust)
+    monkeypatch.setenv("CLICKHOUSE_PASSWORD", secret)
+    assert folded(url, *trust) == folded(host)
+    monkeypatch.setenv("CLICKHOUSE_PASSWORD", "s3cret-but-wrong")
+    for status, *command in ([1, "hosts", url, *trust], [2, "ship", host, "--to", url.replace("//", "//u:s3cret@")],
+                             [2, "replay", url + "?password=s3cret"], [1, "import", url + "?password=s3cret", "-o", host],
+                             [1, "hosts", url, "--credentials", "u:s3cret"]):
+        assert "s3cret" not in corescope(*command, status=status).stderr
+
+
+def test_old_days_are_dropped(clickhouse, tmp_path):
+    server, host, today = clickhouse(), tmp_path / "rec", int(time.time()) - START - 60
+    for start in today - 40 * 86400, today - 10 * 86400, today:
+        stage_segment(host, start)
+    corescope("ship", host, "--to", server.url)
+    assert "--older-than" in refusal("expire", server.url, "--older-than", 30, status=2)[0]
+    assert "dropped 1 day" in corescope("expire", server.url, "--older-than", "30d").stderr
+    assert folded(server.url) == folded(host, "--from", "-20d")
+    assert server.sql("SELECT uniqExact(day) FROM fleet.files") == "2"
+
+
+def test_the_example_finds_the_host_with_the_incident(rec, clickhouse):
+    need("curl", "/usr/sbin/clickhouse-server")
+    printed = run(ROOT / "examples/fleet.sh", rec.parent, env={**os.environ, "CORESCOPE_BUILD": str(BUILD)}).stdout
+    assert re.search(r"On web-3: .*agent", printed), printed
