@@ -15,6 +15,8 @@ NODES = [f"nodejs={major}" for major in (18, 20, 22, 24)]
 JDK = "openjdk=21"
 GO = "go-nocgo=1.26"
 OLD_PYTHON = "python=3.8"
+KUBERNETES = "kubernetes-server=1.34"
+ETCD = "etcd"
 
 
 def fetch(package):
@@ -40,6 +42,6 @@ def program(package, name):
 
 
 if __name__ == "__main__":
-    for wanted in *PYTHONS, *NODES, JDK, GO, OLD_PYTHON:
+    for wanted in *PYTHONS, *NODES, JDK, GO, OLD_PYTHON, KUBERNETES, ETCD:
         if not fetch(wanted):
             print(f"{wanted} cannot be had, so its tests will skip")

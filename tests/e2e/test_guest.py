@@ -13,7 +13,9 @@ import pytest
 
 from driving import (BURST, CORESCOPE, PROGRAMS, ROOT, SANITIZED, WAITING, WORKLOAD, answer, between, count, folded,
                      gaps_of, need, run, share, wait_until)
+from format_reader import Segment
 from known_waits import check_reasons, only_wait
+from staged_node import SECRET, stage_node
 
 GUEST = ROOT / "tests/guest"
 GUEST_FAILED = 125
@@ -80,6 +82,45 @@ def test_containers_and_cgroups(guest):
     assert {thread["cgroup_label"] for thread in answer("flame", out / "v2", "--match", "^spin_[on]")["threads"]} == {
         "shop.service", "container 9b7d01c2a4e5"}
     assert share(folded(out / "v1", "--cgroup", "pod 3f1c9a2e"), "main;spin_old") > 0.8
+
+
+def check_names_of_node(rec, *plain_containers):
+    """The kubelet adds the node's name to that of a static pod."""
+    spinners = answer("flame", rec, "--comm", "spin-old")
+    expected = {("shop", "web-node-7", "app"), ("shop", "web-node-7", "proxy"), ("batch", "report-node-7", "main"),
+                *((None, None, name) for name in plain_containers)}
+    assert {(one["namespace"], one["pod"], one["container"]) for one in spinners["threads"]} == expected
+    # That pod's user is not root.
+    assert share(folded(rec, "--pod", "batch/report-*", "--comm", "spin-old"), "main;spin_old") > 0.8
+    pods = {row["pod"]: row for row in answer("stat", rec, "--show", "pods", "--step", "1h")["rows"]}
+    assert pods["web-node-7"]["throttled"] > 0 and pods["report-node-7"]["namespace"] == "batch"
+    findings = {one["check"]: one for one in answer("explain", rec, "--from", "+0s", "--namespace", "shop")["findings"]}
+    assert findings["throttling"]["summary"].startswith("pod shop/web-node-7 container app was throttled")
+    segments = [Segment(path) for path in rec.glob("*.cseg")]
+    assert any((b"shop", b"web-node-7", b"proxy") in segment.workloads.values() for segment in segments)
+    assert not any(SECRET.encode() in section for segment in segments for section in segment.plain_sections)
+
+
+def test_the_daemon_sets_pod_records_its_node(guest, tmp_path):
+    need("podman")
+    stage_node(tmp_path / "shared")
+    rec = guest("daemon-set", "--mem", 3072) / "rec"
+    check_names_of_node(rec, "cache", "mailer")
+    facts = Segment(min(rec.glob("*.cseg"))).facts
+    assert (facts[b"hostname"], facts[b"bpf"], facts[b"waits"]) == (b"node-7", b"on", b"on") and b"missing" not in facts
+    # Its own cgroup is the root of its namespace, and is older than the recording.
+    own = answer("flame", rec, "--namespace", "corescope", "--container", "record")["cgroups"]
+    assert [one["cgroup"].split("/")[1] for one in own] == ["kubepods"]
+    assert not any(".." in one["cgroup"] for one in answer("flame", rec)["cgroups"])
+
+
+def test_pods_and_units_under_systemd(guest, tmp_path):
+    need("/lib/systemd/systemd", "dbus-daemon")
+    stage_node(tmp_path / "shared")
+    rec = guest("systemd-node", "--mem", 3072) / "rec"
+    check_names_of_node(rec, "cache")
+    assert all(one["cgroup"].endswith(".scope") for one in answer("flame", rec, "--comm", "spin-old")["cgroups"])
+    assert {one["unit"] for one in answer("flame", rec, "--unit", "node")["threads"]} == {"node.service"}
 
 
 def test_kernel_modules_and_bpf_programs_loaded_later(guest):

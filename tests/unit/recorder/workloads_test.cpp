@@ -44,10 +44,11 @@ struct StagedNode {
     return finder.take_news();
   }
 
+  /// As a new segment gets them.
   Workload names_of(const std::string& cgroup) {
     finder.end_segment();
     finder.note_cgroups(std::vector{cgroup});
-    return news_after(1s)[cgroup];
+    return news_after(1min)[cgroup];
   }
 
   Scratch node;
@@ -148,7 +149,6 @@ TEST_CASE_METHOD(StagedNode, "a host with no containers costs no errand, and a s
   news_after(1min);
   CHECK(errands.started == 0);
   names_of(kAppCgroup);
-  news_after(1min);
   const size_t started = errands.started;
   news_after(5min);
   CHECK(errands.started == started);
