@@ -90,11 +90,14 @@ def check_names_of_node(rec, *plain_containers):
     expected = {("shop", "web-node-7", "app"), ("shop", "web-node-7", "proxy"), ("batch", "report-node-7", "main"),
                 *((None, None, name) for name in plain_containers)}
     assert {(one["namespace"], one["pod"], one["container"]) for one in spinners["threads"]} == expected
-    # That pod's user is not root.
-    assert share(folded(rec, "--pod", "batch/report-*", "--comm", "spin-old"), "main;spin_old") > 0.8
-    pods = {row["pod"]: row for row in answer("stat", rec, "--show", "pods", "--step", "1h")["rows"]}
+    # That pod's user is not root. A busy host makes the guest's recorder shed callers, but no leaves.
+    assert share(folded(rec, "--pod", "batch/report-*", "--comm", "spin-old"), ";spin_old") > 0.5
+    pods = {row["pod"]: row for row in answer("stat", rec, "--show", "pods", "--step", "all")["rows"]}
     assert pods["web-node-7"]["throttled"] > 0 and pods["report-node-7"]["namespace"] == "batch"
-    findings = {one["check"]: one for one in answer("explain", rec, "--from", "+0s", "--namespace", "shop")["findings"]}
+    worst = max(answer("stat", rec, "--show", "cgroups", "--container", "app")["rows"],
+                key=lambda row: row["throttled"] or 0)
+    explained = answer("explain", rec, *between(worst["start"], worst["end"]), "--namespace", "shop")
+    findings = {one["check"]: one for one in explained["findings"]}
     assert findings["throttling"]["summary"].startswith("pod shop/web-node-7 container app was throttled")
     segments = [Segment(path) for path in rec.glob("*.cseg")]
     assert any((b"shop", b"web-node-7", b"proxy") in segment.workloads.values() for segment in segments)

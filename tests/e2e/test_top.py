@@ -11,6 +11,7 @@ import pytest
 
 from driving import (BUILD, BUNDLED, BURST, CORESCOPE, CPUS, PROGRAMS, STOLEN, WITH_WAITS, answer, corescope, count,
                      folded, need, need_bpf, refusal, run, wait_until)
+from test_containers import PODS
 from test_mcp import Piped
 
 
@@ -85,6 +86,14 @@ def test_python_and_javascript_functions_have_colours_of_their_own(pane, start):
     python, script = (re.search(pattern, pane.shows(pattern, "-e"))[1] for pattern in (
         r"\x1b\[([\d;]+)min_python \(<string>\)", r"\x1b\[([\d;]+)min_script \(\[eval\]\)"))
     assert len({python, script, "39"}) == 3
+
+
+def test_it_sums_cgroups_by_namespace_and_pod_and_narrows_to_one(pane):
+    pane.top(PODS)
+    pane.press("+", "+", "+", "+", "g", expect="pod shop/web-node-7 container app")
+    pane.press("g", expect=r"share  namespace\n(.*\n)?.*%  shop")
+    pane.press("g", expect=r"share  pod\n(.*\n)?.*%  batch/report-node-7")
+    pane.press("Enter", expect=r"pod \w+/\w+-node-7")
 
 
 def test_96_cpus_fit_80_by_24_with_no_colour_and_any_size_will_do(pane, tmp_path):

@@ -25,7 +25,7 @@ leave_initramfs() {
 
 # Waits for the command to succeed. A runtime takes its time under emulation.
 eventually() {
-  local deadline=$((SECONDS + 240))
+  local deadline=$((SECONDS + 500))
   until "$@" &>/dev/null; do
     ((SECONDS < deadline)) || { tail -n 20 /out/*.log /var/log/pods/*/*/*.log; echo "never succeeded: $*"; return 1; } >&2
     sleep 1
