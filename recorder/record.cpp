@@ -303,7 +303,7 @@ RecordResult record_into_folder(const RecordOptions& options, std::optional<Comm
   EventLoop loop(/*takes_signals=*/true);
   Sampler sampler(sampler_options(options, command, {}), {}, listener.warn);
   FolderWriter writer(options.folder, options.retention, listener.warn,
-                      budget_for(options, sampler).unwritten);
+                      budget_for(options, sampler).unwritten, listener.finished_segment);
   RecordResult result = run_pipeline(options, command, loop, sampler, writer, listener);
   result.unwritten_bytes = writer.finish();
   return result;

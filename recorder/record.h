@@ -47,10 +47,13 @@ struct RecordResult {
   std::optional<TraceCost> tracing;
 };
 
-/// What the recorder has to say while it runs. Both may be called on any thread.
+/// What the recorder has to say while it runs. Each may be called on any thread.
 struct RecordListener {
   WarningSink warn;
   WarningSink started;
+  /// May be empty, and must not block. It is as `FolderWriter` calls it, and so first when the folder is
+  /// ours.
+  std::function<void(uint64_t sequence)> finished_segment;
 };
 
 /// Records until the duration, the command or the processes end, or SIGINT, SIGTERM or SIGHUP arrives.

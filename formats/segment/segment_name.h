@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -16,6 +17,11 @@ inline constexpr std::string_view kSpikesExtension = ".spikes";
 /// What a fleet needs to know of the segment, and an empty file that says that it has been shipped.
 inline constexpr std::string_view kDigestExtension = ".digest";
 inline constexpr std::string_view kSentExtension = ".sent";
+/// A segment with such a file is near a notable spike, and outlives the others.
+inline constexpr std::string_view kKeepExtension = ".keep";
+/// The files that are deleted with their segment.
+inline constexpr std::array kExtensionsBeside = {kLinesExtension, kSpikesExtension, kDigestExtension,
+                                                 kSentExtension, kKeepExtension};
 /// A folder that is being shipped has a file of the first name. In the second, the recorder lists the
 /// segments that it had to delete before they were sent, a name on each line.
 inline constexpr std::string_view kShippingFile = "shipping";

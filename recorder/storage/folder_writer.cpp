@@ -8,12 +8,23 @@
 #include <cerrno>
 #include <filesystem>
 
+#include "formats/segment/segment_name.h"
 #include "formats/text/printable.h"
 
 namespace corescope {
 namespace {
 
 constexpr Nanos kRetryInterval = 500ms;
+
+/// A shipper takes the lock for an instant, to see whether a recorder runs.
+bool is_held_by_another(const File& folder) {
+  const MonoTime deadline = std::chrono::steady_clock::now() + 200ms;
+  while (::flock(folder.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    if (std::chrono::steady_clock::now() >= deadline) return true;
+    std::this_thread::sleep_for(10ms);
+  }
+  return false;
+}
 
 /// The lock is on the folder itself, and ends with the process, however that ends.
 File create_and_lock(const std::string& folder) {
@@ -28,7 +39,7 @@ File create_and_lock(const std::string& folder) {
   if (::mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) throw refuse(errno);
   File lock = File::open(folder, O_RDONLY | O_DIRECTORY);
   if (!lock) throw refuse(errno);
-  if (::flock(lock.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+  if (is_held_by_another(lock)) {
     throw Error("another recorder is writing to {}; stop it, or give -o another folder", printable(folder));
   }
   std::string probe = folder + "/.probe-XXXXXX";
@@ -42,14 +53,18 @@ File create_and_lock(const std::string& folder) {
 
 }  // namespace
 
-FolderWriter::FolderWriter(std::string folder, RetentionPolicy policy, WarningSink warn, size_t buffer_bytes)
+FolderWriter::FolderWriter(std::string folder, RetentionPolicy policy, WarningSink warn, size_t buffer_bytes,
+                           std::function<void(uint64_t)> finished)
     : folder_(std::move(folder)),
       warn_(std::move(warn)),
       buffer_bytes_(buffer_bytes),
+      finished_(std::move(finished)),
       lock_(create_and_lock(folder_)),
-      retention_(folder_, policy),
+      retention_(folder_, policy, disk_space_at, warn_),
       next_sequence_(retention_.next_sequence()),
-      thread_([this] { run(); }) {}
+      thread_([this] { run(); }) {
+  if (finished_) finished_(next_sequence_ - 1);
+}
 
 void FolderWriter::append(std::string name, std::string bytes, bool is_last) {
   {
@@ -130,6 +145,7 @@ std::string FolderWriter::write(const Piece& piece, bool is_final_attempt) {
   if (piece.is_last) {
     retention_.add_finished(piece.name, std::exchange(segment_size_, 0), now);
     segment_ = {};
+    if (finished_) finished_(sequence_in_name(piece.name).value_or(0));
   }
   return {};
 }

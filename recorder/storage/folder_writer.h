@@ -24,8 +24,10 @@ class FolderWriter final : public SegmentStore {
   static constexpr size_t kDefaultBufferBytes = size_t{16} << 20;
 
   /// Creates and locks the folder. Throws if it cannot be written, or another recorder has it.
+  /// `finished` gets the sequence number of the newest segment that will grow no more: now, where it is 0 in
+  /// a new folder, and after each segment.
   FolderWriter(std::string folder, RetentionPolicy policy, WarningSink warn,
-               size_t buffer_bytes = kDefaultBufferBytes);
+               size_t buffer_bytes = kDefaultBufferBytes, std::function<void(uint64_t)> finished = {});
   ~FolderWriter() override { finish(); }
 
   uint64_t take_sequence() override { return next_sequence_++; }
@@ -50,6 +52,7 @@ class FolderWriter final : public SegmentStore {
   std::string folder_;
   WarningSink warn_;
   size_t buffer_bytes_;
+  std::function<void(uint64_t)> finished_;
   File lock_;
   Retention retention_;
   uint64_t next_sequence_;

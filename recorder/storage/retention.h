@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "formats/error.h"
 #include "formats/model/time.h"
 
 namespace corescope {
@@ -17,6 +18,8 @@ struct RetentionPolicy {
   std::optional<Nanos> max_age;
   /// Without it, 5% of the file system, but at most 256 MiB.
   std::optional<uint64_t> min_free;
+  /// The part of `max_size` for segments that are marked to be kept, and that would be gone otherwise.
+  double kept_share = 0.25;
 };
 
 inline constexpr Nanos kDefaultMaxAge = 7 * 24h;
@@ -31,11 +34,11 @@ struct DiskSpace {
 DiskSpace disk_space_at(const std::string& folder);
 
 /// The finished segments that a recorder wrote into one folder, oldest first, and the deleting of them.
-/// Nothing else in the folder is counted or touched.
+/// Nothing else in the folder is counted, and only the files beside a segment go with it.
 class Retention {
  public:
   Retention(std::string folder, RetentionPolicy policy,
-            std::function<DiskSpace(const std::string&)> measure = disk_space_at);
+            std::function<DiskSpace(const std::string&)> measure = disk_space_at, WarningSink warn = {});
 
   /// Higher than that of any segment that is there.
   uint64_t next_sequence() const { return next_sequence_; }
@@ -52,9 +55,17 @@ class Retention {
     uint64_t size = 0;
     WallTime ended;
     bool of_this_run = false;
+    // As `read_marks` last found them.
+    bool is_kept = false;
+    bool is_unsent = false;
   };
 
-  bool delete_oldest();
+  /// The follower and a shipper leave them as files, at any time.
+  void read_marks();
+  uint64_t kept_size() const;
+  /// Deletes the one that is missed least, but none of the `spared` newest. There must be another.
+  void delete_one(size_t spared);
+  void expire(WallTime now);
   /// How far below the floor the disk would be. It also takes note of space that has come back.
   uint64_t shortfall(uint64_t growth);
   bool keep_floor(uint64_t growth, WallTime now);
@@ -63,9 +74,13 @@ class Retention {
   std::string folder_;
   RetentionPolicy policy_;
   std::function<DiskSpace(const std::string&)> measure_;
+  WarningSink warn_;
   std::deque<Segment> segments_;
   uint64_t size_ = 0;
   uint64_t next_sequence_ = 1;
+  /// How many segments `expire` has left though they are too old, and when it did.
+  size_t overdue_ = 0;
+  WallTime expired_at_;
 
   /// Bytes that were deleted and that the disk does not show as free yet: btrfs and ZFS take up to a minute,
   /// and what a snapshot holds never comes back.
