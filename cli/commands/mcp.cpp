@@ -16,7 +16,7 @@ struct McpArguments : RecordingArguments {
 };
 
 int run_mcp(const McpArguments& arguments) {
-  const auto where = arguments.listen ? std::optional(ListenAddress::parse(*arguments.listen)) : std::nullopt;
+  const auto where = arguments.listen ? std::optional(loopback_address(*arguments.listen)) : std::nullopt;
   if (where && !arguments.token_file)
     throw UsageError(
         "--listen needs --token-file, since every local user can reach loopback; make one with `(umask 077; "

@@ -4,18 +4,10 @@
 
 #include <map>
 
+#include "cli/http/http_server.h"
 #include "cli/mcp/protocol.h"
 
 namespace corescope {
-
-struct HttpHead {
-  std::string method;
-  std::string target;
-  /// By their names in lower case. The values of a repeated one are joined by commas.
-  std::map<std::string, std::string> fields;
-
-  std::string field(const std::string& name) const { return fields.contains(name) ? fields.at(name) : ""; }
-};
 
 struct HttpReply {
   unsigned status = 200;
