@@ -15,6 +15,8 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/corescope.1 DESTINATION ${CMAKE_INSTAL
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/corescope.bash RENAME corescope
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES corescope.service corescope-mcp.service corescope-ship.service DESTINATION lib/systemd/system)
+install(FILES corescope-alerts.yml corescope-network.conf DESTINATION ${CMAKE_INSTALL_DATADIR}/corescope)
+install(PROGRAMS ../examples/post-to-webhook.py DESTINATION ${CMAKE_INSTALL_DATADIR}/corescope)
 install(FILES ../README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 if(CORESCOPE_VIEWER)

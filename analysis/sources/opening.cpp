@@ -150,6 +150,15 @@ Recording open_newest(const std::string& folder, size_t segments, const NoteSink
   return open_files(origin, files, nullptr, {}, warn);
 }
 
+Recording open_chosen(std::string folder, const std::vector<std::string>& files, const Recording* earlier) {
+  if (files.empty()) throw Refusal(Remedy::give_segments, "{} holds no segment", folder);
+  RecordingOrigin origin{.path = std::move(folder)};
+  // As for held segments, the cache is dropped with the oldest.
+  if (earlier != nullptr && earlier->segments().front().reader.path() == files.front())
+    origin.cache = earlier->origin().cache;
+  return open_files(origin, files, earlier, {}, {});
+}
+
 Recording open_held(std::string name, std::vector<std::shared_ptr<const File>> files,
                     const Recording* earlier, const NoteSink& warn) {
   RecordingOrigin origin{.kind = OriginKind::in_memory, .path = std::move(name), .held = std::move(files)};

@@ -19,6 +19,9 @@ Recording open_recording(const std::vector<std::string>& paths, const ImportOpti
 /// Only the newest segments of a folder, now and when it is refreshed.
 Recording open_newest(const std::string& folder, size_t segments, const NoteSink& warn);
 
+/// Only these segments of a folder. `earlier` is of some of the same, or null.
+Recording open_chosen(std::string folder, const std::vector<std::string>& files, const Recording* earlier);
+
 /// Of segments that are open already, and stay open with it. `earlier` is of some of the same, or null.
 Recording open_held(std::string name, std::vector<std::shared_ptr<const File>> files,
                     const Recording* earlier, const NoteSink& warn);

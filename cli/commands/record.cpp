@@ -1,6 +1,10 @@
 #include "recorder/record.h"
 
+#include <filesystem>
+
 #include "cli/command.h"
+#include "cli/follower/follower_process.h"
+#include "cli/follower/hook_runner.h"
 #include "cli/option_values.h"
 #include "formats/text/console.h"
 #include "formats/text/quantities.h"
@@ -14,6 +18,7 @@ namespace {
 struct RecordArguments {
   OptionText folder, frequency, count, sched, irq, cpus, duration, unwind, bpf, waits, stack_size, segment,
       max_size, max_age, min_free, max_overhead, max_memory, max_load, max_pressure, run_on, call_graph_mode;
+  OptionText keep_spikes, metrics, hook, hook_timeout, hook_every, hook_burst;
   std::vector<std::string> events, counts, costly_files, pids, command;
   bool block = false;
   bool no_counters = false;
@@ -94,6 +99,10 @@ RecordOptions record_options(const RecordArguments& arguments) {
       size_option("--max-size", arguments.max_size, 4 << 10).value_or(options.retention.max_size);
   options.retention.max_age = duration_option("--max-age", arguments.max_age, 1s);
   options.retention.min_free = size_option("--min-free", arguments.min_free, 0);
+  // The rest must hold the segment that is being written, which is up to an eighth, and the one before it.
+  constexpr double kMostKeptPercent = 75;
+  if (const auto percent = number_option("--keep-spikes", arguments.keep_spikes, 0, kMostKeptPercent))
+    options.retention.kept_share = *percent / 100;
   // Only whole segments are deleted, so each must be a small part of what is kept.
   options.rotation.length =
       duration_option("--segment", arguments.segment, 10ms)
@@ -123,6 +132,41 @@ RecordOptions record_options(const RecordArguments& arguments) {
   };
   options.tracing = {traced("--sched", arguments.sched), traced("--irq", arguments.irq), arguments.block};
   return options;
+}
+
+std::optional<HookOptions> hook_options(const RecordArguments& arguments) {
+  if (!arguments.hook) {
+    if (arguments.hook_timeout || arguments.hook_every || arguments.hook_burst)
+      throw UsageError(
+          "--on-spike-timeout, --on-spike-every and --on-spike-burst limit a hook; give --on-spike too");
+    return std::nullopt;
+  }
+  // Longer times are as good as endless, and their sums would overflow.
+  constexpr Nanos kLongest = 365 * 24h;
+  HookOptions hook;
+  hook.timeout = std::min(
+      kLongest, duration_option("--on-spike-timeout", arguments.hook_timeout, 100ms).value_or(hook.timeout));
+  hook.interval = std::min(
+      kLongest, duration_option("--on-spike-every", arguments.hook_every, 1s).value_or(hook.interval));
+  if (const auto burst = number_option("--on-spike-burst", arguments.hook_burst, 1, 100))
+    hook.burst = static_cast<size_t>(*burst);
+  hook.program = find_hook_program(*arguments.hook);
+  return hook;
+}
+
+FollowerOptions follower_options(const RecordArguments& arguments, const RecordOptions& options) {
+  FollowerOptions follower{std::filesystem::absolute(options.folder), options.run_on,
+                           options.retention.kept_share > 0};
+  while (follower.folder.size() > 1 && follower.folder.ends_with('/')) follower.folder.pop_back();
+  if (arguments.metrics) {
+    // Nobody should have to guess who can reach it.
+    if (arguments.metrics->find(':') == std::string::npos)
+      throw UsageError("--metrics cannot be '{}'; give an address and a port, such as 127.0.0.1:9464",
+                       *arguments.metrics);
+    follower.metrics = ListenAddress::parse("--metrics", *arguments.metrics);
+  }
+  follower.hook = hook_options(arguments);
+  return follower;
 }
 
 void report_result(const RecordResult& result, const RecordOptions& options, bool quiet) {
@@ -166,12 +210,16 @@ void report_result(const RecordResult& result, const RecordOptions& options, boo
 int run_record(const RecordArguments& arguments) {
   const RecordOptions options = record_options(arguments);
   const bool ends_by_itself = options.duration || !options.command.empty();
+  FollowerProcess follower(follower_options(arguments, options));
   const auto announce = [&](const std::string& cpus) {
+    follower.watch();
     if (arguments.quiet) return;
     print_notice(fmt::format("recording on CPUs {} into {}{}", cpus, options.folder,
                              ends_by_itself ? "" : "; Ctrl-C stops"));
+    if (!follower.metrics_url().empty()) print_notice("metrics are at " + follower.metrics_url());
   };
-  const RecordResult result = record(options, {print_warning, announce});
+  const RecordResult result = record(
+      options, {print_warning, announce, [&](uint64_t sequence) { follower.tell_finished(sequence); }});
   report_result(result, options, arguments.quiet);
   return result.command_status;
 }
@@ -183,6 +231,7 @@ Command record_command() {
   const std::string beside = "Beside samples";
   const std::string storage = "Storage";
   const std::string limits = "Limits";
+  const std::string alerts = "Alerts";
   return {
       "record",
       "Sample the whole machine, some processes or a command into a folder",
@@ -227,6 +276,19 @@ Command record_command() {
            &given->max_age, false, storage},
           {"--min-free", "SIZE", "Keep this much of the disk free (default 256M, or 5% if less)",
            &given->min_free, false, storage},
+          {"--keep-spikes", "PCT",
+           "Keep the minutes around notable spikes in this share of --max-size (default 25; 0 is off)",
+           &given->keep_spikes, false, storage},
+          {"--metrics", "ADDRESS:PORT", "Serve Prometheus's metrics there, such as 127.0.0.1:9464",
+           &given->metrics, false, alerts},
+          {"--on-spike", "PROGRAM", "Run this for each notable spike, with JSON on its input", &given->hook,
+           false, alerts},
+          {"--on-spike-timeout", "TIME", "Kill that program after this long (default 30s)",
+           &given->hook_timeout, false, alerts},
+          {"--on-spike-burst", "N", "Call it at most so many times in quick succession (default 3)",
+           &given->hook_burst, false, alerts},
+          {"--on-spike-every", "TIME", "After those, call it at most this often (default 1m)",
+           &given->hook_every, false, alerts},
           {"--max-overhead", "PCT", "Cheapen sampling past this share of the machine (default 2; 0 is off)",
            &given->max_overhead, false, limits},
           {"--max-memory", "SIZE", "Give up names past this much memory (default 256M, and more past 8 CPUs)",

@@ -1,8 +1,9 @@
-foreach(program replay count_fixture generate)
+foreach(program replay count_fixture generate follow)
   add_executable(${program} ${program}.cpp)
   corescope_configure(${program})
   target_link_libraries(${program} PRIVATE corescope_staging)
 endforeach()
+target_link_libraries(follow PRIVATE corescope_cli)
 
 if(CORESCOPE_VIEWER)
   add_executable(frames frames.cpp)

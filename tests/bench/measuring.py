@@ -108,12 +108,12 @@ class Recorder:
         assert self.process.wait() == 0, "the recorder failed"
 
     def cpu_seconds(self):
-        """With the children that load files for it."""
+        """With the children that load files for it, and its follower with the workers that have ended."""
         seconds = cpu_clock_of(self.process.pid) + reaped_seconds_of(self.process.pid)
         for status in pathlib.Path("/proc").glob("[0-9]*/status"):
             with contextlib.suppress(OSError):
                 if f"\nPPid:\t{self.process.pid}\n" in status.read_text(errors="replace"):
-                    seconds += cpu_clock_of(int(status.parent.name))
+                    seconds += cpu_clock_of(int(status.parent.name)) + reaped_seconds_of(status.parent.name)
         return seconds
 
     def memory(self, field="VmHWM"):

@@ -19,13 +19,14 @@ import measuring
 import real_hosts
 import reporting
 import slowdown
+import telling
 import viewing
 import waiting
 
 
 def main(names):
     modules = (against_perf, languages, waiting, real_hosts, slowdown, endurance, counters, importing, finding, causes,
-               differing, viewing, reporting, asking, fleet)
+               differing, viewing, reporting, asking, telling, fleet)
     known = {benchmark.__name__: benchmark for module in modules for benchmark in module.BENCHMARKS}
     if not set(names) <= set(known):
         sys.exit(f"usage: run.py [{' | '.join(known)}]...")

@@ -31,7 +31,8 @@ def guest(tmp_path):
     shutil.copytree(ROOT / "examples", shared / "examples")
     for path in BURST, WORKLOAD:
         shutil.copy(path, shared / "examples")
-    for path in (CORESCOPE, BURST, WORKLOAD, *ROOT.glob("packaging/*.service"), *PROGRAMS.glob("*spin*"),
+    for path in (CORESCOPE, BURST, WORKLOAD, *ROOT.glob("packaging/*.service"), *ROOT.glob("packaging/*.conf"),
+                 *PROGRAMS.glob("*spin*"),
                  PROGRAMS / "tasks", PROGRAMS / "hostile", PROGRAMS / "fuse-server",
                  ROOT / "tests/programs/stacks/chain.py", WAITING, ROOT / "tests/programs/waits/deadlock.py"):
         shutil.copy(path, shared)
@@ -181,6 +182,16 @@ def test_the_service_records_under_systemd(guest):
     assert count(folded(out / "rec", "--idle"), "do_idle")
     assert '"comm":"spin-old"' in (out / "mcp.reply").read_text()
     assert count(folded(out / "rec", "--state", "waiting", "--comm", "sleep"), "libc_start.*do_nanosleep") > 2e9
+
+
+def test_the_service_tells_of_a_spike_in_the_guest(guest):
+    need("systemctl")
+    out = guest("service-alerts")
+    assert json.loads((out / "spike.json").read_text())["spike"]["process"] == "spin-old"
+    assert re.findall(r"Cap(?:Prm|Eff|Amb):\s*(\w+)", (out / "hook.status").read_text()) == [16 * "0"] * 3
+    assert 'process="spin-old"' in (out / "metrics.reply").read_text()
+    assert list((out / "rec").glob("*.keep")) and list((out / "rec").glob("*.spikes"))
+    assert "died" not in (out / "rec.log").read_text()
 
 
 def test_waits_under_the_hooks_of_an_older_kernel(guest):

@@ -1,0 +1,107 @@
+#include "cli/follower/live_search.h"
+
+#include "cli/follower/recent_segments.h"
+
+namespace corescope {
+namespace {
+
+/// After a long pause of the follower, no more than this is made up for.
+constexpr Nanos kLongestTail = 5min;
+/// A spike may show only when its waits are stored, or when some more of the usual has followed it.
+constexpr Nanos kLatestShowing = 6s;
+/// One that reaches this near to an end of the search may go on beyond it.
+constexpr Nanos kEdge = 500ms;
+/// One that goes on is told from this length on. Before, it is too early to name its function.
+constexpr Nanos kLeastOngoing = 1500ms;
+/// Enough to reach all of the history from the tail.
+constexpr Nanos kAllHistory = 24h;
+
+}  // namespace
+
+bool LiveSearch::is_news(const Spike& spike, WallInterval window) const {
+  const bool is_ripe = spike.span.end < window.end - kEdge || spike.span.length() >= kLeastOngoing;
+  return is_ripe && spike.span.start >= std::max(since_, window.start + kEdge) &&
+         spike.span.end > searched_until_ - kLatestShowing;
+}
+
+bool LiveSearch::is_told(const Cause& incident) {
+  const Spike& root = incident.spike;
+  // A program that was told of earlier may now be held up by a new incident, which is news all the same.
+  const auto is_told_effect = [&](const HeldUp& victim) {
+    return told_.knows_effect_of(root, victim.thread.pid);
+  };
+  bool is_known = told_.recognise(root) || std::ranges::any_of(root.held_up, is_told_effect);
+  for (const Spike& other : incident.related) {
+    is_known |=
+        other.follows_another ? told_.knows_effect_of(root, other.pid) : told_.recognise(other).has_value();
+  }
+  return is_known;
+}
+
+std::vector<Spike> LiveSearch::uncounted(std::span<const Spike> spikes, WallInterval window,
+                                         std::span<const HookRun> hooks) {
+  const auto ledger = [this](const Spike& spike) -> SpikeLedger& {
+    return spike.is_waiting() ? counted_waiting_ : counted_running_;
+  };
+  std::vector<Spike> fresh;
+  for (const Spike& spike : spikes) {
+    if (is_news(spike, window) && !ledger(spike).recognise(spike) && !is_own_work(spike, hooks))
+      fresh.push_back(spike);
+  }
+  for (const Spike& spike : fresh) ledger(spike).add(spike);
+  return fresh;
+}
+
+std::vector<Cause> LiveSearch::candidates(std::span<const Spike> spikes, WallInterval window,
+                                          std::span<const HookRun> hooks) {
+  std::vector<Cause> found;
+  for (Cause& incident : notable_incidents(spikes, hooks)) {
+    if (is_told(incident) || !is_news(incident.spike, window)) continue;
+    // What was like many others at first may outgrow them.
+    const std::optional<Nanos> judged = judged_.recognise(incident.spike);
+    if (!judged || 2 * incident.spike.span.length() >= 3 * *judged) found.push_back(std::move(incident));
+  }
+  return found;
+}
+
+SpikeNews LiveSearch::look(const Inquiry& tail, const std::function<Recording()>& history,
+                           std::span<const HookRun> hooks) {
+  const WallTime end = tail.recording.span().end;
+  const WallInterval window =
+      tail.recording.span().clipped_to({std::max(needs_from(), end - kLongestTail), end});
+  SpikeNews news;
+  if (end <= searched_until_ || !has_enough_history(tail.recording, window)) return news;
+  news.was_searched = true;
+  const std::vector<Spike> spikes = survey_spikes(tail, host_query(tail.recording, window), 0s).spikes;
+  const std::vector<Cause> doubtful = candidates(spikes, window, hooks);
+  if (!doubtful.empty()) {
+    const Recording& hours = news.history.emplace(history());
+    const SpikeReport report = find_spikes(Inquiry(hours), host_query(hours, window), kAllHistory);
+    for (Cause& incident : notable_incidents(report.spikes, hooks)) {
+      if (!is_told(incident) && is_news(incident.spike, window))
+        news.incidents.push_back(std::move(incident));
+    }
+  }
+  for (const Cause& incident : doubtful) judged_.add(incident.spike);
+  for (const Cause& incident : news.incidents) {
+    told_.add(incident.spike);
+    for (const Spike& other : incident.related) {
+      // Whoever only had to share a CPU with it can still have an incident of its own.
+      if (!other.is_in_queue()) told_.add(other);
+    }
+  }
+  news.spikes = uncounted(spikes, window, hooks);
+  searched_until_ = end;
+  for (SpikeLedger* ledger : {&counted_running_, &counted_waiting_, &judged_})
+    ledger->forget_before(end - kTailLength / 2);
+  told_.forget_before(end - kLongestTail);
+  return news;
+}
+
+void LiveSearch::shift(Nanos by) {
+  since_ += by;
+  searched_until_ += by;
+  for (SpikeLedger* ledger : {&counted_running_, &counted_waiting_, &told_, &judged_}) ledger->shift(by);
+}
+
+}  // namespace corescope

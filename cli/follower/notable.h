@@ -1,0 +1,25 @@
+// Which spikes are worth a call, an alert and room on the disk.
+#pragma once
+
+#include "analysis/explain/cause.h"
+
+namespace corescope {
+
+/// With less of a recording than this, everything in it would be unusual.
+inline constexpr Nanos kLeastHistory = 10s;
+
+bool has_enough_history(const Recording& recording, WallInterval span);
+
+/// One call of the hook, with all that it started.
+struct HookRun {
+  WallInterval span;
+  std::vector<Pid> pids;
+};
+
+/// Of the recorder, its follower or a hook; or a wait for the CPU that one of those had.
+bool is_own_work(const Spike& spike, std::span<const HookRun> hooks);
+
+/// The notable incidents among ranked spikes, in that order.
+std::vector<Cause> notable_incidents(std::span<const Spike> spikes, std::span<const HookRun> hooks);
+
+}  // namespace corescope
