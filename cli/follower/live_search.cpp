@@ -1,5 +1,7 @@
 #include "cli/follower/live_search.h"
 
+#include <ranges>
+
 #include "cli/follower/recent_segments.h"
 
 namespace corescope {
@@ -15,6 +17,16 @@ constexpr Nanos kEdge = 500ms;
 constexpr Nanos kLeastOngoing = 1500ms;
 /// Enough to reach all of the history from the tail.
 constexpr Nanos kAllHistory = 24h;
+
+/// Since the last restart. What was under way at that may have gone on for long, and is no news.
+WallTime start_of_last_run(const Recording& recording) {
+  WallTime start = recording.segments().back().span.start;
+  for (const Segment& segment : recording.segments() | std::views::reverse) {
+    if (segment.span.end + kEdge < start) break;
+    start = segment.span.start;
+  }
+  return start;
+}
 
 }  // namespace
 
@@ -67,8 +79,8 @@ std::vector<Cause> LiveSearch::candidates(std::span<const Spike> spikes, WallInt
 SpikeNews LiveSearch::look(const Inquiry& tail, const std::function<Recording()>& history,
                            std::span<const HookRun> hooks) {
   const WallTime end = tail.recording.span().end;
-  const WallInterval window =
-      tail.recording.span().clipped_to({std::max(needs_from(), end - kLongestTail), end});
+  const WallInterval window{std::max({start_of_last_run(tail.recording), needs_from(), end - kLongestTail}),
+                            end};
   SpikeNews news;
   if (end <= searched_until_ || !has_enough_history(tail.recording, window)) return news;
   news.was_searched = true;

@@ -80,12 +80,13 @@ void LiveWorker::note_failure(const Error& error) {
         fmt::format("spikes are not told while the recording cannot be followed: {}", error.what()));
 }
 
-void LiveWorker::look() {
+size_t LiveWorker::look() {
   const std::vector<std::string> names = list_folder(options_.folder);
   const std::vector<SegmentFile> files = segment_files(names);
   const auto end_of_tail = [this] { return tail_ ? tail_->span().end : WallTime(); };
   const WallTime earlier_end = end_of_tail();
   std::optional<CorePeak> peak;
+  size_t incidents = 0;
   try {
     if (!files.empty()) {
       open_tail(files);
@@ -94,6 +95,7 @@ void LiveWorker::look() {
           tail, [&] { return open_history(options_.folder, files); },
           hook_ ? hook_->runs() : std::vector<HookRun>());
       has_searched_ = has_searched_ || news.was_searched;
+      incidents = news.incidents.size();
       pass_on(news);
       if (options_.metrics) peak = tally_.take(tail);
     }
@@ -101,13 +103,14 @@ void LiveWorker::look() {
   } catch (const Error& error) {
     note_failure(error);
   }
-  if (!options_.metrics) return;
+  if (!options_.metrics) return incidents;
   MetricsText figures;
   if (has_searched_) spikes_.write(figures);
   tally_.write(figures);
   write_folder_metrics(options_.folder, names, files, figures);
   figures.counter("failed_looks", "Looks at the recording that failed.").add(static_cast<double>(failures_));
   page_.publish(figures.text(), peak, end_of_tail() != earlier_end);
+  return incidents;
 }
 
 void follow_live(const FollowerOptions& options, HttpPort port, FollowerState& state) {

@@ -16,8 +16,8 @@ class LiveWorker {
   /// Time before `since` is no news.
   LiveWorker(const FollowerOptions& options, FollowerState& state, WallTime since);
 
-  /// Trouble is counted and warned of, and not thrown.
-  void look();
+  /// Returns the number of notable incidents that it found. Trouble is counted and warned of, and not thrown.
+  size_t look();
   MetricsPage& page() { return page_; }
 
  private:

@@ -54,8 +54,9 @@ void become_follower(const FollowerOptions& options) {
   for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ, SIGTTOU}) std::signal(number, SIG_IGN);
   std::signal(SIGCHLD, SIG_DFL);
   // These are the recorded command's.
-  const File nothing = File::open("/dev/null", O_RDWR);
-  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO}) ::dup2(nothing.descriptor(), descriptor);
+  const int nothing = ::open("/dev/null", O_RDWR);
+  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO}) ::dup2(nothing, descriptor);
+  if (nothing > STDERR_FILENO) ::close(nothing);
   // The recorder refuses CPUs that cannot be had.
   if (!options.run_on.empty()) run_only_on(options.run_on);
   lower_priority_to(kLiveNice);
@@ -233,6 +234,9 @@ class Supervisor {
 }  // namespace
 
 void supervise_workers(const FollowerOptions& options, File channel, HttpPort port, FollowerState& state) {
+  // If the recorder was started with standard input closed, one of these has its number.
+  for (File* socket : {&channel, &port.socket})
+    *socket = File(::fcntl(socket->descriptor(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
   become_follower(options);
   Supervisor(options, std::move(channel), std::move(port), state).run();
 }

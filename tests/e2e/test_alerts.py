@@ -260,6 +260,11 @@ def test_a_signal_to_the_whole_group_is_no_death_of_the_follower(rec, start):
     assert "died" not in process.stderr.read() and process.wait() == 0
 
 
+def test_the_follower_needs_no_standard_input(rec):
+    closing = "sh", "-c", 'exec "$@" <&- >&-', "sh"
+    assert "died" not in run(*closing, CORESCOPE, "record", "-o", rec, "-d", "300ms").stderr
+
+
 def test_the_follower_is_no_part_of_a_command(rec):
     corescope("record", "-o", rec, "-F", 999, "--metrics", "127.0.0.1:0", "--segment", "500ms", "--",
               BURST, CPUS[-1], "user", 3500)

@@ -28,7 +28,7 @@ class GrowingRecording {
       written_ = std::min(end, start + segment_length);
       StagedSegment segment(4, written_ - start);
       segment.header.sequence = static_cast<uint64_t>(number + 1);
-      segment.header.clock = {kStagedBoot + start, kStagedStart + start};
+      segment.header.clock = {kStagedBoot + start, kStagedStart + start + (number == 0 ? 0s : clock_step)};
       segment.sealed = segment.length == segment_length;
       if (number == 0) segment.gaps = gaps;
       segment.activity = [&](size_t cpu, Nanos time) {
@@ -70,6 +70,7 @@ class GrowingRecording {
 
   Scratch folder;
   Nanos segment_length = 30s;
+  Nanos clock_step{};  ///< After the first segment.
   std::vector<Job> jobs;
   std::vector<Gap> gaps;
   std::vector<HookRun> hooks;
@@ -148,6 +149,20 @@ TEST_CASE_METHOD(GrowingRecording, "a tally counts each second and each loss onc
   CHECK_THAT(out.text(), Catch::Contains("corescope_lost_samples_total{reason=\"ring_full\"} 200\n") &&
                              Catch::Contains("corescope_recorded_seconds_total 40\n") &&
                              !Catch::Contains("waiting"));
+}
+
+TEST_CASE_METHOD(GrowingRecording, "a step of the clock neither repeats a spike nor hides the next") {
+  clock_step = GENERATE(as<Nanos>(), -1h, 1h);
+  jobs = {{"before", 50, 1, 24s, 25s}, {"after", 60, 2, 48s, 49s}};
+  FollowerState state;
+  const FollowerOptions options{.folder = folder.path(), .hook = HookOptions{find_hook_program("true")}};
+  LiveWorker worker(options, state, kStagedStart);
+  std::vector<Nanos> told_at;
+  for (Nanos time = 3s; time < 60s; time += 3s) {
+    grow_to(time);
+    told_at.insert(told_at.end(), worker.look(), time);
+  }
+  CHECK(told_at == std::vector<Nanos>{27s, 51s});
 }
 
 TEST_CASE("a cause is known by its effect, but not by an older spike of its victim") {
