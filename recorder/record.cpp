@@ -156,6 +156,7 @@ void learn_host(const RecordOptions& options, const Sampler& sampler, ErrandThre
 std::map<std::string, std::string> facts_of(const RecordOptions& options, const Sampler& sampler,
                                             const Symbolizer& symbolizer, const HostPaths& paths) {
   auto facts = read_host_facts(paths);
+  facts.insert(options.facts.begin(), options.facts.end());
   facts["writer"] = "corescope " CORESCOPE_VERSION;
   // Only the command's name: its arguments may hold secrets.
   facts["scope"] = sampler.whole_machine() ? "machine"

@@ -36,6 +36,7 @@ struct RecordOptions {
   std::vector<std::string> counted_events;
   CostlyFiles costly_files;
   TraceOptions tracing;
+  std::map<std::string, std::string> facts;  ///< Further ones, for every segment.
 };
 
 struct RecordResult {

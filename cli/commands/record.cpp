@@ -6,6 +6,7 @@
 #include "cli/follower/follower_process.h"
 #include "cli/follower/hook_runner.h"
 #include "cli/option_values.h"
+#include "fleet/rows/labels.h"
 #include "formats/text/console.h"
 #include "formats/text/quantities.h"
 #include "formats/text/scanning.h"
@@ -19,7 +20,7 @@ struct RecordArguments {
   OptionText folder, frequency, count, sched, irq, cpus, duration, unwind, bpf, waits, stack_size, segment,
       max_size, max_age, min_free, max_overhead, max_memory, max_load, max_pressure, run_on, call_graph_mode;
   OptionText keep_spikes, metrics, hook, hook_timeout, hook_every, hook_burst;
-  std::vector<std::string> events, counts, costly_files, pids, command;
+  std::vector<std::string> events, counts, costly_files, pids, labels, command;
   bool block = false;
   bool no_counters = false;
   bool all = false;
@@ -93,6 +94,8 @@ RecordOptions record_options(const RecordArguments& arguments) {
     options.pids.push_back(*number);
   }
   options.command = arguments.command;
+  for (const std::string& label : parse_labels(arguments.labels, "--label"))
+    options.facts[fmt::format("{}{}", kLabelFact, key_of_label(label))] = value_of_label(label);
   options.whole_machine = arguments.all;
   options.duration = duration_option("-d", arguments.duration, 10ms);
   options.retention.max_size =
@@ -256,6 +259,8 @@ Command record_command() {
           {"--bpf", "auto|off",
            "auto (default) uses BPF where it may, for Python's frames and for deep stacks", &given->bpf},
           {"--call-graph", "dwarf|fp", "perf's spelling of --unwind", &given->call_graph_mode},
+          {"--label", "KEY=VALUE", "Store this label, by which a fleet selects hosts; may be repeated",
+           &given->labels},
           {"-q,--quiet", "", "Print only warnings and errors", &given->quiet},
           {"--waits", "auto|off", "auto (default) records why threads wait and who woke them, if it has BPF",
            &given->waits, false, beside},

@@ -27,13 +27,10 @@ struct ShipArguments : RecordingArguments {
 };
 
 ShipOptions ship_options(const ShipArguments& arguments) {
-  ShipOptions options{arguments.path.value_or(""), arguments.host.value_or(""), {}, arguments.follows};
-  for (const std::string& text : arguments.labels) {
-    const std::string label = parse_label(text, "--label");
+  ShipOptions options{arguments.path.value_or(""), arguments.host.value_or(""),
+                      parse_labels(arguments.labels, "--label"), arguments.follows};
+  for (const std::string& label : options.labels) {
     if (key_of_label(label) == "host" && !arguments.host) options.host = value_of_label(label);
-    add_labels(options.labels, {&label, 1});
-    if (std::ranges::count(options.labels, label) == 0)
-      throw UsageError("--label gives two values for {}; keep one", key_of_label(label));
   }
   if ((arguments.host && options.host.empty()) || options.host.size() > 255 ||
       options.host.find_first_of(",*") != std::string::npos)

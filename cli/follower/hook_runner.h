@@ -3,8 +3,8 @@
 #include <mutex>
 #include <thread>
 
+#include "analysis/explain/notable.h"
 #include "cli/follower/follower_options.h"
-#include "cli/follower/notable.h"
 #include "cli/follower/shared_state.h"
 
 namespace corescope {

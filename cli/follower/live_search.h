@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/follower/notable.h"
+#include "analysis/explain/notable.h"
 #include "cli/follower/spike_ledger.h"
 
 namespace corescope {

@@ -2,14 +2,13 @@
 
 #include <absl/time/time.h>
 
+#include "analysis/explain/notable.h"
 #include "analysis/sources/opening.h"
 #include "formats/segment/segment_name.h"
 
 namespace corescope {
 namespace {
 
-/// Enough to have seen an hourly job twice.
-constexpr Nanos kLeastHours = 2h + 10min;
 /// This bounds the work where segments are very short.
 constexpr size_t kMostOpenedSegments = 400;
 
@@ -51,7 +50,7 @@ Recording open_history(const std::string& folder, std::span<const SegmentFile> f
   // Short segments are searched in groups from the first on. So that stays the same for an hour, or no kept
   // search would fit.
   const WallTime since =
-      floor_to((files.empty() ? WallTime() : time_in_name(files.back().name)) - kLeastHours, 1h);
+      floor_to((files.empty() ? WallTime() : time_in_name(files.back().name)) - kNotableHistory, 1h);
   return open_last(folder, files, count_after(files, since), nullptr);
 }
 

@@ -2,9 +2,10 @@
 
 #include <unistd.h>
 
+#include "analysis/explain/notable.h"
 #include "cli/follower/keep_marks.h"
-#include "cli/follower/notable.h"
 #include "cli/follower/recent_segments.h"
+#include "fleet/digests/host_folder.h"
 #include "formats/segment/segment_name.h"
 #include "formats/text/console.h"
 
@@ -26,6 +27,7 @@ void on_segments_sealed(const FollowerOptions& options, const Inquiry& history,
     }
   }
   if (options.keeps_spikes) carry_marks_on(recording);
+  keep_settled_digests(options.folder);
 }
 
 bool is_deleted(const std::string& path) { return ::access(path.c_str(), F_OK) != 0; }

@@ -95,7 +95,8 @@ std::string spikes_text(const FleetSpikesAnswer& answer, const FleetScope& scope
   if (found.spikes.empty()) return text + "No spikes.\n";
   const bool has_dates = needs_dates(answer.query.span, scope.style);
   if (found.spikes.front().rank != kLeadsUnusualIncident) text += "Nothing is unusual.\n\n";
-  constexpr std::array kHeadings = {"Unusual", "Stalls that come back", "Set off by another spike",
+  constexpr std::array kHeadings = {"Unusual", "Stalls that come back",
+                                    "Set off by another spike, or frequent",
                                     "Usual on their hosts, or too small to tell"};
   for (std::span<const FleetSpike> rest = found.spikes; !rest.empty();) {
     const std::span<const FleetSpike> rows(

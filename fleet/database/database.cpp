@@ -215,7 +215,10 @@ void Database::insert(std::string_view table, std::span<const Column> columns, s
 
 void Database::read_rows(const std::string& statement, std::span<const KeyTable> tables,
                          std::string_view settings, const std::function<void(ByteReader&)>& take_row) {
-  const std::string answer = request(statement + " FORMAT RowBinary", {}, tables, settings);
+  // ClickHouse 18 cannot join the rows of a shard that it reads itself with those of another, after FINAL.
+  const std::string answer =
+      request(statement + " FORMAT RowBinary", {}, tables,
+              fmt::format("prefer_localhost_replica=0{}{}", settings.empty() ? "" : "&", settings));
   try {
     for (ByteReader in(answer); !in.at_end();) take_row(in);
   } catch (const MalformedData& error) {

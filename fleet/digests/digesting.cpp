@@ -1,7 +1,6 @@
 #include "fleet/digests/digesting.h"
 
-#include <map>
-
+#include "analysis/explain/notable.h"
 #include "analysis/spikes/spike_key.h"
 #include "analysis/views/difference.h"
 #include "analysis/views/layers.h"
@@ -17,6 +16,8 @@ namespace {
 /// A calm host has a hundred small spikes in a segment. Their order puts the largest of each habit first.
 constexpr size_t kMostOrdinarySpikes = 16;
 constexpr size_t kMostDigestedSpikes = 256;
+/// Segments that lack digests share one search for spikes, up to this much of them.
+constexpr Nanos kLongestBatch = 1h;
 
 std::string first_event_of(const Segment& segment) {
   return segment.header().events.empty() ? "" : segment.header().events.front().name;
@@ -81,27 +82,26 @@ WallInterval listed_part(const Recording& recording, const Segment& segment, Wal
   return {spike.start, std::min(spike.end, overhung.end)};
 }
 
-std::vector<SpikeRank> ranks_of_spikes(std::span<const Spike> spikes) {
-  std::vector<SpikeRank> ranks(spikes.size(), kOrdinarySpike);
-  std::map<size_t, size_t> leaders;
-  for (size_t place = 0; place < spikes.size(); ++place) {
-    const std::optional<size_t> incident = spikes[place].incident;
-    if (!incident) continue;
-    const auto [leader, is_first] = leaders.try_emplace(*incident, place);
-    ranks[place] = is_first ? kLeadsReturningStall : kFollowsInIncident;
-    if (spikes[place].is_unusual) ranks[leader->second] = kLeadsUnusualIncident;
-  }
-  return ranks;
+SpikeRank rank_of_spike(const Spike& spike, std::span<const Cause> notable) {
+  if (!spike.incident) return kOrdinarySpike;
+  const bool is_notable = std::ranges::any_of(notable, [&spike](const Cause& cause) {
+    const Spike& root = cause.spike;
+    return std::tie(root.span, root.pattern, root.cpu, root.tid) ==
+           std::tie(spike.span, spike.pattern, spike.cpu, spike.tid);
+  });
+  if (!is_notable) return kInAnIncident;
+  return spike.is_unusual ? kLeadsUnusualIncident : kLeadsReturningStall;
 }
 
 void add_spikes_of(const Recording& recording, const Segment& segment, std::span<const Spike> survey,
                    Digest& digest) {
-  const std::vector<SpikeRank> ranks = ranks_of_spikes(survey);
+  const std::vector<Cause> notable = notable_incidents(survey, {});
   size_t ordinary = 0;
   for (size_t place = 0; place < survey.size(); ++place) {
     const WallInterval part = listed_part(recording, segment, survey[place].span);
     if (part.empty()) continue;
-    if ((ranks[place] == kOrdinarySpike && ++ordinary > kMostOrdinarySpikes) ||
+    const SpikeRank rank = rank_of_spike(survey[place], notable);
+    if ((rank == kOrdinarySpike && ++ordinary > kMostOrdinarySpikes) ||
         digest.spikes.size() == kMostDigestedSpikes) {
       ++digest.spikes_left_out;
       continue;
@@ -109,7 +109,7 @@ void add_spikes_of(const Recording& recording, const Segment& segment, std::span
     SpikeRow& row = digest.spikes.emplace_back(SpikeRow::of(survey[place]));
     row.start = part.start;
     row.end = part.end;
-    row.rank = ranks[place];
+    row.rank = rank;
     std::vector<uint64_t> frames;
     for (FlameName& frame : spike_frames(survey[place]))
       frames.push_back(digest.names.add_name(std::move(frame)));
@@ -148,7 +148,7 @@ Digest digest_of(const Inquiry& inquiry, const Segment& segment, std::span<const
 WallInterval context_of(const Recording& recording, WallInterval batch, WallTime horizon) {
   WallInterval context = batch;
   for (const Segment& segment : recording.segments()) {
-    if (segment.span.overlaps({batch.start - kDigestHistory, batch.end + kSpikeContext}) &&
+    if (segment.span.overlaps({batch.start - kNotableHistory, batch.end + kSpikeContext}) &&
         segment.span.end <= horizon)
       context = context.joined_with(segment.span);
   }
@@ -173,7 +173,7 @@ void make_digests(const Inquiry& inquiry, std::span<const Segment* const> segmen
   while (!segments.empty()) {
     const Segment& first = *segments.front();
     const auto end = std::ranges::find_if(segments.subspan(1), [&first](const Segment* later) {
-      return later->span.start >= first.span.start + kDigestHistory ||
+      return later->span.start >= first.span.start + kLongestBatch ||
              first_event_of(*later) != first_event_of(first);
     });
     const std::span<const Segment* const> batch(segments.begin(), end);

@@ -5,9 +5,6 @@
 
 namespace corescope {
 
-/// A spike is held against this much of its host's past, so that a job of every ten minutes is usual.
-inline constexpr Nanos kDigestHistory = 1h;
-
 uint64_t segment_id(const Segment& segment);
 
 /// Calls `visit` with the digest of each of `segments`, which are in time order. It looks at no time after

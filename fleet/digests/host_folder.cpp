@@ -18,8 +18,9 @@
 namespace corescope {
 namespace {
 
-/// An hour of segments of 15 s. Opening all of a week's would cost more than the digest.
-constexpr size_t kHistorySegments = 240;
+/// The history of a spike, in segments of half a minute. Opening all of a week's would cost more than the
+/// digest.
+constexpr size_t kHistorySegments = 260;
 
 std::optional<Digest> kept_digest(const HostFolder::Entry& entry, uint64_t horizon) try {
   const DigestReader reader = DigestReader::beside(entry.file.path);

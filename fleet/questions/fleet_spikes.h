@@ -15,7 +15,7 @@ struct FleetSpikes {
   uint64_t total = 0;
 };
 
-/// Each was judged on its own host, against the hour before it and the minutes after. A query's threads and
+/// Each was judged on its own host, against the hours before it and the minutes after. A query's threads and
 /// patterns choose among those spikes.
 FleetSpikes find_fleet_spikes(FleetStore& store, const Slice& slice, const FleetQuery& query, size_t count);
 

@@ -22,10 +22,21 @@ std::string parse_label(std::string_view text, std::string_view source) {
     value = value.substr(1, value.size() - 2);
   if (!RE2::FullMatch(key, key_pattern) || value.empty() || text.size() > kLongestLabel) {
     throw UsageError(
-        "{} cannot be '{}'; write a label as KEY=VALUE, such as version=1.4, in at most {} bytes", source,
-        shortened(printable(text), 60), kLongestLabel);
+        "{} gives '{}', which is no label; write one as KEY=VALUE, such as version=1.4, in at most {} bytes",
+        source, shortened(printable(text), 60), kLongestLabel);
   }
   return fmt::format("{}={}", key, value);
+}
+
+std::vector<std::string> parse_labels(std::span<const std::string> texts, std::string_view source) {
+  std::vector<std::string> labels;
+  for (const std::string& text : texts) {
+    const std::string label = parse_label(text, source);
+    add_labels(labels, {&label, 1});
+    if (std::ranges::count(labels, label) == 0)
+      throw UsageError("{} gives two values for {}; keep one", source, key_of_label(label));
+  }
+  return labels;
 }
 
 std::string_view key_of_label(std::string_view label) { return take_until(label, '='); }
@@ -65,15 +76,16 @@ std::vector<std::string> labels_in_folder(const std::string& folder) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   std::string_view rest =
       std::string_view(text).substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
-  for (size_t number = 1; !rest.empty(); ++number) {
+  while (!rest.empty()) {
     const std::string_view line = trimmed(take_until(rest, '\n'));
-    if (line.empty() || line.starts_with('#')) continue;
-    const std::string label = parse_label(line, fmt::format("line {} of {}", number, printable(path)));
-    add_labels(labels, {&label, 1});
-    if (std::ranges::count(labels, label) == 0)
-      throw Error("{} has two values for {}; keep one", printable(path), key_of_label(label));
+    if (!line.empty() && !line.starts_with('#')) labels.emplace_back(line);
   }
-  return labels;
+  try {
+    return parse_labels(labels, printable(path));
+  } catch (const UsageError& error) {
+    // The command line is right, and a shipper goes on once the file is.
+    throw Error("{}", error.what());
+  }
 }
 
 LabelChoice LabelChoice::of(std::span<const std::string> labels) {

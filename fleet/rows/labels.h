@@ -20,6 +20,8 @@ inline constexpr std::array<std::string_view, 3> kBuiltInLabels = {"architecture
 
 /// Without spaces around its parts. Throws `UsageError`, which names `source`.
 std::string parse_label(std::string_view text, std::string_view source);
+/// Also throws if two of them give one key different values.
+std::vector<std::string> parse_labels(std::span<const std::string> texts, std::string_view source);
 std::string_view key_of_label(std::string_view label);
 std::string_view value_of_label(std::string_view label);
 

@@ -34,7 +34,7 @@ struct Actor {
 enum SpikeRank : uint8_t {
   kLeadsUnusualIncident = 0,
   kLeadsReturningStall = 1,
-  kFollowsInIncident = 2,
+  kInAnIncident = 2,  ///< Another spike set it off, or it comes back too often to be news.
   kOrdinarySpike = 3,
 };
 

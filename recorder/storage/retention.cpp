@@ -49,11 +49,27 @@ Retention::Retention(std::string folder, RetentionPolicy policy,
     size_ += segment.size;
     segments_.push_back(std::move(segment));
   }
+  count_digests(segments_.size());
 }
 
 void Retention::add_finished(const std::string& name, uint64_t size, WallTime ended) {
   segments_.push_back({name, size, ended, true});
   size_ += size;
+  // Even segments of a second get theirs within so many.
+  constexpr size_t kAwaitingDigests = 300;
+  count_digests(kAwaitingDigests);
+}
+
+void Retention::count_digests(size_t newest) {
+  for (Segment& segment : segments_ | std::views::reverse | std::views::take(newest)) {
+    struct stat digest{};
+    if (segment.has_digest ||
+        ::lstat(fmt::format("{}/{}{}", folder_, segment.name, kDigestExtension).c_str(), &digest) != 0)
+      continue;
+    segment.has_digest = true;
+    segment.size += digest.st_size;
+    size_ += digest.st_size;
+  }
 }
 
 void Retention::read_marks() {

@@ -34,7 +34,7 @@ struct DiskSpace {
 DiskSpace disk_space_at(const std::string& folder);
 
 /// The finished segments that a recorder wrote into one folder, oldest first, and the deleting of them.
-/// Nothing else in the folder is counted, and only the files beside a segment go with it.
+/// Nothing else in the folder is counted but their digests, and only the files beside a segment go with it.
 class Retention {
  public:
   Retention(std::string folder, RetentionPolicy policy,
@@ -58,10 +58,13 @@ class Retention {
     // As `read_marks` last found them.
     bool is_kept = false;
     bool is_unsent = false;
+    bool has_digest = false;  ///< `size` includes it.
   };
 
   /// The follower and a shipper leave them as files, at any time.
   void read_marks();
+  /// Looks for those of the `newest` segments. They come some minutes after their segments.
+  void count_digests(size_t newest);
   uint64_t kept_size() const;
   /// Deletes the one that is missed least, but none of the `spared` newest. There must be another.
   void delete_one(size_t spared);

@@ -118,4 +118,11 @@ TEST_CASE_METHOD(MarkedFolder, "a deleted segment takes the files beside it alon
 }
 
 }  // namespace
+TEST_CASE("digests count towards the size of a recording") {
+  MarkedFolder marked;
+  CHECK(marked.left_by({.max_size = 8500}) == "12345678");
+  marked.folder.write(MarkedFolder::name(8) + std::string(kDigestExtension), std::string(900, 'x'));
+  CHECK(marked.left_by({.max_size = 8500}) == "2345678");
+}
+
 }  // namespace corescope

@@ -1,4 +1,4 @@
-#include "cli/follower/notable.h"
+#include "analysis/explain/notable.h"
 
 #include <algorithm>
 

@@ -1,10 +1,12 @@
-// Which spikes are worth a call, an alert and room on the disk.
+// Which spikes are worth a call, an alert, room on the disk and the top of a fleet's list.
 #pragma once
 
 #include "analysis/explain/cause.h"
 
 namespace corescope {
 
+/// A spike is held against this much of the past, which is enough to have seen an hourly job twice.
+inline constexpr Nanos kNotableHistory = 2h + 10min;
 /// With less of a recording than this, everything in it would be unusual.
 inline constexpr Nanos kLeastHistory = 10s;
 
