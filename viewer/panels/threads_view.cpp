@@ -26,6 +26,7 @@ struct TaskList {
   bool (*is_chosen)(const Query&, const ThreadShare&);
   void (*toggle)(Document&, const ThreadShare&);
   bool can_hide = false;
+  float width = 1;  ///< Relative to the other lists.
 };
 
 /// For shares whose names are what the query's `List` takes.
@@ -100,12 +101,16 @@ void draw_threads_view(Document& document, Rect plot, Rect headings) {
   const std::vector<ThreadShare> pods = shares_by(profile, Grouping::pod);
   const std::vector<ThreadShare> namespaces = shares_by(profile, Grouping::name_space);
   if (!pods.empty()) {
+    // The label of a cgroup then has three names.
+    lists.back().width = 2;
     lists.push_back(named_list<&Query::pods>("Pods", pods));
     lists.push_back(named_list<&Query::namespaces>("Namespaces", namespaces));
   }
-  const auto count = static_cast<float>(lists.size());
-  const float width = std::floor((plot.width() - ((count - 1) * em(1.4F))) / count);
+  float widths = 0;
+  for (const TaskList& list : lists) widths += list.width;
+  const float room = plot.width() - (static_cast<float>(lists.size() - 1) * em(1.4F));
   for (const TaskList& list : lists) {
+    const float width = std::floor(room * list.width / widths);
     draw_task_list(document, profile.tree, list, plot.take_left(width), headings.take_left(width));
     plot.take_left(em(1.4F));
     headings.take_left(em(1.4F));

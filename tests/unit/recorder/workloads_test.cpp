@@ -61,12 +61,16 @@ struct StagedNode {
 TEST_CASE("a cgroup's path gives its pod and container under both drivers") {
   const std::string slice = "kubepods-burstable-pod3f1c9a2e_1111_2222_3333_444455556666.slice";
   const std::string in_slice = "/kubepods.slice/kubepods-burstable.slice/" + slice;
-  for (const std::string& path :
-       {kAppCgroup, kWebPod + "/crio-" + kAppId, in_slice + "/cri-containerd-" + kAppId + ".scope",
-        in_slice + "/crio-" + kAppId + ".scope/container", in_slice + "/docker-" + kAppId + ".scope",
-        "/system.slice/containerd.service/" + slice + ":cri-containerd:" + kAppId,
-        "/docker/" + std::string(64, 'a') + kAppCgroup,
-        kAppCgroup + "/kubepods/pod" + std::string(32, 'b') + "/" + std::string(64, 'c')}) {
+  const std::vector<std::string> paths{
+      kAppCgroup,
+      kWebPod + "/crio-" + kAppId,
+      in_slice + "/cri-containerd-" + kAppId + ".scope",
+      in_slice + "/crio-" + kAppId + ".scope/container",
+      in_slice + "/docker-" + kAppId + ".scope",
+      "/system.slice/containerd.service/" + slice + ":cri-containerd:" + kAppId,
+      "/docker/" + std::string(64, 'a') + kAppCgroup,
+      kAppCgroup + "/kubepods/pod" + std::string(32, 'b') + "/" + std::string(64, 'c')};
+  for (const std::string& path : paths) {
     CAPTURE(path);
     const CgroupIds ids = ids_in_cgroup(path);
     CHECK(std::tie(ids.pod_uid, ids.container_id, ids.unit) == std::tuple(kWebUid, kAppId, ""));
