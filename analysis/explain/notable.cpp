@@ -38,21 +38,38 @@ bool is_own_work(const Spike& spike, std::span<const HookRun> hooks) {
          });
 }
 
+namespace {
+
+void add_notable_among(std::span<const Spike> members, std::span<const HookRun> hooks,
+                       std::vector<Cause>& incidents) {
+  const bool is_led_by_us = is_own_work(members.front(), hooks);
+  const auto first = std::ssize(incidents);
+  for (const Spike& spike : members) {
+    // What only began and ended with our own work is not its doing.
+    if (is_own_work(spike, hooks) || (is_led_by_us && spike.follows_another)) continue;
+    const bool is_notable =
+        spike.may_be_cause && (spike.is_unusual || spike.occasions <= kMostNotableOccasions);
+    const auto leader = std::find_if(incidents.begin() + first, incidents.end(), [&](const Cause& incident) {
+      return !is_notable || spike.follows_another || spike.process == incident.spike.process ||
+             begin_together(spike.span, incident.spike.span);
+    });
+    if (leader != incidents.end()) {
+      leader->related.push_back(spike);
+    } else if (is_notable && (&spike == &members.front() || !spike.follows_another)) {
+      incidents.push_back({spike});
+    }
+  }
+}
+
+}  // namespace
+
 std::vector<Cause> notable_incidents(std::span<const Spike> spikes, std::span<const HookRun> hooks) {
   std::vector<Cause> incidents;
   for (auto first = spikes.begin(); first != spikes.end() && first->incident;) {
     const auto end = std::find_if(first, spikes.end(),
                                   [&](const Spike& other) { return other.incident != first->incident; });
     const std::span members(std::exchange(first, end), end);
-    const bool is_led_by_us = is_own_work(members.front(), hooks);
-    // What only began and ended with our own work is not its doing.
-    const auto root = std::ranges::find_if(members, [&](const Spike& spike) {
-      return spike.may_be_cause && !is_own_work(spike, hooks) && !(is_led_by_us && spike.follows_another);
-    });
-    if (root == members.end() || (!root->is_unusual && root->occasions > kMostNotableOccasions)) continue;
-    Cause& incident = incidents.emplace_back(Cause{*root});
-    std::ranges::copy_if(members, std::back_inserter(incident.related),
-                         [&](const Spike& other) { return &other != &*root && !is_own_work(other, hooks); });
+    add_notable_among(members, hooks, incidents);
   }
   return incidents;
 }

@@ -12,6 +12,10 @@ inline constexpr Nanos kLeastHistory = 10s;
 
 bool has_enough_history(const Recording& recording, WallInterval span);
 
+inline bool begin_together(WallInterval one, WallInterval other) {
+  return std::chrono::abs(one.start - other.start) <= 300ms;
+}
+
 /// One call of the hook, with all that it started.
 struct HookRun {
   WallInterval span;
@@ -21,7 +25,8 @@ struct HookRun {
 /// Of the recorder, its follower or a hook; or a wait for the CPU that one of those had.
 bool is_own_work(const Spike& spike, std::span<const HookRun> hooks);
 
-/// The notable incidents among ranked spikes, in that order.
+/// The notable incidents among ranked spikes, in that order. Spikes that go on all end with the recording, so
+/// those that merely overlap are incidents of their own here, unless they began together.
 std::vector<Cause> notable_incidents(std::span<const Spike> spikes, std::span<const HookRun> hooks);
 
 }  // namespace corescope

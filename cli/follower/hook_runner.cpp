@@ -157,7 +157,7 @@ void HookRunner::await(size_t slot, Pid pid, Call& call, const std::stop_token& 
   ::kill(-pid, SIGKILL);
   ::kill(pid, SIGKILL);
   // Before the wait: one that is stuck in the kernel may never end, and keeps its slot meanwhile.
-  if (!has_exited) {
+  if (!has_exited && !stop.stop_requested()) {
     count(HookResult::timed_out, fmt::format("the hook {} was killed after {}; see --on-spike-timeout",
                                              options_.program, format_duration(options_.timeout)));
   }

@@ -38,16 +38,13 @@ bool LiveSearch::is_news(const Spike& spike, WallInterval window) const {
 
 bool LiveSearch::is_told(const Cause& incident) {
   const Spike& root = incident.spike;
-  // A program that was told of earlier may now be held up by a new incident, which is news all the same.
-  const auto is_told_effect = [&](const HeldUp& victim) {
-    return told_.knows_effect_of(root, victim.thread.pid);
-  };
-  bool is_known = told_.recognise(root) || std::ranges::any_of(root.held_up, is_told_effect);
-  for (const Spike& other : incident.related) {
-    is_known |=
-        other.follows_another ? told_.knows_effect_of(root, other.pid) : told_.recognise(other).has_value();
-  }
-  return is_known;
+  // An earlier look may have taken another of its spikes for the cause. A program that was told of at another
+  // moment may well be held up by a new incident.
+  const auto was_told = [&](Pid pid) { return told_.knows_companion_of(root, pid); };
+  return told_.recognise(root) ||
+         std::ranges::any_of(root.held_up, was_told,
+                             [](const HeldUp& victim) { return victim.thread.pid; }) ||
+         std::ranges::any_of(incident.related, was_told, &Spike::pid);
 }
 
 std::vector<Spike> LiveSearch::uncounted(std::span<const Spike> spikes, WallInterval window,
@@ -99,7 +96,7 @@ SpikeNews LiveSearch::look(const Inquiry& tail, const std::function<Recording()>
     told_.add(incident.spike);
     for (const Spike& other : incident.related) {
       // Whoever only had to share a CPU with it can still have an incident of its own.
-      if (!other.is_in_queue()) told_.add(other);
+      if (!other.is_in_queue() && begin_together(other.span, incident.spike.span)) told_.add(other);
     }
   }
   news.spikes = uncounted(spikes, window, hooks);

@@ -1,6 +1,7 @@
 #include "cli/follower/spike_ledger.h"
 
 #include "analysis/spikes/programs.h"
+#include "cli/follower/notable.h"
 
 namespace corescope {
 namespace {
@@ -37,12 +38,9 @@ std::optional<Nanos> SpikeLedger::recognise(const Spike& spike) {
   return longest;
 }
 
-bool SpikeLedger::knows_effect_of(const Spike& cause, Pid victim) const {
-  // The edges of spikes are not exact.
-  constexpr Nanos kEarliestEffect = 300ms;
-  return victim > 0 && std::ranges::any_of(entries_, [&](const Entry& entry) {
-           return entry.pid == victim && is_near(entry, cause) &&
-                  entry.span.start >= cause.span.start - kEarliestEffect;
+bool SpikeLedger::knows_companion_of(const Spike& spike, Pid pid) const {
+  return pid > 0 && std::ranges::any_of(entries_, [&](const Entry& entry) {
+           return entry.pid == pid && begin_together(entry.span, spike.span);
          });
 }
 

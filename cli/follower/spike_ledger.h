@@ -13,9 +13,8 @@ class SpikeLedger {
   void add(const Spike& spike);
   /// If it is known: how long it was when it was added. Its entry then grows to hold it.
   std::optional<Nanos> recognise(const Spike& spike);
-  /// Whether a known spike has turned out to be the doing of `cause`: it is of `victim`, and began no
-  /// earlier.
-  bool knows_effect_of(const Spike& cause, Pid victim) const;
+  /// Whether a known spike of the process `pid` began together with `spike`.
+  bool knows_companion_of(const Spike& spike, Pid pid) const;
 
   void forget_before(WallTime time);
   /// For when the clock is stepped.

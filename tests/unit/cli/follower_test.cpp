@@ -100,6 +100,13 @@ TEST_CASE_METHOD(GrowingRecording, "incidents of one moment each get their own c
   CHECK_THAT(inputs[1]["summary"].get<std::string>(), Catch::Contains("short"));
 }
 
+TEST_CASE_METHOD(GrowingRecording, "spikes that go on are one incident only if they began together") {
+  const bool together = GENERATE(true, false);
+  jobs = {{"one", 50, 1, 16'900ms, 26s}, {"other", 60, 2, together ? 17s : 17'600ms, 26s}};
+  CHECK(follow_to(21s).size() == (together ? 1 : 2));
+  CHECK(follow_to(33s).empty());
+}
+
 TEST_CASE_METHOD(GrowingRecording, "a job that the history knows is counted and not told") {
   jobs = {{"cron", 50, 1, 15s, 16s}, {"cron", 60, 1, 105s, 106s}};
   CHECK(follow_to(30s).size() == 1);
@@ -165,7 +172,7 @@ TEST_CASE_METHOD(GrowingRecording, "a step of the clock neither repeats a spike 
   CHECK(told_at == std::vector<Nanos>{27s, 51s});
 }
 
-TEST_CASE("a cause is known by its effect, but not by an older spike of its victim") {
+TEST_CASE("a cause is known by a spike that began with it, and by no other of that process") {
   Spike victim;
   victim.pid = 50;
   victim.span = {kStagedStart + 10s, kStagedStart + 20s};
@@ -173,10 +180,10 @@ TEST_CASE("a cause is known by its effect, but not by an older spike of its vict
   told.add(victim);
   Spike cause = victim;
   cause.pid = 60;
-  CHECK(told.knows_effect_of(cause, 50));
-  CHECK_FALSE(told.knows_effect_of(cause, 51));
-  cause.span.start += 5s;
-  CHECK_FALSE(told.knows_effect_of(cause, 50));
+  CHECK(told.knows_companion_of(cause, 50));
+  CHECK_FALSE(told.knows_companion_of(cause, 51));
+  cause.span.start += GENERATE(-5s, 5s);
+  CHECK_FALSE(told.knows_companion_of(cause, 50));
 }
 
 TEST_CASE("each asker gets a peak once, and none that is stale") {
