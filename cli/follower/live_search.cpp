@@ -36,16 +36,8 @@ bool LiveSearch::is_news(const Spike& spike, WallInterval window) const {
          spike.span.end > searched_until_ - kLatestShowing;
 }
 
-bool LiveSearch::is_told(const Cause& incident) {
-  const Spike& root = incident.spike;
-  // An earlier look may have taken another of its spikes for the cause. A program that was told of at another
-  // moment may well be held up by a new incident.
-  const auto was_told = [&](Pid pid) { return told_.knows_companion_of(root, pid); };
-  return told_.recognise(root) ||
-         std::ranges::any_of(root.held_up, was_told,
-                             [](const HeldUp& victim) { return victim.thread.pid; }) ||
-         std::ranges::any_of(incident.related, was_told, &Spike::pid);
-}
+// Only its cause counts. That it holds up a program which was told of is no reason to keep quiet about it.
+bool LiveSearch::is_told(const Cause& incident) { return told_.recognise(incident.spike).has_value(); }
 
 std::vector<Spike> LiveSearch::uncounted(std::span<const Spike> spikes, WallInterval window,
                                          std::span<const HookRun> hooks) {

@@ -1,7 +1,6 @@
 #include "cli/follower/spike_ledger.h"
 
 #include "analysis/spikes/programs.h"
-#include "cli/follower/notable.h"
 
 namespace corescope {
 namespace {
@@ -36,12 +35,6 @@ std::optional<Nanos> SpikeLedger::recognise(const Spike& spike) {
     longest = std::max(longest.value_or(0ns), entry.first_length);
   }
   return longest;
-}
-
-bool SpikeLedger::knows_companion_of(const Spike& spike, Pid pid) const {
-  return pid > 0 && std::ranges::any_of(entries_, [&](const Entry& entry) {
-           return entry.pid == pid && begin_together(entry.span, spike.span);
-         });
 }
 
 void SpikeLedger::forget_before(WallTime time) {

@@ -13,8 +13,6 @@ class SpikeLedger {
   void add(const Spike& spike);
   /// If it is known: how long it was when it was added. Its entry then grows to hold it.
   std::optional<Nanos> recognise(const Spike& spike);
-  /// Whether a known spike of the process `pid` began together with `spike`.
-  bool knows_companion_of(const Spike& spike, Pid pid) const;
 
   void forget_before(WallTime time);
   /// For when the clock is stepped.

@@ -23,8 +23,8 @@
 namespace corescope {
 namespace {
 
-/// At 19 the live worker would get too little of a saturated host to tell of it in time.
-constexpr int kLiveNice = 5;
+/// Its allowance bounds the live worker, and not its priority: at 5, a saturated host delayed calls by 20 s.
+constexpr int kLiveNice = 0;
 constexpr int kSealedNice = 19;
 /// The next segment's first block may tell of a gap in a sealed one, which would void its kept search.
 constexpr Nanos kSettlingTime = 2s;

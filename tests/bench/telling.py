@@ -77,8 +77,8 @@ def hook_delay(folder):
                if spike["process"] == name and spike["start"] < end and spike["end"] > start]
               for name, start, end in staged]
     firsts = [each[0] for each in delays if each]
-    report(f"incidents with exactly one call, of {len(staged)}", sum(len(each) == 1 for each in delays), "",
-           at_least=len(staged))
+    report(f"incidents that got a call, of {len(staged)}", len(firsts), "", at_least=len(staged))
+    report("second calls for one incident", sum(map(len, delays)) - len(firsts), "", at_most=0)
     report("other calls", len(calls) - sum(map(len, delays)), "")
     report("delay, median", statistics.median(firsts), "s")
     report("delay, longest", max(firsts), "s", at_most=10)

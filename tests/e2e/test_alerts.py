@@ -60,7 +60,7 @@ def await_history(port):
 
 def burst_as(folder, name, milliseconds):
     """A program with a name of its own, so that it is an incident of its own. It gets its CPU on a busy host."""
-    return "nice", "-n", -15, shutil.copy(BURST, folder / name), CPUS[-1], "user", milliseconds
+    return "nice", "-n", -5, shutil.copy(BURST, folder / name), CPUS[-1], "user", milliseconds
 
 
 def script(path, text):
@@ -233,7 +233,7 @@ def test_the_follower_is_restarted_and_ends_with_the_recorder(rec, recorder):
     port = port_of(process)
     follower = child_named(process.pid, "corescope-watch")
     first = wait_until(lambda: child_named(follower, "corescope-live"))
-    assert os.sched_getaffinity(first) == {CPUS[0]} and os.getpriority(os.PRIO_PROCESS, first) > 0
+    assert os.sched_getaffinity(first) == {CPUS[0]}
     os.kill(first, signal.SIGKILL)
     wait_until(lambda: not is_alive(first))
     assert metrics(port)["worker_deaths_total"] == 1

@@ -172,20 +172,6 @@ TEST_CASE_METHOD(GrowingRecording, "a step of the clock neither repeats a spike 
   CHECK(told_at == std::vector<Nanos>{27s, 51s});
 }
 
-TEST_CASE("a cause is known by a spike that began with it, and by no other of that process") {
-  Spike victim;
-  victim.pid = 50;
-  victim.span = {kStagedStart + 10s, kStagedStart + 20s};
-  SpikeLedger told(2s);
-  told.add(victim);
-  Spike cause = victim;
-  cause.pid = 60;
-  CHECK(told.knows_companion_of(cause, 50));
-  CHECK_FALSE(told.knows_companion_of(cause, 51));
-  cause.span.start += GENERATE(-5s, 5s);
-  CHECK_FALSE(told.knows_companion_of(cause, 50));
-}
-
 TEST_CASE("each asker gets a peak once, and none that is stale") {
   PeakLog log;
   CHECK_FALSE(log.ask(kStagedBoot, "one"));
