@@ -10,7 +10,7 @@ import tarfile
 import yaml
 
 import runtimes
-from driving import CORESCOPE, PROGRAMS, ROOT, corescope, need, run
+from driving import CORESCOPE, PROGRAMS, ROOT, need, run
 
 IMAGE = "localhost/staged:1"
 MANIFEST = ROOT / "packaging/kubernetes/corescope.yaml"
@@ -61,9 +61,6 @@ def recorder_pod():
     recorder = spec["containers"][0]
     # The guest is too slow for any limit.
     recorder.update(image=IMAGE, command=["corescope"], args=[*recorder["args"], "--max-overhead", "0"])
-    if "--metrics" not in corescope("record", "--help").stdout:
-        place = recorder["args"].index("--metrics")
-        del recorder["args"][place:place + 2]
     return static_pod("corescope", "corescope", {**spec, "containers": [recorder]})
 
 

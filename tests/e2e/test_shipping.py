@@ -85,7 +85,8 @@ def test_one_core_and_second_are_as_on_the_host(clickhouse, tmp_path):
                 assert row.pop("host", name) == name
             assert there == placeless(tmp_path / name, *command, "--cpu", 1, "--at", second), (name, command)
     assert answer("waits", server.url, "--host", "waits") == answer("waits", WITH_WAITS)
-    assert f"{server.url} --host long" in answer("explain", server.url, "--host", "long", "--at", at(7204))["cause"]["next"]
+    cause = answer("explain", server.url, "--host", "long", "--at", at(7204))["cause"]
+    assert f"{server.url} --host long" in cause["next"]
 
 
 def test_two_shards_and_rollups(clickhouse, tmp_path):
@@ -127,7 +128,7 @@ class Faulty(http.server.BaseHTTPRequestHandler):
         if fault == "disk":
             return self.reply(500, b"Code: 243, e.displayText() = DB::Exception: Cannot reserve 1.00 MiB.")
         upstream = http.client.HTTPConnection("127.0.0.1", self.server.upstream)
-        upstream.request("POST", self.path, body[:len(body) // 2] if fault == "half" and "INSERT" in self.path else body)
+        upstream.request("POST", self.path, body[:len(body) // 2] if fault == "half" else body)
         response = upstream.getresponse()
         text = response.read()
         if not fault:
@@ -229,7 +230,8 @@ def test_tls_and_credentials(clickhouse, tmp_path, monkeypatch):
     assert folded(url, *trust) == folded(host)
     monkeypatch.setenv("CLICKHOUSE_PASSWORD", "s3cret-but-wrong")
     for status, *command in ([1, "hosts", url, *trust], [2, "ship", host, "--to", url.replace("//", "//u:s3cret@")],
-                             [2, "replay", url + "?password=s3cret"], [1, "import", url + "?password=s3cret", "-o", host],
+                             [2, "replay", url + "?password=s3cret"],
+                             [1, "import", url + "?password=s3cret", "-o", host],
                              [1, "hosts", url, "--credentials", "u:s3cret"]):
         assert "s3cret" not in corescope(*command, status=status).stderr
 

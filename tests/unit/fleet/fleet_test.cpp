@@ -153,7 +153,8 @@ TEST_CASE("a digest with any byte changed gives the same or is refused") {
     std::string changed = bytes;
     changed[place] ^= 0x41;
     try {
-      REQUIRE(encode_digest(DigestReader::of_bytes(changed).whole(), 0) == whole);
+      const std::string again = encode_digest(DigestReader::of_bytes(changed).whole(), 0);
+      REQUIRE(again == whole);
     } catch (const MalformedData&) {
       ++refused;
     }

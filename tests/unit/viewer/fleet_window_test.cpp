@@ -19,14 +19,21 @@ TEST_CASE("the window has a lane for each host, a click goes into one, and a key
 
   // The lanes are those of the host with spikes, of the missing one and of the calm one.
   Image& lanes = window.pictures.at(0);
-  const auto colour_at = [&lanes](int lane, double seconds) { return lanes.row((2 * lane + 1) * lanes.height() / 6)[static_cast<int>(lanes.width() * seconds / 20)]; };
+  const auto colour_at = [&lanes](int lane, double seconds) {
+    return lanes.row((2 * lane + 1) * lanes.height() / 6)[static_cast<int>(lanes.width() * seconds / 20)];
+  };
   CHECK(colour_at(0, 13.5) == heat_colour(1));
   CHECK(colour_at(2, 13.5) == cell_colour({.state = CellState::measured}));
   CHECK(colour_at(1, 13.5) != colour_at(2, 13.5));
 
-  const ImGuiWindow* const spikes = ImGui::GetCurrentContext()->Windows.back();
-  const float right = spikes->Pos.x - em(2.5F);
-  const ImVec2 hot{right - (static_cast<float>(lanes.width()) * 6.2F / 20), spikes->Pos.y + em(0.8F)};
+  const ImDrawList& drawn = *ImGui::FindWindowByName("corescope")->DrawList;
+  const auto* const picture = std::ranges::find(drawn.CmdBuffer, &window.uploads, &ImDrawCmd::TextureId);
+  REQUIRE(picture != drawn.CmdBuffer.end());
+  const ImVec2 corner = drawn
+                            .VtxBuffer[static_cast<int>(
+                                picture->VtxOffset + drawn.IdxBuffer[static_cast<int>(picture->IdxOffset)])]
+                            .pos;
+  const ImVec2 hot{corner.x + (static_cast<float>(lanes.width()) * 13.5F / 20), corner.y + em(1)};
   window.click({hot.x, hot.y + em(2)});
   CHECK(window.application.document() == nullptr);
   window.click(hot);
