@@ -74,6 +74,7 @@ std::string describe_host_state(const CountedHost& host, const Census& census, c
                          host.clock_error > 0ns ? "ahead" : "behind");
     case HostState::missing:
       if (host.span().empty()) return host.problem.empty() ? "it has no segments" : host.problem;
+      if (host.recorded > 0ns) return "its labels are unknown";
       if (host.first >= census.slice.span.end) return "it starts at " + style.full(host.first, 0);
       return host.last > census.slice.span.start ? "it has a gap there"
                                                  : "it ends at " + style.full(host.last, 0);
@@ -110,10 +111,12 @@ std::vector<std::string> describe_census(const Census& census, const TimeStyle& 
   tell_of_hosts(sentences, census, "not all can be read of {}", [](const CountedHost& host) {
     return host.problem.empty() || host.span().empty() ? std::nullopt : std::optional(host.problem);
   });
-  tell_of_hosts(sentences, census, "segments of {} were deleted before they were sent",
-                [](const CountedHost& host) {
-                  return host.never_sent == 0 ? std::nullopt : std::optional(format_count(host.never_sent));
-                });
+  tell_of_hosts(
+      sentences, census, "segments of {} were deleted before they were sent", [](const CountedHost& host) {
+        // The count is of all the host's life, and matters only to a time that lacks something.
+        return host.never_sent == 0 || host.coverage > 0.999 ? std::nullopt
+                                                             : std::optional(format_count(host.never_sent));
+      });
   tell_of_hosts(sentences, census, "samples were lost on {}",
                 those_that([span](const CountedHost& host) { return has_lost_samples(host, span); }));
   tell_of_hosts(sentences, census, "some samples lack names or frames on {}",
@@ -125,12 +128,22 @@ std::vector<std::string> describe_census(const Census& census, const TimeStyle& 
   return sentences;
 }
 
+std::vector<std::string> describe_fleet(const FleetScope& scope, const Census& census) {
+  std::vector<std::string> sentences = describe_census(census, scope.style);
+  // A host is late beside the others, so only this tells that all have fallen silent.
+  const WallTime newest = trusted_span(scope.hosts).end;
+  const bool is_old = std::chrono::system_clock::now() - newest > kLateAfter;
+  if (census.slice.span.end >= newest && (is_old || !scope.text.to.empty()))
+    sentences.push_back("no host has anything after " + scope.style.full(newest, 0));
+  return sentences;
+}
+
 Answer answer_about(const FleetScope& scope, const FleetQuery& query, const Census& census) {
   Answer answer{.query = query.filter,
                 .title = fleet_title(query, census, scope.style),
                 .has_times = true,
                 .has_wall_clock = true,
-                .notes = describe_census(census, scope.style)};
+                .notes = describe_fleet(scope, census)};
   if (const WallInterval all = span_of_all(scope.hosts);
       !scope.text.names_a_time() && query.filter.span != all) {
     answer.choice =

@@ -11,7 +11,9 @@ std::string fleet_title(const FleetQuery& query, const Census& census, const Tim
 
 /// A sentence for each way in which hosts are missing, wrong or incomplete.
 std::vector<std::string> describe_census(const Census& census, const TimeStyle& style);
-/// "ends 20 min early", or empty for a host that is as it should be.
+/// The same, and whether the time reaches the end of all that the fleet has.
+std::vector<std::string> describe_fleet(const FleetScope& scope, const Census& census);
+/// "it has 40% of the time", or empty for a host that is as it should be.
 std::string describe_host_state(const CountedHost& host, const Census& census, const TimeStyle& style);
 
 /// With the title, the choice of time and the census's sentences.

@@ -71,7 +71,7 @@ FleetExplainAnswer explain_on_host(const FleetScope& scope, FleetSpikesAnswer sp
   answer.sentence = fmt::format("On {}: {}", printable(chosen.host), answer.sentence);
   answer.choice = fmt::format("explaining the most notable spike of {}; {} chooses another host",
                               spikes.title, scope.words.parameter("host"));
-  std::ranges::move(describe_census(answer.census, scope.style), std::back_inserter(answer.notes));
+  std::ranges::move(describe_fleet(scope, answer.census), std::back_inserter(answer.notes));
   const bool is_the_cause = !answer.cause || answer.cause->spike.function == chosen.function;
   if (const uint64_t key = is_the_cause ? chosen.stack : spike_key(answer.cause->spike).value_or(0); key != 0)
     add_spread(scope, key, chosen.span(), answer);

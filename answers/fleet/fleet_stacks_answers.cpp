@@ -30,6 +30,10 @@ FleetQuery side_before(const FleetScope& scope, const SelectionText& base) {
   }
   const bool names_hosts = !after.hosts.empty() && has_no_pattern(after.hosts);
   if (base != SelectionText()) {
+    // With no label of its own to differ in, a host would be among those that it is compared with.
+    if (names_hosts && base.host.empty() && !base.names_a_time() &&
+        before.labels.wanted.size() > after.labels.wanted.size())
+      before.without_hosts = std::exchange(before.hosts, {});
     if (names_hosts && !has_no_pattern(before.hosts) && !base.names_a_time())
       before.without_hosts = after.hosts;
   } else if (!names_hosts && !after.labels.wanted.empty()) {

@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "fleet/questions/fleet_spikes.h"
-#include "formats/text/quantities.h"
 
 namespace corescope {
 namespace {
@@ -57,10 +56,6 @@ HostsAnswer answer_hosts(const FleetScope& scope) {
     if (host != hosts.end() && host->host == spike.host)
       ++answer.notable_spikes[static_cast<size_t>(host - hosts.begin())];
   }
-  // A host is late beside the others, so this alone tells that all have fallen silent.
-  if (const Nanos age = std::chrono::system_clock::now() - trusted_span(scope.hosts).end;
-      age > kLateAfter && !scope.text.names_a_time())
-    answer.notes.push_back(fmt::format("no host has anything of the last {}", format_duration(age)));
   return answer;
 }
 

@@ -49,8 +49,10 @@ class FolderShipping {
     // Looking for hosts means listing the folder, which a recording is spared once it has shown itself as
     // one.
     is_recording_ = is_recording_ || !segments_in(options_.folder).empty();
-    if (is_recording_ || !is_fleet_folder(options_.folder))
-      return shipper_of(options_).ship_news(upload_, counts);
+    if (is_recording_ || !is_fleet_folder(options_.folder)) {
+      shipper_of(options_).ship_news(upload_, counts);
+      return;
+    }
     if (!options_.host.empty())
       throw UsageError("{} has many hosts, which are named by their folders; leave out --host",
                        printable(options_.folder));
@@ -62,18 +64,28 @@ class FolderShipping {
       if (!options_.follows)
         show_progress("shipping " + options_.folder, static_cast<uint64_t>(&host - hosts.data()),
                       hosts.size());
-      shipper_of(own).ship_news(upload_, counts);
+      try {
+        shipper_of(own).ship_news(upload_, counts);
+      } catch (const DatabaseFailure&) {
+        throw;
+      } catch (const Error& error) {
+        start_anew();
+        ++counts.failed_hosts;
+        warn(note_of(error).after(printable(host) + " is not sent"));
+      }
     }
   }
 
   void start_anew() { upload_.forget(); }
 
  private:
+  void warn(const Note& note) {
+    if (warnings_.add(note.text)) print_note(note);
+  }
+
   Shipper& shipper_of(const ShipOptions& options) {
-    const auto warn = [this](const Note& note) {
-      if (warnings_.add(note.text)) print_note(note);
-    };
-    return shippers_.try_emplace(options.folder, database_, options, warn).first->second;
+    return shippers_.try_emplace(options.folder, database_, options, [this](const Note& note) { warn(note); })
+        .first->second;
   }
 
   Database& database_;
@@ -145,6 +157,7 @@ int run_ship(const ShipArguments& arguments) {
         database.address(),
         counts.known == 0 ? "" : fmt::format(", which had {} already", format_count(counts.known))));
   }
+  if (counts.failed_hosts != 0) throw Error("{} could not be sent", counted(counts.failed_hosts, "host"));
   if (counts.unreadable != 0)
     throw Error("{} could not be read, and so not sent", counted(counts.unreadable, "segment"));
   return 0;

@@ -83,7 +83,11 @@ SpikeNews LiveSearch::look(const Inquiry& tail, const std::function<Recording()>
         news.incidents.push_back(std::move(incident));
     }
   }
-  for (const Cause& incident : doubtful) judged_.add(incident.spike);
+  for (const Cause& incident : doubtful) {
+    // One that has just ended is judged once more, when the waits that it caused have been stored.
+    const Nanos since_its_end = end - incident.spike.span.end;
+    if (since_its_end < kEdge || since_its_end >= kLatestShowing / 2) judged_.add(incident.spike);
+  }
   for (const Cause& incident : news.incidents) {
     told_.add(incident.spike);
     for (const Spike& other : incident.related) {

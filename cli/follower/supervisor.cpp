@@ -38,13 +38,17 @@ void lower_priority_to(int nice) {
   ::setpriority(PRIO_PROCESS, 0, std::max(nice, ::getpriority(PRIO_PROCESS, 0)));
 }
 
-/// Neither a port nor a hook should have the rights to sample. Root keeps them: it may need them to write to
-/// the folder, and its hook would get them back.
+/// Neither a port nor a hook should have the rights to sample. Root keeps those that it may need to write to
+/// the folder and to end a hook.
 void drop_capabilities() {
-  if (::geteuid() == 0) return;
+  constexpr uint32_t kForFiles = CAP_TO_MASK(CAP_CHOWN) | CAP_TO_MASK(CAP_DAC_OVERRIDE) |
+                                 CAP_TO_MASK(CAP_DAC_READ_SEARCH) | CAP_TO_MASK(CAP_FOWNER) |
+                                 CAP_TO_MASK(CAP_KILL);
   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};
-  if (::syscall(SYS_capset, &header, none.data()) != 0)
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> kept{};
+  if (::geteuid() == 0) ::syscall(SYS_capget, &header, kept.data());
+  kept = {{{kept[0].effective & kForFiles, kept[0].permitted & kForFiles, 0}, {}}};
+  if (::syscall(SYS_capset, &header, kept.data()) != 0)
     print_warning("the follower cannot give up its capabilities: " + errno_text(errno));
 }
 
@@ -53,6 +57,8 @@ void become_follower(const FollowerOptions& options) {
   // A terminal and systemd signal every process, and it is for the recorder to say when we end.
   for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ, SIGTTOU}) std::signal(number, SIG_IGN);
   std::signal(SIGCHLD, SIG_DFL);
+  // A kill of the recorder's whole group must leave someone to end the hooks.
+  ::setpgid(0, 0);
   // These are the recorded command's.
   const int nothing = ::open("/dev/null", O_RDWR);
   for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO}) ::dup2(nothing, descriptor);

@@ -27,7 +27,9 @@ std::string url_escaped(const std::string& text) {
 
 std::string environment_value(const char* name) {
   const char* const value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets any.
-  return value != nullptr ? value : "";
+  const std::string_view text = value != nullptr ? value : "";
+  // One that was made of a file, as a Secret of Kubernetes is, has the end of its line.
+  return std::string(text.substr(0, text.find_first_of("\r\n")));
 }
 
 std::pair<std::string, std::string> credentials_in(const std::string& path) {
@@ -113,18 +115,19 @@ void Database::refuse(long status, std::string_view answer) const {
   constexpr std::array kWrongUserOrPassword = {192, 193, 194, 516};
   // What answers in place of ClickHouse may repeat the request, so only ClickHouse's own words are shown.
   if (std::ranges::count(kWrongUserOrPassword, code) != 0 || (code == 0 && (status == 401 || status == 403)))
-    throw Error(
+    throw DatabaseFailure(
         "{} refuses the user or the password; set CLICKHOUSE_USER and CLICKHOUSE_PASSWORD, or give a file of "
         "credentials",
         address_);
   if (code == 0)
-    throw Error(
+    throw DatabaseFailure(
         "{} answers with HTTP status {}, and not as ClickHouse does; give its HTTP port, which is usually "
         "8123 or 8443",
         address_, status);
   if (std::ranges::count(kNoSuchTableOrDatabase, code) != 0)
     throw MissingSchema("{} holds no fleet; check the database's name, or ship a recording to it", address_);
-  throw Error("{} refuses: {}", address_, shortened(printable(trimmed(take_until(answer, '\n'))), 400));
+  throw DatabaseFailure("{} refuses: {}", address_,
+                        shortened(printable(trimmed(take_until(answer, '\n'))), 400));
 }
 
 std::string Database::request(const std::string& statement, std::string_view body,
@@ -190,8 +193,8 @@ std::string Database::request(const std::string& statement, std::string_view bod
   if (result == CURLE_WRITE_ERROR)
     throw Refusal(Remedy::select_fewer_hosts, "the answer of {} is larger than 3 GiB", address_);
   if (result != CURLE_OK)
-    throw Error("cannot reach {}: {}", address_,
-                printable(cause[0] != 0 ? cause.data() : curl_easy_strerror(result)));
+    throw DatabaseFailure("cannot reach {}: {}", address_,
+                          printable(cause[0] != 0 ? cause.data() : curl_easy_strerror(result)));
   long status = 0;
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
   if (status != 200) refuse(status, answer);
@@ -222,7 +225,7 @@ void Database::read_rows(const std::string& statement, std::span<const KeyTable>
   try {
     for (ByteReader in(answer); !in.at_end();) take_row(in);
   } catch (const MalformedData& error) {
-    throw Error(
+    throw DatabaseFailure(
         "cannot read the answer of {}: {}; check that it is ClickHouse, and that corescope made its tables",
         address_, error.what());
   }

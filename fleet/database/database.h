@@ -17,10 +17,16 @@ struct DatabaseAccess {
   std::string ca_file;  ///< In place of the system's certificates.
 };
 
-/// The server has no such database or table.
-class MissingSchema : public Error {
+/// The server cannot be reached, or refuses.
+class DatabaseFailure : public Error {
  public:
   using Error::Error;
+};
+
+/// It has no such database or table.
+class MissingSchema : public DatabaseFailure {
+ public:
+  using DatabaseFailure::DatabaseFailure;
 };
 
 /// Numbers that go with a statement as a table of one column, `key`.

@@ -89,26 +89,41 @@ Nanos Shipper::clock_error_of(const Segment& segment, ClockPair here, WallTime t
   return has_our_clock ? clock_error(here.wall, there) : std::max(0ns, clock_error(segment.span.end, there));
 }
 
-void Shipper::mark_sent(const HostFolder::Entry& entry) {
-  done_[entry.file.path] = entry.version();
-  if (::access(fmt::format("{}/{}", options_.folder, kShippingFile).c_str(), F_OK) == 0 &&
-      ::access(entry.file.path.c_str(), F_OK) == 0)
-    touch(entry.file.path + std::string(kSentExtension));
+void Shipper::mark_sent(const std::string& path, uint64_t version) {
+  const bool needs_mark = ::access(fmt::format("{}/{}", options_.folder, kShippingFile).c_str(), F_OK) == 0 &&
+                          ::access(path.c_str(), F_OK) == 0;
+  const std::string mark = path + std::string(kSentExtension);
+  if (!needs_mark || ::access(mark.c_str(), F_OK) == 0 || touch(mark)) {
+    done_[path] = version;
+  } else {
+    warn_(fmt::format("cannot note in {} what has been sent: {}", printable(options_.folder),
+                      errno_text(errno)));
+  }
 }
 
 void Shipper::ship_files(Upload& upload, const std::vector<SizedSegment>& files, size_t first,
                          ShipCounts& counts) {
   const HostFolder folder(options_.folder, files, first, HostFolder::Live::left_out, warn_);
-  for (const SizedSegment& file : folder.unreadable()) done_[file.path] = file.version(true);
-  counts.unreadable += folder.unreadable().size();
-  std::vector<HostFolder::Entry> wanted = folder.entries();
-  std::erase_if(wanted,
-                [this](const HostFolder::Entry& entry) { return done_[entry.file.path] >= entry.version(); });
-  if (wanted.empty()) return;
+  for (const SizedSegment& file : folder.unreadable()) {
+    // A crash can leave a file with less than a header. It has nothing to send, and must not wait for ever.
+    constexpr uint64_t kLessThanAHeader = 128;
+    if (file.bytes < kLessThanAHeader) mark_sent(file.path, file.version(true));
+    counts.unreadable += file.bytes < kLessThanAHeader ? 0 : 1;
+  }
+  // A host that was renamed keeps its old name for the old segments, which would otherwise be sent again.
+  std::map<std::string, std::vector<HostFolder::Entry>> by_host;
+  for (const HostFolder::Entry& entry : folder.entries()) {
+    if (done_[entry.file.path] >= entry.version()) continue;
+    std::string host = options_.host.empty() ? entry.segment->header().fact("hostname") : options_.host;
+    if (host.empty()) host = folder.recording().latest_header().fact("hostname");
+    if (host.empty()) host = std::filesystem::weakly_canonical(options_.folder + "/.").filename();
+    by_host[host].push_back(entry);
+  }
+  for (auto& [host, entries] : by_host) ship_as(host, folder, std::move(entries), upload, counts);
+}
 
-  std::string host =
-      options_.host.empty() ? folder.recording().latest_header().fact("hostname") : options_.host;
-  if (host.empty()) host = std::filesystem::weakly_canonical(options_.folder + "/.").filename();
+void Shipper::ship_as(const std::string& host, const HostFolder& folder,
+                      std::vector<HostFolder::Entry> wanted, Upload& upload, ShipCounts& counts) {
   std::map<uint64_t, StoredSegment> stored = stored_segments(upload, host, wanted);
   std::erase_if(wanted, [&](const HostFolder::Entry& entry) {
     const auto row = stored.find(segment_id(*entry.segment));
@@ -117,7 +132,7 @@ void Shipper::ship_files(Upload& upload, const std::vector<SizedSegment>& files,
     const bool is_there =
         row != stored.end() && (row->second.version >= entry.version() ||
                                 row->second.began != unix_second_of(entry.segment->span.start));
-    if (is_there) mark_sent(entry);
+    if (is_there) mark_sent(entry.file.path, entry.version());
     counts.known += is_there ? 1 : 0;
     return is_there;
   });
@@ -131,7 +146,8 @@ void Shipper::ship_files(Upload& upload, const std::vector<SizedSegment>& files,
   const auto flush = [&] {
     counts.bytes += upload.flush();
     counts.sent += on_their_way.size();
-    for (const HostFolder::Entry* entry : std::exchange(on_their_way, {})) mark_sent(*entry);
+    for (const HostFolder::Entry* entry : std::exchange(on_their_way, {}))
+      mark_sent(entry->file.path, entry->version());
   };
   folder.visit_digests(wanted, [&](const HostFolder::Entry& entry, Digest digest, const std::string&) {
     const File file = File::open_regular(entry.file.path);
@@ -142,7 +158,10 @@ void Shipper::ship_files(Upload& upload, const std::vector<SizedSegment>& files,
       throw Error("cannot read all of {}", printable(entry.file.path));
     const StoredSegment& earlier = stored[digest.id];
     SegmentPlace place{day_of(digest.start), unix_second_of(digest.start), key_of_host(host)};
-    if (earlier.version != 0 && earlier.began != place.began) return mark_sent(entry);
+    if (earlier.version != 0 && earlier.began != place.began) {
+      mark_sent(entry.file.path, entry.version());
+      return;
+    }
     place.file = upload.add_file(place.day, bytes, earlier.file);
     if (const auto lines = read_file(entry.file.path + std::string(kLinesExtension)))
       place.lines_file = upload.add_file(place.day, *lines, earlier.lines_file);

@@ -18,6 +18,7 @@ struct ShipCounts {
   size_t sent = 0;
   size_t known = 0;  ///< Those that the database had already.
   size_t unreadable = 0;
+  size_t failed_hosts = 0;
   uint64_t bytes = 0;
 };
 
@@ -35,11 +36,14 @@ class Shipper {
 
   bool may_have_news(bool is_live);
   void ship_files(Upload& upload, const std::vector<SizedSegment>& files, size_t first, ShipCounts& counts);
+  void ship_as(const std::string& host, const HostFolder& folder, std::vector<HostFolder::Entry> wanted,
+               Upload& upload, ShipCounts& counts);
   std::map<uint64_t, StoredSegment> stored_segments(Upload& upload, const std::string& host,
                                                     std::span<const HostFolder::Entry> entries);
   /// How far this machine's clock is ahead of the database's, as far as that tells of the segment.
   static Nanos clock_error_of(const Segment& segment, ClockPair here, WallTime there);
-  void mark_sent(const HostFolder::Entry& entry);
+  /// If the mark cannot be written, the segment is looked at again with the next one.
+  void mark_sent(const std::string& path, uint64_t version);
 
   Database& database_;
   ShipOptions options_;

@@ -119,10 +119,15 @@ void add_spikes_of(const Recording& recording, const Segment& segment, std::span
   }
 }
 
-Digest digest_of(const Inquiry& inquiry, const Segment& segment, std::span<const Spike> survey) {
+Digest digest_of(const Inquiry& inquiry, const Segment& segment, std::span<const Spike> survey,
+                 Digest earlier) {
   constexpr int64_t kMostSteps = 900;
   const SegmentHeader& header = segment.header();
-  Digest digest;
+  // What ran is most of the work, and no later segment changes it.
+  Digest digest{.actors = std::move(earlier.actors),
+                .running = std::move(earlier.running),
+                .names = std::move(earlier.names)};
+  digest.thinned_running = earlier.thinned_running;
   digest.id = segment_id(segment);
   digest.start = segment.span.start;
   digest.end = segment.span.end;
@@ -169,6 +174,7 @@ uint64_t segment_id(const Segment& segment) {
 }
 
 void make_digests(const Inquiry& inquiry, std::span<const Segment* const> segments, WallTime horizon,
+                  const std::function<Digest(const Segment&)>& earlier,
                   const std::function<void(const Segment&, Digest)>& visit) {
   while (!segments.empty()) {
     const Segment& first = *segments.front();
@@ -182,7 +188,8 @@ void make_digests(const Inquiry& inquiry, std::span<const Segment* const> segmen
     for (const Segment* segment : batch) span = span.joined_with(segment->span);
     const SpikeReport survey =
         survey_spikes(inquiry, {context_of(inquiry.recording, span, horizon), first_event_of(first)}, 0s);
-    for (const Segment* segment : batch) visit(*segment, digest_of(inquiry, *segment, survey.spikes));
+    for (const Segment* segment : batch)
+      visit(*segment, digest_of(inquiry, *segment, survey.spikes, earlier(*segment)));
   }
 }
 

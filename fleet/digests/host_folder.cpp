@@ -32,6 +32,19 @@ std::optional<Digest> kept_digest(const HostFolder::Entry& entry, uint64_t horiz
   return std::nullopt;
 }
 
+Digest unsettled_digest(const HostFolder::Entry& entry) try {
+  const DigestReader reader = DigestReader::beside(entry.file.path);
+  const HeatedSegment row = reader.segment();
+  // Damage may have been a read that failed.
+  const bool is_sound = std::ranges::count(row.troubles, kLostCause, &Trouble::cause) == 0 ||
+                        !entry.segment->reader.gaps().empty();
+  return is_sound && row.id == segment_id(*entry.segment) && row.version == entry.file.version(false)
+             ? reader.whole()
+             : Digest();
+} catch (const MalformedData&) {
+  return {};
+}
+
 }  // namespace
 
 std::vector<SizedSegment> sized_segments(const std::string& folder) {
@@ -132,7 +145,9 @@ void HostFolder::visit_digests(std::span<const Entry> wanted, const Visitor& vis
     }
   }
   make_digests(
-      Inquiry(*recording_, warn_, stop), missing, known_until_, [&](const Segment& segment, Digest digest) {
+      Inquiry(*recording_, warn_, stop), missing, known_until_,
+      [&entries](const Segment& segment) { return unsettled_digest(*entries[&segment]); },
+      [&](const Segment& segment, Digest digest) {
         const Entry& entry = *entries[&segment];
         digest.version = entry.version();
         std::string bytes = encode_digest(digest, horizon_);

@@ -26,7 +26,9 @@ uint64_t least_exact_weight(const std::vector<RolledStack>& stacks, size_t most)
 /// Gives keys to the threads and stacks of some dictionaries, and keeps what the keys stand for.
 class RollupMaker {
  public:
-  explicit RollupMaker(Digest& digest) : digest_(digest) {}
+  explicit RollupMaker(Digest& digest) : digest_(digest) {
+    for (const Actor& actor : digest.actors) actors_.insert(actor.actor);
+  }
 
   void add(const std::shared_ptr<const Dictionary>& dictionary, ThreadStack task, FlameValue value) {
     if (last_ == nullptr || last_->first != dictionary) last_ = &*sums_.try_emplace(dictionary).first;
@@ -134,7 +136,11 @@ void roll_samples(const Inquiry& inquiry, const Segment& segment, const Query& q
 }  // namespace
 
 uint64_t thin_out(std::vector<RolledStack>& stacks, size_t most, uint64_t seed) {
-  const auto place = [](const RolledStack& stack) { return std::tie(stack.actor, stack.frames); };
+  // Any order of the names keeps a caller's stacks together, and bytes are the quickest to compare.
+  const auto place = [](const RolledStack& stack) {
+    return std::pair(stack.actor, std::string_view(reinterpret_cast<const char*>(stack.frames.data()),
+                                                   stack.frames.size() * sizeof(uint64_t)));
+  };
   std::ranges::sort(stacks, {}, place);
   std::vector<RolledStack> merged;
   for (RolledStack& stack : stacks) {
@@ -177,7 +183,7 @@ void add_rollups(const Inquiry& inquiry, const Segment& segment, Digest& digest)
   const EventInfo& event = segment.header().events.front();
   Query query{segment.span, event.name};
   RollupMaker maker(digest);
-  if (const auto each = time_of_sample(event)) {
+  if (const auto each = time_of_sample(event); each && digest.running.stack.empty()) {
     inquiry.read_segment(segment, [&] { roll_samples(inquiry, segment, query, *each, maker); });
     digest.thinned_running = maker.move_into(digest.running);
   }

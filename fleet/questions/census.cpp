@@ -109,10 +109,11 @@ Census take_census(FleetStore& store, std::span<const HostRow> all, const FleetQ
     judge_host(host, span, expected, trusted.end, census.has_segments);
     const size_t others = std::erase_if(
         host.segments, [&query](const SegmentRow& row) { return !query.labels.allows(row.labels); });
+    if (host.segments.empty() && others != 0) host.state = HostState::missing;
     if (!host.segments.empty()) host.labels = host.segments.back().labels;
-    // Of a host that has never been read, the labels are unknown.
-    if (!host.segments.empty() ||
-        (others == 0 && (query.labels.allows(host.labels) || (host.span().empty() && host.labels.empty()))))
+    // A host that has never been read, or not wholly, may have the labels too.
+    const bool may_have_them = !host.problem.empty() || (host.span().empty() && host.labels.empty());
+    if (!host.segments.empty() || may_have_them || (others == 0 && query.labels.allows(host.labels)))
       hosts.push_back(std::move(host));
   }
   add_unheard_hosts(all, query, hosts);

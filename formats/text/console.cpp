@@ -36,10 +36,10 @@ void end_progress() {
 void print_notice(const std::string& message) {
   end_progress();
   // A message may repeat an argument, and an address that was given by mistake may hold a password.
-  static const RE2 user(R"((?i)(https?://)\S*@)");
+  static const RE2 user(R"((\w://)\S*@|(^|\s)[^\s:/]+:[^\s/]+@)");
   static const RE2 query(R"((?i)(https?://[^\s?]*\?)\S*[^\s:;])");
   std::string text = printable(message);
-  RE2::GlobalReplace(&text, user, "\\1...@");
+  RE2::GlobalReplace(&text, user, "\\1\\2...@");
   RE2::GlobalReplace(&text, query, "\\1...");
   std::fputs(("corescope: " + text + "\n").c_str(), stderr);
 }

@@ -72,7 +72,7 @@ spec:
               mountPath: /run/corescope
         - name: ship
           image: corescope:0.1.0
-          args: [ship, /var/lib/corescope, --to, "http://clickhouse:8123/corescope", --host, $(NODE_NAME), --follow]
+          args: [ship, /var/lib/corescope, --to, "https://clickhouse:8443/corescope", --host, $(NODE_NAME), --follow]
           env:
             - name: NODE_NAME
               valueFrom:

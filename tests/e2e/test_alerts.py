@@ -147,7 +147,7 @@ def test_prometheus_scrapes_and_fires_the_rules(rec, recorder, start, tmp_path):
     (rec / "shipping").touch()
     hook = script(tmp_path / "hook", "exit 3")
     process = recorder("--metrics", "127.0.0.1:0", "--on-spike", hook, "--segment", "2s", "--bpf", "off",
-                       "--min-free", 0, "--max-size", "4M")
+                       "--min-free", 0)
     port = port_of(process)
     (tmp_path / "prometheus.yml").write_text(json.dumps({
         "global": {"scrape_interval": "500ms", "evaluation_interval": "500ms"}, "rule_files": [str(RULES)],
@@ -186,7 +186,8 @@ def test_prometheus_scrapes_and_fires_the_rules(rec, recorder, start, tmp_path):
     stop(process)
 
     oldest = min(rec.glob("*.cseg"))
-    process = recorder("--metrics", f"127.0.0.1:{port}", "--max-size", "4K")
+    process = start(CORESCOPE, "record", "-o", rec, "--metrics", f"127.0.0.1:{port}", "--max-size", "4K",
+                    stderr=subprocess.PIPE, text=True)
     wait_until(lambda: firing("SegmentsNeverSent"))
     assert f"{oldest.name} was deleted for lack of room before it was sent" in stop(process)
     assert (rec / "never-sent").read_text().split()[0] == oldest.name

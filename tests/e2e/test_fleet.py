@@ -60,6 +60,7 @@ def test_diff_compares_a_host_with_its_peers_and_the_values_of_a_label(fleet):
     assert answer("diff", fleet, "--host", "web-5")["functions"][0]["function"] == "compress"
     alike = answer("diff", fleet, "--host", "web-1", "--base-host", "web-4")
     assert not any(row["significant"] for row in alike["functions"])
+    assert answer("diff", fleet, "--host", "web-1", "--base-label", "version=1")["before"]["hosts_selected"] == 3
     second = ["--cpu", 1, "--at", at(25)]
     assert answer("diff", fleet, "--host", "web-2", *second) == answer("diff", fleet / "web-2", *second)
     assert "say what to compare" in refusal("diff", fleet, status=2)[0]
@@ -72,6 +73,7 @@ def test_explain_and_report_go_to_the_host(fleet, tmp_path):
     assert (explained["cause"]["function"], explained["fleet"]["meanwhile"]["hosts"]) == ("rebuild_index", 2)
     calm = answer("explain", fleet, "--host", "web-1,web-4")
     assert (calm["cause"], calm["host"]) == (None, None) and "2 hosts" in calm["summary"]
+    assert "no host has anything after" in corescope("explain", fleet, "--from", "-5s").stderr
     corescope("report", fleet, "--from", at(20), "-o", tmp_path / "page.html")
     assert "spiked on 2 of 6 hosts" in (tmp_path / "page.html").read_text()
     assert "--host" in refusal("replay", fleet)[1]
@@ -134,6 +136,7 @@ def test_a_folder_as_people_fill_it(tmp_path):
     assert folded(fleet, "--state", "waiting") == folded(WITH_WAITS, "--state", "waiting")
     (fleet / "b/labels").write_text("zone=a\nzone=b\n")
     assert "two values for zone" in corescope("hosts", fleet).stderr
+    assert answer("spikes", fleet, "--label", "role=db")["incomplete_hosts"] == [{"host": "b", "state": "missing"}]
     assert "KEY=VALUE" in refusal("hosts", fleet, "--label", "zone", status=2)[1]
     assert "no fleet" in refusal("hosts", BUNDLED)[0]
 

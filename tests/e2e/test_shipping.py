@@ -41,7 +41,7 @@ def placeless(place, command, *arguments):
     """An answer, without the words that say where it came from."""
     text = corescope(command, place, *arguments, "--json").stdout
     text = re.sub(re.escape(str(place)) + r"(/[-\w]+| --host [-\w]+)?", "PLACE", text)
-    return json.loads(re.sub(r"of the last [^\"]*", "", text))
+    return json.loads(text)
 
 
 def assert_alike(folder, url, questions=QUESTIONS):
@@ -66,6 +66,13 @@ def test_a_database_answers_as_the_folder_does(clickhouse, tmp_path):
         server.sql(f"INSERT INTO fleet.{table} SELECT * FROM fleet.{table}")
     assert rows_in(server)[-1] == "24"
     assert_alike(fleet, server.url)
+
+
+def test_one_bad_host_holds_up_no_other(clickhouse, tmp_path):
+    server, fleet = clickhouse(), stage_fleet(tmp_path / "fleet")
+    (fleet / "web-2/labels").write_text("rack 12")
+    assert "web-2 is not sent" in corescope("ship", fleet, "--to", server.url, status=1).stderr
+    assert answer("hosts", server.url)["hosts_selected"] == 5
 
 
 def test_one_core_and_second_are_as_on_the_host(clickhouse, tmp_path):
@@ -232,6 +239,7 @@ def test_tls_and_credentials(clickhouse, tmp_path, monkeypatch):
     for status, *command in ([1, "hosts", url, *trust], [2, "ship", host, "--to", url.replace("//", "//u:s3cret@")],
                              [2, "replay", url + "?password=s3cret"],
                              [1, "import", url + "?password=s3cret", "-o", host],
+                             [1, "hosts", "clickhouse://u:s3cret@nowhere/fleet"], [1, "spikes", "u:s3cret@nowhere"],
                              [1, "hosts", url, "--credentials", "u:s3cret"]):
         assert "s3cret" not in corescope(*command, status=status).stderr
 

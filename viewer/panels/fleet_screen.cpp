@@ -84,7 +84,8 @@ std::optional<SelectionText> FleetScreen::draw_fleet_spikes(Rect rect) {
   }
   const auto notable = std::ranges::count_if(spikes, &FleetSpike::is_notable);
   const bool is_cut = fleet_.spikes.total > fleet_.spikes.spikes.size();
-  const bool lacks_notable = is_cut && fleet_.spikes.spikes.back().is_notable();
+  const bool lacks_notable =
+      is_cut && !fleet_.spikes.spikes.empty() && fleet_.spikes.spikes.back().is_notable();
   draw_text(header,
             fmt::format("{}{} in view, {}{} notable", format_count(spikes.size()), is_cut ? "+" : "",
                         format_count(notable), lacks_notable ? "+" : ""),
