@@ -225,8 +225,7 @@ class DatabaseStore final : public FleetStore {
   std::optional<Recording> open_host(const HostRow& host, WallInterval span, const NoteSink& warn) override {
     const Slice slice{span, {host.host}, {}, host.longest_segment};
     const SegmentSelect select(slice, "");
-    const auto rows = database_->rows<StoredFiles>(
-        select.text(sql_columns<StoredFiles>()), select.tables());
+    const auto rows = database_->rows<StoredFiles>(select.text(sql_columns<StoredFiles>()), select.tables());
     if (rows.empty()) return std::nullopt;
     uint64_t bytes = 0;
     KeyTable chosen{"chosen"};

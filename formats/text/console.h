@@ -6,7 +6,8 @@
 
 namespace corescope {
 
-/// Prints "corescope: MESSAGE" on standard error, as one printable line. An address loses its user and its query.
+/// Prints "corescope: MESSAGE" on standard error, as one printable line. An address loses its user and its
+/// query.
 void print_notice(const std::string& message);
 void print_warning(const std::string& message);
 

@@ -1,7 +1,8 @@
 //   generate DIR SECONDS [THREADS]
 //                            writes a recording of 96 CPUs, with a spike for every two minutes
 //   generate DIR SECONDS host NUMBER
-//                            writes one of a fleet: 8 CPUs and 20,000 stacks, with a spike for every half hour
+//                            writes one of a fleet: 8 CPUs and 20,000 stacks, with a spike for every half
+//                            hour
 //   generate RECORDINGS      scores `find_spikes` on so many of five minutes, and prints what it got wrong
 #include <fmt/format.h>
 
@@ -18,7 +19,12 @@ int main(int argc, char** argv) try {
         .seed = 4, .length = static_cast<int64_t>(number) * 1s, .spikes = number / 120, .has_counters = true};
     if (argc == 4) plan.threads_on_a_core = (parse_number<size_t>(argv[3]).value_or(0) / plan.cpus) + 1;
     if (argc == 5)
-      plan = {.seed = parse_number<size_t>(argv[4]).value_or(0), .cpus = 8, .length = plan.length, .stacks = 20'000, .spikes = number / 1800, .fleet_seed = 4};
+      plan = {.seed = parse_number<size_t>(argv[4]).value_or(0),
+              .cpus = 8,
+              .length = plan.length,
+              .stacks = 20'000,
+              .spikes = number / 1800,
+              .fleet_seed = 4};
     plan.write_into(argv[1]);
     return 0;
   }

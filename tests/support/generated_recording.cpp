@@ -69,7 +69,9 @@ struct Plant {
 class Generator {
  public:
   explicit Generator(const GeneratedRecording& plan)
-      : plan_(plan), random_(plan.fleet_seed.value_or(plan.seed)), stacks_(generate_stacks(plan.stacks, random_)) {
+      : plan_(plan),
+        random_(plan.fleet_seed.value_or(plan.seed)),
+        stacks_(generate_stacks(plan.stacks, random_)) {
     if (plan.fleet_seed) random_.seed(plan.seed);
     const double level = std::array{0.3, 0.02, 0.1, 0.5}[plan.seed % 4];
     for (size_t cpu = 0; cpu < plan.cpus; ++cpu) {
@@ -116,7 +118,8 @@ class Generator {
       for (size_t more = 1; more < 4; ++more) added.spike.cpus.push_back(id_at<CpuId>(index_of(cpu) + more));
     }
     // Every other one runs a function that the machine also runs at other times.
-    GeneratedStack stack{stacks_[random_() % (plan_.fleet_seed ? 8 : stacks_.size())].functions, SampleKind::user};
+    GeneratedStack stack{stacks_[random_() % (plan_.fleet_seed ? 8 : stacks_.size())].functions,
+                         SampleKind::user};
     stack.functions.resize(24);
     if (pattern == kernel || pattern == softirq)
       stack.kind = pattern == kernel ? SampleKind::kernel : SampleKind::softirq;

@@ -113,7 +113,8 @@ void draw_filter(Query& filter, Rect& room) {
 void draw_host(const Document& document, Desktop& desktop, Rect room) {
   const Recording& recording = document.recording();
   const SegmentHeader& header = recording.latest_header();
-  const std::string host = recording.origin().host.empty() ? header.fact("hostname") : recording.origin().host;
+  const std::string host =
+      recording.origin().host.empty() ? header.fact("hostname") : recording.origin().host;
   room.take_left(em(0.8F));
   if (document.live().is_growing() && room.width() > em(4)) {
     if (draw_button("Live", room.take_left(em(3)), document.view.end >= document.bounds().end))
