@@ -11,6 +11,7 @@
 
 #include <future>
 #include <list>
+#include <thread>
 
 #include "formats/error.h"
 #include "formats/model/time.h"

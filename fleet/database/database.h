@@ -2,6 +2,7 @@
 #pragma once
 
 #include <mutex>
+#include <span>
 #include <stop_token>
 
 #include "fleet/rows/columns.h"

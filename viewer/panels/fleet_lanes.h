@@ -33,6 +33,6 @@ class FleetLanes {
   void* texture_ = nullptr;
 };
 
-void show_fleet_spike_tooltip(const FleetOverview& fleet, const FleetSpike& spike);
+void show_fleet_spike_tooltip(const FleetOverview& fleet, const FleetSpike& row);
 
 }  // namespace corescope
