@@ -103,6 +103,8 @@ def test_a_spike_is_posted_once_while_it_lasts(rec, recorder, start, webhook, tm
     process = recorder("--on-spike", hook, "--on-spike-burst", 50, "--metrics", "127.0.0.1:0")
     port = port_of(process)
     await_history(port)
+    # The end of that polling is a spike too, and would be one incident with whatever begins at that moment.
+    time.sleep(2)
     began = time.time()
     hog = start(*burst_as(tmp_path, "hog", 600_000))
 
@@ -178,7 +180,8 @@ def test_prometheus_scrapes_and_fires_the_rules(rec, recorder, start, tmp_path):
     assert "corescope_waiting_seconds_total" not in page and metrics(port)["unsent_segments"] > 3
 
     process.send_signal(signal.SIGSTOP)
-    time.sleep(5)
+    # Samples of an idle CPU have no user stack, and would not fill a ring.
+    run(BURST, CPUS[-1], "user", 6000)
     process.send_signal(signal.SIGCONT)
     wait_until(lambda: "ring_full" in [alert["reason"] for alert in firing("SamplesLost")])
     os.kill(child_named(child_named(process.pid, "corescope-watch"), "corescope-live"), signal.SIGKILL)
