@@ -71,19 +71,26 @@ std::string hosts_text(const HostsAnswer& answer) {
   for (const size_t place : hosts_by_state(answer.census)) {
     const CountedHost& host = answer.census.hosts[place];
     const Hottest& hottest = answer.hottest[place];
-    const auto known_if = [](bool is_known, TableValue value) {
-      return is_known ? std::move(value) : TableValue();
+    std::vector<TableValue>& cells = table.rows.emplace_back();
+    cells.reserve(table.columns.size());
+    const auto add_if = [&](bool is_known, auto value) {
+      if (is_known) {
+        cells.emplace_back(std::move(value));
+      } else {
+        cells.emplace_back();
+      }
     };
-    table.rows.push_back(
-        {host.host, std::string(kHostStateNames[index_of(host.state)]),
-         known_if(!host.span().empty(), int64_t{host.cpus}), host.coverage * 100,
-         known_if(!host.span().empty(), host.last),
-         known_if(!host.segments.empty(), static_cast<int64_t>(answer.notable_spikes[place])),
-         known_if(hottest.state == CellState::measured,
-                  fmt::format("{}% on {} at {}{}", hottest.percent, cpu_label(hottest.cpu),
-                              has_dates ? answer.style.date(hottest.time) + " " : "",
-                              answer.style.time_of_day(hottest.time, 0))),
-         own_labels_text(host)});
+    cells.emplace_back(host.host);
+    cells.emplace_back(std::string(kHostStateNames[index_of(host.state)]));
+    add_if(!host.span().empty(), int64_t{host.cpus});
+    cells.emplace_back(host.coverage * 100);
+    add_if(!host.span().empty(), host.last);
+    add_if(!host.segments.empty(), static_cast<int64_t>(answer.notable_spikes[place]));
+    add_if(hottest.state == CellState::measured,
+           fmt::format("{}% on {} at {}{}", hottest.percent, cpu_label(hottest.cpu),
+                       has_dates ? answer.style.date(hottest.time) + " " : "",
+                       answer.style.time_of_day(hottest.time, 0)));
+    cells.emplace_back(own_labels_text(host));
   }
   return fmt::format("{}\n\n{}", answer.title, table_text(table, answer.style, /*with_dates=*/true));
 }
