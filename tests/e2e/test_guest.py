@@ -194,6 +194,16 @@ def test_the_service_tells_of_a_spike_in_the_guest(guest):
     assert "died" not in (out / "rec.log").read_text()
 
 
+def test_the_second_service_ships_what_the_first_records(guest):
+    need("systemctl", "/usr/sbin/clickhouse-server")
+    out = guest("service-shipping", "--mem", 2048)
+    (host,) = json.loads((out / "hosts.json").read_text())["hosts"]
+    assert (host["segments"], host["labels"]["role"]) == (len(list((out / "rec").glob("*.cseg"))), "web")
+    status = (out / "ship.status").read_text()
+    assert re.findall(r"Cap(?:Prm|Eff|Amb):\s*(\w+)", status) == [16 * "0"] * 3 and "Uid:\t0" not in status
+    assert "hunter2" not in (out / "corescope-ship.log").read_text()
+
+
 def test_waits_under_the_hooks_of_an_older_kernel(guest):
     out = guest("waits")
     check_reasons(out / "rec")
