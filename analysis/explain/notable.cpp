@@ -33,7 +33,8 @@ bool is_own_work(const Spike& spike, std::span<const HookRun> hooks) {
   if (spike.is_in_queue() && spike.waker && is_own_thread(*spike.waker, spike.span, hooks)) return true;
   // Those of a script are gone before their numbers can be noted. Another's storm outlasts the hook.
   return spike.mechanism == Mechanism::short_processes && std::ranges::any_of(hooks, [&](const HookRun& run) {
-           return spike.span.start >= run.span.start - kHookSlack &&
+           return (spike.cgroup.empty() || spike.cgroup.ends_with(run.cgroup)) &&
+                  spike.span.start >= run.span.start - kHookSlack &&
                   spike.span.end <= run.span.end + kHookSlack;
          });
 }

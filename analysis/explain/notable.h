@@ -20,6 +20,7 @@ inline bool begin_together(WallInterval one, WallInterval other) {
 struct HookRun {
   WallInterval span;
   std::vector<Pid> pids;
+  std::string cgroup;  ///< The end of its path, as far as a container shows it. Empty if unknown.
 };
 
 /// Of the recorder, its follower or a hook; or a wait for the CPU that one of those had.

@@ -103,6 +103,8 @@ struct Spike : ThreadPortrait {
   /// How often its program did the like, this time included.
   size_t occasions = 1;
   bool is_unusual = false;
+  /// It would be unusual, if its program or its host did not do new things so often.
+  bool is_one_of_many = false;
   /// It is unusual, or else a service's stall that keeps coming back and hurts each time.
   bool may_be_cause = false;
   double score = 0;

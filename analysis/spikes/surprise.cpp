@@ -141,6 +141,7 @@ void discount_the_restless(std::span<Spike> spikes, std::span<const Spike* const
         sizes[actor(spike)], [own = size_of(spike)](double size) { return size >= kLikePart * own; });
     if (likes <= most) continue;
     spike.is_unusual = spike.may_be_cause = false;
+    spike.is_one_of_many = true;
     spike.score /= static_cast<double>(likes);
   }
 }

@@ -68,6 +68,12 @@ std::vector<Pid> descendants_of(Pid root) {
   return found;
 }
 
+/// With cgroup v1, a recording's paths are of another hierarchy, and so this is empty.
+std::string own_cgroup_end() {
+  const std::string line = read_value("/proc/self/cgroup");
+  return line.starts_with("0::") && line != "0::/" ? line.substr(3) : "";
+}
+
 /// It is left a zombie, so that no other process can take its group's number.
 bool has_hook_exited(Pid pid) {
   siginfo_t info{};
@@ -128,7 +134,7 @@ void HookRunner::call(MonoTime now, const std::string& subject,
   state_.hooks[*slot] = pid;
   untold_ = 0;
   const WallTime start = std::chrono::system_clock::now();
-  const auto call = std::make_shared<Call>(Call{{{start, start}, {pid}}});
+  const auto call = std::make_shared<Call>(Call{{{start, start}, {pid}, own_cgroup_end()}});
   {
     const std::scoped_lock lock(mutex_);
     std::erase_if(

@@ -55,8 +55,13 @@ std::vector<Spike> LiveSearch::uncounted(std::span<const Spike> spikes, WallInte
 
 std::vector<Cause> LiveSearch::candidates(std::span<const Spike> spikes, WallInterval window,
                                           std::span<const HookRun> hooks) {
+  std::vector<Cause> incidents = notable_incidents(spikes, hooks);
+  // The hours before may have been calmer than this minute.
+  for (const Spike& spike : spikes) {
+    if (spike.is_one_of_many && !is_own_work(spike, hooks)) incidents.push_back({spike});
+  }
   std::vector<Cause> found;
-  for (Cause& incident : notable_incidents(spikes, hooks)) {
+  for (Cause& incident : incidents) {
     if (is_told(incident) || !is_news(incident.spike, window)) continue;
     // What was like many others at first may outgrow them.
     const std::optional<Nanos> judged = judged_.recognise(incident.spike);

@@ -6,6 +6,7 @@
 #include "cli/follower/keep_marks.h"
 #include "cli/follower/recent_segments.h"
 #include "fleet/digests/host_folder.h"
+#include "formats/bytes/output_file.h"
 #include "formats/segment/segment_name.h"
 #include "formats/text/console.h"
 
@@ -41,6 +42,13 @@ void remove_orphans(const Recording& recording) {
   }
 }
 
+void remove_abandoned_parts(const std::string& folder, std::span<const std::string> names) {
+  for (const std::string& name : names) {
+    const std::string path = fmt::format("{}/{}", folder, name);
+    if (OutputFile::is_abandoned(path)) ::unlink(path.c_str());
+  }
+}
+
 std::optional<Recording> readable_history(const std::string& folder, std::span<const SegmentFile> files) {
   try {
     return open_history(folder, files);
@@ -53,7 +61,9 @@ std::optional<Recording> readable_history(const std::string& folder, std::span<c
 }  // namespace
 
 void follow_sealed_segments(const FollowerOptions& options, uint64_t first, uint64_t last) {
-  std::vector<SegmentFile> files = segment_files(list_folder(options.folder));
+  const std::vector<std::string> names = list_folder(options.folder);
+  remove_abandoned_parts(options.folder, names);
+  std::vector<SegmentFile> files = segment_files(names);
   std::erase_if(files, [last](const SegmentFile& file) { return file.sequence > last; });
   const std::optional<Recording> history = readable_history(options.folder, files);
   if (!history) return;

@@ -1,8 +1,10 @@
 #include "formats/bytes/output_file.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <unistd.h>
 
+#include <ctime>
 #include <filesystem>
 #include <random>
 
@@ -32,6 +34,13 @@ OutputFile::OutputFile(std::string path, mode_t mode, Links links) : path_(std::
 
 OutputFile::~OutputFile() {
   if (!partial_path_.empty()) ::unlink(partial_path_.c_str());
+}
+
+bool OutputFile::is_abandoned(const std::string& path) {
+  constexpr time_t kDay = 24L * 3600;
+  struct stat status{};
+  return ::fnmatch("*/.corescope-????????.part", path.c_str(), 0) == 0 &&
+         ::lstat(path.c_str(), &status) == 0 && status.st_mtim.tv_sec < std::time(nullptr) - kDay;
 }
 
 void OutputFile::fail() const {

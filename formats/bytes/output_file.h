@@ -20,6 +20,9 @@ class OutputFile {
 
   bool is_terminal() const;
 
+  /// Whether a writer that was killed has left this file behind: it is unfinished, and a day old.
+  static bool is_abandoned(const std::string& path);
+
  private:
   void flush();
   [[noreturn]] void fail() const;

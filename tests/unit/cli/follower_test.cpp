@@ -4,6 +4,7 @@
 #include "cli/follower/hook_input.h"
 #include "cli/follower/live_worker.h"
 #include "cli/follower/sealed_segments.h"
+#include "formats/bytes/output_file.h"
 #include "formats/segment/segment_name.h"
 #include "tests/support/scratch.h"
 #include "tests/support/staged_recording.h"
@@ -112,6 +113,42 @@ TEST_CASE_METHOD(GrowingRecording, "a job that the history knows is counted and 
   CHECK(follow_to(30s).size() == 1);
   CHECK(follow_to(114s).empty());
   CHECK(counted == 2);
+}
+
+TEST_CASE_METHOD(GrowingRecording,
+                 "each of many new jobs in one minute is told, if the hours before were calm") {
+  segment_length = 5min;
+  for (const char* name : {"a", "b", "c", "d", "e", "f"}) {
+    const Nanos start = 30min + (std::ssize(jobs) * 6s) + 3s;
+    jobs.push_back({name, static_cast<Pid>(50 + jobs.size()), 1, start, start + 1s});
+  }
+  grow_to(30min);
+  CHECK(follow_to(30min + 42s).size() == jobs.size());
+}
+
+TEST_CASE("short processes during a hook's run are its work only in its cgroup") {
+  const HookRun run{{kStagedStart, kStagedStart + 5s}, {59}, "/corescope.service"};
+  Spike storm;
+  storm.span = {kStagedStart + 1s, kStagedStart + 3s};
+  storm.mechanism = Mechanism::short_processes;
+  storm.cgroup = "/system.slice/corescope.service";
+  CHECK(is_own_work(storm, {&run, 1}));
+  storm.cgroup = "/system.slice/cron.service";
+  CHECK_FALSE(is_own_work(storm, {&run, 1}));
+}
+
+TEST_CASE_METHOD(GrowingRecording, "only old files that a killed writer left unfinished are removed") {
+  grow_to(30s);
+  const auto make = [this](const char* name, std::chrono::hours age) {
+    const std::string path = fmt::format("{}/{}", folder.path(), name);
+    write_file(path, "x");
+    std::filesystem::last_write_time(path, std::filesystem::file_time_type::clock::now() - age);
+    return path;
+  };
+  const std::array paths{make(".corescope-0123abcd.part", 25h), make(".corescope-4567abcd.part", 1h),
+                         make("mine.part", 25h)};
+  follow_sealed_segments({.folder = folder.path()}, 1, 1);
+  CHECK((!read_file(paths[0]) && read_file(paths[1]) && read_file(paths[2])));
 }
 
 TEST_CASE_METHOD(GrowingRecording, "the work of the follower and of its hook is no spike") {
