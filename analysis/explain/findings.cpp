@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <future>
 #include <set>
 
 #include "analysis/explain/checks.h"
 #include "analysis/query/sample_filter.h"
+#include "analysis/reading/parallel.h"
+#include "analysis/views/baseline.h"
 #include "analysis/views/difference.h"
 #include "analysis/waits/wait_walk.h"
 #include "formats/text/quantities.h"
@@ -35,9 +38,12 @@ constexpr auto kChecks = std::to_array<Check>({
 
 constexpr Nanos kLongestExplained = 5min;
 
-/// As much history as a click can wait for: half a minute on each side with 96 CPUs, and more with fewer.
-Nanos context_for(const Recording& recording) {
-  return std::clamp<Nanos>(30s * 96 / std::max<int64_t>(1, std::ssize(recording.cpus())), 30s, kSpikeContext);
+/// The search reads its segments in turn, and the checks then need more of each. This reads their stacks
+/// once, and side by side.
+void load_dictionaries(const Inquiry& inquiry, const Query& query) {
+  const WallInterval span = around(inquiry.recording, query.span);
+  inquiry.for_each_segment(
+      span, [&](const Segment& segment) { inquiry.dictionary(segment, span.end, query.shows_interpreter); });
 }
 
 /// Means over hours explain nothing, and nor do those over a whole recording that has an incident.
@@ -71,11 +77,12 @@ std::optional<CpuId> implicated_cpu(const FindingEvidence& evidence) {
 }
 
 std::vector<Finding> run_checks(const Scene& scene) {
-  std::vector<Finding> findings;
-  for (const Check& check : kChecks) {
+  std::vector<Finding> findings(kChecks.size());
+  run_in_parallel(kChecks.size(), [&](size_t place) {
     scene.inquiry.throw_if_stopped();
-    findings.emplace_back(check.run(scene)).check = check.name;
-  }
+    findings[place] = kChecks[place].run(scene);
+    findings[place].check = kChecks[place].name;
+  });
   return findings;
 }
 
@@ -201,6 +208,10 @@ std::vector<std::string_view> check_names() {
   return names;
 }
 
+Nanos explained_context(size_t cpus) {
+  return std::clamp<Nanos>(30s * 96 / std::max<int64_t>(1, static_cast<int64_t>(cpus)), 30s, kSpikeContext);
+}
+
 Explanation explain(const Inquiry& inquiry, const Query& query) {
   Explanation result{query};
   if (!inquiry.recording.has_times()) {
@@ -214,7 +225,13 @@ Explanation explain(const Inquiry& inquiry, const Query& query) {
     return result;
   }
   const bool is_long = query.span.length() > kLongestExplained + 10s;
-  const Nanos context = is_long ? 0s : context_for(inquiry.recording);
+  const Nanos context = is_long ? 0s : explained_context(inquiry.recording.cpus().size());
+  std::future<ComparedCounters> of_selection;
+  if (!is_long) {
+    load_dictionaries(inquiry, query);
+    // The search of so short a time keeps only one core busy.
+    of_selection = std::async(std::launch::async, counters_of_selection, std::cref(inquiry), query.span);
+  }
   // A neighbour may have done it, so the cause is sought among all threads.
   const Query of_everyone = of_all_threads(query);
   SpikeReport survey = survey_spikes(inquiry, of_everyone, context);
@@ -229,8 +246,12 @@ Explanation explain(const Inquiry& inquiry, const Query& query) {
   result.spikes = query.filters_threads() ? find_spikes(inquiry, query, context).spikes : of_host;
   // The checks see the load of a hidden process, and so must know what is usual for it.
   const auto scene_of = [&](const Query& part) {
-    return query.chooses_threads() ? Scene(inquiry, part, result.spikes, result.cause)
-                                   : Scene(inquiry, of_all_threads(part), of_host, result.cause);
+    ComparedCounters counters = of_selection.valid() && part.span == query.span
+                                    ? of_selection.get()
+                                    : counters_of_selection(inquiry, part.span);
+    return query.chooses_threads()
+               ? Scene(inquiry, part, result.spikes, result.cause, std::move(counters))
+               : Scene(inquiry, of_all_threads(part), of_host, result.cause, std::move(counters));
   };
   std::set<size_t> incidents;
   for (const Spike& spike : result.spikes) {

@@ -66,6 +66,10 @@ struct Explanation {
 /// In the order in which the faults usually occur.
 std::vector<std::string_view> check_names();
 
+/// The time on each side in which `explain` looks for what is usual. It is as much as a click can wait for:
+/// half a minute with 96 CPUs, and more with fewer.
+Nanos explained_context(size_t cpus);
+
 Explanation explain(const Inquiry& inquiry, const Query& query);
 
 }  // namespace corescope

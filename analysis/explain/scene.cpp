@@ -70,14 +70,22 @@ std::string ComparedCounters::text(const Series& series) const {
   return {};
 }
 
+ComparedCounters counters_of_selection(const Inquiry& inquiry, WallInterval span) {
+  return {inquiry, span, span,
+          metrics_of({MetricFamily::cpu_time, MetricFamily::numa, MetricFamily::disk, MetricFamily::cgroup,
+                      MetricFamily::memcg, MetricFamily::process, MetricFamily::thread}) |
+              metric_set({Metric::queue_wait})};
+}
+
 Scene::Scene(const Inquiry& inquiry, Query selection, std::span<const Spike> spikes,
-             const std::optional<Cause>& cause)
+             const std::optional<Cause>& cause, ComparedCounters of_selection)
     : inquiry(inquiry),
       query(std::move(selection)),
       cpus(query.cpus.empty() ? inquiry.recording.cpus() : query.cpus),
       cause(cause),
       focus(query),
-      unusual(query.span) {
+      unusual(query.span),
+      in_selection(std::move(of_selection)) {
   event = inquiry.recording.event_named(query.event);
   const auto ran_here = [this](const Spike& one) { return !one.is_waiting() && is_within(one, query.span); };
   auto first = std::ranges::find_if(spikes, ran_here);
@@ -104,11 +112,6 @@ Scene::Scene(const Inquiry& inquiry, Query selection, std::span<const Spike> spi
       inquiry, focus.span, unusual,
       kCpuTimeMetrics | kFrequencyMetrics |
           metric_set({Metric::interrupts, Metric::softirqs, Metric::irq_affinity, Metric::event_count})};
-  in_selection = {
-      inquiry, query.span, query.span,
-      metrics_of({MetricFamily::cpu_time, MetricFamily::numa, MetricFamily::disk, MetricFamily::cgroup,
-                  MetricFamily::memcg, MetricFamily::process, MetricFamily::thread}) |
-          metric_set({Metric::queue_wait})};
 }
 
 bool Scene::is_as_usual(double share, std::optional<double> usual) const {

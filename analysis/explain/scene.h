@@ -28,11 +28,14 @@ class ComparedCounters {
   CounterGrid grid_;
 };
 
+/// What a scene needs of the counters of its whole selection.
+ComparedCounters counters_of_selection(const Inquiry& inquiry, WallInterval span);
+
 /// All that the checks read, read once.
 struct Scene {
   /// `spikes` are ranked, and may lie outside the selection.
   Scene(const Inquiry& inquiry, Query selection, std::span<const Spike> spikes,
-        const std::optional<Cause>& cause);
+        const std::optional<Cause>& cause, ComparedCounters of_selection);
 
   /// The ticks that a CPU was due in the selection, or in the focus.
   double due_ticks(CpuId cpu, TickCounts SurveyCounts::* when) const;

@@ -116,6 +116,7 @@ std::optional<Spike> portray_selection(const Inquiry& inquiry, const Query& quer
 std::vector<Spike> scan_stretch(const Inquiry& inquiry, const Query& query, const SampledStretch& stretch,
                                 StretchMemory& memory) {
   if (!memory.table.read(inquiry, query, stretch)) return {};
+  memory.table.judge_stacks();
   // A sample of another kind or stack counts as idle here, and that is no stop.
   const bool seeks_quiet = query.kinds == kBusyKinds && !query.filters_stacks();
   Query on_all_cpus = while_running(query);

@@ -193,6 +193,7 @@ void TickTable::judge_stacks() {
     for (size_t stack = 0; stack < dictionary->leaf.size(); ++stack)
       node_uses_[index_of(dictionary->leaf[stack])] += stack_uses_[first_stack + stack];
     for (size_t node = functions.size() - 1; node >= kRootNodes; --node) {
+      if (node_uses_[node].ticks == 0) continue;
       node_uses_[index_of(dictionary->parent[node])] += node_uses_[node];
       uses[functions[node]] += node_uses_[node];
     }
@@ -204,7 +205,6 @@ void TickTable::judge_stacks() {
     return use.ticks >= 8 &&
            2.5 * std::popcount(use.slices) <= -slices * std::expm1(-static_cast<double>(use.ticks) / slices);
   });
-  traits_.assign(stack_uses_.size(), {});
   for (const auto& [dictionary, first_stack, functions, threads] : names_->parts()) {
     std::vector<uint8_t> passes(functions.size());
     for (size_t node = kRootNodes; node < passes.size(); ++node)
@@ -238,7 +238,7 @@ bool TickTable::read(const Inquiry& inquiry, const Query& query, const SampledSt
       inquiry.read_segment(segment, [&] { read_segment(inquiry, segment, on_all_cpus); });
   }
   apply_gaps(inquiry);
-  judge_stacks();
+  traits_.assign(stack_uses_.size(), {});
   return true;
 }
 

@@ -35,6 +35,8 @@ class TickTable {
  public:
   /// False if the stretch has no sample, and so nothing to scan. Keeps its memory from one call to the next.
   bool read(const Inquiry& inquiry, const Query& query, const SampledStretch& stretch);
+  /// Works out the traits, which are blank until then. That walks every node of the dictionaries.
+  void judge_stacks();
 
   const std::vector<CpuId>& cpus() const { return cpus_; }
   SlotRange all() const { return {0, slots_}; }
@@ -76,7 +78,6 @@ class TickTable {
 
   void read_segment(const Inquiry& inquiry, const Segment& segment, const Query& query);
   void apply_gaps(const Inquiry& inquiry);
-  void judge_stacks();
 
   SampledStretch stretch_;
   Nanos step_{};

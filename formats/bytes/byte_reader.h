@@ -50,7 +50,8 @@ class ByteReader {
     std::memcpy(&word, next_, sizeof word);
     const uint32_t ends = ~word & 0x808080;
     if (ends == 0) return varint();
-    next_ += (std::countr_zero(ends) / 8) + 1;
+    // Unsigned, since the next number waits for this sum, and a sign would cost it two more steps.
+    next_ += size_t{static_cast<unsigned>(std::countr_zero(ends)) / 8} + 1;
     word &= ends ^ (ends - 1);
     return (word & 0x7f) | (word >> 1 & 0x3f80) | (word >> 2 & 0x1fc000);
   }
