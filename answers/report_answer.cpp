@@ -7,7 +7,6 @@
 #include "analysis/query/sample_filter.h"
 #include "analysis/views/layers.h"
 #include "analysis/waits/wait_walk.h"
-#include "answers/explain_answer.h"
 #include "answers/note_answer.h"
 #include "answers/report/flame_part.h"
 #include "answers/report/timeline_part.h"
@@ -190,7 +189,8 @@ Answer answer_report(const AnswerScope& given, const ReportRequest& request, Out
                 .checked = explained.title,
                 .findings = findings_for_report(explained),
                 .recording = facts_for_report(scope)};
-  std::ranges::copy(request.of_fleet, std::back_inserter(report.cause.evidence));
+  if (request.of_fleet)
+    std::ranges::copy(request.of_fleet(explained), std::back_inserter(report.cause.evidence));
   Query shown = query;
   if (!query.wants_waits() && explained.cause && explained.cause->spike.pattern == SpikePattern::quiet &&
       has_waits(recording, query.span) && query.kinds == kBusyKinds)

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/export/export.h"
-#include "answers/answer.h"
+#include "answers/explain_answer.h"
 
 namespace corescope {
 
@@ -10,7 +10,8 @@ struct ReportRequest {
   std::optional<Query> baseline;
   /// What opens the window on this view. If empty, it is made from the selection.
   std::string view_command;
-  std::vector<std::string> of_fleet;  ///< Sentences about the other hosts, which go with the cause.
+  /// If set, it gives sentences about the other hosts, which go with the cause.
+  std::function<std::vector<std::string>(const ExplainAnswer&)> of_fleet;
 };
 
 /// One HTML page. As `answer_explain` does, it goes to an extract's saved selection if `given` selects

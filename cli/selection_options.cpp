@@ -86,7 +86,7 @@ std::vector<Option> RecordingArguments::path_and_zone_options() {
   return result;
 }
 
-Recording RecordingArguments::open(Nanos reach) const {
+Recording RecordingArguments::open(Reach reach) const {
   return open_as_given(path.value_or(""), selection, import_options(), print_note, reach);
 }
 
@@ -99,7 +99,7 @@ FleetScope RecordingArguments::open_fleet(const std::optional<std::string>& outp
 }
 
 OpenSelection::OpenSelection(const RecordingArguments& arguments, const std::optional<std::string>& output,
-                             Nanos reach)
+                             Reach reach)
     : recording(arguments.open(reach)),
       inquiry(recording, print_note),
       scope(inquiry, arguments.selection, shell_wording()) {

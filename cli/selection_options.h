@@ -24,7 +24,7 @@ struct RecordingArguments {
   /// With progress on the terminal.
   ImportOptions import_options() const;
   /// Its warnings are printed.
-  Recording open(Nanos reach = kWidestReach) const;
+  Recording open(Reach reach = widest_reach) const;
 
   bool is_about_many_hosts() const { return corescope::is_about_many_hosts(path.value_or(""), selection); }
   /// With progress on the terminal. Throws if writing to `output` would destroy a segment.
@@ -35,7 +35,7 @@ struct RecordingArguments {
 struct OpenSelection {
   /// Throws if writing to `output` would destroy the recording.
   explicit OpenSelection(const RecordingArguments& arguments, const std::optional<std::string>& output = {},
-                         Nanos reach = kWidestReach);
+                         Reach reach = widest_reach);
 
   Recording recording;
   Inquiry inquiry;

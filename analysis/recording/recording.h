@@ -32,6 +32,8 @@ struct RecordingOrigin {
   std::string host;  ///< Its name in a fleet. `path` is then its own folder, or the address of a database.
   std::optional<WallInterval> whole_span;    ///< If only some of its segments are open.
   std::map<std::string, std::string> lines;  ///< The file of source lines of each held segment that has one.
+  /// Where a fleet has each segment, by its path. A step of the clock may lie outside of those that are open.
+  std::map<std::string, WallTime> starts;
 };
 
 /// Some segments on one timeline, as they were at one moment. It never changes and reads nothing, so any

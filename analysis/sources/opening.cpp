@@ -71,8 +71,7 @@ class SegmentOpener {
     std::vector<Segment> segments;
     segments.reserve(segments_.size());
     for (const Segment* segment : segments_) segments.push_back(*segment);
-    std::ranges::move(place_segments(segments, origin_.kind == OriginKind::imported),
-                      std::back_inserter(notes));
+    std::ranges::move(place_segments(segments, origin_), std::back_inserter(notes));
     if (warn) std::for_each(notes.begin() + static_cast<ptrdiff_t>(said), notes.end(), warn);
     return {origin_, std::move(segments), std::move(notes)};
   }

@@ -35,6 +35,12 @@ Nanos set_clocks(std::vector<Segment>& segments) {
   return furthest;
 }
 
+void start_at(Segment& segment, WallTime start) {
+  segment.clock = segment.header().clock;
+  segment.clock.wall += start - segment.clock.to_wall(segment.reader.span().start);
+  segment.span = segment.clock.to_wall(segment.reader.span());
+}
+
 std::string origin_of(const Segment& segment, bool is_imported) {
   const SegmentHeader& header = segment.header();
   return printable(is_imported && header.facts.contains("source") ? header.fact("source") : segment.name);
@@ -51,9 +57,16 @@ void note_overlap(const std::vector<Segment>& segments, bool are_imported, std::
     return earlier.span.end > later.span.start + 1ms && !of_one_file;
   });
   if (clash == sampled.end()) return;
+  const std::string one = origin_of(*clash, are_imported);
+  const std::string other = origin_of(*std::next(clash), are_imported);
   notes.emplace_back(
-      fmt::format("{} and {} cover the same time, and their samples are added up; open one of them alone",
-                  origin_of(*clash, are_imported), origin_of(*std::next(clash), are_imported)));
+      one == other && !are_imported
+          ? fmt::format("two segments in {} cover the same time, as after a step of the clock, and their "
+                        "samples are added up",
+                        one)
+          : fmt::format(
+                "{} and {} cover the same time, and their samples are added up; open one of them alone", one,
+                other));
 }
 
 void note_hosts(const std::vector<Segment>& segments, std::vector<Note>& notes) {
@@ -77,9 +90,12 @@ void note_silence(const Segment& segment, bool is_imported, std::vector<Note>& n
 
 }  // namespace
 
-std::vector<Note> place_segments(std::vector<Segment>& segments, bool are_imported) {
+std::vector<Note> place_segments(std::vector<Segment>& segments, const RecordingOrigin& origin) {
+  const bool are_imported = origin.kind == RecordingOrigin::Kind::imported;
   std::vector<Note> notes;
-  if (const Nanos step = set_clocks(segments); step > 1ms) {
+  if (!origin.starts.empty()) {
+    for (Segment& segment : segments) start_at(segment, origin.starts.at(segment.reader.path()));
+  } else if (const Nanos step = set_clocks(segments); step > 1ms) {
     notes.emplace_back(fmt::format(
         "the host's clock was stepped by {}; times before the step are given by the corrected clock",
         format_duration(step)));

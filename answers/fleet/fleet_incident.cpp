@@ -27,14 +27,10 @@ struct SpikeHost {
   AnswerScope scope;
 };
 
-/// Whoever asks for a stack or for some threads wants their spike, even if it is usual on its host.
 const FleetSpike* spike_to_explain(const FleetScope& scope, const FleetSpikesAnswer& spikes) {
   if (spikes.found.spikes.empty()) return nullptr;
   const FleetSpike& first = spikes.found.spikes.front();
-  const Query& filter = scope.query.filter;
-  return first.rank < kOrdinarySpike || scope.query.stack || filter.chooses_threads() || !filter.match.empty()
-             ? &first
-             : nullptr;
+  return first.rank < kOrdinarySpike || scope.query.chooses_spikes() ? &first : nullptr;
 }
 
 void add_spread(const FleetScope& scope, uint64_t key, WallInterval span, FleetExplainAnswer& answer) {
@@ -54,19 +50,20 @@ void add_spread(const FleetScope& scope, uint64_t key, WallInterval span, FleetE
                                     counted(ever.hosts, "host"), scope.style.full(ever.first, 0)));
 }
 
-FleetExplainAnswer explain_on_host(const FleetScope& scope, FleetSpikesAnswer spikes,
-                                   const AnswerScope* on_host) {
-  FleetExplainAnswer answer{
-      on_host != nullptr ? answer_explain(*on_host) : ExplainAnswer{static_cast<const Answer&>(spikes)},
-      std::move(spikes.census), std::move(spikes.found.spikes)};
-  if (on_host == nullptr) {
-    const auto known = std::ranges::count_if(answer.census.hosts,
-                                             [](const CountedHost& host) { return host.recorded > 0ns; });
-    answer.sentence = known == 0 ? "No host has anything of this time."
-                                 : fmt::format("Nothing stands out on the {} that {} recorded in this time.",
-                                               counted(known, "host"), known == 1 ? "was" : "were");
-    return answer;
-  }
+FleetExplainAnswer without_incident(FleetSpikesAnswer spikes) {
+  FleetExplainAnswer answer{ExplainAnswer{static_cast<const Answer&>(spikes)}, std::move(spikes.census),
+                            std::move(spikes.found.spikes)};
+  const auto known =
+      std::ranges::count_if(answer.census.hosts, [](const CountedHost& host) { return host.recorded > 0ns; });
+  answer.sentence = known == 0 ? "No host has anything of this time."
+                               : fmt::format("Nothing stands out on the {} that {} recorded in this time.",
+                                             counted(known, "host"), known == 1 ? "was" : "were");
+  return answer;
+}
+
+/// `of_host` is what the host of the first spike says of it.
+FleetExplainAnswer with_fleet(const FleetScope& scope, FleetSpikesAnswer spikes, ExplainAnswer of_host) {
+  FleetExplainAnswer answer{std::move(of_host), std::move(spikes.census), std::move(spikes.found.spikes)};
   const FleetSpike& chosen = answer.first_spikes.front();
   answer.sentence = fmt::format("On {}: {}", printable(chosen.host), answer.sentence);
   answer.choice = fmt::format("explaining the most notable spike of {}; {} chooses another host",
@@ -90,9 +87,10 @@ SelectionText selection_of_spike(SelectionText text, const HostSpike& spike) {
 
 FleetExplainAnswer answer_explain(const FleetScope& scope, const NoteSink& warn) {
   FleetSpikesAnswer spikes = answer_spikes(scope, {kFirstFleetSpikes});
-  std::optional<SpikeHost> host;
-  if (const FleetSpike* spike = spike_to_explain(scope, spikes)) host.emplace(scope, *spike, warn);
-  return explain_on_host(scope, std::move(spikes), host ? &host->scope : nullptr);
+  const FleetSpike* const spike = spike_to_explain(scope, spikes);
+  if (spike == nullptr) return without_incident(std::move(spikes));
+  const SpikeHost host(scope, *spike, warn);
+  return with_fleet(scope, std::move(spikes), answer_explain(host.scope));
 }
 
 Json explanation_json(const FleetExplainAnswer& answer) {
@@ -117,14 +115,18 @@ Answer answer_report(const FleetScope& scope, const NoteSink& warn, OutputFile& 
     throw Error("nothing stands out in {}; choose a host with {}", spikes.title,
                 scope.words.parameter("host"));
   const SpikeHost host(scope, *spike, warn);
-  AnswerScope running = host.scope;
-  running.query = while_running(running.query);
-  const FleetExplainAnswer explained = explain_on_host(scope, std::move(spikes), &running);
-  ReportRequest request{.of_fleet = describe_census(explained.census, scope.style)};
-  if (!explained.spread.empty()) request.of_fleet.insert(request.of_fleet.begin(), explained.spread);
-  Answer answer = answer_report(host.scope, request, out, progress);
-  answer.choice = explained.choice;
-  std::ranges::move(describe_census(explained.census, scope.style), std::back_inserter(answer.notes));
+  const std::vector<std::string> warnings = describe_fleet(scope, spikes.census);
+  std::string choice;
+  const auto of_fleet = [&](const ExplainAnswer& of_host) {
+    const FleetExplainAnswer explained = with_fleet(scope, spikes, of_host);
+    choice = explained.choice;
+    std::vector<std::string> sentences = warnings;
+    if (!explained.spread.empty()) sentences.insert(sentences.begin(), explained.spread);
+    return sentences;
+  };
+  Answer answer = answer_report(host.scope, {.of_fleet = of_fleet}, out, progress);
+  answer.choice = choice;
+  std::ranges::copy(warnings, std::back_inserter(answer.notes));
   return answer;
 }
 

@@ -21,7 +21,7 @@ Recording open_folder_host(const std::string& fleet, const std::string& host, co
 }
 
 Recording open_database_host(const std::string& address, const std::string& host, const SelectionText& text,
-                             Nanos reach, const Wording& words, const NoteSink& warn) {
+                             Reach reach, const Wording& words, const NoteSink& warn) {
   const auto store = open_fleet_store(address, text);
   const std::vector<HostRow> rows = store->hosts({&host, 1});
   if (rows.empty()) throw Refusal(Remedy::list_hosts, "{} has no host {}", address, printable(host));
@@ -32,9 +32,10 @@ Recording open_database_host(const std::string& address, const std::string& host
                           : std::nullopt;
   const TimeStyle style = style_in_zone(text, latest ? latest->latest_header().fact("time_zone") : "", words);
   const WallInterval span = spelled_span(text, {row.span(), style}, row.span(), words);
-  auto recording = span.overlaps(row.span())
-                       ? store->open_host(row, {span.start - reach, span.end + reach}, warn)
-                       : std::nullopt;
+  auto recording =
+      span.overlaps(row.span())
+          ? store->open_host(row, {span.start - reach(row.cpus), span.end + reach(row.cpus)}, warn)
+          : std::nullopt;
   if (!recording)
     throw Error("{} has nothing of {} in that time; it has times from {}", address, printable(host),
                 style.range(row.span(), 0));
@@ -48,7 +49,7 @@ Recording open_database_host(const std::string& address, const std::string& host
 }  // namespace
 
 Recording open_as_given(const std::string& path, const SelectionText& text, const ImportOptions& options,
-                        const NoteSink& warn, Nanos reach, const Wording& words) {
+                        const NoteSink& warn, Reach reach, const Wording& words) {
   if (is_fleet(path)) {
     // First, since an address that holds a password must not be shown.
     if (is_database_address(path)) Database::check_address(path);

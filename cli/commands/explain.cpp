@@ -22,7 +22,7 @@ int run_explain(const ExplainArguments& arguments) {
     print_remarks(answer);
     return 0;
   }
-  const OpenSelection opened(arguments);
+  const OpenSelection opened(arguments, {}, reach_of_explain);
   const ExplainAnswer answer = answer_explain(opened.scope);
   write_result(arguments.json ? json_text(explanation_json(answer))
                               : explanation_text(answer, opened.scope.style));

@@ -56,8 +56,9 @@ int run_flame(const FlameArguments& arguments) {
     return 0;
   }
   // Samples need no time around them, but a later segment may tell of their loss.
+  const Reach of_samples = [](size_t) -> Nanos { return 1min; };
   const OpenSelection opened(arguments, arguments.output,
-                             arguments.selection.state.empty() ? 1min : kWidestReach);
+                             arguments.selection.state.empty() ? of_samples : widest_reach);
   write_flame(arguments, format, min_percent, answer_flame(opened.scope, {arguments.idle}), nullptr);
   return 0;
 }

@@ -109,7 +109,7 @@ class FolderShipping {
       if (!std::exchange(failure, {}).empty() && !quiet)
         print_notice("shipping to " + database.address() + " again");
       pause = kLookInterval;
-      ::malloc_trim(0);
+      if (counts.sent + counts.known != 0) ::malloc_trim(0);
     } catch (const UsageError&) {
       throw;
     } catch (const Error& error) {

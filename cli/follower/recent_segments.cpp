@@ -61,8 +61,7 @@ Recording open_since(const std::string& folder, std::span<const SegmentFile> fil
 }
 
 Query host_query(const Recording& recording, WallInterval span) {
-  const std::vector<EventInfo>& events = recording.latest_header().events;
-  return {span, events.empty() ? "" : events.front().name};
+  return {span, recording.latest_header().first_event()};
 }
 
 }  // namespace corescope

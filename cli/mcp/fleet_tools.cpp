@@ -62,11 +62,12 @@ Json call_fleet_diff(FleetCall& call) {
 
 void add_fleet_tools(std::vector<Tool>& tools) {
   const auto widen = [&tools](std::string_view name, Json (*answer)(FleetCall&), std::string_view description,
-                              std::vector<Parameter> parameters) {
+                              std::vector<Parameter> parameters) -> Tool& {
     Tool& tool = *std::ranges::find(tools, name, &Tool::name);
     tool.answer_of_fleet = answer;
     tool.fleet_description = description;
     tool.parameters.insert(tool.parameters.end(), parameters.begin(), parameters.end());
+    return tool;
   };
   widen("spikes", call_fleet_spikes,
         "Without one host, those of the whole fleet; `stacks` then says on how many hosts each stack_key "
@@ -78,7 +79,8 @@ void add_fleet_tools(std::vector<Tool>& tools) {
   widen("diff", call_fleet_diff,
         "A host alone is compared with its peers, and a label with its other values. With cpu or at, a host "
         "is compared with its own usual.",
-        {kBaseHostParameter, kBaseLabelParameter});
+        {kBaseHostParameter, kBaseLabelParameter})
+      .is_for_fleet = compares_hosts;
   tools.insert(tools.begin() + 1,
                {.name = "hosts",
                 .title = "The fleet's hosts",

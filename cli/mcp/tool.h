@@ -53,6 +53,11 @@ struct Tool {
   /// In place of `answer`, for a call about many hosts; and what the description then goes on with.
   std::function<Json(FleetCall&)> answer_of_fleet;
   std::string_view fleet_description;
+  /// Which of the two answers a call gets, by the fleet, the selection and that of the side before.
+  bool (*is_for_fleet)(const std::string&, const SelectionText&, const SelectionText&) =
+      [](const std::string& fleet, const SelectionText& text, const SelectionText&) {
+        return is_about_many_hosts(fleet, text);
+      };
 
   bool takes_selection() const { return answer || answer_of_fleet; }
 };

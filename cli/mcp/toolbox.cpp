@@ -7,7 +7,6 @@
 
 #include <set>
 
-#include "answers/fleet/fleet_stacks_answers.h"
 #include "answers/selection/opening.h"
 #include "answers/words/caveat_words.h"
 #include "cli/option_values.h"
@@ -47,8 +46,9 @@ constexpr auto kFilterParameters = std::to_array<Parameter>({
     {"match", Kind::text, "Only stacks with a function that matches this RE2"},
     {"hide", Kind::text, "Only stacks with no function that matches this RE2"},
     {"interpreter", Kind::text, "The frames of a language's interpreter (default folded)", "folded|shown"},
-    {"tz", Kind::text, "The zone of times of day, such as \"UTC\" or \"Europe/Paris\""},
 });
+constexpr Parameter kZoneParameter{"tz", Kind::text,
+                                   "The zone of times of day, such as \"UTC\" or \"Europe/Paris\""};
 constexpr Parameter kHostParameter{"host", Kind::text, "The host to ask, as `hosts` names it"};
 constexpr auto kManyHostsParameters = std::to_array<Parameter>({
     {"host", Kind::text,
@@ -189,9 +189,8 @@ std::vector<Parameter> Toolbox::parameters_of(const Tool& tool) const {
   if (evidence_.has_recording())
     parameters.insert(parameters.end(), kTimeParameters.begin(), kTimeParameters.end());
   if (!evidence_.has_recording()) parameters.push_back(kSecondsParameter);
-  // The list of hosts takes only the last of these, the zone.
-  parameters.insert(parameters.end(), tool.answer ? kFilterParameters.begin() : kFilterParameters.end() - 1,
-                    kFilterParameters.end());
+  if (tool.answer) parameters.insert(parameters.end(), kFilterParameters.begin(), kFilterParameters.end());
+  parameters.push_back(kZoneParameter);
   parameters.push_back(kLimitParameter);
   return parameters;
 }
@@ -237,10 +236,8 @@ Json Toolbox::answer_for_selection(const Tool& tool, const Json& arguments, cons
   if (tool.name == "waits") selection.state = {"waiting"};
   const std::string& fleet = evidence_.fleet();
   if (!fleet.empty()) selection = evidence_.with_given(selection);
-  const bool is_of_fleet = tool.answer_of_fleet &&
-                           (!tool.answer || (tool.name == "diff" ? compares_hosts(fleet, selection, call.base)
-                                                                 : is_about_many_hosts(fleet, selection)));
-  if (!is_of_fleet) return answer_for_recording(tool, selection, std::move(call), stop, png);
+  if (!tool.answer_of_fleet || (tool.answer && !tool.is_for_fleet(fleet, selection, call.base)))
+    return answer_for_recording(tool, selection, std::move(call), stop, png);
   const FleetScope scope(fleet, selection, words_, {}, stop);
   WarningLog warnings;
   FleetCall of_fleet{std::move(call), scope, [&](const Note& note) { warnings.add(words_.of(note)); }};
@@ -256,7 +253,7 @@ Json Toolbox::answer_for_recording(const Tool& tool, const SelectionText& select
     text.label.clear();
     return std::make_shared<const Recording>(open_as_given(
         evidence_.fleet(), text, {}, [&](const Note& note) { notes.push_back(words_.of(note)); },
-        kWidestReach, words_));
+        widest_reach, words_));
   };
   std::shared_ptr<const Recording> recording;
   if (!evidence_.fleet().empty()) {

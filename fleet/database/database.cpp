@@ -45,11 +45,30 @@ std::pair<std::string, std::string> credentials_in(const std::string& path) {
   return credentials;
 }
 
-size_t take_answer(const char* bytes, size_t /*one*/, size_t count, void* answer) {
-  auto& text = *static_cast<std::string*>(answer);
-  if (text.size() + count > kLargestAnswer) return 0;
-  text.append(bytes, count);
+struct ArrivingAnswer {
+  const std::function<void(std::string&)>& drain;
+  std::string text;
+  std::exception_ptr failure;  ///< It cannot be thrown through libcurl.
+};
+
+size_t take_answer(const char* bytes, size_t /*one*/, size_t count, void* receiver) {
+  // A server's refusal is far shorter, and so is never taken for rows.
+  constexpr size_t kDrainedFrom = 256 << 10;
+  auto& answer = *static_cast<ArrivingAnswer*>(receiver);
+  if (answer.text.size() + count > kLargestAnswer) return 0;
+  try {
+    answer.text.append(bytes, count);
+    if (answer.drain && answer.text.size() >= kDrainedFrom) answer.drain(answer.text);
+  } catch (...) {
+    answer.failure = std::current_exception();
+    return 0;
+  }
   return count;
+}
+
+/// ClickHouse 18 cannot join the rows of a shard that it reads itself with those of another, after FINAL.
+std::string reading_settings(std::string_view own) {
+  return fmt::format("prefer_localhost_replica=0{}{}", own.empty() ? "" : "&", own);
 }
 
 int is_stopped(void* stop, curl_off_t /*a*/, curl_off_t /*b*/, curl_off_t /*c*/, curl_off_t /*d*/) {
@@ -130,9 +149,7 @@ void Database::refuse(long status, std::string_view answer) const {
                         shortened(printable(trimmed(take_until(answer, '\n'))), 400));
 }
 
-std::string Database::request(const std::string& statement, std::string_view body,
-                              std::span<const KeyTable> tables, std::string_view settings,
-                              bool is_in_database) {
+std::string Database::send(const Request& request) {
   CURL* const curl = take_handle();
   curl_mime* const form = curl_mime_init(curl);
   curl_slist* const headers = curl_slist_append(nullptr, "Expect:");
@@ -143,11 +160,11 @@ std::string Database::request(const std::string& statement, std::string_view bod
     const std::scoped_lock lock(mutex_);
     idle_.push_back(curl);
   };
-  // Without that wait, a failure in the middle of an answer would come with status 200.
-  std::string url = fmt::format("{}/?wait_end_of_query=1", server_);
-  if (is_in_database) url += "&database=" + name_;
-  if (!settings.empty()) url += fmt::format("&{}", settings);
-  for (const KeyTable& table : tables) {
+  // Without that wait, a failure in the middle of an answer comes with status 200.
+  std::string url = fmt::format("{}/?wait_end_of_query={}", server_, request.drain ? 0 : 1);
+  if (request.is_in_database) url += "&database=" + name_;
+  if (!request.settings.empty()) url += "&" + request.settings;
+  for (const KeyTable& table : request.tables) {
     url += fmt::format("&{0}_structure=key+UInt64&{0}_format=RowBinary", table.name);
     curl_mimepart* const part = curl_mime_addpart(form);
     curl_mime_name(part, table.name.c_str());
@@ -155,19 +172,20 @@ std::string Database::request(const std::string& statement, std::string_view bod
     curl_mime_data(part, reinterpret_cast<const char*>(table.keys.data()),
                    table.keys.size() * sizeof(uint64_t));
   }
-  if (body.empty() && tables.empty()) {
-    body = statement;
+  std::string_view body = request.body;
+  if (body.empty() && request.tables.empty()) {
+    body = request.statement;
   } else {
-    url += "&query=" + url_escaped(statement);
+    url += "&query=" + url_escaped(request.statement);
   }
-  if (tables.empty()) {
+  if (request.tables.empty()) {
     curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body.size()));
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS,
                      body.data());  // NOLINT(bugprone-suspicious-stringview-data-usage)
   } else {
     curl_easy_setopt(curl, CURLOPT_MIMEPOST, form);
   }
-  std::string answer;
+  ArrivingAnswer answer{request.drain};
   std::array<char, CURL_ERROR_SIZE> cause{};
   curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
@@ -190,6 +208,7 @@ std::string Database::request(const std::string& statement, std::string_view bod
   }
   const CURLcode result = curl_easy_perform(curl);
   if (stop_.stop_requested()) throw Cancelled();
+  if (answer.failure) std::rethrow_exception(answer.failure);
   if (result == CURLE_WRITE_ERROR)
     throw Refusal(Remedy::select_fewer_hosts, "the answer of {} is larger than 3 GiB", address_);
   if (result != CURLE_OK)
@@ -197,12 +216,12 @@ std::string Database::request(const std::string& statement, std::string_view bod
                           printable(cause[0] != 0 ? cause.data() : curl_easy_strerror(result)));
   long status = 0;
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
-  if (status != 200) refuse(status, answer);
-  return answer;
+  if (status != 200) refuse(status, answer.text);
+  return std::move(answer.text);
 }
 
 void Database::create() {
-  request(fmt::format("CREATE DATABASE IF NOT EXISTS `{}`", name_), {}, {}, {}, false);
+  send({.statement = fmt::format("CREATE DATABASE IF NOT EXISTS `{}`", name_), .is_in_database = false});
 }
 
 void Database::insert(std::string_view table, std::span<const Column> columns, std::string_view rows) {
@@ -211,24 +230,37 @@ void Database::insert(std::string_view table, std::span<const Column> columns, s
   for (const Column& column : columns) names.push_back(column.name);
   // A distributed table would otherwise say yes before a shard has the rows.
   const std::string answer =
-      request(fmt::format("INSERT INTO {} (`{}`) FORMAT RowBinary", table, fmt::join(names, "`,`")), rows, {},
-              "insert_distributed_sync=1");
+      send({fmt::format("INSERT INTO {} (`{}`) FORMAT RowBinary", table, fmt::join(names, "`,`")),
+            rows,
+            {},
+            "insert_distributed_sync=1"});
   if (!answer.empty()) refuse(200, answer);
+}
+
+size_t Database::take_rows(std::string_view answer, size_t left,
+                           const std::function<void(ByteReader&)>& take_row) const try {
+  ByteReader in(answer);
+  while (in.remaining() > left) take_row(in);
+  return in.remaining();
+} catch (const MalformedData& error) {
+  throw DatabaseFailure(
+      "cannot read the answer of {}: {}; check that it is ClickHouse, and that corescope made its tables",
+      address_, error.what());
 }
 
 void Database::read_rows(const std::string& statement, std::span<const KeyTable> tables,
                          std::string_view settings, const std::function<void(ByteReader&)>& take_row) {
-  // ClickHouse 18 cannot join the rows of a shard that it reads itself with those of another, after FINAL.
-  const std::string answer =
-      request(statement + " FORMAT RowBinary", {}, tables,
-              fmt::format("prefer_localhost_replica=0{}{}", settings.empty() ? "" : "&", settings));
-  try {
-    for (ByteReader in(answer); !in.at_end();) take_row(in);
-  } catch (const MalformedData& error) {
-    throw DatabaseFailure(
-        "cannot read the answer of {}: {}; check that it is ClickHouse, and that corescope made its tables",
-        address_, error.what());
-  }
+  take_rows(send({statement + " FORMAT RowBinary", {}, tables, reading_settings(settings)}), 0, take_row);
+}
+
+void Database::stream_rows(const std::string& statement, std::span<const KeyTable> tables,
+                           std::string_view settings, size_t longest_row,
+                           const std::function<void(ByteReader&)>& take_row) {
+  const auto drain = [&](std::string& text) {
+    text.erase(0, text.size() - take_rows(text, longest_row, take_row));
+  };
+  take_rows(send({statement + " FORMAT RowBinary", {}, tables, reading_settings(settings), true, drain}), 0,
+            take_row);
 }
 
 }  // namespace corescope

@@ -57,12 +57,17 @@ class Database {
   bool exposes_password() const { return exposes_password_; }
 
   void create();
-  void execute(const std::string& statement) { request(statement, {}, {}, {}); }
+  void execute(const std::string& statement) { send({statement}); }
   void insert(std::string_view table, std::span<const Column> columns, std::string_view rows);
 
   /// Calls `take_row` until it has read all rows. `settings` are as in a URL: "max_block_size=64".
   void read_rows(const std::string& statement, std::span<const KeyTable> tables, std::string_view settings,
                  const std::function<void(ByteReader&)>& take_row);
+  /// The same, while the rows are still arriving, and without holding them all. None may be longer than
+  /// `longest_row` bytes. A failure of the server after its first rows shows as an answer that cannot be
+  /// read.
+  void stream_rows(const std::string& statement, std::span<const KeyTable> tables, std::string_view settings,
+                   size_t longest_row, const std::function<void(ByteReader&)>& take_row);
 
   template <class Row>
   std::vector<Row> rows(const std::string& statement, std::span<const KeyTable> tables = {},
@@ -73,8 +78,20 @@ class Database {
   }
 
  private:
-  std::string request(const std::string& statement, std::string_view body, std::span<const KeyTable> tables,
-                      std::string_view settings, bool is_in_database = true);
+  struct Request {
+    std::string statement;
+    std::string_view body;
+    std::span<const KeyTable> tables;
+    std::string settings;
+    bool is_in_database = true;
+    /// If set, it is called as the answer grows, and erases what it has used.
+    std::function<void(std::string&)> drain;
+  };
+
+  std::string send(const Request& request);
+  /// Leaves at most `left` bytes of the answer unread, and returns how many.
+  size_t take_rows(std::string_view answer, size_t left,
+                   const std::function<void(ByteReader&)>& take_row) const;
   [[noreturn]] void refuse(long status, std::string_view answer) const;
   void* take_handle();
 

@@ -1,12 +1,12 @@
 #include "fleet/database/database_store.h"
 
 #include <fmt/ranges.h>
+#include <unistd.h>
 
 #include <future>
 
 #include "analysis/sources/opening.h"
 #include "fleet/database/schema.h"
-#include "formats/bytes/hashing.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
 
@@ -16,6 +16,8 @@ namespace {
 /// A row holds thousands of values, and the server's usual block of rows would not stay in a CPU's cache.
 constexpr std::string_view kSmallBlocks = "max_block_size=64";
 constexpr std::string_view kMediumBlocks = "max_block_size=1024";
+/// The pieces of files then flow as they are read, and the server holds few of them.
+constexpr std::string_view kOneGranuleAtATime = "max_block_size=16&max_threads=1";
 
 int64_t sql_time(WallTime time) { return time.time_since_epoch().count(); }
 
@@ -58,6 +60,9 @@ class SegmentSelect {
   }
 
   void keep_segments(std::string test) { of_segment_.push_back(std::move(test)); }
+  void drop_segments(std::string_view key, std::vector<uint64_t> keys) {
+    if (!keys.empty()) keep_segments(fmt::format("NOT ({})", among(key, std::move(keys))));
+  }
   void keep_entries(std::string test) { of_entry_.push_back(std::move(test)); }
   void keep_entries(std::string_view column, const std::optional<KeySet>& keys) {
     if (keys) keep_entries(among(fmt::format("{}.{}", list_, column), {keys->begin(), keys->end()}));
@@ -103,11 +108,23 @@ struct StoredFiles {
   uint64_t file = 0;
   uint64_t lines_file = 0;
   uint64_t bytes = 0;
+  WallTime start;
 
   static void columns(const auto& visit) {
     visit("file", &StoredFiles::file);
     visit("lines_file", &StoredFiles::lines_file);
     visit("bytes", &StoredFiles::bytes);
+    visit("start_ns", &StoredFiles::start);
+  }
+};
+
+/// A piece that is missing leaves zeros, which a reader takes for damage.
+struct FetchedFile {
+  std::shared_ptr<const File> file = std::make_shared<File>(temporary_file());
+  std::vector<bool> has_piece;
+
+  bool has_all_of(uint64_t least_bytes) const {
+    return file->size() >= least_bytes && std::ranges::count(has_piece, false) == 0;
   }
 };
 
@@ -173,8 +190,7 @@ class DatabaseStore final : public FleetStore {
   RollupSums sums(const Slice& slice, const SumChoice& choice) override {
     const std::string_view list = choice.state == ThreadState::running ? "running" : "waiting";
     SegmentSelect select(slice, list);
-    select.keep_segments(fmt::format("start_ns + intDiv(end_ns - start_ns, 2) BETWEEN {} AND {}",
-                                     sql_time(slice.span.start), sql_time(slice.span.end - 1ns)));
+    keep_centred_in(slice, select);
     select.keep_entries("actor", choice.actors);
     select.keep_entries("stack", choice.stacks);
     const auto sum_by = [&](const std::string& group, std::string_view key) {
@@ -228,50 +244,68 @@ class DatabaseStore final : public FleetStore {
     const auto rows = database_->rows<StoredFiles>(select.text(sql_columns<StoredFiles>()), select.tables());
     if (rows.empty()) return std::nullopt;
     uint64_t bytes = 0;
-    KeyTable chosen{"chosen"};
-    for (const StoredFiles& row : rows) {
-      bytes += row.bytes;
-      chosen.keys.insert(chosen.keys.end(), {row.file, row.lines_file});
-    }
+    for (const StoredFiles& row : rows) bytes += row.bytes;
     if (bytes > kMostFetchedBytes)
       throw Error("that time of {} is {}, and at most {} is fetched; choose a shorter time",
                   printable(host.host), format_size(bytes), format_size(kMostFetchedBytes));
 
-    auto pieces = fetch_files(slice, chosen);
+    const auto fetched = fetch_files(slice, rows);
     RecordingOrigin origin{.kind = RecordingOrigin::Kind::in_memory,
                            .path = database_->address(),
                            .host = host.host,
                            .whole_span = host.span()};
-    allow_many_files();
-    const auto hold = [&](uint64_t key) {
-      const std::string& file = pieces[key];
-      if (stable_hash(file) != key && warn)
+    const auto hold = [&](uint64_t key, uint64_t least_bytes) {
+      if (!fetched.at(key).has_all_of(least_bytes) && warn)
         warn(
             fmt::format("{} has lost a part of a segment of {}", database_->address(), printable(host.host)));
-      append_to_temporary(*origin.held.emplace_back(std::make_shared<File>(temporary_file())), file);
-      return origin.held.back()->own_path();
+      return origin.held.emplace_back(fetched.at(key).file)->own_path();
     };
     std::vector<std::string> files;
     for (const StoredFiles& row : rows) {
-      files.push_back(hold(row.file));
-      if (row.lines_file != 0) origin.lines[files.back()] = hold(row.lines_file);
+      origin.starts[files.emplace_back(hold(row.file, row.bytes))] = row.start;
+      if (row.lines_file != 0) origin.lines[files.back()] = hold(row.lines_file, 1);
     }
     return open_part(origin, files, warn);
   }
 
  private:
-  /// A piece that is missing leaves zeros, which a reader takes for damage.
-  absl::flat_hash_map<uint64_t, std::string> fetch_files(const Slice& slice, const KeyTable& chosen) {
-    absl::flat_hash_map<uint64_t, std::string> files;
-    database_->read_rows(
+  /// PREWHERE comes before FINAL. So it cannot ask whether a segment's middle is before some time: that may
+  /// hold for the old row of a segment that has grown since.
+  void keep_centred_in(const Slice& slice, SegmentSelect& select) {
+    const auto centred_from = [](WallTime time) {
+      return fmt::format("start_ns + intDiv(end_ns - start_ns, 2) >= {}", sql_time(time));
+    };
+    constexpr std::string_view kSegmentKey = "bitXor(id, host_key)";
+    Slice at_end = slice;
+    at_end.span.start = slice.span.end;
+    SegmentSelect later(at_end, "");
+    later.keep_segments(centred_from(slice.span.end));
+    select.keep_segments(centred_from(slice.span.start));
+    select.drop_segments(kSegmentKey, database_->rows<uint64_t>(later.text(kSegmentKey), later.tables()));
+  }
+
+  std::map<uint64_t, FetchedFile> fetch_files(const Slice& slice, std::span<const StoredFiles> rows) {
+    constexpr size_t kBesideBytes = 32;
+    allow_many_files();
+    std::map<uint64_t, FetchedFile> files;
+    KeyTable chosen{"chosen"};
+    for (const StoredFiles& row : rows) {
+      for (const uint64_t key : {row.file, row.lines_file}) {
+        if (key != 0 && files.try_emplace(key).second) chosen.keys.push_back(key);
+      }
+    }
+    database_->stream_rows(
         fmt::format("SELECT file, place, bytes FROM files WHERE {} AND file IN chosen", sql_days(slice)),
-        {&chosen, 1}, kSmallBlocks, [&files](ByteReader& in) {
-          std::string& file = files[in.fixed<uint64_t>()];
-          const size_t offset = in.fixed<uint32_t>() * kFilePieceBytes;
-          const std::string_view piece = in.string();
-          if (offset > kMostFetchedBytes) ByteReader::fail("a piece lies past the end of any segment");
-          file.resize(std::max(file.size(), offset + piece.size()));
-          piece.copy(file.data() + offset, piece.size());
+        {&chosen, 1}, kOneGranuleAtATime, kFilePieceBytes + kBesideBytes, [&files](ByteReader& in) {
+          const auto owner = files.find(in.fixed<uint64_t>());
+          const size_t place = in.fixed<uint32_t>();
+          if (owner == files.end() || place * kFilePieceBytes > kMostFetchedBytes)
+            ByteReader::fail("a piece belongs to no segment");
+          auto& [file, has_piece] = owner->second;
+          ::lseek(file->descriptor(), static_cast<off_t>(place * kFilePieceBytes), SEEK_SET);
+          append_to_temporary(*file, in.string());
+          has_piece.resize(std::max(has_piece.size(), place + 1));
+          has_piece[place] = true;
         });
     return files;
   }

@@ -139,7 +139,12 @@ void Shipper::ship_as(const std::string& host, const HostFolder& folder,
   if (wanted.empty()) return;
 
   const std::vector<std::string> labels = labels_in_folder(options_.folder);
-  const uint32_t never_sent = count_never_sent(options_.folder);
+  uint32_t never_sent = 0;
+  try {
+    never_sent = count_never_sent(options_.folder);
+  } catch (const Error& error) {
+    warn_(fmt::format("{}; the database will not know of segments that were never sent", error.what()));
+  }
   const WallTime there(database_.rows<uint32_t>("SELECT toUInt32(now())").at(0) * 1s + 500ms);
   const ClockPair here{std::chrono::steady_clock::now(), std::chrono::system_clock::now()};
   std::vector<const HostFolder::Entry*> on_their_way;

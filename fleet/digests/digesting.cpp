@@ -19,13 +19,9 @@ constexpr size_t kMostDigestedSpikes = 256;
 /// Segments that lack digests share one search for spikes, up to this much of them.
 constexpr Nanos kLongestBatch = 1h;
 
-std::string first_event_of(const Segment& segment) {
-  return segment.header().events.empty() ? "" : segment.header().events.front().name;
-}
-
 HottestCore hottest_core_of(const Inquiry& inquiry, const Segment& segment, Nanos step) {
   // The steps at its ends are taken whole: a few ticks alone would often make a core look full.
-  const HeatGrid grid = build_layer_grid(inquiry, {inquiry.recording.span(), first_event_of(segment)},
+  const HeatGrid grid = build_layer_grid(inquiry, {inquiry.recording.span(), segment.header().first_event()},
                                          HeatLayer::samples, segment.span, step, HeatRows::each_cpu);
   HottestCore hottest{std::vector<uint8_t>(grid.columns), std::vector<uint16_t>(grid.columns)};
   for (size_t column = 0; column < grid.columns; ++column) {
@@ -140,7 +136,7 @@ Digest digest_of(const Inquiry& inquiry, const Segment& segment, std::span<const
   if (!header.cpus.empty() && !segment.span.empty())
     digest.hottest = hottest_core_of(inquiry, segment, digest.hottest_step);
   // Only now has reading found the damage.
-  const Query query{segment.span, first_event_of(segment)};
+  const Query query{segment.span, segment.header().first_event()};
   digest.troubles = troubles_of(caveats_in(inquiry, query), segment.span);
   if (header.events.empty()) return digest;
   const Nanos sampled = std::min(sampled_time({inquiry, query}), segment.span.length());
@@ -180,14 +176,14 @@ void make_digests(const Inquiry& inquiry, std::span<const Segment* const> segmen
     const Segment& first = *segments.front();
     const auto end = std::ranges::find_if(segments.subspan(1), [&first](const Segment* later) {
       return later->span.start >= first.span.start + kLongestBatch ||
-             first_event_of(*later) != first_event_of(first);
+             later->header().first_event() != first.header().first_event();
     });
     const std::span<const Segment* const> batch(segments.begin(), end);
     segments = segments.subspan(batch.size());
     WallInterval span = first.span;
     for (const Segment* segment : batch) span = span.joined_with(segment->span);
-    const SpikeReport survey =
-        survey_spikes(inquiry, {context_of(inquiry.recording, span, horizon), first_event_of(first)}, 0s);
+    const SpikeReport survey = survey_spikes(
+        inquiry, {context_of(inquiry.recording, span, horizon), first.header().first_event()}, 0s);
     for (const Segment* segment : batch)
       visit(*segment, digest_of(inquiry, *segment, survey.spikes, earlier(*segment)));
   }

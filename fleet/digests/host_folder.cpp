@@ -76,11 +76,14 @@ bool is_being_recorded(const std::string& folder) {
 }
 
 uint32_t count_never_sent(const std::string& folder) {
+  const std::string path = fmt::format("{}/{}", folder, kNeverSentFile);
+  const File file = File::open_regular(path);
   uint32_t lines = 0;
-  if (const File file = File::open_regular(fmt::format("{}/{}", folder, kNeverSentFile)))
-    file.read_pieces([&lines](std::string_view piece) {
-      lines += static_cast<uint32_t>(std::ranges::count(piece, '\n'));
-    });
+  const auto count = [&lines](std::string_view piece) {
+    lines += static_cast<uint32_t>(std::ranges::count(piece, '\n'));
+  };
+  if (file ? !file.read_pieces(count) : errno != ENOENT)
+    throw Error("cannot read {}: {}", printable(path), errno_text(errno));
   return lines;
 }
 

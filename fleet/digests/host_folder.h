@@ -24,7 +24,7 @@ inline bool is_current(uint64_t version, uint64_t made_at, const SizedSegment& f
 }
 /// Whether a recorder has the folder now.
 bool is_being_recorded(const std::string& folder);
-/// The segments that the recorder has deleted before they were sent.
+/// The segments that the recorder has deleted before they were sent. Throws if that is unknown.
 uint32_t count_never_sent(const std::string& folder);
 
 /// How far a clock that read `shown` was ahead of one that read `true_time`; 0 if it is near enough.

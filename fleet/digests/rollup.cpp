@@ -2,11 +2,11 @@
 
 #include <absl/container/flat_hash_set.h>
 
-#include <map>
 #include <random>
 
 #include "analysis/query/sample_filter.h"
 #include "analysis/waits/wait_walk.h"
+#include "fleet/digests/flame_order.h"
 #include "formats/model/stack_key.h"
 
 namespace corescope {
@@ -31,31 +31,41 @@ class RollupMaker {
   }
 
   void add(const std::shared_ptr<const Dictionary>& dictionary, ThreadStack task, FlameValue value) {
-    if (last_ == nullptr || last_->first != dictionary) last_ = &*sums_.try_emplace(dictionary).first;
-    last_->second[{task.thread, task.stack}] += value;
+    auto part = std::ranges::find(parts_, dictionary, &Part::dictionary);
+    if (part == parts_.end()) part = parts_.insert(part, {dictionary});
+    part->sums[{task.thread, task.stack}] += value;
   }
 
   /// Returns the time that was thinned.
   Nanos move_into(Rollup& rollup) {
     std::vector<RolledStack> stacks;
-    for (const auto& [dictionary, sums] : sums_) name_stacks(*dictionary, sums, stacks);
-    sums_.clear();
-    last_ = nullptr;
+    std::vector<Source> sources;
+    uint64_t first_place = 0;
+    for (Part& part : parts_) {
+      place_stacks(part, first_place, stacks, sources);
+      first_place += part.dictionary->parent.size() + 1;
+    }
     const uint64_t thinned = thin_out(stacks, kMostRolledStacks, digest_.id);
-    for (RolledStack& stack : stacks) {
-      for (const uint64_t name : stack.frames) {
-        if (!digest_.names.names.contains(name)) digest_.names.names[name] = all_.name(name);
-      }
-      rollup.stack.push_back(digest_.names.add_stack(std::move(stack.frames)));
+    for (const RolledStack& stack : stacks) {
+      rollup.stack.push_back(digest_.names.add_stack(frames_of(sources[stack.source], stack.place[0])));
       rollup.actor.push_back(stack.actor);
       rollup.samples.push_back(static_cast<uint32_t>(std::min<uint64_t>(stack.value.samples, UINT32_MAX)));
       rollup.nanoseconds.push_back(stack.value.weight);
     }
+    parts_.clear();
     return Nanos(thinned);
   }
 
  private:
-  using Sums = absl::flat_hash_map<std::pair<ThreadId, StackId>, FlameValue>;
+  struct Part {
+    std::shared_ptr<const Dictionary> dictionary;
+    absl::flat_hash_map<std::pair<ThreadId, StackId>, FlameValue> sums;
+    std::vector<uint64_t> function_keys;
+  };
+  struct Source {
+    const Part* part = nullptr;
+    std::optional<NodeId> leaf;  ///< Empty if damage has made it unknown.
+  };
   struct ThreadKeys {
     uint64_t actor = 0;
     uint64_t name = 0;
@@ -74,33 +84,47 @@ class RollupMaker {
     return keys;
   }
 
-  void name_stacks(const Dictionary& dictionary, const Sums& sums, std::vector<RolledStack>& stacks) {
-    std::vector<uint64_t> of_function(dictionary.functions.size());
+  /// Only the few that thinning leaves get their frames.
+  void place_stacks(Part& part, uint64_t first_place, std::vector<RolledStack>& stacks,
+                    std::vector<Source>& sources) {
+    const Dictionary& dictionary = *part.dictionary;
+    for (const Function& function : dictionary.functions)
+      part.function_keys.push_back(all_.add_name(function_label(dictionary, function)));
+    const std::vector<uint32_t> places = places_in_flame_graph(dictionary, part.function_keys);
     absl::flat_hash_map<ThreadId, ThreadKeys> of_thread;
-    std::vector<uint64_t> frames;
-    for (const auto& [task, value] : sums) {
+    stacks.reserve(stacks.size() + part.sums.size());
+    for (const auto& [task, value] : part.sums) {
       const auto [thread, is_new] = of_thread.try_emplace(task.first);
       if (is_new) thread->second = keys_of(dictionary, task.first);
-      frames.clear();
-      const bool is_known = index_of(task.second) < dictionary.leaf.size();
-      NodeId node = is_known ? dictionary.leaf[index_of(task.second)] : NodeId{};
-      for (; !is_root(node); node = dictionary.parent[index_of(node)]) {
-        uint64_t& name = of_function[index_of(dictionary.function_id_at(node))];
-        if (name == 0) name = all_.add_name(function_label(dictionary, dictionary.function_at(node)));
-        frames.push_back(name);
-      }
-      if (!is_known) frames.push_back(note("[damaged]"));
-      if (is_truncated(id_at<StackEnd>(index_of(node)))) frames.push_back(note("[truncated]"));
-      frames.push_back(thread->second.name);
-      stacks.push_back({thread->second.actor, {frames.rbegin(), frames.rend()}, value});
+      Source source{&part};
+      if (index_of(task.second) < dictionary.leaf.size())
+        source.leaf = dictionary.leaf[index_of(task.second)];
+      const uint64_t place = first_place + (source.leaf ? places[index_of(*source.leaf)] : places.size());
+      stacks.push_back({thread->second.actor, {thread->second.name, place}, sources.size(), value});
+      sources.push_back(source);
     }
+  }
+
+  std::vector<uint64_t> frames_of(const Source& source, uint64_t thread_name) {
+    const Dictionary& dictionary = *source.part->dictionary;
+    std::vector<uint64_t> frames;
+    NodeId node = source.leaf.value_or(NodeId{});
+    for (; !is_root(node); node = dictionary.parent[index_of(node)])
+      frames.push_back(source.part->function_keys[index_of(dictionary.function_id_at(node))]);
+    if (!source.leaf) frames.push_back(note("[damaged]"));
+    if (is_truncated(id_at<StackEnd>(index_of(node)))) frames.push_back(note("[truncated]"));
+    frames.push_back(thread_name);
+    std::ranges::reverse(frames);
+    for (const uint64_t name : frames) {
+      if (!digest_.names.names.contains(name)) digest_.names.names[name] = all_.name(name);
+    }
+    return frames;
   }
 
   Digest& digest_;
   StackNames all_;
   absl::flat_hash_set<uint64_t> actors_;
-  std::map<std::shared_ptr<const Dictionary>, Sums> sums_;
-  decltype(sums_)::value_type* last_ = nullptr;
+  std::vector<Part> parts_;  ///< One, and for waits those of the next segments too.
 };
 
 /// A pool's threads would each have an entry for every stack, so one of them stands for all of its names.
@@ -122,30 +146,55 @@ void roll_samples(const Inquiry& inquiry, const Segment& segment, const Query& q
   const SampleFilter filter(inquiry, segment, query);
   const auto dictionary = inquiry.dictionary(segment, segment.span.end, false);
   const std::vector<ThreadId> namesakes = namesakes_in(*dictionary);
+  // Most stacks are run by threads of one name, and a table is quicker than the maker's map.
+  struct Sum {
+    ThreadId thread{};
+    FlameValue value;
+  };
+  std::vector<Sum> of_stack(dictionary->leaf.size());
+  std::vector<const Sample*> busy;
   filter.read_tracks([&](const Track& track) {
+    busy.resize(std::max(busy.size(), track.samples.size() + 1));
+    size_t count = 0;
+    // With no branch on whether it is busy, which nothing predicts.
     for (const Sample& sample : track.samples) {
-      if (!is_busy(sample.kind)) continue;
-      const uint64_t samples = filter.event()->samples_in(sample.weight);
-      const size_t thread = index_of(sample.thread);
-      maker.add(dictionary, {thread < namesakes.size() ? namesakes[thread] : sample.thread, sample.stack},
-                {samples, each == 0ns ? sample.weight : samples * each.count()});
+      busy[count] = &sample;
+      count += is_busy(sample.kind) ? 1 : 0;
+    }
+    const EventInfo& event = *filter.event();
+    for (const Sample* sample : std::span(busy).first(count)) {
+      const uint64_t samples = event.samples_in(sample->weight);
+      const FlameValue value{samples, each == 0ns ? sample->weight : samples * each.count()};
+      const ThreadId thread =
+          index_of(sample->thread) < namesakes.size() ? namesakes[index_of(sample->thread)] : sample->thread;
+      Sum* const sum =
+          index_of(sample->stack) < of_stack.size() ? &of_stack[index_of(sample->stack)] : nullptr;
+      if (sum != nullptr && (sum->thread == thread || sum->value.samples == 0)) {
+        sum->thread = thread;
+        sum->value += value;
+      } else {
+        maker.add(dictionary, {thread, sample->stack}, value);
+      }
     }
   });
+  for (size_t stack = 0; stack < of_stack.size(); ++stack) {
+    const auto& [thread, value] = of_stack[stack];
+    if (value.samples != 0) maker.add(dictionary, {thread, id_at<StackId>(stack)}, value);
+  }
 }
 
 }  // namespace
 
 uint64_t thin_out(std::vector<RolledStack>& stacks, size_t most, uint64_t seed) {
-  // Any order of the names keeps a caller's stacks together, and bytes are the quickest to compare.
   const auto place = [](const RolledStack& stack) {
-    return std::pair(stack.actor, std::string_view(reinterpret_cast<const char*>(stack.frames.data()),
-                                                   stack.frames.size() * sizeof(uint64_t)));
+    return std::tuple(stack.actor, stack.place[0], stack.place[1]);
   };
   std::ranges::sort(stacks, {}, place);
   std::vector<RolledStack> merged;
-  for (RolledStack& stack : stacks) {
+  merged.reserve(stacks.size());
+  for (const RolledStack& stack : stacks) {
     if (merged.empty() || place(merged.back()) != place(stack)) {
-      merged.push_back(std::move(stack));
+      merged.push_back(stack);
     } else {
       merged.back().value += stack.value;
     }
@@ -156,19 +205,19 @@ uint64_t thin_out(std::vector<RolledStack>& stacks, size_t most, uint64_t seed) 
   uint64_t thinned = 0;
   std::optional<size_t> run;
   bool is_alone = false;
-  for (RolledStack& stack : merged) {
+  for (const RolledStack& stack : merged) {
     const bool is_light = stack.value.weight < least;
     if (!is_light || !run || stacks[*run].actor != stack.actor || stacks[*run].value.weight >= least) {
       if (is_light) run = stacks.size();
       is_alone = is_alone || is_light;
-      stacks.push_back(std::move(stack));
+      stacks.push_back(stack);
       continue;
     }
     RolledStack& drawn = stacks[*run];
     thinned += stack.value.weight + (std::exchange(is_alone, false) ? drawn.value.weight : 0);
     drawn.value += stack.value;
     if (random() % std::max<uint64_t>(1, drawn.value.weight) < stack.value.weight)
-      drawn.frames = std::move(stack.frames);
+      std::tie(drawn.place, drawn.source) = std::pair(stack.place, stack.source);
   }
   return thinned;
 }

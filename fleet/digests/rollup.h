@@ -10,13 +10,15 @@ inline constexpr size_t kMostRolledStacks = 2000;
 
 struct RolledStack {
   uint64_t actor = 0;
-  std::vector<uint64_t> frames;  ///< The keys of its names.
+  /// Its order in the actor's flame graph: by the thread, and then by its frames.
+  std::array<uint64_t, 2> place{};
+  size_t source = 0;  ///< Where the caller finds its frames.
   FlameValue value;
 };
 
-/// Merges equal stacks. If more than `most` are left, the light ones are cut into runs of neighbours in the
-/// flame graph, and one of each run is drawn by its weight to stand for all. Every frame keeps its expected
-/// width and every actor its exact sum. Returns the weight of those runs.
+/// Merges stacks of one place. If more than `most` are left, the light ones are cut into runs of neighbours
+/// in the flame graph, and one of each run is drawn by its weight to stand for all. Every frame keeps its
+/// expected width and every actor its exact sum. Returns the weight of those runs.
 uint64_t thin_out(std::vector<RolledStack>& stacks, size_t most, uint64_t seed);
 
 /// What turns the weight of a sample into time: empty if nothing does, and 0 if it is time already.

@@ -17,6 +17,9 @@ struct FleetQuery {
   LabelChoice labels;
   std::optional<uint64_t> stack;  ///< The key of some spikes.
 
+  /// Whoever asks for a stack or for some threads wants their spikes, even those that are usual on their
+  /// host.
+  bool chooses_spikes() const { return stack || filter.chooses_threads() || !filter.match.empty(); }
   bool operator==(const FleetQuery&) const = default;
 };
 

@@ -70,12 +70,13 @@ class FolderStore final : public FleetStore {
   std::vector<Actor> actors(const Slice& slice) override {
     KeySet known;
     std::vector<Actor> all;
-    visit_each(entries_of(slice), std::mem_fn(&DigestReader::actors),
-               [&](const Entry&, std::vector<Actor>& some) {
-                 for (Actor& actor : some) {
-                   if (known.insert(actor.actor).second) all.push_back(std::move(actor));
-                 }
-               });
+    visit_each(
+        entries_of(slice), [](const Entry& entry) { return entry.read(std::mem_fn(&DigestReader::actors)); },
+        [&](const Entry&, std::vector<Actor>& some) {
+          for (Actor& actor : some) {
+            if (known.insert(actor.actor).second) all.push_back(std::move(actor));
+          }
+        });
     return all;
   }
 
@@ -132,7 +133,9 @@ class FolderStore final : public FleetStore {
     std::vector<const Entry*> entries = entries_of(slice);
     std::erase_if(entries, [&slice](const Entry* entry) { return !entry->row.is_centred_in(slice.span); });
     SumMap stacks, actors;
-    const auto read = [&choice](const DigestReader& reader) { return reader.rollup(choice.state); };
+    const auto read = [&choice](const Entry& entry) {
+      return entry.read([&choice](const DigestReader& reader) { return reader.rollup(choice.state); });
+    };
     visit_each(entries, read, [&](const Entry& entry, const Rollup& rollup) {
       const uint64_t part = part_of(choice.parting, entry.row);
       const uint64_t host = key_of_host(entry.row.host);
@@ -175,10 +178,12 @@ class FolderStore final : public FleetStore {
   }
 
   std::optional<Recording> open_host(const HostRow& host, WallInterval span, const NoteSink& warn) override {
+    RecordingOrigin origin{.path = recording_of_host(path_, host.host), .whole_span = host.span()};
     std::vector<std::string> files;
-    for (const Entry* entry : entries_of({span, {host.host}})) files.push_back(entry->path);
+    for (const Entry* entry : entries_of({span, {host.host}}))
+      origin.starts[files.emplace_back(entry->path)] = entry->row.start;
     if (files.empty()) return std::nullopt;
-    return open_part({.path = recording_of_host(path_, host.host), .whole_span = host.span()}, files, warn);
+    return open_part(origin, files, warn);
   }
 
  private:
@@ -198,7 +203,7 @@ class FolderStore final : public FleetStore {
   void visit_each(std::span<const Entry* const> entries, const auto& read, const auto& visit) {
     run_in_parallel(entries.size(), [&](size_t place) {
       if (stop_.stop_requested()) throw Cancelled();
-      auto part = entries[place]->read(read);
+      auto part = read(*entries[place]);
       const std::scoped_lock lock(mutex_);
       visit(*entries[place], part);
     });
@@ -206,7 +211,7 @@ class FolderStore final : public FleetStore {
 
   void visit_spikes(const Slice& slice, const SpikeChoice& choice,
                     const std::function<void(const Entry&, SpikeRow&)>& visit) {
-    visit_each(entries_of(with_overhang(slice)), std::mem_fn(&DigestReader::spikes),
+    visit_each(entries_of(with_overhang(slice)), std::mem_fn(&Entry::spikes),
                [&](const Entry& entry, std::vector<SpikeRow>& spikes) {
                  for (SpikeRow& spike : spikes) {
                    if (is_chosen(spike, slice.span, choice)) visit(entry, spike);

@@ -3,11 +3,15 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <map>
 #include <mutex>
 
 #include "analysis/import/import.h"
+#include "analysis/sources/opening.h"
 #include "fleet/digests/host_folder.h"
+#include "formats/segment/segment_name.h"
 #include "formats/text/printable.h"
+#include "formats/text/scanning.h"
 
 namespace corescope {
 namespace {
@@ -19,6 +23,38 @@ std::optional<HeatedSegment> kept_row(const SizedSegment& file, uint64_t horizon
                                                                   : std::nullopt;
 } catch (const MalformedData&) {
   return std::nullopt;
+}
+
+void move_by(auto& timed, Nanos step) {
+  timed.start += step;
+  timed.end += step;
+}
+
+/// False if a sampled segment begins before the end of one that was written earlier.
+bool are_in_turn(std::span<const HostCatalogue::Entry> entries) {
+  std::map<uint64_t, WallInterval> spans;
+  for (const HostCatalogue::Entry& entry : entries) {
+    if (const auto sequence = sequence_in_name(base_name(entry.path)); sequence && entry.row.sampled > 0ns)
+      spans[*sequence] = entry.row.span();
+  }
+  return std::ranges::adjacent_find(spans, [](const auto& earlier, const auto& later) {
+           return later.second.start + 1ms < earlier.second.end;
+         }) == spans.end();
+}
+
+/// The host gives the times before a step of its clock by the corrected clock, and so must its fleet.
+void follow_clock_steps(const std::string& folder, std::span<HostCatalogue::Entry> entries) {
+  if (are_in_turn(entries)) return;
+  const Recording recording = open_part({.path = folder}, segments_in(folder), {});
+  std::map<std::string_view, WallTime> starts;
+  for (const Segment& segment : recording.segments()) starts[segment.reader.path()] = segment.span.start;
+  for (HostCatalogue::Entry& entry : entries) {
+    if (!starts.contains(entry.path)) continue;
+    const Nanos step = starts[entry.path] - entry.row.start;
+    entry.is_moved = step != 0ns;
+    move_by(entry.row, step);
+    for (Trouble& trouble : entry.row.troubles) move_by(trouble, step);
+  }
 }
 
 }  // namespace
@@ -38,6 +74,15 @@ std::string HostCatalogue::Entry::remade() const {
   }
   if (bytes.empty()) throw Error("{} was deleted while it was being read; ask again", printable(path));
   return bytes;
+}
+
+std::vector<SpikeRow> HostCatalogue::Entry::spikes() const {
+  return read([this](const DigestReader& reader) {
+    std::vector<SpikeRow> rows = reader.spikes();
+    const Nanos step = is_moved ? row.start - reader.segment().start : 0ns;
+    for (SpikeRow& spike : rows) move_by(spike, step);
+    return rows;
+  });
 }
 
 void HostCatalogue::read_entries(const std::string& folder, const std::stop_token& stop) {
@@ -89,6 +134,8 @@ HostCatalogue::HostCatalogue(const std::string& host, const std::string& folder,
   };
   attempt([&] { labels = labels_in_folder(folder); });
   attempt([&] { read_entries(folder, stop); });
+  attempt([&] { follow_clock_steps(folder, entries_); });
+  attempt([&] { row_.never_sent = count_never_sent(folder); });
   // Of a segment and its copy under another name, the longer counts.
   std::ranges::sort(entries_, {}, [](const Entry& entry) {
     return std::tuple(entry.row.start, entry.row.id, ~entry.row.version);
@@ -96,7 +143,6 @@ HostCatalogue::HostCatalogue(const std::string& host, const std::string& folder,
   const auto copies = std::ranges::unique(entries_, {}, [](const Entry& entry) { return entry.row.id; });
   entries_.erase(copies.begin(), copies.end());
 
-  row_.never_sent = count_never_sent(folder);
   row_.labels = labels;
   for (Entry& entry : entries_) {
     SegmentRow& row = entry.row;

@@ -10,7 +10,8 @@ class HostCatalogue {
   struct Entry {
     HeatedSegment row;
     std::string path;
-    std::string unkept;  ///< The bytes of its digest, if the folder cannot hold them.
+    std::string unkept;     ///< The bytes of its digest, if the folder cannot hold them.
+    bool is_moved = false;  ///< The clock has been stepped since its digest was made, and `row` follows that.
 
     /// Calls `take` with its digest. One that turns out to be damaged is made again.
     auto read(const auto& take) const {
@@ -20,6 +21,7 @@ class HostCatalogue {
         return take(DigestReader::of_bytes(remade()));
       }
     }
+    std::vector<SpikeRow> spikes() const;
 
    private:
     std::string remade() const;

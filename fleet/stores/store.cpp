@@ -11,7 +11,7 @@ uint64_t key_of_host(std::string_view host) { return stable_hash(host); }
 bool matches_host(std::span<const std::string> patterns, const std::string& host) {
   return patterns.empty() || std::ranges::any_of(patterns, [&host](const std::string& pattern) {
            return pattern == host || (pattern.find('*') != std::string::npos &&
-                                      ::fnmatch(pattern.c_str(), host.c_str(), 0) == 0);
+                                      ::fnmatch(pattern.c_str(), host.c_str(), FNM_NOESCAPE) == 0);
          });
 }
 

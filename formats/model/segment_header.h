@@ -45,6 +45,8 @@ struct SegmentHeader {
     const auto found = facts.find(key);
     return found == facts.end() ? std::string() : found->second;
   }
+  /// Empty if it has only counters.
+  std::string first_event() const { return events.empty() ? "" : events.front().name; }
   /// If false, the samples' times mean nothing.
   bool has_times() const { return !facts.contains("untimed"); }
   bool has_counters() const { return events.empty() || facts.contains("counters"); }

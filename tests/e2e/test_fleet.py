@@ -75,7 +75,8 @@ def test_explain_and_report_go_to_the_host(fleet, tmp_path):
     assert (calm["cause"], calm["host"]) == (None, None) and "2 hosts" in calm["summary"]
     assert "no host has anything after" in corescope("explain", fleet, "--from", "-5s").stderr
     corescope("report", fleet, "--from", at(20), "-o", tmp_path / "page.html")
-    assert "spiked on 2 of 6 hosts" in (tmp_path / "page.html").read_text()
+    page = (tmp_path / "page.html").read_text()
+    assert "spiked on 2 of 6 hosts" in page and "no host has anything after" in page
     assert "--host" in refusal("replay", fleet)[1]
     assert answer("info", fleet, "--host", "web-4")["samples"] == 8000
     assert "is one recording" in refusal("flame", fleet / "web-1", "--host", "web-1", status=2)[0]

@@ -68,6 +68,33 @@ def test_a_database_answers_as_the_folder_does(clickhouse, tmp_path):
     assert_alike(fleet, server.url)
 
 
+def test_the_old_row_of_a_segment_that_has_grown_counts_for_no_time(clickhouse, tmp_path):
+    server, host = clickhouse(), tmp_path / "web"
+    for start in 0, 900:
+        stage_segment(host, start)
+    corescope("ship", host, "--to", server.url)
+    server.sql("SYSTEM STOP MERGES")
+    columns = server.sql("SELECT name FROM system.columns WHERE database = 'fleet' AND table = 'segments'").split()
+    # The first are as if two seconds of each had been sent before. The second are too large to be read.
+    for changes in {"version": "1", "end_ns": "start_ns + 2000000000"}, {"version": "version + 1", "bytes": "1e9"}:
+        values = ", ".join(changes.get(name, f"`{name}`") for name in columns)
+        server.sql(f"INSERT INTO fleet.segments SELECT {values} FROM fleet.segments WHERE version > 1")
+    assert answer("flame", server.url, "--to", at(905))["from_rollups"]
+    assert folded(server.url, "--to", at(905)) == folded(host, "--to", at(20))
+    assert folded(server.url, "--to", at(915)) == folded(host)
+
+
+def test_a_piece_that_the_server_has_lost_is_told(clickhouse, tmp_path):
+    server, host = clickhouse(), tmp_path / "web"
+    shutil.copytree(WITH_WAITS, host)
+    corescope("ship", host, "--to", server.url, "--host", "web")
+    assert "lost a part" not in corescope("flame", server.url, "--host", "web").stderr
+    server.sql("RENAME TABLE fleet.files TO fleet.whole")
+    server.sql("CREATE TABLE fleet.files AS fleet.whole")
+    server.sql("INSERT INTO fleet.files SELECT * FROM fleet.whole WHERE place != 1")
+    assert "lost a part" in corescope("flame", server.url, "--host", "web").stderr
+
+
 def test_one_bad_host_holds_up_no_other(clickhouse, tmp_path):
     server, fleet = clickhouse(), stage_fleet(tmp_path / "fleet")
     (fleet / "web-2/labels").write_text("rack 12")

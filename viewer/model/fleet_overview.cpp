@@ -24,13 +24,12 @@ FleetOverview read_fleet(const std::string& path, const SelectionText& text, con
   fleet.first_view = view;
   fleet.spikes = find_fleet_spikes(*scope.store, fleet.hosts.census.slice, scope.query, kListedFleetSpikes);
   const std::vector<CountedHost>& hosts = fleet.hosts.census.hosts;
-  const bool is_chosen =
-      scope.query.stack || scope.query.filter.chooses_threads() || !scope.query.filter.match.empty();
   fleet.marked.resize(hosts.size());
   for (size_t place = 0; place < fleet.spikes.spikes.size(); ++place) {
     const FleetSpike& spike = fleet.spikes.spikes[place];
     const auto host = std::ranges::lower_bound(hosts, spike.host, {}, &HostRow::host);
-    if (host != hosts.end() && host->host == spike.host && (spike.is_notable() || is_chosen))
+    if (host != hosts.end() && host->host == spike.host &&
+        (spike.is_notable() || scope.query.chooses_spikes()))
       fleet.marked[static_cast<size_t>(host - hosts.begin())].push_back(place);
   }
   return fleet;

@@ -2,22 +2,10 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include "fleet/digests/host_folder.h"
 #include "formats/segment/segment_name.h"
 
 namespace corescope {
-namespace {
-
-/// Empty if the file is there and cannot be read.
-std::optional<size_t> lines_in(const std::string& path) {
-  const File file = File::open_regular(path);
-  if (!file) return errno == ENOENT ? std::optional<size_t>(0) : std::nullopt;
-  size_t lines = 0;
-  const bool is_read =
-      file.read_pieces([&lines](std::string_view piece) { lines += std::ranges::count(piece, '\n'); });
-  return is_read ? std::optional(lines) : std::nullopt;
-}
-
-}  // namespace
 
 void write_folder_metrics(const std::string& folder, std::span<const std::string> names,
                           std::span<const SegmentFile> files, MetricsText& out) {
@@ -35,9 +23,11 @@ void write_folder_metrics(const std::string& folder, std::span<const std::string
   const std::span finished = files.first(files.size() - 1);
   out.gauge("unsent_segments", "Finished segments that the shipper has not sent.")
       .add(static_cast<double>(finished.size()) - count_with(finished, kSentExtension));
-  if (const auto lines = lines_in(fmt::format("{}/{}", folder, kNeverSentFile)))
-    out.counter("never_sent_segments", "Segments that were deleted before they were sent.")
-        .add(static_cast<double>(*lines));
+  try {
+    const uint32_t never_sent = count_never_sent(folder);
+    out.counter("never_sent_segments", "Segments that were deleted before they were sent.").add(never_sent);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a metric that is unknown is left out.
+  }
 }
 
 }  // namespace corescope

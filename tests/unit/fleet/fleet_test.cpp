@@ -3,8 +3,11 @@
 #include <sys/file.h>
 
 #include <random>
+#include <set>
 
+#include "analysis/sources/opening.h"
 #include "answers/fleet/fleet_spikes_answer.h"
+#include "fleet/digests/flame_order.h"
 #include "fleet/digests/host_folder.h"
 #include "fleet/digests/rollup.h"
 #include "fleet/questions/host_lanes.h"
@@ -27,14 +30,19 @@ TEST_CASE("the key of a stack never changes") {
 TEST_CASE("thinning keeps each actor's sum, the heavy stacks and the width of every caller") {
   std::mt19937_64 random(GENERATE(1, 2, 3));
   std::vector<RolledStack> stacks;
+  std::vector<std::array<uint64_t, 3>> frames;
+  const auto add = [&](uint64_t actor, std::array<uint64_t, 3> own, FlameValue value) {
+    stacks.push_back({actor, {own[0], (own[1] * 10'000) + own[2]}, frames.size(), value});
+    frames.push_back(own);
+  };
   for (size_t left = 20'000; left > 0; --left)
-    stacks.push_back({random() % 3, {random() % 5, random() % 7, random() % 3000}, {1, 10}});
-  stacks.push_back({1, {2, 3, 9999}, {500, 5000}});
-  const auto widths = [&stacks](size_t depth) {
+    add(random() % 3, {random() % 5, random() % 7, random() % 3000}, {1, 10});
+  add(1, {2, 3, 9999}, {500, 5000});
+  const auto widths = [&](size_t depth) {
     std::map<std::vector<uint64_t>, int64_t> sums;
     for (const RolledStack& stack : stacks) {
       std::vector<uint64_t> path{stack.actor};
-      path.insert(path.end(), stack.frames.begin(), stack.frames.begin() + static_cast<ptrdiff_t>(depth));
+      std::copy_n(frames[stack.source].begin(), depth, std::back_inserter(path));
       sums[path] += static_cast<int64_t>(stack.value.samples);
     }
     return sums;
@@ -53,6 +61,68 @@ TEST_CASE("thinning keeps each actor's sum, the heavy stacks and the width of ev
   const size_t few = stacks.size();
   CHECK(thin_out(stacks, few, 1) == 0);
   CHECK(stacks.size() == few);
+}
+
+TEST_CASE("places in a flame graph are in the order of the paths, and equal only for equal paths") {
+  std::mt19937_64 random(GENERATE(1, 2, 3));
+  // Frames of different functions have one key, as do those of one name in two libraries.
+  const std::vector<uint64_t> keys{7, 3, 7, 5};
+  Dictionary dictionary;
+  dictionary.frames.clear();
+  for (size_t function = 0; function < keys.size(); ++function)
+    dictionary.frames.emplace_back().function = id_at<FunctionId>(function);
+  std::vector<std::vector<uint64_t>> paths;
+  paths.reserve(2000);
+  for (size_t root = 0; root < kRootNodes; ++root)
+    paths.push_back({is_truncated(id_at<StackEnd>(root)) ? 1U : 0U});
+  while (paths.size() < 2000) {
+    const size_t parent = random() % paths.size();
+    const size_t frame = random() % keys.size();
+    dictionary.parent.push_back(id_at<NodeId>(parent));
+    dictionary.frame.push_back(id_at<FrameId>(frame));
+    paths.emplace_back(paths[parent]).push_back(keys[frame]);
+  }
+  const std::vector<uint32_t> places = places_in_flame_graph(dictionary, keys);
+  std::map<uint32_t, std::set<std::vector<uint64_t>>> at_place;
+  for (size_t node = 0; node < paths.size(); ++node) at_place[places[node]].insert(paths[node]);
+  std::vector<std::vector<uint64_t>> walk;
+  for (const auto& [place, own] : at_place) walk.insert(walk.end(), own.begin(), own.end());
+  CHECK(walk.size() == at_place.size());
+  // A caller comes before what it calls, and of two callees that with the higher key.
+  std::ranges::sort(paths, [](const auto& one, const auto& other) {
+    return std::ranges::lexicographical_compare(one, other, std::greater());
+  });
+  paths.erase(std::unique(paths.begin(), paths.end()), paths.end());
+  CHECK(walk == paths);
+}
+
+TEST_CASE("after a step of its clock, a host and its fleet give the same time for what came before") {
+  const Nanos step = GENERATE(as<Nanos>(), -1h, -2500ms);
+  const StagedFleet fleet;
+  StagedSegment segment = staged_incident();
+  segment.header.facts["boot_id"] = "one";
+  fleet.add("a", segment, 0s);
+  const auto first_spike = [&fleet] {
+    return answer_spikes(FleetScope(fleet.path(), {}, shell_wording()), {}).found.spikes.at(0).span();
+  };
+  const WallInterval before = first_spike();
+  segment.activity = [](size_t, Nanos) { return Activity{}; };
+  ++segment.header.sequence;
+  segment.header.clock = {kStagedBoot + 20s, kStagedStart + 20s + step};
+  segment.write_into(fleet.path() + "/a");
+  const WallInterval after = first_spike();
+  CHECK(after == WallInterval{before.start + step, before.end + step});
+
+  const Recording host = open_recording({fleet.path() + "/a"});
+  const FleetScope scope(fleet.path(), {}, shell_wording());
+  CHECK(scope.hosts.at(0).span() == host.span());
+  Query query = scope.query.filter;
+  query.span = after;
+  const FleetProfile of_fleet =
+      profile_from_segments(*scope.store, scope.census_of({query}), query, false, {});
+  query.event = host.latest_header().first_event();
+  CHECK(of_fleet.profile.tree.total().samples > 30);
+  CHECK(folded_text(of_fleet.profile.tree) == folded_text(build_profile(Inquiry(host), query).tree));
 }
 
 TEST_CASE("rollups give what the segments give") {
