@@ -41,6 +41,11 @@ bool is_own_work(const Spike& spike, std::span<const HookRun> hooks) {
 
 namespace {
 
+/// A program that runs rare code for a moment, at its usual load, is worth a row and no call.
+bool is_harmless(const Spike& spike) {
+  return spike.pattern == SpikePattern::stack_change && is_brief(spike) && spike.held_up.empty();
+}
+
 void add_notable_among(std::span<const Spike> members, std::span<const HookRun> hooks,
                        std::vector<Cause>& incidents) {
   const bool is_led_by_us = is_own_work(members.front(), hooks);
@@ -48,8 +53,8 @@ void add_notable_among(std::span<const Spike> members, std::span<const HookRun> 
   for (const Spike& spike : members) {
     // What only began and ended with our own work is not its doing.
     if (is_own_work(spike, hooks) || (is_led_by_us && spike.follows_another)) continue;
-    const bool is_notable =
-        spike.may_be_cause && (spike.is_unusual || spike.occasions <= kMostNotableOccasions);
+    const bool is_notable = spike.may_be_cause && !is_harmless(spike) &&
+                            (spike.is_unusual || spike.occasions <= kMostNotableOccasions);
     const auto leader = std::find_if(incidents.begin() + first, incidents.end(), [&](const Cause& incident) {
       return !is_notable || spike.follows_another || spike.process == incident.spike.process ||
              begin_together(spike.span, incident.spike.span);

@@ -12,6 +12,8 @@ inline constexpr Nanos kLeastHistory = 10s;
 
 bool has_enough_history(const Recording& recording, WallInterval span);
 
+inline bool is_brief(const Spike& spike) { return spike.span.length() < 500ms; }
+
 inline bool begin_together(WallInterval one, WallInterval other) {
   return std::chrono::abs(one.start - other.start) <= 300ms;
 }

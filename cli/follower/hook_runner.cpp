@@ -101,20 +101,21 @@ std::string find_hook_program(const std::string& program) {
   return std::filesystem::absolute(*found);
 }
 
-std::optional<size_t> HookRunner::admit(MonoTime now) {
+std::optional<size_t> HookRunner::admit(MonoTime now, bool is_brief) {
   const auto* const slot =
       std::ranges::find_if(state_.hooks, [](const std::atomic<Pid>& group) { return group == 0; });
   recovered_at_ = std::max(recovered_at_, now);
+  const auto allowed = options_.burst - (is_brief && options_.burst > 1 ? 1 : 0);
   if (slot == state_.hooks.end() ||
-      recovered_at_ - now > scaled(options_.interval, static_cast<double>(options_.burst - 1)))
+      recovered_at_ - now > scaled(options_.interval, static_cast<double>(allowed - 1)))
     return std::nullopt;
   recovered_at_ += options_.interval;
   return slot - state_.hooks.begin();
 }
 
-void HookRunner::call(MonoTime now, const std::string& subject,
+void HookRunner::call(MonoTime now, const std::string& subject, bool is_brief,
                       const std::function<std::string(uint64_t)>& input) {
-  const std::optional<size_t> slot = admit(now);
+  const std::optional<size_t> slot = admit(now, is_brief);
   if (!slot) {
     ++untold_;
     count(HookResult::suppressed,

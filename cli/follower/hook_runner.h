@@ -24,8 +24,10 @@ class HookRunner {
       : options_(std::move(options)), state_(state), warn_(std::move(warn)) {}
 
   /// `input` is called only if the limits allow a call, with the number that they have forbidden since the
-  /// last. `subject` is what a warning calls the incident.
-  void call(MonoTime now, const std::string& subject, const std::function<std::string(uint64_t)>& input);
+  /// last. `subject` is what a warning calls the incident. A brief one does not get the last call of a burst,
+  /// so that noise cannot use up what a real incident needs.
+  void call(MonoTime now, const std::string& subject, bool is_brief,
+            const std::function<std::string(uint64_t)>& input);
 
   // Any thread may ask these.
   HookCounts counts() const;
@@ -39,7 +41,7 @@ class HookRunner {
   };
 
   /// The slot for a call, if one may start.
-  std::optional<size_t> admit(MonoTime now);
+  std::optional<size_t> admit(MonoTime now, bool is_brief);
   void await(size_t slot, Pid pid, Call& call, const std::stop_token& stop);
   void count(HookResult result, const std::string& warning);
 

@@ -58,7 +58,8 @@ std::vector<Cause> LiveSearch::candidates(std::span<const Spike> spikes, WallInt
   std::vector<Cause> incidents = notable_incidents(spikes, hooks);
   // The hours before may have been calmer than this minute.
   for (const Spike& spike : spikes) {
-    if (spike.is_one_of_many && !is_own_work(spike, hooks)) incidents.push_back({spike});
+    if (spike.is_one_of_many && window.end >= restless_until_ && !is_own_work(spike, hooks))
+      incidents.push_back({spike});
   }
   std::vector<Cause> found;
   for (Cause& incident : incidents) {
@@ -83,6 +84,7 @@ SpikeNews LiveSearch::look(const Inquiry& tail, const std::function<Recording()>
   if (!doubtful.empty()) {
     const Recording& hours = news.history.emplace(history());
     const SpikeReport report = find_spikes(Inquiry(hours), host_query(hours, window), kAllHistory);
+    if (std::ranges::any_of(report.spikes, &Spike::is_one_of_many)) restless_until_ = end + kTailLength;
     for (Cause& incident : notable_incidents(report.spikes, hooks)) {
       if (!is_told(incident) && is_news(incident.spike, window))
         news.incidents.push_back(std::move(incident));
@@ -111,6 +113,7 @@ SpikeNews LiveSearch::look(const Inquiry& tail, const std::function<Recording()>
 void LiveSearch::shift(Nanos by) {
   since_ += by;
   searched_until_ += by;
+  restless_until_ += by;
   for (SpikeLedger* ledger : {&counted_running_, &counted_waiting_, &told_, &judged_}) ledger->shift(by);
 }
 

@@ -43,6 +43,8 @@ class LiveSearch {
 
   WallTime since_;
   WallTime searched_until_;
+  /// The hours before have many new jobs too, so asking them about each would only cost time.
+  WallTime restless_until_ = since_;
   SpikeLedger counted_running_{0s}, counted_waiting_{0s};
   /// An incident may pause for a moment.
   SpikeLedger told_{2s};

@@ -64,7 +64,7 @@ void LiveWorker::pass_on(const SpikeNews& news) {
   for (const Cause& incident : news.incidents) {
     spikes_.add_notable(incident.spike);
     if (!hook_) continue;
-    hook_->call(std::chrono::steady_clock::now(), subject_of(incident.spike),
+    hook_->call(std::chrono::steady_clock::now(), subject_of(incident.spike), is_brief(incident.spike),
                 [&](uint64_t suppressed) { return hook_input(*news.history, incident, suppressed); });
   }
   // The sealed segment's search would mostly mark the same, but whatever was told must be there to look at.

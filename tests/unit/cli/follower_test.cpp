@@ -241,13 +241,34 @@ TEST_CASE("series of spikes are bounded, and the overflow shows") {
   CHECK_THAT(text(), Catch::Contains(R"(process="a\"\\\\n\\xff"} 1)") && !Catch::Contains("job-"));
 }
 
+TEST_CASE("brief spikes leave the last call of a burst to a long one") {
+  FollowerState state;
+  HookRunner runner({.program = find_hook_program("true"), .burst = 3, .interval = 1min}, state,
+                    [](const std::string&) {});
+  std::string called;
+  for (const char spike : std::string_view("abcLM"))
+    runner.call(kStagedBoot, "a spike", spike >= 'a', [&](uint64_t) { return called += spike; });
+  CHECK(called == "abL");
+}
+
+TEST_CASE("a moment of rare code is notable only if it holds somebody up") {
+  Spike spike;
+  spike.pattern = SpikePattern::stack_change;
+  spike.span = {kStagedStart, kStagedStart + 120ms};
+  spike.is_unusual = spike.may_be_cause = true;
+  spike.incident = 0;
+  CHECK(notable_incidents({&spike, 1}, {}).empty());
+  spike.held_up.emplace_back();
+  CHECK(notable_incidents({&spike, 1}, {}).size() == 1);
+}
+
 TEST_CASE("calls of a hook are limited, and the next one is told how many were not made") {
   FollowerState state;
   HookRunner runner({.program = find_hook_program("true"), .burst = 2, .interval = 1min}, state,
                     [](const std::string&) {});
   std::vector<uint64_t> told;
   for (const Nanos time : {0s, 1s, 2s, 59s, 60s, 61s, 500s}) {
-    runner.call(kStagedBoot + time, "a spike", [&told](uint64_t suppressed) {
+    runner.call(kStagedBoot + time, "a spike", /*is_brief=*/false, [&told](uint64_t suppressed) {
       told.push_back(suppressed);
       // More than a pipe would hold, for a hook that reads nothing.
       return std::string(1 << 20, ' ');
