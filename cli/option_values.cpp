@@ -24,8 +24,8 @@ std::optional<Nanos> duration_option(std::string_view flag, const OptionText& te
   if (!text) return std::nullopt;
   const auto length = parse_duration(*text);
   if (length && *length >= shortest) return length;
-  throw UsageError("{} cannot be '{}'; give a time of at least {}, such as 90s, 5m or 7d", flag, *text,
-                   format_duration(shortest));
+  throw UsageError("{} cannot be '{}'; give a time of at least {}, such as {}", flag, *text,
+                   format_duration(shortest), shortest > 90s ? "7d" : "90s, 5m or 7d");
 }
 
 std::optional<uint64_t> size_option(std::string_view flag, const OptionText& text, uint64_t smallest) {

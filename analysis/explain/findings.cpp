@@ -38,12 +38,38 @@ constexpr auto kChecks = std::to_array<Check>({
 
 constexpr Nanos kLongestExplained = 5min;
 
-/// The search reads its segments in turn, and the checks then need more of each. This reads their stacks
-/// once, and side by side.
-void load_dictionaries(const Inquiry& inquiry, const Query& query) {
-  const WallInterval span = around(inquiry.recording, query.span);
-  inquiry.for_each_segment(
-      span, [&](const Segment& segment) { inquiry.dictionary(segment, span.end, query.shows_interpreter); });
+/// Reads early what the checks of a short time will need, since the search before them keeps only one core
+/// busy.
+class HeadStart {
+ public:
+  explicit HeadStart(const Inquiry& inquiry) : inquiry_(inquiry) {}
+
+  void read_for(const Query& query) {
+    // The search would read them in turn, and the checks then again, as they need more of each.
+    const WallInterval near = around(inquiry_.recording, query.span);
+    inquiry_.for_each_segment(near, [&](const Segment& segment) {
+      inquiry_.dictionary(segment, near.end, query.shows_interpreter);
+    });
+    span_ = query.span;
+    counters_ = std::async(std::launch::async, counters_of_selection, std::cref(inquiry_), span_);
+  }
+
+  ComparedCounters counters_of(WallInterval span) {
+    return counters_.valid() && span == span_ ? counters_.get() : counters_of_selection(inquiry_, span);
+  }
+
+ private:
+  const Inquiry& inquiry_;
+  WallInterval span_;
+  std::future<ComparedCounters> counters_;
+};
+
+size_t count_unusual_incidents(std::span<const Spike> spikes) {
+  std::set<size_t> incidents;
+  for (const Spike& spike : spikes) {
+    if (spike.is_unusual && spike.incident) incidents.insert(*spike.incident);
+  }
+  return incidents.size();
 }
 
 /// Means over hours explain nothing, and nor do those over a whole recording that has an incident.
@@ -226,12 +252,8 @@ Explanation explain(const Inquiry& inquiry, const Query& query) {
   }
   const bool is_long = query.span.length() > kLongestExplained + 10s;
   const Nanos context = is_long ? 0s : explained_context(inquiry.recording.cpus().size());
-  std::future<ComparedCounters> of_selection;
-  if (!is_long) {
-    load_dictionaries(inquiry, query);
-    // The search of so short a time keeps only one core busy.
-    of_selection = std::async(std::launch::async, counters_of_selection, std::cref(inquiry), query.span);
-  }
+  HeadStart head_start(inquiry);
+  if (!is_long) head_start.read_for(query);
   // A neighbour may have done it, so the cause is sought among all threads.
   const Query of_everyone = of_all_threads(query);
   SpikeReport survey = survey_spikes(inquiry, of_everyone, context);
@@ -246,18 +268,12 @@ Explanation explain(const Inquiry& inquiry, const Query& query) {
   result.spikes = query.filters_threads() ? find_spikes(inquiry, query, context).spikes : of_host;
   // The checks see the load of a hidden process, and so must know what is usual for it.
   const auto scene_of = [&](const Query& part) {
-    ComparedCounters counters = of_selection.valid() && part.span == query.span
-                                    ? of_selection.get()
-                                    : counters_of_selection(inquiry, part.span);
+    ComparedCounters counters = head_start.counters_of(part.span);
     return query.chooses_threads()
                ? Scene(inquiry, part, result.spikes, result.cause, std::move(counters))
                : Scene(inquiry, of_all_threads(part), of_host, result.cause, std::move(counters));
   };
-  std::set<size_t> incidents;
-  for (const Spike& spike : result.spikes) {
-    if (spike.is_unusual && spike.incident) incidents.insert(*spike.incident);
-  }
-  result.incidents = incidents.size();
+  result.incidents = count_unusual_incidents(result.spikes);
   if (is_long || query.span == inquiry.recording.span()) narrow(is_long, result);
 
   const Scene scene = scene_of(result.query);

@@ -46,7 +46,8 @@ std::string origin_of(const Segment& segment, bool is_imported) {
   return printable(is_imported && header.facts.contains("source") ? header.fact("source") : segment.name);
 }
 
-void note_overlap(const std::vector<Segment>& segments, bool are_imported, std::vector<Note>& notes) {
+void note_overlap(const std::vector<Segment>& segments, const RecordingOrigin& origin,
+                  std::vector<Note>& notes) {
   auto sampled =
       segments | std::views::filter([](const Segment& segment) { return !segment.header().events.empty(); });
   const auto clash = std::ranges::adjacent_find(sampled, [](const Segment& earlier, const Segment& later) {
@@ -57,16 +58,14 @@ void note_overlap(const std::vector<Segment>& segments, bool are_imported, std::
     return earlier.span.end > later.span.start + 1ms && !of_one_file;
   });
   if (clash == sampled.end()) return;
-  const std::string one = origin_of(*clash, are_imported);
-  const std::string other = origin_of(*std::next(clash), are_imported);
+  const bool are_imported = origin.kind == RecordingOrigin::Kind::imported;
   notes.emplace_back(
-      one == other && !are_imported
-          ? fmt::format("two segments in {} cover the same time, as after a step of the clock, and their "
-                        "samples are added up",
-                        one)
+      origin.kind == RecordingOrigin::Kind::in_memory && !origin.host.empty()
+          ? fmt::format("two segments of {} cover the same time, and their samples are added up",
+                        printable(origin.host))
           : fmt::format(
-                "{} and {} cover the same time, and their samples are added up; open one of them alone", one,
-                other));
+                "{} and {} cover the same time, and their samples are added up; open one of them alone",
+                origin_of(*clash, are_imported), origin_of(*std::next(clash), are_imported)));
 }
 
 void note_hosts(const std::vector<Segment>& segments, std::vector<Note>& notes) {
@@ -101,7 +100,7 @@ std::vector<Note> place_segments(std::vector<Segment>& segments, const Recording
         format_duration(step)));
   }
   std::ranges::stable_sort(segments, {}, [](const Segment& segment) { return segment.span.start; });
-  note_overlap(segments, are_imported, notes);
+  note_overlap(segments, origin, notes);
   note_hosts(segments, notes);
   std::set<Note> damaged;
   for (const Segment& segment : segments) {

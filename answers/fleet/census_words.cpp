@@ -26,6 +26,18 @@ std::map<std::string, Trouble> troubles_in(const CountedHost& host, WallInterval
   return found;
 }
 
+bool is_a_loss(std::string_view cause) { return cause == kLostCause || cause == kLostWaitsCause; }
+
+bool has_doubled_time(const CountedHost& host, WallInterval span) {
+  WallTime reached;
+  for (const SegmentRow& segment : host.segments) {
+    if (segment.sampled == 0ns) continue;
+    if (span.clipped_to({segment.start, std::min(reached, segment.end)}).length() > 1ms) return true;
+    reached = std::max(reached, segment.end);
+  }
+  return false;
+}
+
 /// "`start`: a (why), b and 3 more", of the hosts for which `why` gives a value.
 void tell_of_hosts(std::vector<std::string>& sentences, const Census& census,
                    fmt::format_string<std::string> start,
@@ -117,11 +129,18 @@ std::vector<std::string> describe_census(const Census& census, const TimeStyle& 
         return host.never_sent == 0 || host.coverage > 0.999 ? std::nullopt
                                                              : std::optional(format_count(host.never_sent));
       });
+  tell_of_hosts(sentences, census, "some time is recorded twice, as after a step of the clock, on {}",
+                those_that([span](const CountedHost& host) { return has_doubled_time(host, span); }));
   tell_of_hosts(sentences, census, "samples were lost on {}",
                 those_that([span](const CountedHost& host) { return has_lost_samples(host, span); }));
+  tell_of_hosts(sentences, census, "waiting time was lost in or around this time on {}",
+                those_that([span](const CountedHost& host) {
+                  return troubles_in(host, span).contains(std::string(kLostWaitsCause));
+                }));
   tell_of_hosts(sentences, census, "some samples lack names or frames on {}",
                 those_that([span](const CountedHost& host) {
-                  return troubles_in(host, span).size() > (has_lost_samples(host, span) ? 1U : 0U);
+                  return std::ranges::any_of(troubles_in(host, span),
+                                             [](const auto& one) { return !is_a_loss(one.first); });
                 }));
   if (!census.has_segments)
     sentences.emplace_back("this time is too long to check each host for gaps and losses");
@@ -163,7 +182,7 @@ Json census_json(const Census& census) {
       result["incomplete_hosts"].push_back(
           {{"host", host.host}, {"state", kHostStateNames[index_of(host.state)]}});
     for (const auto& [cause, trouble] : troubles_in(host, census.slice.span)) {
-      if (cause == kLostCause) {
+      if (is_a_loss(cause)) {
         result["has_loss"] = true;
         continue;
       }

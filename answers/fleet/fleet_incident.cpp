@@ -17,7 +17,7 @@ constexpr size_t kFirstFleetSpikes = 5;
 struct SpikeHost {
   SpikeHost(const FleetScope& fleet, const HostSpike& spike, const NoteSink& warn)
       : text(selection_of_spike(fleet.text, spike)),
-        recording(open_as_given(fleet.path, text, {}, warn)),
+        recording(open_as_given(fleet.path, text, {}, warn, widest_reach, fleet.words, fleet.stop)),
         inquiry(recording, warn, fleet.stop),
         scope(inquiry, text, fleet.words) {}
 
@@ -34,8 +34,12 @@ const FleetSpike* spike_to_explain(const FleetScope& scope, const FleetSpikesAns
 }
 
 void add_spread(const FleetScope& scope, uint64_t key, WallInterval span, FleetExplainAnswer& answer) {
-  Slice slice = answer.census.slice;
-  slice.span = {span.start - 1min, span.end + 1min};
+  // Of the whole fleet, whichever hosts the spike was chosen among.
+  Slice slice{{span.start - 1min, span.end + 1min}};
+  for (const HostRow& host : scope.hosts) {
+    slice.hosts.push_back(host.host);
+    slice.longest_segment = std::max(slice.longest_segment, host.longest_segment);
+  }
   answer.meanwhile = spikes_of_stack(*scope.store, slice, key);
   slice.span = span_of_all(scope.hosts);
   answer.ever = spikes_of_stack(*scope.store, slice, key);
@@ -43,7 +47,7 @@ void add_spread(const FleetScope& scope, uint64_t key, WallInterval span, FleetE
   const SpikingStack& ever = *answer.ever;
   answer.spread =
       fmt::format("Its stack, {}, spiked on {} of {} within a minute of that, and {}.", key_text(key),
-                  format_count(answer.meanwhile->hosts), counted(answer.census.hosts.size(), "host"),
+                  format_count(answer.meanwhile->hosts), counted(scope.hosts.size(), "host"),
                   ever.spikes == answer.meanwhile->spikes
                       ? "at no other time"
                       : fmt::format("{} on {} since {}", counted(ever.spikes, "time"),

@@ -21,8 +21,9 @@ Recording open_folder_host(const std::string& fleet, const std::string& host, co
 }
 
 Recording open_database_host(const std::string& address, const std::string& host, const SelectionText& text,
-                             Reach reach, const Wording& words, const NoteSink& warn) {
-  const auto store = open_fleet_store(address, text);
+                             Reach reach, const Wording& words, const NoteSink& warn,
+                             const std::stop_token& stop) {
+  const auto store = open_fleet_store(address, text, {}, stop);
   const std::vector<HostRow> rows = store->hosts({&host, 1});
   if (rows.empty()) throw Refusal(Remedy::list_hosts, "{} has no host {}", address, printable(host));
   const HostRow& row = rows.front();
@@ -49,7 +50,8 @@ Recording open_database_host(const std::string& address, const std::string& host
 }  // namespace
 
 Recording open_as_given(const std::string& path, const SelectionText& text, const ImportOptions& options,
-                        const NoteSink& warn, Reach reach, const Wording& words) {
+                        const NoteSink& warn, Reach reach, const Wording& words,
+                        const std::stop_token& stop) {
   if (is_fleet(path)) {
     // First, since an address that holds a password must not be shown.
     if (is_database_address(path)) Database::check_address(path);
@@ -58,7 +60,7 @@ Recording open_as_given(const std::string& path, const SelectionText& text, cons
       throw Refusal(Remedy::list_hosts,
                     "{} is a fleet, and this is a question for one host; give just its name to {}",
                     printable(path), words.parameter("host"));
-    return is_database_address(path) ? open_database_host(path, *host, text, reach, words, warn)
+    return is_database_address(path) ? open_database_host(path, *host, text, reach, words, warn, stop)
                                      : open_folder_host(path, *host, warn);
   }
   Recording recording = open_recording({path}, options, warn);

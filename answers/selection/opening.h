@@ -16,7 +16,7 @@ inline Nanos reach_of_explain(size_t cpus) { return explained_context(cpus) + kS
 /// each side of it.
 Recording open_as_given(const std::string& path, const SelectionText& text, const ImportOptions& options,
                         const NoteSink& warn, Reach reach = widest_reach,
-                        const Wording& words = shell_wording());
+                        const Wording& words = shell_wording(), const std::stop_token& stop = {});
 
 /// Whether the side before of a comparison must be opened on its own: a database gives only the time that is
 /// asked for.

@@ -14,8 +14,10 @@ struct HostsArguments : RecordingArguments {
 
 int run_hosts(const HostsArguments& arguments) {
   if (const std::string path = arguments.path.value_or(""); !is_fleet(path))
-    throw Error("{} is no fleet; give a folder that has a recording for each host, or a database's address",
-                printable(path));
+    throw Error(
+        "{} is no fleet; give a folder that has a recording for each host, or an address like "
+        "http://HOST:8123/DATABASE",
+        printable(path));
   const HostsAnswer answer = answer_hosts(arguments.open_fleet());
   write_result(arguments.json ? json_text(hosts_json(answer)) : hosts_text(answer));
   print_remarks(answer);

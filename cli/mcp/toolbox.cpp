@@ -253,7 +253,7 @@ Json Toolbox::answer_for_recording(const Tool& tool, const SelectionText& select
     text.label.clear();
     return std::make_shared<const Recording>(open_as_given(
         evidence_.fleet(), text, {}, [&](const Note& note) { notes.push_back(words_.of(note)); },
-        widest_reach, words_));
+        widest_reach, words_, stop));
   };
   std::shared_ptr<const Recording> recording;
   if (!evidence_.fleet().empty()) {

@@ -243,6 +243,9 @@ size_t Database::take_rows(std::string_view answer, size_t left,
   while (in.remaining() > left) take_row(in);
   return in.remaining();
 } catch (const MalformedData& error) {
+  // A server that fails after its first rows ends the answer with its reason.
+  static const RE2 refusal(R"((Code: \d+[,.] [^\n]*DB::Exception[^\n]*))", RE2::Latin1);
+  if (std::string reason; RE2::PartialMatch(answer, refusal, &reason)) refuse(200, reason);
   throw DatabaseFailure(
       "cannot read the answer of {}: {}; check that it is ClickHouse, and that corescope made its tables",
       address_, error.what());

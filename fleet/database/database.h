@@ -64,8 +64,7 @@ class Database {
   void read_rows(const std::string& statement, std::span<const KeyTable> tables, std::string_view settings,
                  const std::function<void(ByteReader&)>& take_row);
   /// The same, while the rows are still arriving, and without holding them all. None may be longer than
-  /// `longest_row` bytes. A failure of the server after its first rows shows as an answer that cannot be
-  /// read.
+  /// `longest_row` bytes.
   void stream_rows(const std::string& statement, std::span<const KeyTable> tables, std::string_view settings,
                    size_t longest_row, const std::function<void(ByteReader&)>& take_row);
 

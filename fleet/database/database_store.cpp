@@ -290,10 +290,10 @@ class DatabaseStore final : public FleetStore {
     std::map<uint64_t, FetchedFile> files;
     KeyTable chosen{"chosen"};
     for (const StoredFiles& row : rows) {
-      for (const uint64_t key : {row.file, row.lines_file}) {
-        if (key != 0 && files.try_emplace(key).second) chosen.keys.push_back(key);
-      }
+      files.try_emplace(row.file);
+      if (row.lines_file != 0) files.try_emplace(row.lines_file);
     }
+    for (const auto& [key, file] : files) chosen.keys.push_back(key);
     database_->stream_rows(
         fmt::format("SELECT file, place, bytes FROM files WHERE {} AND file IN chosen", sql_days(slice)),
         {&chosen, 1}, kOneGranuleAtATime, kFilePieceBytes + kBesideBytes, [&files](ByteReader& in) {

@@ -168,7 +168,8 @@ void Shipper::ship_as(const std::string& host, const HostFolder& folder,
       return;
     }
     place.file = upload.add_file(place.day, bytes, earlier.file);
-    if (const auto lines = read_file(entry.file.path + std::string(kLinesExtension)))
+    if (const auto lines = read_file(entry.file.path + std::string(kLinesExtension));
+        lines && !lines->empty())
       place.lines_file = upload.add_file(place.day, *lines, earlier.lines_file);
     // Labels tell what ran at the time, so the ones that it was first sent with stay.
     const std::vector<std::string> own =

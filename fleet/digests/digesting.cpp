@@ -137,7 +137,8 @@ Digest digest_of(const Inquiry& inquiry, const Segment& segment, std::span<const
     digest.hottest = hottest_core_of(inquiry, segment, digest.hottest_step);
   // Only now has reading found the damage.
   const Query query{segment.span, segment.header().first_event()};
-  digest.troubles = troubles_of(caveats_in(inquiry, query), segment.span);
+  std::ranges::move(troubles_of(caveats_in(inquiry, query), segment.span),
+                    std::back_inserter(digest.troubles));
   if (header.events.empty()) return digest;
   const Nanos sampled = std::min(sampled_time({inquiry, query}), segment.span.length());
   digest.sampled = time_of_sample(header.events.front()) ? sampled : 0ns;

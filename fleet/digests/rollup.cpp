@@ -238,11 +238,15 @@ void add_rollups(const Inquiry& inquiry, const Segment& segment, Digest& digest)
   }
   if (!segment.header().has_waits()) return;
   query.state = ThreadState::waiting;
-  walk_waits(inquiry, query, {}, [&maker](std::span<const WaitPart> parts, WallInterval) {
-    for (const auto& [wait, weight, is_first] : parts)
-      maker.add(wait->origin->dictionary, wait->stored.waiter,
-                {is_first ? 1U : 0U, static_cast<uint64_t>(weight.count())});
-  });
+  const WaitCaveats caveats =
+      walk_waits(inquiry, query, {}, [&maker](std::span<const WaitPart> parts, WallInterval) {
+        for (const auto& [wait, weight, is_first] : parts)
+          maker.add(wait->origin->dictionary, wait->stored.waiter,
+                    {is_first ? 1U : 0U, static_cast<uint64_t>(weight.count())});
+      });
+  if (caveats.has_loss())
+    digest.troubles.push_back(
+        {std::string(kLostWaitsCause), segment.span.start, segment.span.end, caveats.lost});
   digest.thinned_waiting = maker.move_into(digest.waiting);
 }
 

@@ -24,8 +24,8 @@ uint64_t thin_out(std::vector<RolledStack>& stacks, size_t most, uint64_t seed);
 /// What turns the weight of a sample into time: empty if nothing does, and 0 if it is time already.
 std::optional<Nanos> time_of_sample(const EventInfo& event);
 
-/// Fills in the digest's rollups, with their actors, their names and their times. One of what ran that it
-/// has already stays.
+/// Fills in the digest's rollups, with their actors, their names, their times and any loss of waits. One of
+/// what ran that it has already stays.
 void add_rollups(const Inquiry& inquiry, const Segment& segment, Digest& digest);
 
 }  // namespace corescope

@@ -96,6 +96,8 @@ Census take_census(FleetStore& store, std::span<const HostRow> all, const FleetQ
   // Whatever their labels: a host that had another version then was not missing.
   if (census.has_segments && !span.empty()) {
     for (HeatedSegment& segment : store.segments(census.slice, with_heat)) {
+      if (!query.filter.wants_waits())
+        std::erase_if(segment.troubles, [](const Trouble& one) { return one.cause == kLostWaitsCause; });
       if (const auto place = places.find(segment.host); place != places.end())
         census.hosts[place->second].segments.push_back(std::move(segment));
     }
@@ -110,7 +112,10 @@ Census take_census(FleetStore& store, std::span<const HostRow> all, const FleetQ
     const size_t others = std::erase_if(
         host.segments, [&query](const SegmentRow& row) { return !query.labels.allows(row.labels); });
     if (host.segments.empty() && others != 0) host.state = HostState::missing;
-    if (!host.segments.empty()) host.labels = host.segments.back().labels;
+    if (!host.segments.empty()) {
+      host.labels = host.segments.back().labels;
+      host.recorded = covered_time(host.segments, span);
+    }
     // A host that has never been read, or not wholly, may have the labels too.
     const bool may_have_them = !host.problem.empty() || (host.span().empty() && host.labels.empty());
     if (!host.segments.empty() || may_have_them || (others == 0 && query.labels.allows(host.labels)))

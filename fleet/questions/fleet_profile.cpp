@@ -60,7 +60,8 @@ FleetProfile build_fleet_profile(FleetStore& store, const Census& census, const 
 
 Difference compare_fleets(FleetProfile& before, FleetProfile& after, ThreadState state) {
   for (const auto& [side, name] : {std::pair{&before, "before"}, {&after, "after"}}) {
-    if (side->seconds == 0) throw Refusal(Remedy::list_hosts, "nothing was sampled on the side {}", name);
+    if (side->seconds == 0)
+      throw Refusal(Remedy::list_hosts, "the hosts of the side {} have no samples of its time", name);
   }
   const bool is_time = before.profile.tree.weight_is_time && after.profile.tree.weight_is_time;
   const auto scaled_side = [is_time](const FleetProfile& side) {

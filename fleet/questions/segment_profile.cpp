@@ -109,6 +109,19 @@ void merge_stacks(const HostPiece& piece, StackMerger& merger) {
   }
 }
 
+/// A fault of the whole fleet would otherwise be told a thousand times.
+std::vector<Note> first_notes(std::span<const std::set<Note>> of_hosts) {
+  constexpr size_t kMostNotes = 5;
+  std::vector<Note> notes;
+  for (const std::set<Note>& own : of_hosts) notes.insert(notes.end(), own.begin(), own.end());
+  if (const size_t count = notes.size(); count > kMostNotes) {
+    notes.erase(notes.begin() + kMostNotes, notes.end());
+    notes.emplace_back(fmt::format("and {}; one host alone gives all of its own",
+                                   counted(count - kMostNotes, "more warning")));
+  }
+  return notes;
+}
+
 }  // namespace
 
 FleetProfile profile_from_segments(FleetStore& store, const Census& census, const Query& query,
@@ -120,12 +133,7 @@ FleetProfile profile_from_segments(FleetStore& store, const Census& census, cons
   FleetProfile result{.hosts = std::vector<HostShare>(hosts.size()),
                       .are_parts_of_hosts = hosts.size() >= kFewestHostsForSpread};
   std::mutex mutex;
-  const NoteSink warn = [&](const Note& note) {
-    constexpr size_t kMostNotes = 5;
-    const std::scoped_lock lock(mutex);
-    if (result.notes.size() < kMostNotes && std::ranges::count(result.notes, note) == 0)
-      result.notes.push_back(note);
-  };
+  std::vector<std::set<Note>> notes(hosts.size());
   StackMerger merger;
   std::vector<ThreadShare> threads;
   // Neighbouring parts are held against each other, so their order must not depend on the threads.
@@ -137,6 +145,10 @@ FleetProfile profile_from_segments(FleetStore& store, const Census& census, cons
   const Nanos reach = query.wants_waits() ? 2min : 0min;
   run_in_parallel(hosts.size(), [&](size_t place) {
     const CountedHost& host = *hosts[place];
+    const NoteSink warn = [&](const Note& note) {
+      const std::scoped_lock lock(mutex);
+      notes[place].insert(note);
+    };
     const auto recording = store.open_host(host, {query.span.start - reach, query.span.end + reach}, warn);
     if (!recording) return;
     const Inquiry inquiry(*recording, warn, stop);
@@ -164,6 +176,7 @@ FleetProfile profile_from_segments(FleetStore& store, const Census& census, cons
       }
     }
   });
+  result.notes = first_notes(notes);
   for (const TimeParts& parts : in_time) add_parts(result.parts, parts, result.parts.seconds.size());
   if (const size_t lacking =
           std::erase_if(result.hosts, [](const HostShare& share) { return share.host.empty(); });

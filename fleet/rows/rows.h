@@ -114,10 +114,12 @@ struct Rollup {
 };
 
 inline constexpr std::string_view kLostCause = "lost";
+/// Its time is the whole segment's, and its length the waiting time that the recorder could not take.
+inline constexpr std::string_view kLostWaitsCause = "lost_waits";
 
 /// From the first to the last time in which samples were lost, or were degraded by one cause.
 struct Trouble {
-  std::string cause;  ///< `kLostCause`, or the name of a `DegradationCause`.
+  std::string cause;  ///< One of those two, or the name of a `DegradationCause`.
   WallTime start, end;
   Nanos length{};
 

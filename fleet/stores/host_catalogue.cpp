@@ -90,9 +90,7 @@ void HostCatalogue::read_entries(const std::string& folder, const std::stop_toke
   if (files.empty() && ::access(folder.c_str(), R_OK | X_OK) != 0)
     throw Error("cannot read {}: {}; {}", printable(folder), errno_text(errno), kPrivateRecordingAdvice);
   const auto add = [this](HeatedSegment row, const SizedSegment& file, std::string unkept) {
-    // A file cannot come before its samples were taken. One that comes late says nothing of the clock.
-    row.clock_error = std::max(0ns, clock_error(row.end, file.arrived));
-    entries_.push_back({std::move(row), file.path, std::move(unkept)});
+    entries_.push_back({std::move(row), file.path, std::move(unkept), file.arrived});
   };
   const uint64_t horizon = horizon_of(files);
   absl::flat_hash_set<std::string_view> missing;
@@ -129,7 +127,7 @@ HostCatalogue::HostCatalogue(const std::string& host, const std::string& folder,
     try {
       step();
     } catch (const Error& error) {
-      row_.problem = error.what();
+      if (row_.problem.empty()) row_.problem = error.what();
     }
   };
   attempt([&] { labels = labels_in_folder(folder); });
@@ -148,6 +146,8 @@ HostCatalogue::HostCatalogue(const std::string& host, const std::string& folder,
     SegmentRow& row = entry.row;
     row.host = host;
     add_labels(row.labels, labels);
+    // A file cannot come before its samples were taken. One that comes late says nothing of the clock.
+    row.clock_error = std::max(0ns, clock_error(row.end, entry.arrived));
     if (&entry == &entries_.front()) row_.first = row.start;
     row_.longest_segment = std::max(row_.longest_segment, row.span().length());
     if (row.end < row_.last) continue;

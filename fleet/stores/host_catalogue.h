@@ -10,7 +10,8 @@ class HostCatalogue {
   struct Entry {
     HeatedSegment row;
     std::string path;
-    std::string unkept;     ///< The bytes of its digest, if the folder cannot hold them.
+    std::string unkept;  ///< The bytes of its digest, if the folder cannot hold them.
+    WallTime arrived;
     bool is_moved = false;  ///< The clock has been stepped since its digest was made, and `row` follows that.
 
     /// Calls `take` with its digest. One that turns out to be damaged is made again.

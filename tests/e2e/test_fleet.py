@@ -71,6 +71,7 @@ def test_explain_and_report_go_to_the_host(fleet, tmp_path):
     explained = answer("explain", fleet, "--from", at(20))
     assert explained["host"] == explained["cause"]["host"] and explained["host"] in ("web-2", "web-3")
     assert (explained["cause"]["function"], explained["fleet"]["meanwhile"]["hosts"]) == ("rebuild_index", 2)
+    assert answer("explain", fleet, "--host", "web-2,web-4")["fleet"]["meanwhile"]["hosts"] == 2
     calm = answer("explain", fleet, "--host", "web-1,web-4")
     assert (calm["cause"], calm["host"]) == (None, None) and "2 hosts" in calm["summary"]
     assert "no host has anything after" in corescope("explain", fleet, "--from", "-5s").stderr
@@ -96,7 +97,7 @@ def test_a_host_that_is_missing_late_or_ahead_is_never_idle(tmp_path):
         "whole": "partial", "late": "late", "ahead": "wrong_clock", "silent": "missing", "garbled": "missing"}
     assert hosts["ahead"]["clock_error_seconds"] == pytest.approx(7220, abs=60)
     assert (hosts["silent"]["hottest_percent"], hosts["silent"]["notable_spikes"]) == (None, None)
-    assert "cseg" in hosts["garbled"]["problem"]
+    assert "cseg" in hosts["garbled"]["problem"] and hosts["garbled"]["never_sent"] is None
     for command in "spikes", "flame", "explain":
         result = corescope(command, fleet, "--at", at(3605), "--host", "whole,late,ahead,gone", "--json")
         keys = json.loads(result.stdout)

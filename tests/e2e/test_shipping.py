@@ -95,6 +95,16 @@ def test_a_piece_that_the_server_has_lost_is_told(clickhouse, tmp_path):
     assert "lost a part" in corescope("flame", server.url, "--host", "web").stderr
 
 
+def test_time_that_was_sent_twice_is_told(clickhouse, tmp_path):
+    server = clickhouse()
+    stage_segment(tmp_path / "longer", -100)
+    for name in "longer", "shorter":
+        corescope("ship", stage_segment(tmp_path / name), "--to", server.url, "--host", "web")
+    assert "recorded twice" in corescope("spikes", server.url).stderr
+    assert "recorded twice" not in corescope("spikes", server.url, "--to", at(-90)).stderr
+    assert "two segments of web cover" in corescope("flame", server.url, "--host", "web").stderr
+
+
 def test_one_bad_host_holds_up_no_other(clickhouse, tmp_path):
     server, fleet = clickhouse(), stage_fleet(tmp_path / "fleet")
     (fleet / "web-2/labels").write_text("rack 12")

@@ -6,6 +6,7 @@ import io
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import time
@@ -239,3 +240,10 @@ def test_info_counts_lost_waiting_time_as_a_loss(tmp_path):
     info = answer("info", lossy)
     assert info["lost_wait_seconds"] == 1.5 and info["has_loss"]
     assert re.search(r"^Losses +1.5 s of waiting time lost$", corescope("info", lossy).stdout, re.MULTILINE)
+    fleet = tmp_path / "fleet"
+    shutil.copytree(WITH_WAITS, fleet / "whole")
+    (fleet / "lossy").mkdir()
+    shutil.copy(lossy, fleet / "lossy")
+    of_fleet = answer("flame", fleet, "--state", "waiting")
+    assert of_fleet["has_loss"] and "waiting time was lost in or around this time on 1 host: lossy" in of_fleet["notes"]
+    assert not answer("flame", fleet)["has_loss"]

@@ -65,7 +65,11 @@ SelectionText FleetOverview::selection_of(const HostSpike& spike) const {
   selection.cpu.clear();
   if (!query.cpus.empty()) selection.cpu = {format_cpu_list(query.cpus)};
   if (whole.pattern == SpikePattern::quiet && !spike.process.empty()) selection.comm = {spike.process};
-  if (whole.pattern == SpikePattern::quiet && spike.whole_stack != 0) selection.state = {"waiting"};
+  if (whole.pattern == SpikePattern::quiet && spike.whole_stack != 0) {
+    selection.state = {"waiting"};
+    // The idle threads of its process would outweigh one that is stuck.
+    if (spike.threads == 1 && spike.tid > 0) selection.tid = {std::to_string(spike.tid)};
+  }
   return selection;
 }
 

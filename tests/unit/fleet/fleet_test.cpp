@@ -173,6 +173,18 @@ TEST_CASE("a spike that outlasts its segment is listed once, and a long one in p
   CHECK(std::chrono::abs(spikes.back().end - spikes.front().start - length) < 100ms);
 }
 
+TEST_CASE("a label narrows the time that a host has recorded, and leaves its state") {
+  const StagedFleet fleet;
+  for (const Nanos start : {0s, 20s, 40s}) {
+    StagedSegment segment(1, 20s);
+    segment.header.facts[std::string(kLabelFact) + "version"] = start == 0s ? "1" : "2";
+    fleet.add("a", segment, start);
+  }
+  const FleetScope scope(fleet.path(), {.label = {"version=2"}}, shell_wording());
+  const CountedHost host = scope.census_of(scope.query).hosts.at(0);
+  CHECK((host.recorded == 40s && host.state == HostState::ok));
+}
+
 TEST_CASE("a digest is settled only once the minutes after its segment are known") {
   const StagedFleet fleet;
   const auto settled = [&fleet] {
