@@ -48,7 +48,7 @@ void scan_silences(const Roster& roster, std::vector<Suspect>& suspects);
 
 /// All of the above, each with its thread and function.
 std::vector<Spike> scan_stretch(const Inquiry& inquiry, const Query& query, const SampledStretch& stretch,
-                                StretchMemory& memory);
+                                StretchMemory& memory, const TrackTap& tap);
 
 /// To the nearest reading, where there are counters and no samples.
 std::vector<Spike> scan_counters(const Inquiry& inquiry, WallInterval span);

@@ -131,7 +131,7 @@ std::string Spike::describe_shares() const {
                      is_constant ? "most CPUs" : "usually", usual * 100);
 }
 
-SpikeReport survey_spikes(const Inquiry& inquiry, const Query& query, Nanos context) {
+SpikeReport survey_spikes(const Inquiry& inquiry, const Query& query, Nanos context, const TrackTap& tap) {
   SpikeReport report;
   Query around = query;
   around.span = inquiry.recording.span().clipped_to({query.span.start - context, query.span.end + context});
@@ -158,7 +158,7 @@ SpikeReport survey_spikes(const Inquiry& inquiry, const Query& query, Nanos cont
   run_in_parallel(stretches.size(), [&, memory = StretchMemory()](size_t place) mutable {
     inquiry.throw_if_stopped();
     found[place] = store.kept_or_found(
-        stretches[place], [&] { return scan_stretch(inquiry, query, stretches[place], memory); });
+        stretches[place], [&] { return scan_stretch(inquiry, query, stretches[place], memory, tap); });
   });
   report.spikes = without_seams(std::move(found));
   std::ranges::move(unsampled_spikes(inquiry, around.span, stretches), std::back_inserter(report.spikes));

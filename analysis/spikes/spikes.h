@@ -4,6 +4,7 @@
 #include "analysis/query/query.h"
 #include "analysis/reading/inquiry.h"
 #include "analysis/recording/named_thread.h"
+#include "analysis/spikes/track_tap.h"
 
 namespace corescope {
 
@@ -144,7 +145,8 @@ struct SpikeReport {
 SpikeReport find_spikes(const Inquiry& inquiry, const Query& query, Nanos context = kSpikeContext);
 
 /// The two halves of that. The first gives those of the context and of all CPUs too, with no groups or marks.
-SpikeReport survey_spikes(const Inquiry& inquiry, const Query& query, Nanos context);
+SpikeReport survey_spikes(const Inquiry& inquiry, const Query& query, Nanos context,
+                          const TrackTap& tap = {});
 SpikeReport narrowed_to(SpikeReport survey, const Inquiry& inquiry, const Query& query);
 
 /// What the query's samples show most, named as a spike of that time would be. Empty if there are none.

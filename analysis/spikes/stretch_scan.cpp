@@ -114,8 +114,8 @@ std::optional<Spike> portray_selection(const Inquiry& inquiry, const Query& quer
 }
 
 std::vector<Spike> scan_stretch(const Inquiry& inquiry, const Query& query, const SampledStretch& stretch,
-                                StretchMemory& memory) {
-  if (!memory.table.read(inquiry, query, stretch)) return {};
+                                StretchMemory& memory, const TrackTap& tap) {
+  if (!memory.table.read(inquiry, query, stretch, tap)) return {};
   memory.table.judge_stacks();
   // A sample of another kind or stack counts as idle here, and that is no stop.
   const bool seeks_quiet = query.kinds == kBusyKinds && !query.filters_stacks();

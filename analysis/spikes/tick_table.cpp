@@ -124,7 +124,8 @@ SampleKind TickTable::kind(size_t row, size_t slot) const {
                            kFlagsOfKind.begin());
 }
 
-void TickTable::read_segment(const Inquiry& inquiry, const Segment& segment, const Query& query) {
+void TickTable::read_segment(const Inquiry& inquiry, const Segment& segment, const Query& query,
+                             const TrackTap& tap) {
   const SampleFilter filter(inquiry, segment, query);
   if (filter.event() == nullptr) return;
   const SlotRange recorded = slots_of(segment.span);
@@ -146,7 +147,10 @@ void TickTable::read_segment(const Inquiry& inquiry, const Segment& segment, con
   std::vector<int64_t> latest(cpus_.size(), -1);
   std::vector<BusySlot> busy;
   std::vector<TickResampler> resamplers(cpus_.size());
+  const TrackVisitor tapped =
+      tap && segment.span.clipped_to(stretch_.span) == segment.span ? tap(segment) : nullptr;
   filter.read_tracks([&](const Track& track) {
+    if (tapped) tapped(track);
     const auto row = row_of(track.cpu);
     if (!row) return;
     const std::span<const Sample> samples = resamplers[*row].ticks_of(track, *filter.event());
@@ -216,7 +220,8 @@ void TickTable::judge_stacks() {
   }
 }
 
-bool TickTable::read(const Inquiry& inquiry, const Query& query, const SampledStretch& stretch) {
+bool TickTable::read(const Inquiry& inquiry, const Query& query, const SampledStretch& stretch,
+                     const TrackTap& tap) {
   stretch_ = stretch;
   step_ = stretch.period * std::max<int64_t>(1, std::llround(ratio(10ms, stretch.period)));
   slots_ = slots_of(stretch.span).end;
@@ -235,7 +240,7 @@ bool TickTable::read(const Inquiry& inquiry, const Query& query, const SampledSt
   on_all_cpus.span = stretch.span;
   for (const Segment& segment : inquiry.recording.segments()) {
     if (segment.span.overlaps(stretch.span))
-      inquiry.read_segment(segment, [&] { read_segment(inquiry, segment, on_all_cpus); });
+      inquiry.read_segment(segment, [&] { read_segment(inquiry, segment, on_all_cpus, tap); });
   }
   apply_gaps(inquiry);
   traits_.assign(stack_uses_.size(), {});

@@ -5,6 +5,7 @@
 #include "analysis/spikes/stretch_names.h"
 #include "analysis/spikes/stretches.h"
 #include "analysis/spikes/tick_bits.h"
+#include "analysis/spikes/track_tap.h"
 
 namespace corescope {
 
@@ -34,7 +35,8 @@ struct ThreadUse {
 class TickTable {
  public:
   /// False if the stretch has no sample, and so nothing to scan. Keeps its memory from one call to the next.
-  bool read(const Inquiry& inquiry, const Query& query, const SampledStretch& stretch);
+  bool read(const Inquiry& inquiry, const Query& query, const SampledStretch& stretch,
+            const TrackTap& tap = {});
   /// Works out the traits, which are blank until then. That walks every node of the dictionaries.
   void judge_stacks();
 
@@ -76,7 +78,7 @@ class TickTable {
     void operator+=(const Use& other) { *this = {slices | other.slices, ticks + other.ticks}; }
   };
 
-  void read_segment(const Inquiry& inquiry, const Segment& segment, const Query& query);
+  void read_segment(const Inquiry& inquiry, const Segment& segment, const Query& query, const TrackTap& tap);
   void apply_gaps(const Inquiry& inquiry);
 
   SampledStretch stretch_;

@@ -26,6 +26,20 @@ uint64_t state_of(std::span<const SizedSegment> files, bool is_live) {
   return state;
 }
 
+/// Adds those whose keys `place` does not have yet. False if the recorder has had to delete the segment,
+/// which it has then said.
+bool add_files(const HostFolder::Entry& entry, SegmentPlace& place, Upload& upload) {
+  const File file = File::open_regular(entry.file.path);
+  if (!file && errno == ENOENT) return false;
+  const std::string bytes = file.read_at(0, entry.segment->reader.size());
+  if (bytes.size() != entry.segment->reader.size())
+    throw Error("cannot read all of {}", printable(entry.file.path));
+  place.file = upload.add_file(place.day, bytes, place.file);
+  const std::string lines = read_file(entry.file.path + std::string(kLinesExtension)).value_or("");
+  place.lines_file = lines.empty() ? 0 : upload.add_file(place.day, lines, place.lines_file);
+  return true;
+}
+
 }  // namespace
 
 struct Shipper::StoredSegment {
@@ -155,22 +169,16 @@ void Shipper::ship_as(const std::string& host, const HostFolder& folder,
       mark_sent(entry->file.path, entry->version());
   };
   folder.visit_digests(wanted, [&](const HostFolder::Entry& entry, Digest digest, const std::string&) {
-    const File file = File::open_regular(entry.file.path);
-    // The recorder has had to delete it, and has said so.
-    if (!file && errno == ENOENT) return;
-    const std::string bytes = file.read_at(0, entry.segment->reader.size());
-    if (bytes.size() != entry.segment->reader.size())
-      throw Error("cannot read all of {}", printable(entry.file.path));
     const StoredSegment& earlier = stored[digest.id];
     SegmentPlace place{day_of(digest.start), unix_second_of(digest.start), key_of_host(host)};
     if (earlier.version != 0 && earlier.began != place.began) {
       mark_sent(entry.file.path, entry.version());
       return;
     }
-    place.file = upload.add_file(place.day, bytes, earlier.file);
-    if (const auto lines = read_file(entry.file.path + std::string(kLinesExtension));
-        lines && !lines->empty())
-      place.lines_file = upload.add_file(place.day, *lines, earlier.lines_file);
+    place.file = earlier.file;
+    place.lines_file = earlier.lines_file;
+    // If it has only become settled, the database has these very bytes.
+    if (earlier.version != entry.file.version(false) && !add_files(entry, place, upload)) return;
     // Labels tell what ran at the time, so the ones that it was first sent with stay.
     const std::vector<std::string> own =
         std::exchange(digest.labels, earlier.version != 0 ? earlier.labels : options_.labels);

@@ -116,7 +116,7 @@ void add_spikes_of(const Recording& recording, const Segment& segment, std::span
 }
 
 Digest digest_of(const Inquiry& inquiry, const Segment& segment, std::span<const Spike> survey,
-                 Digest earlier) {
+                 std::optional<SampleSums> sums, Digest earlier) {
   constexpr int64_t kMostSteps = 900;
   const SegmentHeader& header = segment.header();
   // What ran is most of the work, and no later segment changes it.
@@ -130,7 +130,7 @@ Digest digest_of(const Inquiry& inquiry, const Segment& segment, std::span<const
   digest.bytes = segment.reader.size();
   digest.cpus = static_cast<uint16_t>(header.cpus.size());
   digest.labels = labels_of(header);
-  add_rollups(inquiry, segment, digest);
+  add_rollups(inquiry, segment, std::move(sums), digest);
   add_spikes_of(inquiry.recording, segment, survey, digest);
   digest.hottest_step = round_step(std::max<Nanos>(1s, segment.span.length() / kMostSteps));
   if (!header.cpus.empty() && !segment.span.empty())
@@ -183,10 +183,18 @@ void make_digests(const Inquiry& inquiry, std::span<const Segment* const> segmen
     segments = segments.subspan(batch.size());
     WallInterval span = first.span;
     for (const Segment* segment : batch) span = span.joined_with(segment->span);
-    const SpikeReport survey = survey_spikes(
-        inquiry, {context_of(inquiry.recording, span, horizon), first.header().first_event()}, 0s);
-    for (const Segment* segment : batch)
-      visit(*segment, digest_of(inquiry, *segment, survey.spikes, earlier(*segment)));
+    std::vector<std::optional<SampleSums>> sums(batch.size());
+    const auto tap = [&](const Segment& segment) -> TrackVisitor {
+      const auto place = static_cast<size_t>(std::ranges::find(batch, &segment) - batch.begin());
+      if (place == batch.size()) return nullptr;
+      return [own = &sums[place].emplace(inquiry, segment)](const Track& track) { own->add(track); };
+    };
+    const Query around{context_of(inquiry.recording, span, horizon), first.header().first_event()};
+    const SpikeReport survey = survey_spikes(inquiry, around, 0s, tap);
+    for (size_t place = 0; place < batch.size(); ++place) {
+      const Segment& segment = *batch[place];
+      visit(segment, digest_of(inquiry, segment, survey.spikes, std::move(sums[place]), earlier(segment)));
+    }
   }
 }
 

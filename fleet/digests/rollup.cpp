@@ -30,10 +30,9 @@ class RollupMaker {
     for (const Actor& actor : digest.actors) actors_.insert(actor.actor);
   }
 
-  void add(const std::shared_ptr<const Dictionary>& dictionary, ThreadStack task, FlameValue value) {
-    auto part = std::ranges::find(parts_, dictionary, &Part::dictionary);
-    if (part == parts_.end()) part = parts_.insert(part, {dictionary});
-    part->sums[{task.thread, task.stack}] += value;
+  SumsByTask& sums_of(const std::shared_ptr<const Dictionary>& dictionary) {
+    const auto part = std::ranges::find(parts_, dictionary, &Part::dictionary);
+    return (part != parts_.end() ? *part : parts_.emplace_back(Part{dictionary})).sums;
   }
 
   /// Returns the time that was thinned.
@@ -59,7 +58,7 @@ class RollupMaker {
  private:
   struct Part {
     std::shared_ptr<const Dictionary> dictionary;
-    absl::flat_hash_map<std::pair<ThreadId, StackId>, FlameValue> sums;
+    SumsByTask sums;
     std::vector<uint64_t> function_keys;
   };
   struct Source {
@@ -127,60 +126,14 @@ class RollupMaker {
   std::vector<Part> parts_;  ///< One, and for waits those of the next segments too.
 };
 
-/// A pool's threads would each have an entry for every stack, so one of them stands for all of its names.
-std::vector<ThreadId> namesakes_in(const Dictionary& dictionary) {
-  absl::flat_hash_map<std::tuple<std::string, std::string, CgroupId>, ThreadId> firsts;
-  std::vector<ThreadId> namesakes;
-  namesakes.reserve(dictionary.threads.size());
-  for (const Thread& thread : dictionary.threads) {
-    namesakes.push_back(firsts
-                            .try_emplace({thread_label(thread), thread.process, thread.cgroup},
-                                         id_at<ThreadId>(namesakes.size()))
-                            .first->second);
-  }
-  return namesakes;
-}
-
-void roll_samples(const Inquiry& inquiry, const Segment& segment, const Query& query, Nanos each,
+void roll_samples(const Inquiry& inquiry, const Segment& segment, std::optional<SampleSums> sums,
                   RollupMaker& maker) {
-  const SampleFilter filter(inquiry, segment, query);
-  const auto dictionary = inquiry.dictionary(segment, segment.span.end, false);
-  const std::vector<ThreadId> namesakes = namesakes_in(*dictionary);
-  // Most stacks are run by threads of one name, and a table is quicker than the maker's map.
-  struct Sum {
-    ThreadId thread{};
-    FlameValue value;
-  };
-  std::vector<Sum> of_stack(dictionary->leaf.size());
-  std::vector<const Sample*> busy;
-  filter.read_tracks([&](const Track& track) {
-    busy.resize(std::max(busy.size(), track.samples.size() + 1));
-    size_t count = 0;
-    // With no branch on whether it is busy, which nothing predicts.
-    for (const Sample& sample : track.samples) {
-      busy[count] = &sample;
-      count += is_busy(sample.kind) ? 1 : 0;
-    }
-    const EventInfo& event = *filter.event();
-    for (const Sample* sample : std::span(busy).first(count)) {
-      const uint64_t samples = event.samples_in(sample->weight);
-      const FlameValue value{samples, each == 0ns ? sample->weight : samples * each.count()};
-      const ThreadId thread =
-          index_of(sample->thread) < namesakes.size() ? namesakes[index_of(sample->thread)] : sample->thread;
-      Sum* const sum =
-          index_of(sample->stack) < of_stack.size() ? &of_stack[index_of(sample->stack)] : nullptr;
-      if (sum != nullptr && (sum->thread == thread || sum->value.samples == 0)) {
-        sum->thread = thread;
-        sum->value += value;
-      } else {
-        maker.add(dictionary, {thread, sample->stack}, value);
-      }
-    }
-  });
-  for (size_t stack = 0; stack < of_stack.size(); ++stack) {
-    const auto& [thread, value] = of_stack[stack];
-    if (value.samples != 0) maker.add(dictionary, {thread, id_at<StackId>(stack)}, value);
+  if (!sums) {
+    const Query query{segment.span, segment.header().first_event()};
+    sums.emplace(inquiry, segment);
+    SampleFilter(inquiry, segment, query).read_tracks([&sums](const Track& track) { sums->add(track); });
   }
+  maker.sums_of(inquiry.dictionary(segment, segment.span.end, false)) = std::move(*sums).take();
 }
 
 }  // namespace
@@ -222,18 +175,14 @@ uint64_t thin_out(std::vector<RolledStack>& stacks, size_t most, uint64_t seed) 
   return thinned;
 }
 
-std::optional<Nanos> time_of_sample(const EventInfo& event) {
-  if (event.is_clock) return 0ns;
-  return event.period > 0ns ? std::optional(event.period) : std::nullopt;
-}
-
-void add_rollups(const Inquiry& inquiry, const Segment& segment, Digest& digest) {
+void add_rollups(const Inquiry& inquiry, const Segment& segment, std::optional<SampleSums> sums,
+                 Digest& digest) {
   if (segment.header().events.empty()) return;
   const EventInfo& event = segment.header().events.front();
   Query query{segment.span, event.name};
   RollupMaker maker(digest);
-  if (const auto each = time_of_sample(event); each && digest.running.stack.empty()) {
-    inquiry.read_segment(segment, [&] { roll_samples(inquiry, segment, query, *each, maker); });
+  if (time_of_sample(event) && digest.running.stack.empty()) {
+    inquiry.read_segment(segment, [&] { roll_samples(inquiry, segment, std::move(sums), maker); });
     digest.thinned_running = maker.move_into(digest.running);
   }
   if (!segment.header().has_waits()) return;
@@ -241,8 +190,8 @@ void add_rollups(const Inquiry& inquiry, const Segment& segment, Digest& digest)
   const WaitCaveats caveats =
       walk_waits(inquiry, query, {}, [&maker](std::span<const WaitPart> parts, WallInterval) {
         for (const auto& [wait, weight, is_first] : parts)
-          maker.add(wait->origin->dictionary, wait->stored.waiter,
-                    {is_first ? 1U : 0U, static_cast<uint64_t>(weight.count())});
+          maker.sums_of(wait->origin->dictionary)[{wait->stored.waiter.thread, wait->stored.waiter.stack}] +=
+              FlameValue{is_first ? 1U : 0U, static_cast<uint64_t>(weight.count())};
       });
   if (caveats.has_loss())
     digest.troubles.push_back(

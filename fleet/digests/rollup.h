@@ -1,6 +1,7 @@
 // Sums up a segment's stacks under keys that every host agrees on.
 #pragma once
 
+#include "fleet/digests/sample_sums.h"
 #include "fleet/rows/rows.h"
 
 namespace corescope {
@@ -21,11 +22,10 @@ struct RolledStack {
 /// expected width and every actor its exact sum. Returns the weight of those runs.
 uint64_t thin_out(std::vector<RolledStack>& stacks, size_t most, uint64_t seed);
 
-/// What turns the weight of a sample into time: empty if nothing does, and 0 if it is time already.
-std::optional<Nanos> time_of_sample(const EventInfo& event);
-
 /// Fills in the digest's rollups, with their actors, their names, their times and any loss of waits. One of
-/// what ran that it has already stays.
-void add_rollups(const Inquiry& inquiry, const Segment& segment, Digest& digest);
+/// what ran that it has already stays. `sums` are those of all the segment's samples, or empty if they are
+/// yet to be read.
+void add_rollups(const Inquiry& inquiry, const Segment& segment, std::optional<SampleSums> sums,
+                 Digest& digest);
 
 }  // namespace corescope

@@ -134,6 +134,11 @@ TEST_CASE("rollups give what the segments give") {
         {3s, 5s, {"shop;main;flush;io_schedule_[k]", SampleKind::kernel, 7}, {}, WaitState::uninterruptible}};
     fleet.add(host, segment, host[0] == 'a' ? 0s : 5s);
   }
+  // A search that is kept reads no samples, so the rollup must then read them itself.
+  if (GENERATE(false, true)) {
+    const Recording recording = open_recording({fleet.path() + "/a"});
+    find_spikes(Inquiry(recording), {recording.span(), recording.latest_header().first_event()});
+  }
   const SelectionText text =
       GENERATE(SelectionText{}, SelectionText{.comm = {"shop"}}, SelectionText{.hide = {"main"}},
                SelectionText{.state = {"waiting"}}, SelectionText{.host = {"b*"}});
