@@ -47,6 +47,10 @@ std::vector<CpuId> cpus_worth_a_row(const Inquiry& inquiry, const Query& query, 
   return cpus;
 }
 
+TrackVisitor tap_if_whole(const TrackTap& tap, const Segment& segment, WallInterval read) {
+  return tap && segment.span.clipped_to(read) == segment.span ? tap(segment) : nullptr;
+}
+
 struct SlotGrid {
   MonoTime origin;
   double ticks_in_nano = 0;
@@ -147,8 +151,7 @@ void TickTable::read_segment(const Inquiry& inquiry, const Segment& segment, con
   std::vector<int64_t> latest(cpus_.size(), -1);
   std::vector<BusySlot> busy;
   std::vector<TickResampler> resamplers(cpus_.size());
-  const TrackVisitor tapped =
-      tap && segment.span.clipped_to(stretch_.span) == segment.span ? tap(segment) : nullptr;
+  const TrackVisitor tapped = tap_if_whole(tap, segment, stretch_.span);
   filter.read_tracks([&](const Track& track) {
     if (tapped) tapped(track);
     const auto row = row_of(track.cpu);
