@@ -7,6 +7,7 @@
 
 #include "analysis/sources/opening.h"
 #include "fleet/database/schema.h"
+#include "formats/bytes/hashing.h"
 #include "formats/text/printable.h"
 #include "formats/text/quantities.h"
 
@@ -123,9 +124,12 @@ struct FetchedFile {
   std::shared_ptr<const File> file = std::make_shared<File>(temporary_file());
   std::vector<bool> has_piece;
 
-  bool has_all_of(uint64_t least_bytes) const {
-    return file->size() >= least_bytes && std::ranges::count(has_piece, false) == 0;
+  /// For a segment, whose row has its size, and whose blocks have checksums of their own.
+  bool has_all_of(uint64_t bytes) const {
+    return file->size() >= bytes && std::ranges::count(has_piece, false) == 0;
   }
+  /// For a file of lines, of which only the key is known.
+  bool has_key(uint64_t key) const { return stable_hash(file->read_at(0, file->size())) == key; }
 };
 
 class DatabaseStore final : public FleetStore {
@@ -254,16 +258,19 @@ class DatabaseStore final : public FleetStore {
                            .path = database_->address(),
                            .host = host.host,
                            .whole_span = host.span()};
-    const auto hold = [&](uint64_t key, uint64_t least_bytes) {
-      if (!fetched.at(key).has_all_of(least_bytes) && warn)
+    const auto hold = [&](const FetchedFile& one, bool is_whole) {
+      if (!is_whole && warn)
         warn(
             fmt::format("{} has lost a part of a segment of {}", database_->address(), printable(host.host)));
-      return origin.held.emplace_back(fetched.at(key).file)->own_path();
+      return origin.held.emplace_back(one.file)->own_path();
     };
     std::vector<std::string> files;
     for (const StoredFiles& row : rows) {
-      origin.starts[files.emplace_back(hold(row.file, row.bytes))] = row.start;
-      if (row.lines_file != 0) origin.lines[files.back()] = hold(row.lines_file, 1);
+      const FetchedFile& segment = fetched.at(row.file);
+      origin.starts[files.emplace_back(hold(segment, segment.has_all_of(row.bytes)))] = row.start;
+      if (row.lines_file == 0) continue;
+      const FetchedFile& lines = fetched.at(row.lines_file);
+      origin.lines[files.back()] = hold(lines, lines.has_key(row.lines_file));
     }
     return open_part(origin, files, warn);
   }

@@ -84,9 +84,17 @@ def test_the_old_row_of_a_segment_that_has_grown_counts_for_no_time(clickhouse, 
     assert folded(server.url, "--to", at(915)) == folded(host)
 
 
-def test_a_piece_that_the_server_has_lost_is_told(clickhouse, tmp_path):
+def stage_segment_with_long_lines(host):
+    """The segment fits into one piece, and its file of lines takes two."""
+    (segment,) = stage_segment(host).glob("*.cseg")
+    assert segment.stat().st_size <= 16384
+    segment.with_suffix(".cseg.lines").write_bytes(bytes(20000))
+
+
+@pytest.mark.parametrize("stage", [lambda host: shutil.copytree(WITH_WAITS, host), stage_segment_with_long_lines])
+def test_a_piece_that_the_server_has_lost_is_told(clickhouse, tmp_path, stage):
     server, host = clickhouse(), tmp_path / "web"
-    shutil.copytree(WITH_WAITS, host)
+    stage(host)
     corescope("ship", host, "--to", server.url, "--host", "web")
     assert "lost a part" not in corescope("flame", server.url, "--host", "web").stderr
     server.sql("RENAME TABLE fleet.files TO fleet.whole")
