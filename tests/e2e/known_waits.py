@@ -15,6 +15,10 @@ def only_wait(recording, function, *selection, place=0):
     return found[place]
 
 
+def is_from_ksoftirqd(waker):
+    return waker["comm"] == "interrupt" and waker["stack"][1:2] == ["net_rx_action"]
+
+
 def check_reasons(recording):
     def wait_in(function, **options):
         return only_wait(recording, f"waiting::{function}", "--comm", "waiting", **options)
@@ -31,9 +35,11 @@ def check_reasons(recording):
     children = answer("waits", recording, "--comm", "waiting", "--reason", "child", "--idle")["waits"]
     assert any("waiting::await_child" in wait["stack"] and wait["waker"]["pid"] not in (0, wait["pid"])
                for wait in children)
-    for function in "await_packet", "await_event":
-        packet = wait_in(function)
-        assert (packet["reason"], packet["waker"]["function"]) == ("network", "waiting::send_packet")
+    packets = wait_in("await_packet"), wait_in("await_event")
+    assert [packet["reason"] for packet in packets] == ["network", "network"]
+    # Now and then the kernel leaves a packet to ksoftirqd, which knows nothing of its sender.
+    senders = {packet["waker"]["function"] for packet in packets if not is_from_ksoftirqd(packet["waker"])}
+    assert senders == {"waiting::send_packet"}, packets
 
     behind_work, behind_pipe = wait_in("await_table"), wait_in("await_table", place=1)
     for wait in behind_work, behind_pipe:
