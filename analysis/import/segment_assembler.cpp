@@ -34,7 +34,10 @@ CpuId checked_cpu(uint64_t number) {
 SegmentAssembler::SegmentAssembler(ImportRun& run, const std::string& source, NoteSink warn)
     : facts{{"source", std::string(base_name(source))}, {"writer", "corescope " CORESCOPE_VERSION}},
       run_(run),
-      warn_(std::move(warn)) {}
+      warn_(std::move(warn)) {
+  // Growing by steps would touch twice as many fresh pages, each of which costs a fault.
+  samples_.reserve(kSegmentSamples);
+}
 
 EventId SegmentAssembler::intern_event(const EventInfo& event) {
   const auto position =
@@ -54,8 +57,6 @@ EventId SegmentAssembler::intern_event(const EventInfo& event) {
 
 void SegmentAssembler::add(CpuId cpu, EventId event, Sample sample) {
   sample.time = to_microsecond(sample.time);
-  // Growing by steps would touch twice as many fresh pages, each of which costs a fault.
-  samples_.reserve(kSegmentSamples);
   samples_.push_back({cpu, spellings_[index_of(event)].event, static_cast<uint32_t>(event), sample});
 }
 
@@ -119,7 +120,7 @@ EventInfo SegmentAssembler::describe(EventId event) {
   info.period = std::chrono::round<std::chrono::microseconds>(
       info.period != 0ns ? info.period : estimate_period(event, info.name));
   info.samples_idle = info.name.starts_with("cpu-clock") && info.period != 0ns &&
-                      !cpus_.contains(kUnknownCpu) &&
+                      !has_cpu_[index_of(kUnknownCpu)] &&
                       std::ranges::any_of(samples_, [event](const Placed& placed) {
                         return placed.event == event && placed.sample.kind == SampleKind::idle;
                       });
@@ -129,13 +130,10 @@ EventInfo SegmentAssembler::describe(EventId event) {
 }
 
 SegmentHeader SegmentAssembler::make_header(MonoTime start) {
-  SegmentHeader header{run_.options.first_sequence + run_.segments.size(),
-                       false,
-                       {},
-                       1us,
-                       {cpus_.begin(), cpus_.end()},
-                       {},
-                       facts};
+  SegmentHeader header{run_.options.first_sequence + run_.segments.size(), false, {}, 1us, {}, {}, facts};
+  for (size_t cpu = 0; cpu < has_cpu_.size(); ++cpu) {
+    if (has_cpu_[cpu]) header.cpus.push_back(id_at<CpuId>(cpu));
+  }
   std::optional<Nanos> offset;
   if (!has_times) {
     header.facts["untimed"] = "yes";
@@ -160,10 +158,8 @@ void SegmentAssembler::flush(const DictionaryBuilder& names) {
   const auto time_of = [](const Placed& placed) { return placed.sample.time; };
   if (!std::ranges::is_sorted(samples_, {}, time_of)) std::ranges::stable_sort(samples_, {}, time_of);
   std::vector<bool> sampled(events_.size());
-  std::vector<bool> has_cpu(index_of(kUnknownCpu) + 1);
   for (const Placed& placed : samples_) {
-    if (!has_cpu[index_of(placed.cpu)]) cpus_.insert(placed.cpu);
-    has_cpu[index_of(placed.cpu)] = true;
+    has_cpu_[index_of(placed.cpu)] = true;
     stray_times_.add(placed.sample.time);
     sampled[index_of(placed.event)] = true;
   }

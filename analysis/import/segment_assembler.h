@@ -1,6 +1,6 @@
 #pragma once
 
-#include <set>
+#include <bitset>
 
 #include "analysis/import/import_options.h"
 #include "analysis/import/stray_times.h"
@@ -75,7 +75,7 @@ class SegmentAssembler {
   StrayTimes stray_times_;
   uint64_t impossible_times_ = 0;
   MonoTime first_impossible_time_;
-  std::set<CpuId> cpus_;
+  std::bitset<index_of(kUnknownCpu) + 1> has_cpu_;
   std::vector<Placed> samples_;
   std::vector<Gap> gaps_;
   std::optional<MonoTime> reached_;
