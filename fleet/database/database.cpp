@@ -117,13 +117,10 @@ Database::Database(const std::string& address, const DatabaseAccess& access, std
   libcurl();
 }
 
-// NOLINTNEXTLINE(bugprone-exception-escape): the constructor has loaded libcurl.
-Database::~Database() { std::ranges::for_each(idle_, libcurl().easy_cleanup); }
-
-void* Database::take_handle() {
+Database::Handle Database::take_handle() {
   const std::scoped_lock lock(mutex_);
-  if (idle_.empty()) return libcurl().easy_init();
-  void* const handle = idle_.back();
+  if (idle_.empty()) return {libcurl().easy_init(), libcurl().easy_cleanup};
+  Handle handle = std::move(idle_.back());
   idle_.pop_back();
   return handle;
 }
@@ -152,7 +149,8 @@ void Database::refuse(long status, std::string_view answer) const {
 
 std::string Database::send(const Request& request) {
   const Libcurl& curl = libcurl();
-  CURL* const handle = take_handle();
+  Handle taken = take_handle();
+  CURL* const handle = taken.get();
   curl_mime* const form = curl.mime_init(handle);
   curl_slist* const headers = curl.slist_append(nullptr, "Expect:");
   const absl::Cleanup put_back = [&] {
@@ -160,7 +158,7 @@ std::string Database::send(const Request& request) {
     curl.mime_free(form);
     curl.slist_free_all(headers);
     const std::scoped_lock lock(mutex_);
-    idle_.push_back(handle);
+    idle_.push_back(std::move(taken));
   };
   // Without that wait, a failure in the middle of an answer comes with status 200.
   std::string url = fmt::format("{}/?wait_end_of_query={}", server_, request.drain ? 0 : 1);

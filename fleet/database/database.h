@@ -1,6 +1,7 @@
 // Speaks to ClickHouse over HTTP. It knows none of our tables.
 #pragma once
 
+#include <memory>
 #include <mutex>
 #include <span>
 #include <stop_token>
@@ -47,7 +48,6 @@ class Database {
   /// `address` is "http://HOST:PORT/DATABASE". No message ever holds a password.
   Database(const std::string& address, const DatabaseAccess& access, std::stop_token stop = {});
   Database(const Database&) = delete;
-  ~Database();
 
   /// Throws if it may hold a secret, and so must not be shown.
   static void check_address(const std::string& address);
@@ -87,18 +87,21 @@ class Database {
     std::function<void(std::string&)> drain;
   };
 
+  /// One of libcurl's, which keeps its connection.
+  using Handle = std::unique_ptr<void, void (*)(void*)>;
+
   std::string send(const Request& request);
   /// Leaves at most `left` bytes of the answer unread, and returns how many.
   size_t take_rows(std::string_view answer, size_t left,
                    const std::function<void(ByteReader&)>& take_row) const;
   [[noreturn]] void refuse(long status, std::string_view answer) const;
-  void* take_handle();
+  Handle take_handle();
 
   std::string address_, server_, name_, user_, password_, ca_file_;
   bool exposes_password_ = false;
   std::stop_token stop_;
   std::mutex mutex_;
-  std::vector<void*> idle_;  ///< libcurl's handles, each of which keeps its connection.
+  std::vector<Handle> idle_;
 };
 
 }  // namespace corescope

@@ -27,7 +27,7 @@ struct Libcurl {
 };
 
 /// Loads and sets up libcurl at the first call, and throws if it is not installed. Linking it instead would
-/// put some 30 libraries and 7 MB into every command, including the recorder, which runs as root and never
+/// put some 30 libraries and 5 MB into every command, including the recorder, which runs as root and never
 /// uses a network.
 const Libcurl& libcurl();
 
