@@ -52,14 +52,19 @@ Task& ProcessTable::start_task(Pid tid, std::shared_ptr<Process> process, std::s
 }
 
 Task& ProcessTable::task_of(Pid pid, Pid tid) {
-  if (const auto found = tasks_.find(tid); found != tasks_.end() && found->second.process->pid == pid) {
+  // In its last instructions, any thread has the number -1.
+  const bool has_number = tid >= 0;
+  if (const auto found = tasks_.find(tid);
+      has_number && found != tasks_.end() && found->second.process->pid == pid) {
     return found->second;
   }
   auto process = find_process(pid);
   if (!process) process = start_process(pid);
   // Its birth was not seen, so more may be missing. Reading a process that is too large again would not help.
-  if (!process->is_partial) process->losses_seen = 0;
-  return start_task(tid, std::move(process), {});
+  if (has_number && !process->is_partial) process->losses_seen = 0;
+  Task& task = start_task(tid, std::move(process), {});
+  task.exited = !has_number && pid > 0;
+  return task;
 }
 
 const Task* ProcessTable::find_task(const Process& process, Pid tid) const {

@@ -111,6 +111,21 @@ TEST_CASE_METHOD(StagedHost, "threads outlive their main thread") {
   CHECK(user(1, 5, 0x5010) == "init;?/late");
 }
 
+TEST_CASE_METHOD(StagedHost, "a thread that has given up its number costs its process no names") {
+  happens(ForkRecord{2, 2, 1, 1});
+  happens(ForkRecord{2, 3, 2, 2});
+  happens(ExitRecord{2, 3});
+  const auto process_of_last_instructions = [this] {
+    const Sample last = sample(2, -1, {PERF_CONTEXT_KERNEL, kKernel + 0x310});
+    return symbolizer->names().dictionary().threads[index_of(last.thread)].process;
+  };
+  CHECK(process_of_last_instructions() == "init");
+  // The machine no longer has that process, so reading it again would lose its code.
+  CHECK(user(2, 2) == "init;?/init");
+  happens(CommRecord{2, 2, true, "sh"});
+  CHECK(process_of_last_instructions() == "sh");
+}
+
 TEST_CASE_METHOD(StagedHost, "after lost records a process is read again, or has no names") {
   happens(ForkRecord{2, 2, 1, 1});
   happens(LostRecord{9});
