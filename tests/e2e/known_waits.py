@@ -60,7 +60,7 @@ def check_staged_waits(out):
 
     (frozen,) = answer("waits", out / "rec", "--comm", "touch", "--match", "percpu_rwsem_wait")["waits"]
     assert frozen["still_waiting"] and frozen["verdict"] == "unusual" and "open" in " ".join(frozen["stack"])
-    assert count(folded(out / "rec", "--state", "waiting", "--comm", "dd", "--reason", "disk"), "fsync") > 0
+    assert count(folded(out / "rec", "--state", "waiting", "--comm", "dd", "--reason", "disk"), "ext4_sync_file") > 0
 
     # Four threads share a quota of a tenth of a core.
     limited = "--state", "waiting", "--cgroup", "limited.scope", *between(*times(out, "limited"))

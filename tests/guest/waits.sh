@@ -13,7 +13,8 @@ waiting reasons
 
 start_recorder /out/rec
 waiting reasons
-dd if=/dev/zero of=/disk/file bs=64k count=64 conv=fsync status=none
+# Each block is synced, since short waits are kept only once they add up to 10 ms.
+dd if=/dev/zero of=/disk/file bs=16k count=128 oflag=sync status=none
 
 spinners=()
 for _ in 1 2 3 4; do
