@@ -215,7 +215,7 @@ RecordResult capture(const RecordOptions& options, Sampler& sampler, WaitProgram
                listener.warn, watch);
   for (const CpuId cpu : rings.open_cpus()) {
     watch(cpu);
-    // Mappings have been reported since before the processes were read, and those wake-ups are gone.
+    // The wake-ups from before it was watched are gone.
     live->drain_if_crowded(cpu);
   }
   if (const std::shared_ptr<CaptureProgram>& bpf = sampler.bpf()) {

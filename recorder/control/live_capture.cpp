@@ -24,6 +24,7 @@ LiveCapture::LiveCapture(Sampler& sampler, WaitProgram* waits, BatchQueue& queue
       // One that is sampled is interrupted all the time anyway.
       cpus_(sampler.rings(), drainer_, [&sampler](CpuId cpu) { return sampler.samples(cpu); }, warn_) {
   if (sampler_.bpf()) drainer_.set_captures(sampler_.bpf()->ring());
+  start_ = drainer_.make_room(sample_clock_now);
   sampler_.enable(true);
   if (waits_ != nullptr) waits_->start();
   const std::vector<CpuId> cpus = sampler_.rings().open_cpus();

@@ -33,6 +33,20 @@ void Drainer::set_captures(std::shared_ptr<CaptureRing> ring, std::function<CpuI
   capture_interval_ = 20ms;
 }
 
+MonoTime Drainer::make_room(const std::function<MonoTime()>& clock) {
+  first_ = std::make_shared<Batch>();
+  first_->span = {reached_, MonoTime::max()};
+  for (auto& [cpu, source] : sources_) {
+    read_ring(cpu, source, /*shed_samples=*/false, *first_);
+    source.ring->release();
+    source.is_unused = true;
+  }
+  gaps_.clear();
+  reached_ = clock();
+  for (auto& [cpu, source] : sources_) source.last_record = reached_;
+  return reached_;
+}
+
 void Drainer::read_captures(Batch& batch) {
   const uint64_t before = captures_->bytes_read();
   for (CapturedCodeRecord& code : captures_->read()) {
@@ -109,6 +123,7 @@ bool Drainer::admit(const MmapRecord& mmap, MonoTime time) {
 void Drainer::take(PerfRecord record, bool in_ring, Source& source, bool shed_samples, Batch& batch) {
   const MonoTime before = std::exchange(source.last_record, std::max(record.time, source.last_record));
   const MonoInterval since_last{before, source.last_record + 1ns};
+  const bool is_first = std::exchange(source.is_unused, false);
   // A record is in two lists while they are put in order.
   const bool is_full = (2 * unordered_.size() * sizeof(PerfRecord)) + batch.memory() > limits_.everything / 2;
   if (auto* sample = std::get_if<SampleRecord>(&record.body)) {
@@ -126,7 +141,7 @@ void Drainer::take(PerfRecord record, bool in_ring, Source& source, bool shed_sa
     if (!in_ring) sample->stack = batch.keep(sample->stack);
   } else if (const auto* lost = std::get_if<LostRecord>(&record.body)) {
     const uint64_t most = most_samples_in(since_last.length(), record.cpu, batch.setup.get());
-    note_gap({record.cpu, GapReason::ring_full, since_last, std::min(lost->count, most)});
+    if (!is_first) note_gap({record.cpu, GapReason::ring_full, since_last, std::min(lost->count, most)});
   } else if (const auto* throttle = std::get_if<ThrottleRecord>(&record.body)) {
     end_throttle(record.cpu, source, record.time);
     if (throttle->begins) source.throttled_since = record.time;
@@ -175,7 +190,7 @@ std::shared_ptr<const Batch> Drainer::drain(ClockPair clocks, std::shared_ptr<co
   const size_t queued = queue_.bytes();
   if (queued >= limits_.everything || clocks.mono <= reached_) return nullptr;
 
-  const auto batch = std::make_shared<Batch>();
+  const auto batch = first_ ? std::exchange(first_, nullptr) : std::make_shared<Batch>();
   batch->span = {std::exchange(reached_, clocks.mono), clocks.mono};
   batch->clocks = clocks;
   batch->setup = std::move(setup);

@@ -35,6 +35,9 @@ class Drainer {
   /// to a ring, where that is not its own.
   void set_captures(std::shared_ptr<CaptureRing> ring,
                     std::function<CpuId(CpuId)> cpu_of_ring = std::identity());
+  /// Call it just before sampling begins. Mappings have been reported since before the processes were read,
+  /// and may have filled the rings. It moves them into the first batch, and returns that batch's new start.
+  MonoTime make_room(const std::function<MonoTime()>& clock);
   /// How soon to drain again, so that the ring of captures gets about a quarter full at its recent rate.
   Nanos capture_interval() const { return capture_interval_; }
 
@@ -61,6 +64,8 @@ class Drainer {
     MonoTime last_record;
     std::optional<MonoTime> throttled_since;
     bool was_idle = false;
+    /// Nothing has come since `make_room`, so a loss that the kernel reports now is from before any sample.
+    bool is_unused = false;
   };
 
   void read_ring(CpuId cpu, Source& source, bool shed_samples, Batch& batch);
@@ -87,6 +92,7 @@ class Drainer {
   absl::flat_hash_map<Pid, Mapper> mappers_;
   std::vector<Gap> gaps_;
   bool missed_records_ = false;
+  std::shared_ptr<Batch> first_;
   std::shared_ptr<Batch> on_loan_;
   /// They are freed here. Another thread would take the lock of this one's heap for that, and on a crowded
   /// host it can be off its CPU with that lock for longer than a ring lasts.

@@ -98,6 +98,24 @@ TEST_CASE_METHOD(StagedRings, "the kernel's losses and throttling become gaps wi
                                             {CpuId{2}, GapReason::throttled, {tick(10), tick(14)}, 0}});
 }
 
+TEST_CASE_METHOD(StagedRings, "mappings that have filled a ring before the start cost no sample") {
+  if (GENERATE(true, false)) use_bpf();
+  size_t mappings = 0;
+  while (rings[0].write(mmap_bytes(tick(1), 1, 0, "/a"))) ++mappings;
+  CHECK(drainer.make_room([] { return tick(5); }) == tick(5));
+  REQUIRE(rings[0].write(lost_bytes(tick(9), 5000)));
+  REQUIRE(rings[0].write(sample_bytes(tick(9), 1)));
+  const auto first = drain(10);
+  CHECK(first->span.start == tick(5));
+  CHECK(first->gaps.empty());
+  REQUIRE(first->records.size() == mappings + 2);
+  // The processes must still be read again.
+  CHECK(std::holds_alternative<LostRecord>(first->records[mappings].body));
+
+  rings[0].write(lost_bytes(tick(30), 7));
+  CHECK(drain(50)->gaps == std::vector<Gap>{{CpuId{0}, GapReason::ring_full, {tick(9), tick(30) + 1ns}, 7}});
+}
+
 TEST_CASE_METHOD(StagedRings, "no more samples are said to be lost than the clock could have taken") {
   const bool is_clock = GENERATE(true, false);
   const auto setup = std::make_shared<SegmentHeader>();
