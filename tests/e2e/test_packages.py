@@ -122,7 +122,8 @@ def test_the_rpm_holds_what_the_deb_does(tmp_path):
 
     in_rpm = files(run("rpm", "-qplv", rpm).stdout)
     assert "/usr/bin/corescope" in in_rpm and in_rpm == files(run("dpkg-deb", "--contents", deb).stdout)
-    assert not re.search(GRAPHICS + "|python", run("rpm", "-qp", "--requires", rpm).stdout, re.IGNORECASE)
+    requires = run("rpm", "-qp", "--requires", rpm).stdout
+    assert "libcurl.so.4" in requires and not re.search(GRAPHICS + "|python", requires, re.IGNORECASE)
     assert "try-restart corescope.service" in run("rpm", "-qp", "--scripts", rpm).stdout
 
 
