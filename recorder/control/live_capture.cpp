@@ -19,8 +19,7 @@ LiveCapture::LiveCapture(Sampler& sampler, WaitProgram* waits, BatchQueue& queue
       facts_(std::move(facts)),
       warn_(std::move(warn)),
       on_new_ring_(std::move(on_new_ring)),
-      start_(sample_clock_now()),
-      drainer_(sampler.rings().decoder(), queue, start_, limits),
+      drainer_(sampler.rings().decoder(), queue, sample_clock_now(), limits),
       // One that is sampled is interrupted all the time anyway.
       cpus_(sampler.rings(), drainer_, [&sampler](CpuId cpu) { return sampler.samples(cpu); }, warn_) {
   if (sampler_.bpf()) drainer_.set_captures(sampler_.bpf()->ring());

@@ -41,6 +41,11 @@ std::shared_ptr<Process> ProcessTable::start_process(Pid pid) {
   return process;
 }
 
+std::shared_ptr<Process> ProcessTable::find_or_start_process(Pid pid) {
+  auto process = find_process(pid);
+  return process ? process : start_process(pid);
+}
+
 Task& ProcessTable::start_task(Pid tid, std::shared_ptr<Process> process, std::string comm) {
   Task& task = tasks_[tid];
   task = Task{};
@@ -52,19 +57,19 @@ Task& ProcessTable::start_task(Pid tid, std::shared_ptr<Process> process, std::s
 }
 
 Task& ProcessTable::task_of(Pid pid, Pid tid) {
-  // In its last instructions, any thread has the number -1.
-  const bool has_number = tid >= 0;
-  if (const auto found = tasks_.find(tid);
-      has_number && found != tasks_.end() && found->second.process->pid == pid) {
-    return found->second;
+  if (tid < 0) {
+    // In its last instructions, any thread has the number -1. So that is no sign of a missed birth, and the
+    // task that had this number before was another.
+    Task& task = start_task(tid, find_or_start_process(pid), {});
+    task.exited = pid > 0;
+    return task;
   }
-  auto process = find_process(pid);
-  if (!process) process = start_process(pid);
+  if (const auto found = tasks_.find(tid); found != tasks_.end() && found->second.process->pid == pid)
+    return found->second;
+  auto process = find_or_start_process(pid);
   // Its birth was not seen, so more may be missing. Reading a process that is too large again would not help.
-  if (has_number && !process->is_partial) process->losses_seen = 0;
-  Task& task = start_task(tid, std::move(process), {});
-  task.exited = !has_number && pid > 0;
-  return task;
+  if (!process->is_partial) process->losses_seen = 0;
+  return start_task(tid, std::move(process), {});
 }
 
 const Task* ProcessTable::find_task(const Process& process, Pid tid) const {

@@ -107,6 +107,7 @@ class ProcessTable {
   Task& task_of(Pid pid, Pid tid);
   Task& start_task(Pid tid, std::shared_ptr<Process> process, std::string comm);
   std::shared_ptr<Process> start_process(Pid pid);
+  std::shared_ptr<Process> find_or_start_process(Pid pid);
   AddressSpace& own_code(Process& process);
   void add_mapping(Process& process, const MmapRecord& mmap, MonoTime time);
   void overwrite(const std::shared_ptr<Process>& process, const ProcessSnapshot& snapshot, MonoTime asked_at);
