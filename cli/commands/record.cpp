@@ -183,7 +183,7 @@ void report_result(const RecordResult& result, const RecordOptions& options, boo
   }
   const auto degraded = [&counts](DegradationCause cause) { return counts.degraded[index_of(cause)]; };
   if (const uint64_t stacks = degraded(DegradationCause::stacks_shed); stacks != 0)
-    print_warning(counted(stacks, "user stack") + " given up under overload");
+    print_warning(counted(stacks, "user stack") + " given up: the recorder fell behind, or a CPU stalled");
   for (const auto& [cause, why] :
        {std::pair{DegradationCause::late, "a file or process did not answer in time"},
         {DegradationCause::memory, "they did not fit in --max-memory"}}) {
