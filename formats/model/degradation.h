@@ -15,7 +15,7 @@ namespace corescope {
 enum class DegradationCause : uint8_t {
   frame_pointers = 0,  ///< To keep --max-overhead, user stacks were walked by frame pointers only.
   lower_rate = 1,      ///< To keep --max-overhead, fewer samples were taken.
-  stacks_shed = 2,     ///< User stacks were given up, because unwinding had fallen behind.
+  stacks_shed = 2,     ///< User stacks were given up: unwinding had fallen behind, or a CPU had stalled.
   late = 3,            ///< A file, or a process's part of /proc, did not answer before the deadline.
   memory = 4,          ///< Names, unwind tables or mappings were given up to keep --max-memory.
   pid_namespace = 5,   ///< The task ran outside the recorder's pid namespace.

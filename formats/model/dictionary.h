@@ -78,7 +78,7 @@ enum class StackEnd : uint8_t {
   no_rule = 4,        ///< Code with neither unwind information nor a frame pointer.
   bad_frame = 5,      ///< A rule led outside all code, or did not move up the stack.
   too_deep = 6,       ///< More frames than the limit.
-  shed = 7,           ///< The recorder gave up the user stack under overload.
+  shed = 7,           ///< The recorder gave up the user stack. A degradation says why.
 };
 
 struct StackEndRow {

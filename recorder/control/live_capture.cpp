@@ -31,6 +31,8 @@ LiveCapture::LiveCapture(Sampler& sampler, WaitProgram* waits, BatchQueue& queue
     governor_.emplace(sampler_.plan(), options.max_overhead_percent / 100 * static_cast<double>(cpus.size()));
   }
   describe_setup();
+  // The early mappings may have left the first batch no room for samples.
+  drain();
 }
 
 void LiveCapture::describe_setup() {

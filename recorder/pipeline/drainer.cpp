@@ -21,6 +21,11 @@ uint64_t most_samples_in(Nanos length, CpuId cpu, const SegmentHeader* setup) {
   return ticks;
 }
 
+bool may_have_overflowed(const Ring& ring) {
+  constexpr size_t kLargestRecord = size_t{64} << 10;
+  return ring.capacity() - ring.unread() - ring.unreleased() < std::min(kLargestRecord, ring.capacity() / 8);
+}
+
 }  // namespace
 
 void Drainer::set_ring(CpuId cpu, std::shared_ptr<Ring> ring) {
@@ -37,9 +42,11 @@ MonoTime Drainer::make_room(const std::function<MonoTime()>& clock) {
   first_ = std::make_shared<Batch>();
   first_->span = {reached_, MonoTime::max()};
   for (auto& [cpu, source] : sources_) {
-    read_ring(cpu, source, /*shed_samples=*/false, *first_);
+    read_records(cpu, source, /*shed_samples=*/false, *first_);
+    // The kernel says so only with the ring's next record, which may be long in coming.
+    source.owes_early_loss = may_have_overflowed(*source.ring);
+    missed_records_ = missed_records_ || source.owes_early_loss;
     source.ring->release();
-    source.is_unused = true;
   }
   gaps_.clear();
   reached_ = clock();
@@ -123,7 +130,7 @@ bool Drainer::admit(const MmapRecord& mmap, MonoTime time) {
 void Drainer::take(PerfRecord record, bool in_ring, Source& source, bool shed_samples, Batch& batch) {
   const MonoTime before = std::exchange(source.last_record, std::max(record.time, source.last_record));
   const MonoInterval since_last{before, source.last_record + 1ns};
-  const bool is_first = std::exchange(source.is_unused, false);
+  if (std::exchange(source.owes_early_loss, false) && std::holds_alternative<LostRecord>(record.body)) return;
   // A record is in two lists while they are put in order.
   const bool is_full = (2 * unordered_.size() * sizeof(PerfRecord)) + batch.memory() > limits_.everything / 2;
   if (auto* sample = std::get_if<SampleRecord>(&record.body)) {
@@ -141,7 +148,7 @@ void Drainer::take(PerfRecord record, bool in_ring, Source& source, bool shed_sa
     if (!in_ring) sample->stack = batch.keep(sample->stack);
   } else if (const auto* lost = std::get_if<LostRecord>(&record.body)) {
     const uint64_t most = most_samples_in(since_last.length(), record.cpu, batch.setup.get());
-    if (!is_first) note_gap({record.cpu, GapReason::ring_full, since_last, std::min(lost->count, most)});
+    note_gap({record.cpu, GapReason::ring_full, since_last, std::min(lost->count, most)});
   } else if (const auto* throttle = std::get_if<ThrottleRecord>(&record.body)) {
     end_throttle(record.cpu, source, record.time);
     if (throttle->begins) source.throttled_since = record.time;
@@ -159,7 +166,7 @@ void Drainer::take(PerfRecord record, bool in_ring, Source& source, bool shed_sa
   unordered_.push_back(std::move(record));
 }
 
-void Drainer::read_ring(CpuId cpu, Source& source, bool shed_samples, Batch& batch) {
+void Drainer::read_records(CpuId cpu, Source& source, bool shed_samples, Batch& batch) {
   for (;;) {
     Ring::Record raw;
     try {
@@ -176,6 +183,10 @@ void Drainer::read_ring(CpuId cpu, Source& source, bool shed_samples, Batch& bat
     }
     source.ring->skip(raw);
   }
+}
+
+void Drainer::read_ring(CpuId cpu, Source& source, bool shed_samples, Batch& batch) {
+  read_records(cpu, source, shed_samples, batch);
   if (source.throttled_since) {
     end_throttle(cpu, source, batch.span.end);
     source.throttled_since = batch.span.end;
@@ -227,12 +238,9 @@ std::shared_ptr<const Batch> Drainer::drain(ClockPair clocks, std::shared_ptr<co
 }
 
 void Drainer::note_unreported_losses(MonoTime now) {
-  constexpr size_t kLargestRecord = size_t{64} << 10;
   for (const auto& [cpu, source] : sources_) {
-    const Ring& ring = *source.ring;
-    if (ring.capacity() - ring.unread() - ring.unreleased() < std::min(kLargestRecord, ring.capacity() / 8)) {
+    if (may_have_overflowed(*source.ring))
       note_gap({cpu, GapReason::ring_full, {source.last_record, now}, 0});
-    }
   }
 }
 

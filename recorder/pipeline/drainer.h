@@ -64,10 +64,12 @@ class Drainer {
     MonoTime last_record;
     std::optional<MonoTime> throttled_since;
     bool was_idle = false;
-    /// Nothing has come since `make_room`, so a loss that the kernel reports now is from before any sample.
-    bool is_unused = false;
+    /// `make_room` found the ring full, and nothing has come since. A loss that the kernel reports next is
+    /// from before any sample.
+    bool owes_early_loss = false;
   };
 
+  void read_records(CpuId cpu, Source& source, bool shed_samples, Batch& batch);
   void read_ring(CpuId cpu, Source& source, bool shed_samples, Batch& batch);
   void take(PerfRecord record, bool in_ring, Source& source, bool shed_samples, Batch& batch);
   void read_captures(Batch& batch);

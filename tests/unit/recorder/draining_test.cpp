@@ -103,7 +103,8 @@ TEST_CASE_METHOD(StagedRings, "mappings that have filled a ring before the start
   size_t mappings = 0;
   while (rings[0].write(mmap_bytes(tick(1), 1, 0, "/a"))) ++mappings;
   CHECK(drainer.make_room([] { return tick(5); }) == tick(5));
-  REQUIRE(rings[0].write(lost_bytes(tick(9), 5000)));
+  // A ring that is not sampled may get no record for long, and so no report of its loss.
+  if (GENERATE(true, false)) REQUIRE(rings[0].write(lost_bytes(tick(9), 5000)));
   REQUIRE(rings[0].write(sample_bytes(tick(9), 1)));
   const auto first = drain(10);
   CHECK(first->span.start == tick(5));
@@ -111,9 +112,18 @@ TEST_CASE_METHOD(StagedRings, "mappings that have filled a ring before the start
   REQUIRE(first->records.size() == mappings + 2);
   // The processes must still be read again.
   CHECK(std::holds_alternative<LostRecord>(first->records[mappings].body));
+  CHECK(first->records[mappings].time == tick(5));
 
   rings[0].write(lost_bytes(tick(30), 7));
   CHECK(drain(50)->gaps == std::vector<Gap>{{CpuId{0}, GapReason::ring_full, {tick(9), tick(30) + 1ns}, 7}});
+}
+
+TEST_CASE_METHOD(StagedRings, "a ring that had room at the start hides no loss, and invents none") {
+  REQUIRE(rings[0].write(mmap_bytes(tick(1), 1, 0, "/a")));
+  drainer.make_room([] { return tick(5); });
+  CHECK(drain(6)->records.size() == 1);
+  rings[0].write(lost_bytes(tick(9), 2));
+  CHECK(drain(10)->gaps == std::vector<Gap>{{CpuId{0}, GapReason::ring_full, {tick(5), tick(9) + 1ns}, 2}});
 }
 
 TEST_CASE_METHOD(StagedRings, "no more samples are said to be lost than the clock could have taken") {
