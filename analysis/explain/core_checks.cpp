@@ -108,6 +108,12 @@ Finding check_saturated_core(const Scene& scene) {
                   {},
                   SaturationEvidence{scene.cpu(), scene.focus.span, share, usual,
                                      has_others ? std::optional(others) : std::nullopt}};
+  if (share < kSaturatedShare && scene.lacks_other_programs()) {
+    return {Verdict::unknown,
+            {fmt::format("What was recorded filled no core, and took {} of {}; what else ran is unknown",
+                         percent_text(share), cpu_label(scene.cpu())),
+             Remedy::record_whole_machine}};
+  }
   if (share < kSaturatedShare) {
     finding.summary = fmt::format("No core was full: the busiest, {}, was {} busy", cpu_label(scene.cpu()),
                                   percent_text(share));

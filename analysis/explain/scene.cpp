@@ -146,6 +146,11 @@ Note Scene::why_unsampled() const {
           Remedy::select_more_samples};
 }
 
+bool Scene::lacks_other_programs() const {
+  const auto scope = inquiry.recording.latest_header().fact("scope");
+  return !query.event.empty() && !scope.empty() && scope != "machine";
+}
+
 Note Scene::why_unknown(std::string_view what, const std::string& source) const {
   Note why = why_unrecorded(inquiry, query.span, source).after(fmt::format("{} unknown", what));
   why.text = printable(why.text);

@@ -41,6 +41,8 @@ struct Scene {
   double due_ticks(CpuId cpu, TickCounts SurveyCounts::* when) const;
   /// Why the selection's samples can tell nothing; empty if they can.
   Note why_unsampled() const;
+  /// True if only a command or some processes were sampled, so that what else ran is unknown.
+  bool lacks_other_programs() const;
   /// `what` is such as "The clock is".
   Note why_unknown(std::string_view what, const std::string& source) const;
   CpuId cpu() const { return focus.cpus.front(); }

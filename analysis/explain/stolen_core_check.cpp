@@ -251,8 +251,11 @@ Finding check_stolen_core(const Scene& scene) {
            0.2;
   });
   const bool held_up_any = scene.spike && !scene.spike->held_up.empty();
-  if (!was_busy && !held_up_any)
+  const Note unrecorded{"Other programs were not sampled", Remedy::record_whole_machine};
+  if (!was_busy && !held_up_any) {
+    if (scene.lacks_other_programs()) return {Verdict::unknown, unrecorded};
     return {Verdict::clear, "No selected core was even 20% busy, so none was fought over"};
+  }
   if (!reservations.are_known())
     return {Verdict::unknown, scene.why_unknown("Which threads are pinned is", "processes")};
   std::vector<Reservation> reserved;
@@ -277,6 +280,7 @@ Finding check_stolen_core(const Scene& scene) {
     if (theft && theft->seconds > worst.seconds) worst = *theft;
   }
   if (worst.seconds > 0) return theft_finding(scene, worst, traces);
+  if (scene.lacks_other_programs()) return {Verdict::unknown, unrecorded};
   return {Verdict::clear,
           fmt::format("No other process took 1.5% of {}{}", describe_cpus(traced.cpus),
                       reserved.size() == 1 ? ", " + reserved.front().words : ", which have their owners"),

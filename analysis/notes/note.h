@@ -22,6 +22,7 @@ enum class Remedy : uint8_t {
   list_hosts,
   // Record otherwise.
   record_stacks,
+  record_whole_machine,
   record_cpu_numbers,
   record_counters,
   record_with_ours,

@@ -26,6 +26,7 @@ std::string Wording::advice_for(Remedy remedy, const std::string& subject) const
                          parameter("label"));
     case list_hosts: return name_of(AnswerKind::hosts) + " lists the hosts, with their times and labels";
     case record_stacks: return "`corescope record` also takes stacks";
+    case record_whole_machine: return "`corescope record -a` samples all programs";
     case record_cpu_numbers: return "`corescope record` and `perf record --sample-cpu` keep them";
     case record_counters: return "that takes `corescope record` without --no-counters";
     case record_with_ours: return "`corescope record` would record that";

@@ -16,6 +16,7 @@ struct Incident {
   std::function<void(Nanos, SideRecords&)> traces;
   std::string isolated;
   std::function<std::vector<CounterValue>(Nanos)> changing_counters;
+  std::string scope = "machine";
 
   static bool is_during(Nanos time) { return time >= 20s && time < 24s; }
   static Activity encoding() { return {"encoder;main;encode", SampleKind::user, 10, "/video"}; }
@@ -52,6 +53,7 @@ struct Incident {
   StagedSegment segment() const {
     StagedSegment staged(4, 44s);
     staged.header.facts.insert({{"nodes", "0:0-1 1:2-3"}, {"hypervisor", "KVM"}, {"isolated", isolated}});
+    staged.header.facts["scope"] = scope;
     if (traces) staged.header.facts["sched"] = "1";
     staged.activity = [this](size_t cpu, Nanos time) {
       const auto special = activity && is_during(time) ? activity(cpu, time) : std::nullopt;
@@ -118,6 +120,13 @@ TEST_CASE("a saturated core is told with its thread and new stack, unless the wh
         "new stack hash < serve < main.");
   CHECK_THAT(Incident{[&](size_t, Nanos) { return hashing; }}.answer("saturated_core"),
              Catch::StartsWith("clear: "));
+}
+
+TEST_CASE("a recording of one program does not clear the cores of what else ran") {
+  const std::string_view check = GENERATE("saturated_core", "stolen_core");
+  CHECK_THAT(Incident{}.answer(check), Catch::StartsWith("clear: "));
+  CHECK_THAT(Incident{.scope = "pid 10"}.answer(check),
+             Catch::StartsWith("unknown: ") && Catch::Contains("record -a"));
 }
 
 TEST_CASE("a stolen core names the thief and who waited, and a thread of the owner is no thief") {
