@@ -18,6 +18,11 @@ namespace {
 using FaultKind = StackFault::Kind;
 using FaultKey = std::pair<FaultKind, std::string_view>;
 
+bool is_clone(std::string_view function) {
+  if (function.starts_with("__")) function.remove_prefix(2);
+  return function == "clone" || function == "clone3";
+}
+
 /// Judges every stack of a dictionary in one pass over its tree.
 class StackJudge {
  public:
@@ -40,7 +45,11 @@ class StackJudge {
     const auto end =
         id_at<StackEnd>(index_of(is_root(leaf) ? leaf : dictionary_.parent[index_of(outermost)]));
     if (!is_truncated(end)) return std::nullopt;
-    if (end == StackEnd::copy_ended) return FaultKey(FaultKind::deeper_than_copy, "");
+    if (end == StackEnd::copy_ended) {
+      // A thread that was just born has no callers, and no page of stack to copy.
+      if (!is_root(leaf) && is_clone(dictionary_.function_at(outermost).name)) return std::nullopt;
+      return FaultKey(FaultKind::deeper_than_copy, "");
+    }
     if (end == StackEnd::too_deep) return FaultKey(FaultKind::too_many_frames, "");
     if (end == StackEnd::shed) return FaultKey(FaultKind::shed, "");
     const Module* module = is_root(leaf) ? nullptr : &module_at(outermost);

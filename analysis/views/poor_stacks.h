@@ -25,7 +25,8 @@ struct StackFault {
   std::string subject;   ///< The file, the language, or the recorder's words.
   uint64_t samples = 0;  ///< 0 if the number is unknown.
 
-  bool cuts() const { return kind <= Kind::shed; }
+  /// With no file at all, a stack has no frames to be nameless.
+  bool cuts() const { return kind <= Kind::shed || (kind == Kind::unread_file && subject.empty()); }
 };
 
 /// The processes of one name.

@@ -44,8 +44,11 @@ FaultWords words_for(const StackFault& fault, bool had_bpf) {
       return {"stripped_file", fmt::format("{} is stripped", fault.subject),
               "install its debug file, and run `corescope symbolize` for what is recorded already"};
     case Kind::unread_file:
-      return {"unread_file",
-              fmt::format("{} could not be read", fault.subject.empty() ? "their code" : fault.subject),
+      if (fault.subject.empty())
+        return {
+            "unread_file", "the recorder did not know what code was mapped there",
+            "record with sudo; if you did, the process ended or mapped code too fast for its map to be read"};
+      return {"unread_file", fmt::format("{} could not be read", fault.subject),
               "record with sudo, and keep the file until the process has run for a second"};
     case Kind::nameless_generated_code:
       return {"nameless_generated_code", "their generated code has no names",
