@@ -9,6 +9,12 @@ namespace corescope {
 /// A sample costs about as much as this many mappings or forks.
 constexpr uint64_t kRecordsPerSample = 4;
 
+template <class Body>
+static size_t count_of(const std::vector<PerfRecord>& records) {
+  return static_cast<size_t>(std::ranges::count_if(
+      records, [](const PerfRecord& record) { return std::holds_alternative<Body>(record.body); }));
+}
+
 LiveCapture::LiveCapture(Sampler& sampler, WaitProgram* waits, BatchQueue& queue, const NamingThread& naming,
                          const RecordOptions& options, const ShedLimits& limits,
                          std::map<std::string, std::string> facts, WarningSink warn, RingListener on_new_ring)
@@ -76,11 +82,10 @@ void LiveCapture::drain() {
   if (!batch) return;
   sampler_.rings().follow_tasks(batch->records);
   for (auto& [number, scale] : sampler_.load_scales()) scale.add(batch->records);
-  const auto samples =
-      static_cast<size_t>(std::ranges::count_if(batch->records, [](const PerfRecord& record) {
-        return std::holds_alternative<SampleRecord>(record.body);
-      }));
+  const size_t samples = count_of<SampleRecord>(batch->records);
   samples_ += samples;
+  all_samples_ += samples;
+  if (!sampler_.whole_machine()) births_ += count_of<ForkRecord>(batch->records);
   // A wait has a stack to unwind, as a sample has, and no cheaper plan makes it go away.
   other_records_ += batch->records_read - samples + (kRecordsPerSample * batch->waits.size());
 }
@@ -166,6 +171,15 @@ void LiveCapture::stop() {
   sampler_.enable(false);
   drainer_.note_unreported_losses(sample_clock_now());
   drain();
+  // A thread loses about half a sample, so this is from a tenth of the samples on.
+  constexpr uint64_t kFewestBirths = 100, kSamplesPerBirth = 5;
+  if (births_ >= kFewestBirths && births_ * kSamplesPerBirth > all_samples_) {
+    warn_(
+        fmt::format("{} threads or processes started, and each may have run for up to a sampling period "
+                    "unseen; add -a to "
+                    "sample all of their time",
+                    births_));
+  }
 }
 
 }  // namespace corescope

@@ -63,6 +63,9 @@ class LiveCapture {
   CpuWatch cpus_;
   std::shared_ptr<const SegmentHeader> setup_;
   std::optional<OverheadGovernor> governor_;
+  uint64_t all_samples_ = 0;
+  /// Of threads that have a sampling clock of their own, which ends with them.
+  uint64_t births_ = 0;
   /// Since the cost was last counted.
   uint64_t samples_ = 0;
   uint64_t other_records_ = 0;

@@ -173,3 +173,13 @@ def test_a_command_is_recorded_with_no_capability(rec):
     run("setpriv", "--securebits", "+noroot", "--inh-caps", "-all", CORESCOPE, "record", "-o", rec, "--",
         BURST, CPUS[0], "user", 400)
     assert count(folded(rec), "shop::hash_tokens") > 10
+
+
+def test_short_processes_are_warned_of_unless_the_whole_machine_is_sampled(tmp_path):
+    def warns(name, *options, processes):
+        command = PROGRAMS / "churn", processes, 1000, "true"
+        return "add -a" in corescope("record", "-o", tmp_path / name, *options, "--", *command).stderr
+
+    assert warns("many", processes=200)
+    assert not warns("few", processes=5)
+    assert not warns("machine", "-a", processes=200)
