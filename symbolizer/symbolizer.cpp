@@ -38,7 +38,7 @@ struct Naming::Rest {
   size_t code_bytes = 0;  ///< What keeping it may cost.
   bool may_lack_user_stack = false;
   bool awaits_holes = false;
-  bool has_filled_holes = false;
+  bool may_fill_holes = true;
 
   bool needs_stack = false;
   FrameList frames;
@@ -101,7 +101,8 @@ class Symbolizer::State {
                         task.cgroup_id != rest.cgroup_id || time >= task.id_expires;
     if (rest.needs_thread) rest.thread = {task.process->pid, task.tid, task.comm, task.process->name, {}};
     rest.needs_walk = has_user_side;
-    rest.awaits_holes = rest.has_filled_holes = false;
+    rest.awaits_holes = false;
+    rest.may_fill_holes = true;
     rest.needs_stack = true;
     rest.may_lack_user_stack = (kernel_part.clues & kDropsUserStack) != 0 ||
                                (task.exited && sample.mode == CpuMode::kernel && sample.stack.empty());
@@ -266,11 +267,12 @@ class Symbolizer::State {
   }
 
   /// False if it has to wait for a module or for mappings.
-  bool walk(Naming::Rest& rest, ProcessCode& code, Attempt& attempt) {
+  bool walk(Naming::Rest& rest, MonoTime time, ProcessCode& code, Attempt& attempt) {
+    if (time <= rest.process->unsure.until) rest.may_fill_holes = rest.awaits_holes = false;
     if (rest.awaits_holes && !is_running(rest.process->reading)) {
       rest.awaits_holes = false;
       rest.code = rest.process->code;
-      rest.has_filled_holes = true;
+      rest.may_fill_holes = false;
     }
     if (names.is_full()) {
       attempt.note(DegradationCause::memory);
@@ -291,7 +293,7 @@ class Symbolizer::State {
         (!rest.process->runtimes || !rest.process->runtimes->captured))
       code.meet_usual_runtimes();
     if (code.is_unfinished() ||
-        (is_in_hole && !rest.has_filled_holes && await_skipped_mappings(rest, attempt))) {
+        (is_in_hole && rest.may_fill_holes && await_skipped_mappings(rest, attempt))) {
       rest.frames.resize(rest.kernel_frames);
       rest.open.frames.clear();
       return false;
@@ -335,7 +337,7 @@ class Symbolizer::State {
   void name_stack(Naming& naming, Naming::Rest& rest) {
     ProcessCode code(context, rest.process, naming.sample.time, rest.open, naming.attempt);
     if (rest.needs_walk) {
-      if (!walk(rest, code, naming.attempt)) return;
+      if (!walk(rest, naming.sample.time, code, naming.attempt)) return;
       rest.needs_walk = false;
       rest.open.questions.clear();
       if (!rest.user.captured_frames) rest.kept.reset();

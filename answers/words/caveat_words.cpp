@@ -27,10 +27,12 @@ constexpr std::array<CauseWords, kDegradationCauseNames.size()> kCauseWords = {{
      "more; "
      "record with a higher --max-overhead"},
     {"user stacks shed", " lacks", " lack",
-     " a user stack: unwinding had fallen behind; record with a lower -F, or with --unwind fp"},
+     " a user stack: unwinding had fallen behind, or a CPU had stalled; record with a lower -F, or with "
+     "--unwind fp"},
     {"names or frames late", " lacks", " lack", " names or frames: a file or process did not answer in time"},
     {"names or frames given up for memory", " lacks", " lack",
-     " names or frames, to keep --max-memory; raise that limit"},
+     " names or frames, to keep --max-memory or since code was mapped too fast to follow; raising that limit "
+     "helps with the former"},
     {"tasks outside the pid namespace", " is of a task outside the recorder's pid namespace, and has",
      " are of tasks outside the recorder's pid namespace, and have",
      " no pid, name or user stack; record in the host's pid namespace"},

@@ -186,7 +186,8 @@ void report_result(const RecordResult& result, const RecordOptions& options, boo
     print_warning(counted(stacks, "user stack") + " given up: the recorder fell behind, or a CPU stalled");
   for (const auto& [cause, why] :
        {std::pair{DegradationCause::late, "a file or process did not answer in time"},
-        {DegradationCause::memory, "they did not fit in --max-memory"}}) {
+        {DegradationCause::memory,
+         "they did not fit in --max-memory, or code was mapped too fast to follow"}}) {
     if (degraded(cause) != 0)
       print_warning(fmt::format(
           "names or frames are missing from {}: {}; `corescope stat {} --show marks` names any files",

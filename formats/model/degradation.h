@@ -17,9 +17,9 @@ enum class DegradationCause : uint8_t {
   lower_rate = 1,      ///< To keep --max-overhead, fewer samples were taken.
   stacks_shed = 2,     ///< User stacks were given up: unwinding had fallen behind, or a CPU had stalled.
   late = 3,            ///< A file, or a process's part of /proc, did not answer before the deadline.
-  memory = 4,          ///< Names, unwind tables or mappings were given up to keep --max-memory.
-  pid_namespace = 5,   ///< The task ran outside the recorder's pid namespace.
-  other = 6,           ///< A cause that only a later release knows. Never written by a recorder.
+  memory = 4,  ///< Names, tables or mappings were given up, for --max-memory or in a flood of mappings.
+  pid_namespace = 5,  ///< The task ran outside the recorder's pid namespace.
+  other = 6,          ///< A cause that only a later release knows. Never written by a recorder.
 };
 
 struct DegradationCauseRow {

@@ -145,6 +145,8 @@ struct SkippedMappingsRecord {
   Pid pid = -1;
   uint64_t start = 0;
   uint64_t end = 0;
+  /// If they put different code at one address, the time of the last of them.
+  std::optional<MonoTime> swapped_until;
 };
 
 /// The names of code that captured frames refer to by `id`, in its runtime's own form.

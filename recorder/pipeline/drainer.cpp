@@ -1,8 +1,11 @@
 #include "recorder/pipeline/drainer.h"
 
+#include <absl/hash/hash.h>
+
 #include <algorithm>
 
 #include "formats/error.h"
+#include "symbolizer/process/address_space.h"
 #include "symbolizer/processors/architecture.h"
 
 namespace corescope {
@@ -19,6 +22,22 @@ uint64_t most_samples_in(Nanos length, CpuId cpu, const SegmentHeader* setup) {
     ticks += static_cast<uint64_t>(length / event.period) + 1;
   }
   return ticks;
+}
+
+/// Adds a mapping to the `recent` ones. True if it takes the place of other code among them.
+bool swaps_code(RangeMap<size_t>& recent, const MmapRecord& mmap) {
+  // The kernel hands out an address again soon after it is freed, so few need be remembered.
+  constexpr size_t kMostRemembered = 1024;
+  if (recent.size() >= kMostRemembered) recent = {};
+  const size_t code = is_anonymous(mmap.path)
+                          ? 0
+                          : absl::HashOf(mmap.path, mmap.identity.inode, mmap.identity.build_id,
+                                         mmap.start - mmap.file_offset);
+  bool swaps = false;
+  recent.for_each_in(mmap.start, mmap.start + mmap.length,
+                     [&](const auto& range) { swaps = swaps || range.value != code; });
+  recent.assign(mmap.start, mmap.length, code);
+  return swaps;
 }
 
 bool may_have_overflowed(const Ring& ring) {
@@ -124,6 +143,8 @@ bool Drainer::admit(const MmapRecord& mmap, MonoTime time) {
   record.time = std::min(record.time, time);
   skipped.start = std::min(skipped.start, mmap.start);
   skipped.end = std::max(skipped.end, mmap.start + mmap.length);
+  if (skipped.swapped_until || swaps_code(mapper.skipped, mmap))
+    skipped.swapped_until = std::max(skipped.swapped_until.value_or(time), time);
   return false;
 }
 

@@ -11,6 +11,7 @@
 #include "recorder/bpf/capture_ring.h"
 #include "recorder/events/ring.h"
 #include "recorder/pipeline/batch_queue.h"
+#include "symbolizer/process/range_map.h"
 
 namespace corescope {
 
@@ -88,8 +89,9 @@ class Drainer {
   Nanos capture_interval_ = kMaxTime;
   std::vector<PerfRecord> unordered_;
   struct Mapper {
-    size_t count = 0;       ///< In this batch.
-    size_t skipped_at = 0;  ///< The place in `unordered_` of the record that stands for the rest.
+    size_t count = 0;          ///< In this batch.
+    size_t skipped_at = 0;     ///< The place in `unordered_` of the record that stands for the rest.
+    RangeMap<size_t> skipped;  ///< The latest of those, each with a hash of what it maps.
   };
   absl::flat_hash_map<Pid, Mapper> mappers_;
   std::vector<Gap> gaps_;

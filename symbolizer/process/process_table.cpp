@@ -10,6 +10,9 @@ namespace {
 /// The exit record comes before a task's last instructions, which can take long if it frees much memory.
 constexpr Nanos kKeptAfterExit = 2s;
 
+/// The first mappings of each batch are never skipped, so only a whole batch shows that a flood has ended.
+constexpr Nanos kCalmAfterSwaps = 1s;
+
 /// A hash table is between half full and full.
 constexpr size_t kBytesPerTask = 2 * sizeof(Task);
 constexpr size_t kBytesPerProcess = sizeof(Process) + sizeof(AddressSpace) + 256;
@@ -120,6 +123,10 @@ void ProcessTable::overwrite_code(Process& process, const ProcessSnapshot& snaps
     }
   }
   keep_newer(/*anonymous=*/false);
+  if (now_ <= process.unsure.until) {
+    process.code->erase(process.unsure.start, process.unsure.end);
+    ++process.holes;
+  }
 }
 
 void ProcessTable::overwrite(const std::shared_ptr<Process>& process, const ProcessSnapshot& snapshot,
@@ -231,6 +238,12 @@ void ProcessTable::apply(const SkippedMappingsRecord& skipped) {
   if (!process || skipped.end <= skipped.start) return;
   own_code(*process).erase(skipped.start, skipped.end);
   ++process->holes;
+  if (!skipped.swapped_until) return;
+  auto& unsure = process->unsure;
+  const bool goes_on = now_ <= unsure.until;
+  unsure = {goes_on ? std::min(unsure.start, skipped.start) : skipped.start,
+            goes_on ? std::max(unsure.end, skipped.end) : skipped.end,
+            *skipped.swapped_until + kCalmAfterSwaps};
 }
 
 Task& ProcessTable::sampled_task(Pid pid, Pid tid, MonoTime time) {

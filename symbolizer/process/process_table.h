@@ -33,7 +33,13 @@ struct Process {
   TimeAllowance reading_time{kCoresForOneProcess, kSavedForOneProcess};
   /// The times that mappings were skipped, since the last reading began. `code` has holes in their place.
   uint64_t holes = 0;
-  bool is_partial = false;  ///< That reading left threads or mappings out.
+  /// A hole in which different code took turns. No reading of the map says which ran, so it stays open until
+  /// then.
+  struct {
+    uint64_t start = 0, end = 0;
+    MonoTime until = MonoTime::min();
+  } unsure;
+  bool is_partial = false;  ///< Its last reading left threads or mappings out.
   std::string cgroup;
   MonoTime cgroup_read_at;
   uint64_t cgroup_id = UINT64_MAX;  ///< That of the sample for which it was read.

@@ -70,6 +70,16 @@ def test_jitdump_names_go_by_time(rec, tmp_path):
     assert not count(stacks, "calls_first.*;second|calls_(second|moved).*;first|\\[jit\\]")
 
 
+def test_libraries_that_swap_places_quickly_never_get_the_other_ones_name(rec, tmp_path):
+    source = f"{hard_stacks.CC} swapped_libraries.c"
+    libraries = (f"{source} -shared -fPIC -DWORK={name} -o {name}.so" for name in ("first", "second"))
+    program = hard_stacks.build(" && ".join([*libraries, source]), tmp_path / "source", GO_CACHE)
+    corescope("record", "-o", rec, "--", program, cwd=program.parent)
+    stacks = folded(rec)
+    assert count(stacks, "loads_first;call;first|loads_second;call;second") > 0
+    assert not count(stacks, "loads_first;call;second|loads_second;call;first")
+
+
 def test_info_and_doctor_say_why_stacks_are_poor(rec, start, tmp_path):
     program = hard_stacks.build(f"{hard_stacks.CC} -s -DFRAME_BYTES=100000 -DSECONDS=60 plain.c -o poor", tmp_path,
                                 GO_CACHE).with_name("poor")

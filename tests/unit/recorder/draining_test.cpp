@@ -220,5 +220,26 @@ TEST_CASE("a flood of mappings costs only the process that makes it") {
   CHECK(std::get<MmapRecord>(batch->records.back().body).path == "/bystander");
 }
 
+TEST_CASE("skipped mappings say whether they put different code at one address") {
+  const auto [second, address, swaps] =
+      GENERATE(table<std::string, uint64_t, bool>({{"/a", 0x1000, false},
+                                                   {"/b", 0x2000, false},
+                                                   {"/b", 0x1000, true},
+                                                   {"/a", 0x1800, true},
+                                                   {"//anon", 0x1000, true}}));
+  FakeRing ring(1 << 20);
+  const RecordDecoder decoder = staged_decoder();
+  BatchQueue queue;
+  Drainer drainer(decoder, queue, tick(0));
+  drainer.set_ring(CpuId{0}, ring.reader());
+  for (int round = 0; round < 2000; ++round) {
+    ring.write(mmap_bytes(tick(round), 5, 0x1000, "/a"));
+    ring.write(mmap_bytes(tick(round), 5, address, second));
+  }
+  const auto batch = drainer.drain({tick(3000), {}}, nullptr);
+  CHECK(std::get<SkippedMappingsRecord>(batch->records.back().body).swapped_until ==
+        (swaps ? std::optional(tick(1999)) : std::nullopt));
+}
+
 }  // namespace
 }  // namespace corescope

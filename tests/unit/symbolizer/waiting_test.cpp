@@ -157,6 +157,16 @@ TEST_CASE_METHOD(HostWithErrands, "skipped mappings are read again only when cod
   CHECK(outcome_of(1, 0x9010) == "app;?/new");
 }
 
+TEST_CASE_METHOD(HostWithErrands, "where skipped mappings swapped code, a later reading names nothing") {
+  run_copy(1);
+  symbolizer.observe({machine.time, CpuId{0}, SkippedMappingsRecord{1, 0x8000, 0xa000, machine.time}});
+  machine.processes[1] = {1, 0, {{1, 1, false, "app"}}, {{1, 0x9000, 0x1000, 0, {}, "/new"}}};
+  if (GENERATE(false, true)) symbolizer.observe({machine.time, CpuId{0}, LostRecord{}});
+  CHECK_THAT(outcome_of(1, 0x9010), !Catch::Contains("/new") && Catch::EndsWith("memory"));
+  machine.time += 2s;
+  CHECK(outcome_of(1, 0x9010) == "app;?/new");
+}
+
 TEST_CASE("names that do not fit are read page by page, and a stream of programs keeps within the share") {
   HostWithErrands host({.tables = 400 << 10});
   for (Pid pid = 1; pid < 30; ++pid) {
