@@ -98,7 +98,7 @@ Finding check_saturated_core(const Scene& scene) {
   const auto usual = is_load && !scene.spike->is_constant ? std::optional(scene.spike->usual) : std::nullopt;
   double sum = 0;
   for (const auto& [cpu, busy] : scene.busy) sum += busy;
-  const bool has_others = scene.busy.size() > 1;
+  const bool has_others = scene.busy.size() > 1 && !scene.lacks_other_programs();
   const double others = has_others ? std::max(0.0, sum - (hops ? share : scene.busy.at(scene.cpu()))) /
                                          static_cast<double>(scene.busy.size() - 1)
                                    : 0;

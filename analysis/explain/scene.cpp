@@ -147,8 +147,12 @@ Note Scene::why_unsampled() const {
 }
 
 bool Scene::lacks_other_programs() const {
-  const auto scope = inquiry.recording.latest_header().fact("scope");
-  return !query.event.empty() && !scope.empty() && scope != "machine";
+  return !query.event.empty() &&
+         std::ranges::any_of(inquiry.recording.segments(), [this](const Segment& segment) {
+           if (!segment.span.overlaps(query.span)) return false;
+           const auto scope = segment.header().fact("scope");
+           return !scope.empty() && scope != "machine";
+         });
 }
 
 Note Scene::why_unknown(std::string_view what, const std::string& source) const {

@@ -241,9 +241,7 @@ Finding theft_finding(const Scene& scene, const Theft& theft,
   return finding;
 }
 
-}  // namespace
-
-Finding check_stolen_core(const Scene& scene) {
+Finding look_for_theft(const Scene& scene) {
   if (const Note why = scene.why_unsampled(); !why.empty()) return {Verdict::unknown, why};
   const Reservations reservations(scene);
   const bool was_busy = std::ranges::any_of(scene.cores, [&](const auto& entry) {
@@ -251,11 +249,8 @@ Finding check_stolen_core(const Scene& scene) {
            0.2;
   });
   const bool held_up_any = scene.spike && !scene.spike->held_up.empty();
-  const Note unrecorded{"Other programs were not sampled", Remedy::record_whole_machine};
-  if (!was_busy && !held_up_any) {
-    if (scene.lacks_other_programs()) return {Verdict::unknown, unrecorded};
+  if (!was_busy && !held_up_any)
     return {Verdict::clear, "No selected core was even 20% busy, so none was fought over"};
-  }
   if (!reservations.are_known())
     return {Verdict::unknown, scene.why_unknown("Which threads are pinned is", "processes")};
   std::vector<Reservation> reserved;
@@ -280,12 +275,20 @@ Finding check_stolen_core(const Scene& scene) {
     if (theft && theft->seconds > worst.seconds) worst = *theft;
   }
   if (worst.seconds > 0) return theft_finding(scene, worst, traces);
-  if (scene.lacks_other_programs()) return {Verdict::unknown, unrecorded};
   return {Verdict::clear,
           fmt::format("No other process took 1.5% of {}{}", describe_cpus(traced.cpus),
                       reserved.size() == 1 ? ", " + reserved.front().words : ", which have their owners"),
           {},
           ReservedCores{traced.cpus}};
+}
+
+}  // namespace
+
+Finding check_stolen_core(const Scene& scene) {
+  Finding finding = look_for_theft(scene);
+  if (finding.verdict == Verdict::clear && scene.lacks_other_programs())
+    return {Verdict::unknown, {"Other programs were not sampled", Remedy::record_whole_machine}};
+  return finding;
 }
 
 }  // namespace corescope

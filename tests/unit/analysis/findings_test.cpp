@@ -129,6 +129,13 @@ TEST_CASE("a recording of one program does not clear the cores of what else ran"
              Catch::StartsWith("unknown: ") && Catch::Contains("record -a"));
 }
 
+TEST_CASE("a program that fills a core says nothing of the other cores") {
+  CHECK_THAT(
+      (Incident{.activity = always_on(2, {"shop;main;hash", SampleKind::user, 42}), .scope = "pid 42"}.answer(
+          "saturated_core")),
+      Catch::StartsWith("found: CPU 2 was 100% busy") && !Catch::Contains("the others"));
+}
+
 TEST_CASE("a stolen core names the thief and who waited, and a thread of the owner is no thief") {
   const auto thief = [](Pid pid) {
     return [pid](size_t cpu, Nanos time) {
