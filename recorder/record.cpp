@@ -224,6 +224,8 @@ RecordResult capture(const RecordOptions& options, Sampler& sampler, WaitProgram
     });
   }
   if (command) command->start();
+  // Early mappings may have left the first batch no room for samples.
+  live->drain();
   listener.started(format_cpu_list(sampler.sampled_cpus()));
 
   RecordResult result{.was_interrupted = true};

@@ -37,8 +37,6 @@ LiveCapture::LiveCapture(Sampler& sampler, WaitProgram* waits, BatchQueue& queue
     governor_.emplace(sampler_.plan(), options.max_overhead_percent / 100 * static_cast<double>(cpus.size()));
   }
   describe_setup();
-  // The early mappings may have left the first batch no room for samples.
-  drain();
 }
 
 void LiveCapture::describe_setup() {
@@ -176,8 +174,7 @@ void LiveCapture::stop() {
   if (births_ >= kFewestBirths && births_ * kSamplesPerBirth > all_samples_) {
     warn_(
         fmt::format("{} threads or processes started, and each may have run for up to a sampling period "
-                    "unseen; add -a to "
-                    "sample all of their time",
+                    "unseen; add -a to sample all of their time",
                     births_));
   }
 }
