@@ -38,7 +38,7 @@ struct Naming::Rest {
   size_t code_bytes = 0;  ///< What keeping it may cost.
   bool may_lack_user_stack = false;
   bool awaits_holes = false;
-  bool may_fill_holes = true;
+  bool has_filled_holes = false;
 
   bool needs_stack = false;
   FrameList frames;
@@ -101,8 +101,7 @@ class Symbolizer::State {
                         task.cgroup_id != rest.cgroup_id || time >= task.id_expires;
     if (rest.needs_thread) rest.thread = {task.process->pid, task.tid, task.comm, task.process->name, {}};
     rest.needs_walk = has_user_side;
-    rest.awaits_holes = false;
-    rest.may_fill_holes = true;
+    rest.awaits_holes = rest.has_filled_holes = false;
     rest.needs_stack = true;
     rest.may_lack_user_stack = (kernel_part.clues & kDropsUserStack) != 0 ||
                                (task.exited && sample.mode == CpuMode::kernel && sample.stack.empty());
@@ -268,11 +267,10 @@ class Symbolizer::State {
 
   /// False if it has to wait for a module or for mappings.
   bool walk(Naming::Rest& rest, MonoTime time, ProcessCode& code, Attempt& attempt) {
-    if (time <= rest.process->unsure.until) rest.may_fill_holes = rest.awaits_holes = false;
     if (rest.awaits_holes && !is_running(rest.process->reading)) {
       rest.awaits_holes = false;
-      rest.code = rest.process->code;
-      rest.may_fill_holes = false;
+      rest.code = ProcessTable::code_for(*rest.process, time);
+      rest.has_filled_holes = true;
     }
     if (names.is_full()) {
       attempt.note(DegradationCause::memory);
@@ -287,13 +285,14 @@ class Symbolizer::State {
     const CodeSite* exact = rest.user.exact_ip != 0 ? code.site_at(rest.user.exact_ip) : nullptr;
     rest.has_exact_leaf = exact != nullptr;
     if (exact != nullptr) rest.frames.insert(rest.frames.begin(), exact->frame);
-    const bool is_in_hole = is_truncated(rest.end) && code.met_no_mapping() && rest.process->holes != 0;
+    const bool is_in_hole = is_truncated(rest.end) && code.met_no_mapping() &&
+                            (rest.process->holes != 0 || rest.process->unsure.holds_at(time));
     // The walk may have ended before it met the runtime whose frames were captured.
     if (rest.user.captured_frames && !code.is_unfinished() &&
         (!rest.process->runtimes || !rest.process->runtimes->captured))
       code.meet_usual_runtimes();
     if (code.is_unfinished() ||
-        (is_in_hole && rest.may_fill_holes && await_skipped_mappings(rest, attempt))) {
+        (is_in_hole && !rest.has_filled_holes && await_skipped_mappings(rest, attempt))) {
       rest.frames.resize(rest.kernel_frames);
       rest.open.frames.clear();
       return false;

@@ -145,8 +145,10 @@ struct SkippedMappingsRecord {
   Pid pid = -1;
   uint64_t start = 0;
   uint64_t end = 0;
-  /// If they put different code at one address, the time of the last of them.
-  std::optional<MonoTime> swapped_until;
+  MonoTime last_time;  ///< The record itself has the time of the first.
+  /// Within this range, which may be empty, the process put different code at one address about then.
+  uint64_t swapped_start = UINT64_MAX;
+  uint64_t swapped_end = 0;
 };
 
 /// The names of code that captured frames refer to by `id`, in its runtime's own form.

@@ -1,11 +1,8 @@
 #include "recorder/pipeline/drainer.h"
 
-#include <absl/hash/hash.h>
-
 #include <algorithm>
 
 #include "formats/error.h"
-#include "symbolizer/process/address_space.h"
 #include "symbolizer/processors/architecture.h"
 
 namespace corescope {
@@ -22,22 +19,6 @@ uint64_t most_samples_in(Nanos length, CpuId cpu, const SegmentHeader* setup) {
     ticks += static_cast<uint64_t>(length / event.period) + 1;
   }
   return ticks;
-}
-
-/// Adds a mapping to the `recent` ones. True if it takes the place of other code among them.
-bool swaps_code(RangeMap<size_t>& recent, const MmapRecord& mmap) {
-  // The kernel hands out an address again soon after it is freed, so few need be remembered.
-  constexpr size_t kMostRemembered = 1024;
-  if (recent.size() >= kMostRemembered) recent = {};
-  const size_t code = is_anonymous(mmap.path)
-                          ? 0
-                          : absl::HashOf(mmap.path, mmap.identity.inode, mmap.identity.build_id,
-                                         mmap.start - mmap.file_offset);
-  bool swaps = false;
-  recent.for_each_in(mmap.start, mmap.start + mmap.length,
-                     [&](const auto& range) { swaps = swaps || range.value != code; });
-  recent.assign(mmap.start, mmap.length, code);
-  return swaps;
 }
 
 bool may_have_overflowed(const Ring& ring) {
@@ -128,26 +109,6 @@ void Drainer::end_throttle(CpuId cpu, Source& source, MonoTime time) {
   }
 }
 
-bool Drainer::admit(const MmapRecord& mmap, MonoTime time) {
-  // No program starts with so many. If code runs in the rest, the process's map is read again.
-  constexpr size_t kMostOfOneProcess = 2000;
-  Mapper& mapper = mappers_[mmap.pid];
-  if (++mapper.count < kMostOfOneProcess) return true;
-  if (mapper.count == kMostOfOneProcess) {
-    mapper.skipped_at = unordered_.size();
-    unordered_.push_back({time, {}, SkippedMappingsRecord{mmap.pid, mmap.start, mmap.start}});
-  }
-  PerfRecord& record = unordered_[mapper.skipped_at];
-  auto& skipped = std::get<SkippedMappingsRecord>(record.body);
-  // The rings are read one after the other, and not in time order.
-  record.time = std::min(record.time, time);
-  skipped.start = std::min(skipped.start, mmap.start);
-  skipped.end = std::max(skipped.end, mmap.start + mmap.length);
-  if (skipped.swapped_until || swaps_code(mapper.skipped, mmap))
-    skipped.swapped_until = std::max(skipped.swapped_until.value_or(time), time);
-  return false;
-}
-
 void Drainer::take(PerfRecord record, bool in_ring, Source& source, bool shed_samples, Batch& batch) {
   const MonoTime before = std::exchange(source.last_record, std::max(record.time, source.last_record));
   const MonoInterval since_last{before, source.last_record + 1ns};
@@ -179,7 +140,7 @@ void Drainer::take(PerfRecord record, bool in_ring, Source& source, bool shed_sa
     missed_records_ = true;
     return;
   } else if (const auto* mmap = std::get_if<MmapRecord>(&record.body)) {
-    if (!admit(*mmap, record.time)) return;
+    if (!mappings_.admit(*mmap, record.time, unordered_)) return;
     batch.charge(mmap->path.size());
   } else if (const auto* cgroup = std::get_if<CgroupRecord>(&record.body)) {
     batch.charge(cgroup->path.size());
@@ -226,7 +187,7 @@ std::shared_ptr<const Batch> Drainer::drain(ClockPair clocks, std::shared_ptr<co
   batch->span = {std::exchange(reached_, clocks.mono), clocks.mono};
   batch->clocks = clocks;
   batch->setup = std::move(setup);
-  mappers_.clear();
+  mappings_.start_batch();
   bool crowded = false;
   for (auto& [cpu, source] : sources_) {
     read_ring(cpu, source, queued >= limits_.samples, *batch);

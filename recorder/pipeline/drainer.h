@@ -1,7 +1,5 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <deque>
 #include <map>
 #include <memory>
@@ -11,7 +9,7 @@
 #include "recorder/bpf/capture_ring.h"
 #include "recorder/events/ring.h"
 #include "recorder/pipeline/batch_queue.h"
-#include "symbolizer/process/range_map.h"
+#include "recorder/pipeline/mapping_limiter.h"
 
 namespace corescope {
 
@@ -75,8 +73,6 @@ class Drainer {
   void take(PerfRecord record, bool in_ring, Source& source, bool shed_samples, Batch& batch);
   void read_captures(Batch& batch);
   void add_captures(Batch& batch);
-  /// False for the mappings of a process that makes too many.
-  bool admit(const MmapRecord& mmap, MonoTime time);
   void end_throttle(CpuId cpu, Source& source, MonoTime time);
 
   const RecordDecoder& decoder_;
@@ -88,12 +84,7 @@ class Drainer {
   std::function<CpuId(CpuId)> cpu_of_ring_;
   Nanos capture_interval_ = kMaxTime;
   std::vector<PerfRecord> unordered_;
-  struct Mapper {
-    size_t count = 0;          ///< In this batch.
-    size_t skipped_at = 0;     ///< The place in `unordered_` of the record that stands for the rest.
-    RangeMap<size_t> skipped;  ///< The latest of those, each with a hash of what it maps.
-  };
-  absl::flat_hash_map<Pid, Mapper> mappers_;
+  MappingLimiter mappings_;
   std::vector<Gap> gaps_;
   bool missed_records_ = false;
   std::shared_ptr<Batch> first_;

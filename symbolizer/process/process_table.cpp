@@ -10,9 +10,6 @@ namespace {
 /// The exit record comes before a task's last instructions, which can take long if it frees much memory.
 constexpr Nanos kKeptAfterExit = 2s;
 
-/// The first mappings of each batch are never skipped, so only a whole batch shows that a flood has ended.
-constexpr Nanos kCalmAfterSwaps = 1s;
-
 /// A hash table is between half full and full.
 constexpr size_t kBytesPerTask = 2 * sizeof(Task);
 constexpr size_t kBytesPerProcess = sizeof(Process) + sizeof(AddressSpace) + 256;
@@ -123,7 +120,7 @@ void ProcessTable::overwrite_code(Process& process, const ProcessSnapshot& snaps
     }
   }
   keep_newer(/*anonymous=*/false);
-  if (now_ <= process.unsure.until) {
+  if (process.unsure.holds_at(now_)) {
     process.code->erase(process.unsure.start, process.unsure.end);
     ++process.holes;
   }
@@ -221,8 +218,11 @@ void ProcessTable::apply(const CommRecord& comm, MonoTime time) {
 void ProcessTable::apply(const MmapRecord& mmap, MonoTime time) {
   now_ = time;
   if (mmap.pid <= 0) return;
-  const auto process = find_process(mmap.pid);
-  add_mapping(process ? *process : *task_of(mmap.pid, mmap.pid).process, mmap, time);
+  const auto known = find_process(mmap.pid);
+  Process& process = known ? *known : *task_of(mmap.pid, mmap.pid).process;
+  add_mapping(process, mmap, time);
+  // One that was skipped on another CPU may replace it at any moment.
+  if (time <= process.unsure.last_skipped) process.code->erase(process.unsure.start, process.unsure.end);
   keep_budget();
 }
 
@@ -238,12 +238,19 @@ void ProcessTable::apply(const SkippedMappingsRecord& skipped) {
   if (!process || skipped.end <= skipped.start) return;
   own_code(*process).erase(skipped.start, skipped.end);
   ++process->holes;
-  if (!skipped.swapped_until) return;
-  auto& unsure = process->unsure;
-  const bool goes_on = now_ <= unsure.until;
-  unsure = {goes_on ? std::min(unsure.start, skipped.start) : skipped.start,
-            goes_on ? std::max(unsure.end, skipped.end) : skipped.end,
-            *skipped.swapped_until + kCalmAfterSwaps};
+  const UnsureRange swapped{std::max(skipped.start, skipped.swapped_start),
+                            std::min(skipped.end, skipped.swapped_end), skipped.last_time};
+  if (swapped.end <= swapped.start) return;
+  const UnsureRange& before = process->unsure.holds_at(now_) ? process->unsure : swapped;
+  process->unsure = {std::min(before.start, swapped.start), std::max(before.end, swapped.end),
+                     skipped.last_time};
+}
+
+std::shared_ptr<const AddressSpace> ProcessTable::code_for(const Process& process, MonoTime sampled_at) {
+  if (!process.unsure.holds_at(sampled_at)) return process.code;
+  auto code = std::make_shared<AddressSpace>(*process.code);
+  code->erase(process.unsure.start, process.unsure.end);
+  return code;
 }
 
 Task& ProcessTable::sampled_task(Pid pid, Pid tid, MonoTime time) {

@@ -15,6 +15,17 @@ namespace corescope {
 class JitCode;
 struct ProcessRuntimes;
 
+/// Where different code took turns while mappings were skipped. Neither the mappings that were kept nor a
+/// reading of the map says which code ran there.
+struct UnsureRange {
+  uint64_t start = 0;
+  uint64_t end = 0;
+  MonoTime last_skipped = MonoTime::min();
+
+  /// The first mappings of each batch are never skipped, so only a whole batch shows that a flood has ended.
+  bool holds_at(MonoTime time) const { return time <= last_skipped + 1s; }
+};
+
 struct Process {
   Pid pid = -1;
   Pid parent = -1;
@@ -33,12 +44,7 @@ struct Process {
   TimeAllowance reading_time{kCoresForOneProcess, kSavedForOneProcess};
   /// The times that mappings were skipped, since the last reading began. `code` has holes in their place.
   uint64_t holes = 0;
-  /// A hole in which different code took turns. No reading of the map says which ran, so it stays open until
-  /// then.
-  struct {
-    uint64_t start = 0, end = 0;
-    MonoTime until = MonoTime::min();
-  } unsure;
+  UnsureRange unsure;
   bool is_partial = false;  ///< Its last reading left threads or mappings out.
   std::string cgroup;
   MonoTime cgroup_read_at;
@@ -93,6 +99,9 @@ class ProcessTable {
   /// Reads it from the machine, unless that is under way. Null if the errand is refused, or the process has
   /// had its share of time.
   WaitPointer read_again(const std::shared_ptr<Process>& process, Pid sampled_thread);
+
+  /// Its code as now known, for an earlier sample that has waited for a reading.
+  static std::shared_ptr<const AddressSpace> code_for(const Process& process, MonoTime sampled_at);
 
   /// The process, and then the ancestors that are still known.
   std::vector<Pid> lineage(const Process& process) const;

@@ -220,25 +220,26 @@ TEST_CASE("a flood of mappings costs only the process that makes it") {
   CHECK(std::get<MmapRecord>(batch->records.back().body).path == "/bystander");
 }
 
-TEST_CASE("skipped mappings say whether they put different code at one address") {
+TEST_CASE("skipped mappings say where they took the place of other code") {
   const auto [second, address, swaps] =
       GENERATE(table<std::string, uint64_t, bool>({{"/a", 0x1000, false},
                                                    {"/b", 0x2000, false},
                                                    {"/b", 0x1000, true},
                                                    {"/a", 0x1800, true},
                                                    {"//anon", 0x1000, true}}));
-  FakeRing ring(1 << 20);
-  const RecordDecoder decoder = staged_decoder();
-  BatchQueue queue;
-  Drainer drainer(decoder, queue, tick(0));
-  drainer.set_ring(CpuId{0}, ring.reader());
-  for (int round = 0; round < 2000; ++round) {
-    ring.write(mmap_bytes(tick(round), 5, 0x1000, "/a"));
-    ring.write(mmap_bytes(tick(round), 5, address, second));
+  MappingLimiter limiter;
+  std::vector<PerfRecord> records;
+  // As from two rings, of which the first has all that are kept.
+  for (int64_t round = 0; round < 3000; ++round) {
+    const MmapRecord mmap = round < 1999 ? MmapRecord{5, 0x1000, 0x1000, 0, {}, "/a"}
+                                         : MmapRecord{5, address, 0x1000, 0, {}, second};
+    if (limiter.admit(mmap, tick(round % 1999), records)) records.push_back({tick(round), {}, mmap});
   }
-  const auto batch = drainer.drain({tick(3000), {}}, nullptr);
-  CHECK(std::get<SkippedMappingsRecord>(batch->records.back().body).swapped_until ==
-        (swaps ? std::optional(tick(1999)) : std::nullopt));
+  CHECK_FALSE(limiter.admit({5, 0x9000, 0x1000, 0, {}, "/far"}, tick(0), records));
+  const auto& skipped = std::get<SkippedMappingsRecord>(records.back().body);
+  CHECK(skipped.last_time == tick(1000));
+  CHECK(skipped.swapped_start == (swaps ? address : UINT64_MAX));
+  CHECK(skipped.swapped_end == (swaps ? address + 0x1000 : 0));
 }
 
 }  // namespace

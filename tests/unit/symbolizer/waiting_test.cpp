@@ -157,12 +157,22 @@ TEST_CASE_METHOD(HostWithErrands, "skipped mappings are read again only when cod
   CHECK(outcome_of(1, 0x9010) == "app;?/new");
 }
 
-TEST_CASE_METHOD(HostWithErrands, "where skipped mappings swapped code, a later reading names nothing") {
+TEST_CASE_METHOD(HostWithErrands,
+                 "where skipped mappings swapped code, nothing names it until they have ended") {
   run_copy(1);
-  symbolizer.observe({machine.time, CpuId{0}, SkippedMappingsRecord{1, 0x8000, 0xa000, machine.time}});
-  machine.processes[1] = {1, 0, {{1, 1, false, "app"}}, {{1, 0x9000, 0x1000, 0, {}, "/new"}}};
-  if (GENERATE(false, true)) symbolizer.observe({machine.time, CpuId{0}, LostRecord{}});
-  CHECK_THAT(outcome_of(1, 0x9010), !Catch::Contains("/new") && Catch::EndsWith("memory"));
+  symbolizer.observe(
+      {machine.time, CpuId{0}, SkippedMappingsRecord{1, 0x8000, 0xa000, machine.time + 1ms, 0x9000, 0xb000}});
+  machine.processes[1] = {1,
+                          0,
+                          {{1, 1, false, "app"}},
+                          {{1, 0x8000, 0x1000, 0, {}, "/steady"}, {1, 0x9000, 0x1000, 0, {}, "/new"}}};
+  SECTION("not a reading of the map") {}
+  SECTION("not a reading after a loss") { symbolizer.observe({machine.time, CpuId{0}, LostRecord{}}); }
+  SECTION("not a mapping that was kept, on another CPU") {
+    symbolizer.observe({machine.time, CpuId{1}, MmapRecord{1, 0x9000, 0x1000, 0, {}, "/kept"}});
+  }
+  CHECK_THAT(outcome_of(1, 0x9010), !Catch::Contains("/") && Catch::EndsWith("memory"));
+  CHECK_THAT(outcome_of(1, 0x8010), Catch::StartsWith("app;?/steady"));
   machine.time += 2s;
   CHECK(outcome_of(1, 0x9010) == "app;?/new");
 }
