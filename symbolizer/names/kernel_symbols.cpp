@@ -28,6 +28,8 @@ void KernelSymbols::add_lines(std::string_view lines) {
     const std::string_view name = take_until(line, '\t');
     // Padding, and per-CPU variables, whose addresses are small offsets.
     if (address <= UINT32_MAX / 2 || name.starts_with("__pfx_") || name.starts_with("__cfi_")) continue;
+    // Modules list the assembler's labels, such as arm64's $x where code begins and $d where data does.
+    if (name.starts_with('$') || name.starts_with(".L")) continue;
     if (!line.empty() && line != modules_.back() && modules_.size() < UINT16_MAX) modules_.emplace_back(line);
     const auto module = static_cast<uint16_t>(line.empty() ? 0 : modules_.size() - 1);
     const bool is_code = (type == "t" || type == "T" || type == "w" || type == "W") && name != "_etext" &&

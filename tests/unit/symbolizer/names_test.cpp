@@ -54,6 +54,19 @@ TEST_CASE("a kallsyms with hidden addresses gives no names") {
   CHECK(symbols.empty());
 }
 
+TEST_CASE("the assembler's labels in a kernel module name nothing") {
+  const Scratch scratch;
+  KernelSymbols symbols;
+  symbols.load(File::open_regular(scratch.write("kallsyms",
+                                                "ffff800001000000 t $x\t[ext4]\n"
+                                                "ffff800001000000 t ext4_sync_file\t[ext4]\n"
+                                                "ffff800001000040 t $d\t[ext4]\n"
+                                                "ffff800001000048 t $x.1\t[ext4]\n"
+                                                "ffff800001000080 t .Ltmp3\t[ext4]\n")));
+  for (const uint64_t offset : {0x0U, 0x44U, 0x50U, 0x90U})
+    CHECK(symbols.find(0xffff'8000'0100'0000 + offset).value().name == "ext4_sync_file");
+}
+
 TEST_CASE("a huge map file is read only in part") {
   const Scratch scratch;
   const std::string path = scratch.write("map", "1000 10 early\n");
